@@ -1,0 +1,30 @@
+"""The command line. Each command imports what it needs when it runs, so that `score` is quick."""
+
+import sys
+import warnings
+from typing import Any
+
+import typer
+
+from metaopt.errors import Notice, UserError
+
+app = typer.Typer(
+    help="Train a learner for the metric it will be judged by.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+
+def main() -> None:
+    warnings.simplefilter("default", Notice)
+    warnings.showwarning = _show_warning
+    try:
+        app(prog_name="metaopt")
+    except UserError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    print(f"warning: {message}", file=sys.stderr)

@@ -1,0 +1,20 @@
+"""Progress bars on standard error, for work that turns out to be long."""
+
+import sys
+from collections.abc import Iterable
+from typing import Any, TypeVar, cast
+
+from tqdm.auto import tqdm
+
+T = TypeVar("T")
+
+
+def progress_bar(description: str, total: int | None = None, **options: Any) -> "tqdm[Any]":
+    """A bar that appears after a second, and seldom redraws where it goes to a log."""
+    interval = 0.2 if sys.stderr.isatty() else 15.0
+    defaults = {"delay": 1.0, "mininterval": interval, "maxinterval": 60.0, "leave": False}
+    return tqdm(desc=description, total=total, dynamic_ncols=True, **(defaults | options))
+
+
+def track(items: Iterable[T], description: str, unit: str = "doc") -> Iterable[T]:
+    return cast("Iterable[T]", progress_bar(description, iterable=items, unit=unit))

@@ -1,0 +1,19 @@
+"""What a search may vary, and one point of it."""
+
+from metaopt.space.candidate import Candidate, Outcome, Step, Values
+from metaopt.space.dimensions import Choice, Dimension, Integer, Real, Value
+from metaopt.space.space import GROUPS, Space
+
+__all__ = [
+    "GROUPS",
+    "Candidate",
+    "Choice",
+    "Dimension",
+    "Integer",
+    "Outcome",
+    "Real",
+    "Space",
+    "Step",
+    "Value",
+    "Values",
+]

@@ -1,0 +1,83 @@
+"""One point of a search: values, and a recipe for instance weights."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt.space.dimensions import Value
+
+
+class Values(Mapping[str, Value]):
+    """A frozen, hashable mapping from dimension names to plain values."""
+
+    def __init__(self, values: Mapping[str, Value]) -> None:
+        self._values: dict[str, Value] = {
+            name: value.item() if isinstance(value, np.generic) else value
+            for name, value in values.items()
+        }
+
+    def __getitem__(self, name: str) -> Value:
+        return self._values[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._values)
+
+    def __len__(self) -> int:
+        return len(self._values)
+
+    def __hash__(self) -> int:
+        return hash(frozenset(self._values.items()))
+
+    def __repr__(self) -> str:
+        return repr(self._values)
+
+    def group(self, group: str) -> dict[str, Value]:
+        """The values of one group, without its prefix."""
+        prefix = f"{group}."
+        return {k.removeprefix(prefix): v for k, v in self.items() if k.startswith(prefix)}
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """What a fitted candidate does on its own training rows. Each array has one cell a row."""
+
+    labels: NDArray[np.bool_]  # the row is positive
+    scores: NDArray[np.float64]  # the learner's probability that it is
+    linked: NDArray[np.bool_]  # the decoder chose the row
+    together: NDArray[np.bool_]  # its two mentions ended in one cluster
+
+
+# A frozen dataclass: from the parent's outcome to the rows that gain weight, and how much.
+Step = Callable[[Outcome], tuple[NDArray[np.intp], NDArray[np.float64] | float]]
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """Values for the dimensions, with the instance weights of `parent` plus those of `step`.
+
+    Weights are a recipe, not a vector: each fit applies the steps to its own training rows.
+    """
+
+    values: Values
+    parent: "Candidate | None" = None
+    step: Step | None = None
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "values", Values(self.values))
+
+    def replace(self, values: Mapping[str, Value]) -> "Candidate":
+        """The same weights with some values changed."""
+        return Candidate(Values({**self.values, **values}), self.parent, self.step)
+
+    def then(self, step: Step) -> "Candidate":
+        """The same values with one more step of weights."""
+        return Candidate(self.values, self, step)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        """Every step from the root on."""
+        if self.parent is None or self.step is None:
+            return ()
+        return (*self.parent.steps, self.step)
