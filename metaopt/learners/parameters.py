@@ -1,0 +1,112 @@
+"""Reading, setting, checking and stating the parameters of any estimator."""
+
+import copy
+import functools
+import hashlib
+import inspect
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from metaopt.errors import UserError, unknown_name
+
+
+def parameters_of(estimator: Any, deep: bool = False) -> dict[str, Any]:
+    if hasattr(estimator, "get_params"):
+        return dict(estimator.get_params(deep=deep))
+    return {name: value for name, value in vars(estimator).items() if not name.endswith("_")}
+
+
+def configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
+    """An unfitted copy with some parameters changed."""
+    from sklearn.base import clone
+
+    fresh = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
+    if parameters:
+        known = parameters_of(fresh, deep=True)
+        for name in parameters:
+            if name not in known:
+                kind = f"parameter of {type(estimator).__name__}"
+                raise unknown_name(kind, name, known)
+        assign(fresh, clone(dict(parameters), safe=False))
+    return fresh
+
+
+def assign(estimator: Any, parameters: Mapping[str, Any]) -> None:
+    if hasattr(estimator, "set_params"):
+        estimator.set_params(**parameters)
+    else:
+        vars(estimator).update(parameters)
+
+
+def parts_of(estimator: Any) -> Iterator[Any]:
+    """The estimator and those inside it, such as a pipeline's steps."""
+    yield estimator
+    for value in parameters_of(estimator, deep=True).values():
+        if hasattr(value, "get_params") and not isinstance(value, type):
+            yield value
+
+
+def check(estimator: Any) -> None:
+    """Refuse illegal values now, where the estimator can tell without any data."""
+    for part in parts_of(estimator):
+        try:
+            if hasattr(part, "check_parameters"):
+                part.check_parameters()
+            elif hasattr(part, "_parameter_constraints") and hasattr(part, "_validate_params"):
+                part._validate_params()  # private: if it goes, the first fit complains instead
+        except ValueError as error:
+            raise UserError(str(error)) from error
+
+
+def seed_parts(estimator: Any, seed: int) -> None:
+    """Seed every part, except those for which the user chose a seed."""
+    for part in parts_of(estimator):
+        values = parameters_of(part)
+        if "random_state" in values and values["random_state"] in (None, _default_seed(type(part))):
+            assign(part, {"random_state": int(seed) % 2**31})
+
+
+@functools.cache
+def _default_seed(kind: type) -> Any:
+    parameter = inspect.signature(kind).parameters.get("random_state")
+    return parameter and parameter.default
+
+
+def spelled_out(value: Any) -> str:
+    """A repr with nothing abridged, which is the same in every process."""
+    if isinstance(value, type):
+        return f"{value.__module__}.{value.__qualname__}"
+    if isinstance(value, np.ndarray | np.generic):
+        return spelled_out(value.tolist())
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(spelled_out, value))}]"
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(map(spelled_out, value)))}}}"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(sorted(f'{k!r}: {spelled_out(v)}' for k, v in value.items()))}}}"
+    if isinstance(value, functools.partial):
+        return f"partial{spelled_out([value.func, value.args, value.keywords])}"
+    if isinstance(value, np.random.RandomState):
+        return f"RandomState({_digest(value.get_state())})"
+    if inspect.iscode(value):
+        return _digest([value.co_code, value.co_consts, value.co_names])
+    if inspect.isfunction(value):  # two lambdas share a name, so their code tells them apart
+        cells = [cell.cell_contents for cell in value.__closure__ or ()]
+        plain = [cell for cell in cells if not callable(cell)]
+        body = _digest([value.__code__, value.__defaults__, plain])
+        return f"{value.__module__}.{value.__qualname__}#{body}"
+    if hasattr(value, "fit") or (_ADDRESS.search(repr(value)) and hasattr(value, "__dict__")):
+        settings = sorted(parameters_of(value).items())
+        listing = ", ".join(f"{name}={spelled_out(setting)}" for name, setting in settings)
+        return f"{spelled_out(type(value))}({listing})"
+    return _ADDRESS.sub("", repr(value))
+
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+def _digest(value: Any) -> str:
+    return hashlib.sha256(spelled_out(value).encode()).hexdigest()[:12]

@@ -1,0 +1,161 @@
+"""Fitted learners in a zip archive: JSON and .npy arrays, or a pickle for foreign classifiers."""
+
+import json
+import pickle
+import pkgutil
+import sys
+import zipfile
+from typing import Any
+
+import numpy as np
+
+from metaopt.errors import UserError
+
+FORMAT = 1
+
+# The only estimators that a file can ask for, and it does so by these names.
+ESTIMATORS = {
+    "c45": "metaopt.learners.c45:C45",
+    "ripper": "metaopt.learners.ripper:Ripper",
+    "memory": "metaopt.learners.memory:MemoryBased",
+    "boosting": "metaopt.learners.boosting:Boosting",
+    "logistic": "metaopt.learners.logistic:Logistic",
+    "forest": "metaopt.learners.forest:Forest",
+}
+
+
+def name_of(estimator: Any) -> str | None:
+    """The named learner that this is the estimator of. A subclass is foreign code."""
+    kind = type(estimator)
+    for name, path in ESTIMATORS.items():
+        module, _, attribute = path.partition(":")
+        if getattr(sys.modules.get(module), attribute, None) is kind:
+            return name
+    return None
+
+
+def save(archive: zipfile.ZipFile, prefix: str, model: Any, facts: dict[str, Any]) -> None:
+    """Write a model, which may be None, and plain facts about it."""
+    arrays: list[Any] = []
+    header = {"format": FORMAT, "facts": _encode(facts, arrays)}
+    if name := name_of(model):
+        header |= {"learner": name, "state": _encode(model.__getstate__(), arrays)}
+    elif model is not None:
+        header["pickled"] = type(model.estimator).__name__
+        archive.writestr(_member(prefix, "estimator.pickle"), _pickled(model))
+    archive.writestr(_member(prefix, "learner.json"), json.dumps(header))
+    for number, array in enumerate(arrays):
+        with archive.open(_member(prefix, f"{number}.npy"), "w", force_zip64=True) as file:
+            np.save(file, array, allow_pickle=False)
+
+
+def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[str, Any]]:
+    where = archive.filename or "the model file"
+    try:
+        header = json.loads(archive.read(_member(prefix, "learner.json")))
+        if header["format"] != FORMAT:
+            raise UserError(
+                f"{where} holds a learner in format {header['format']}, and this metaopt reads "
+                f"format {FORMAT}. Upgrade metaopt, or train the model again."
+            )
+        facts = _decode(header["facts"], archive, prefix, {})
+        if "learner" in header:
+            kind = pkgutil.resolve_name(ESTIMATORS[header["learner"]])
+            model = kind()
+            vars(model).update(_decode(header["state"], archive, prefix, _records_of(kind)))
+            return model, facts
+        if "pickled" not in header:
+            return None, facts
+        if not trust:
+            raise UserError(
+                f"{where} holds a pickled {header['pickled']}, and loading a pickle can run any "
+                "code. If you trust its source, load it with trust=True (--trust in a command)."
+            )
+        return pickle.loads(archive.read(_member(prefix, "estimator.pickle"))), facts
+    except UserError:
+        raise
+    except (ImportError, AttributeError) as error:
+        raise UserError(
+            f"{where} needs code that cannot be imported: {error}. Install the package that it "
+            "was trained with."
+        ) from error
+    except (
+        KeyError,
+        TypeError,
+        ValueError,
+        EOFError,
+        zipfile.BadZipFile,
+        pickle.PickleError,
+    ) as error:
+        raise UserError(
+            f"{where}: the learner is damaged ({error!r}). Copy the file or train the model again."
+        ) from error
+
+
+def _member(prefix: str, name: str) -> str:
+    return f"{prefix.rstrip('/')}/{name}".lstrip("/")
+
+
+def _pickled(model: Any) -> bytes:
+    import cloudpickle  # also takes lambdas, and classes from a script or a notebook
+
+    return bytes(cloudpickle.dumps(model))
+
+
+def _encode(value: Any, arrays: list[Any]) -> Any:
+    """JSON for a value. Every JSON object in it has a `kind`; arrays are appended to `arrays`."""
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | str):
+        return value
+    if isinstance(value, list):
+        return [_encode(item, arrays) for item in value]
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return {"kind": "objects", "items": _encode(value.tolist(), arrays)}
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return {"kind": "array", "number": len(arrays) - 1}
+    if isinstance(value, tuple) and hasattr(value, "_asdict"):
+        fields = {name: _encode(item, arrays) for name, item in value._asdict().items()}
+        return {"kind": "record", "name": type(value).__name__, "fields": fields}
+    if isinstance(value, tuple):
+        return {"kind": "tuple", "items": _encode(list(value), arrays)}
+    if isinstance(value, dict):
+        return {"kind": "dict", "items": [_encode(list(item), arrays) for item in value.items()]}
+    raise UserError(f"cannot save {value!r} in a model file: give the learner plain values")
+
+
+def _decode(stored: Any, archive: zipfile.ZipFile, prefix: str, records: dict[str, Any]) -> Any:
+    def decode(value: Any) -> Any:
+        match value:
+            case list():
+                return [decode(item) for item in value]
+            case {"kind": "objects", "items": items}:
+                return np.array(decode(items), dtype=object)
+            case {"kind": "array", "number": int(number)}:
+                with archive.open(_member(prefix, f"{number}.npy")) as file:
+                    return np.lib.format.read_array(file, allow_pickle=False)
+            case {"kind": "record", "name": name, "fields": dict(fields)}:
+                return records[name](**{field: decode(item) for field, item in fields.items()})
+            case {"kind": "tuple", "items": items}:
+                return tuple(decode(items))
+            case {"kind": "dict", "items": items}:
+                return dict(decode(items))
+            case dict():
+                raise ValueError(f"unknown kind of value {value.get('kind')!r}")
+        return value
+
+    return decode(stored)
+
+
+def _records_of(estimator: type) -> dict[str, type]:
+    """The named tuples of this package that are loaded, those of the estimator's own winning."""
+    own = ".".join(estimator.__module__.split(".")[:3])
+    modules = [name for name in list(sys.modules) if name.startswith("metaopt.learners.")]
+    modules.sort(key=lambda name: (name.startswith(own), name.count(".") == 2, name))
+    return {
+        value.__name__: value
+        for name in modules
+        for value in list(vars(sys.modules[name]).values())
+        if isinstance(value, type) and issubclass(value, tuple) and value.__module__ in modules
+    }
