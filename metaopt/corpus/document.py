@@ -1,7 +1,9 @@
 """A document with its mentions and chains, whatever file it came from."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from pathlib import Path
+
+from metaopt.corpus.heads import head_in_tree
 
 
 @dataclass(frozen=True, slots=True, order=True)
@@ -25,6 +27,11 @@ class Mention:
     head: int | EmptyNode | None = field(default=None, compare=False)  # if marked
     minimum: tuple[int, int] | None = field(default=None, compare=False)  # MUC's MIN, ACE's head
 
+    @property
+    def words(self) -> list[int]:
+        gaps = set(self.gaps)
+        return [word for word in range(self.start, self.end) if word not in gaps]
+
 
 Chain = tuple[Mention, ...]
 
@@ -41,6 +48,19 @@ class Syntax:
     relations: tuple[str, ...] | None = None
     parse_bits: tuple[str, ...] | None = None  # as in CoNLL-2012: "(TOP(NP*"
     names: tuple[str, ...] | None = None  # "B-PERSON", "I-PERSON" or "O"
+    enhanced: tuple[str, ...] | None = None  # CoNLL-U's DEPS: "2:nsubj|4.1:obj", or ""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """Where a document was read, and the text of it that a writer keeps."""
+
+    path: Path
+    format: str
+    line: int  # where `text` begins
+    text: str = field(default="", repr=False)
+    word_lines: tuple[int, ...] = field(default=(), repr=False)  # empty if all are on `line`
+    named: bool = True  # False if the file gives no id, so that the file's name stands in
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,7 +79,7 @@ class Document:
     empty_nodes: tuple[EmptyNode, ...] = ()
     text: str | None = None  # the raw text, where the source has it
     offsets: tuple[tuple[int, int], ...] | None = None  # each word's characters in `text`
-    source: Any = None  # where it was read from, and what a writer needs to keep that file's rest
+    source: Source | None = None
 
     @property
     def name(self) -> str:
@@ -69,6 +89,43 @@ class Document:
     @property
     def mentions(self) -> list[Mention]:
         return sorted(mention for chain in self.chains for mention in chain)
+
+    @property
+    def sentences(self) -> list[range]:
+        """The words of each sentence."""
+        ends = (*self.sentence_starts[1:], len(self.words))
+        return [range(*bounds) for bounds in zip(self.sentence_starts, ends, strict=False)]
+
+    @property
+    def has_heads(self) -> bool:
+        """Whether `head_of` gives every mention's head without guessing."""
+        return all(self.knows_head(mention) for chain in self.chains for mention in chain)
+
+    def knows_head(self, mention: Mention) -> bool:
+        return (
+            mention.head is not None
+            or self.syntax.heads is not None
+            or mention.end - mention.start + len(mention.empty) == 1
+        )
+
+    def head_of(self, mention: Mention) -> int | EmptyNode:
+        """The marked head, else the tree's, else the last word (of the minimum span, if any)."""
+        if mention.head is not None:
+            return mention.head
+        if self.syntax.heads is not None:
+            return head_in_tree(self, self.syntax.heads, mention)
+        if mention.start == mention.end:
+            return mention.empty[0]
+        return (mention.minimum[1] if mention.minimum else mention.end) - 1
+
+    def place(self, word: int | None = None) -> str:
+        """For messages: "file, line N" of the document, or of one of its words."""
+        if self.source is None:
+            return f"document {self.name}" + ("" if word is None else f", word {word + 1}")
+        line, lines = self.source.line, self.source.word_lines
+        if word is not None and lines:
+            line = lines[min(word, len(lines) - 1)]
+        return f"{self.source.path}, line {line}"
 
     def with_chains(self, chains: tuple[Chain, ...]) -> "Document":
         return replace(self, chains=chains)

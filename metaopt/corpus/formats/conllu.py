@@ -1,0 +1,199 @@
+"""Reads CoNLL-U, with coreference in the `Entity=` attribute as CorefUD and GUM have it."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from metaopt.corpus.document import Document, EmptyNode, Source, Syntax
+from metaopt.corpus.formats.entities import LAYOUT, Layout, Node, read_chains
+from metaopt.corpus.formats.reading import Reading, layer, number, quoted
+
+_EMPTY_NODE = re.compile(r"(\d{1,9})\.(\d{1,9})")
+_MULTIWORD = re.compile(r"\d+-\d+")
+_ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
+_NEWDOC = re.compile(r"#\s*newdoc\b")
+
+
+def read(text: str, reading: Reading) -> Iterator[Document]:
+    lines = text.split("\n")
+    layout = Layout(LAYOUT)
+    starts = _document_starts(lines)
+    for index, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True)):
+        stand_in = f"{reading.stem}-{index + 1}" if len(starts) > 1 else reading.stem
+        draft = _Draft(reading, layout, stand_in)
+        yield draft.read(lines[start:end], start + 1)
+        layout = draft.layout  # a declaration holds until the next
+
+
+def _document_starts(lines: list[str]) -> list[int]:
+    """A document begins with the block of comments that holds its `# newdoc`."""
+    starts, block, has_rows, has_newdoc = [0], 0, False, False
+    for index, line in enumerate(lines):
+        if not line.startswith("#"):
+            block = index + 1
+            has_rows = has_rows or bool(line.strip())
+        elif _NEWDOC.match(line):
+            if has_rows or has_newdoc:
+                starts.append(block if block > starts[-1] else index)
+            has_rows, has_newdoc = False, True
+    return starts
+
+
+def comment(line: str) -> tuple[str, str]:
+    """The key and the value of `# key = value`."""
+    key, _, value = line[1:].partition("=")
+    return " ".join(key.split()), value.strip()
+
+
+def cells(line: str) -> list[str]:
+    row = line.strip().split("\t")
+    if len(row) == 10:
+        return row
+    if len(row) == 9 and line.endswith("\t"):
+        return [*row, "_"]
+    spaced = line.split(maxsplit=9)  # an editor may have turned the tabs to spaces
+    return [*spaced[:9], spaced[9].strip()] if len(row) == 1 and len(spaced) == 10 else row
+
+
+@dataclass
+class _Draft:
+    """A document as its lines are read."""
+
+    reading: Reading
+    layout: Layout
+    stand_in: str  # the id, if the file gives none
+    id: str = ""
+    part: int = 0
+    rows: list[list[str]] = field(default_factory=list)
+    word_lines: list[int] = field(default_factory=list)
+    nodes: list[Node] = field(default_factory=list)
+    entities: list[tuple[int, str, int]] = field(default_factory=list)
+    sentence_starts: list[int] = field(default_factory=list)
+    paragraph_starts: list[int] = field(default_factory=list)
+    speakers: dict[int, str] = field(default_factory=dict)
+    addressees: dict[int, str] = field(default_factory=dict)
+
+    def read(self, lines: list[str], first_line: int) -> Document:
+        self.reading.document = ""
+        in_sentence = False
+        for line_number, line in enumerate(lines, first_line):
+            if not line or line.isspace():
+                in_sentence = False
+            elif line[0] == "#":
+                self._read_comment(line, line_number)
+            else:
+                row = cells(line)
+                # A first word also starts a sentence, should the blank line be missing.
+                if not in_sentence or (row[0] == "1" and len(self.rows) > self.sentence_starts[-1]):
+                    self.sentence_starts.append(len(self.rows))
+                    in_sentence = True
+                self._read_row(row, line_number)
+        text, word_lines = "\n".join(lines), tuple(self.word_lines)
+        sentences = range(len(self.sentence_starts))
+        return Document(
+            id=self.id or self.stand_in,
+            part=self.part,
+            words=tuple([row[1] for row in self.rows]),
+            sentence_starts=tuple(self.sentence_starts),
+            chains=read_chains(self.entities, self.nodes, self.layout, self.reading),
+            syntax=self._syntax(),
+            speakers=layer(self.speakers.get(sentence, "") for sentence in sentences),
+            addressees=layer(self.addressees.get(sentence, "") for sentence in sentences),
+            paragraph_starts=tuple(sorted(set(self.paragraph_starts) - {len(self.rows)})),
+            empty_nodes=tuple(node for node in self.nodes if isinstance(node, EmptyNode)),
+            source=Source(self.reading.path, "conllu", first_line, text, word_lines, bool(self.id)),
+        )
+
+    def _read_comment(self, line: str, line_number: int) -> None:
+        key, value = comment(line)
+        if key in ("newdoc id", "newdoc"):
+            self.id = self.reading.document = value
+        elif key == "meta::part":
+            self.part = number(value) or 0
+        elif key in ("newpar", "newpar id"):
+            self.paragraph_starts.append(len(self.rows))
+        elif key == "speaker":
+            self.speakers[len(self.sentence_starts)] = value
+        elif key == "addressee":
+            self.addressees[len(self.sentence_starts)] = value
+        elif key == "global.Entity":
+            self.layout = Layout(value)
+            if self.layout.chain is None:
+                message = f"global.Entity names no `eid` or `GRP`. The usual value is {LAYOUT}."
+                raise self.reading.error(line_number, message)
+
+    def _read_row(self, row: list[str], line: int) -> None:
+        if len(row) != 10:
+            raise self.reading.error(
+                line, f"a CoNLL-U row has 10 columns parted by tabs, and this has {len(row)}."
+            )
+        expected = len(self.rows) - self.sentence_starts[-1] + 1
+        entity = _ENTITY.search(row[9]) if "Entity=" in row[9] else None
+        if row[0] == str(expected):
+            self.nodes.append(len(self.rows))
+            self.rows.append(row)
+            self.word_lines.append(line)
+        elif (match := _EMPTY_NODE.fullmatch(row[0])) and int(match[1]) == expected - 1:
+            self._add_empty_node((expected - 1, int(match[2])), row[8], line)
+        elif _MULTIWORD.fullmatch(row[0]):
+            if entity:
+                self.reading.broken(line, "Entity= is on a multiword token, not on its words")
+            return
+        else:
+            message = f"the id is {quoted(row[0])} where word {expected} is due. Is a row missing?"
+            raise self.reading.error(line, message)
+        if entity and entity[1] != "_":
+            self.entities.append((len(self.nodes) - 1, entity[1], line))
+
+    def _add_empty_node(self, label: tuple[int, int], deps: str, line: int) -> None:
+        edges = [edge.partition(":") for edge in deps.split("|")]
+        parents = tuple((parent, relation) for parent, colon, relation in edges if colon)
+        node = EmptyNode(len(self.sentence_starts) - 1, label, len(self.rows), parents)
+        if self.nodes and isinstance(last := self.nodes[-1], EmptyNode) and last >= node:
+            raise self.reading.error(line, "the empty node's id must be above the one before it.")
+        self.nodes.append(node)
+
+    def _syntax(self) -> Syntax:
+        if not self.rows:
+            return Syntax()
+        _, _, lemmas, upos, xpos, features, heads, relations, deps, _ = zip(*self.rows, strict=True)
+        return Syntax(
+            lemmas=layer(lemmas),
+            upos=layer(upos),
+            xpos=layer(xpos),
+            features=layer(features),
+            heads=self._heads(heads),
+            relations=layer(relations),
+            enhanced=layer(deps),
+        )
+
+    def _heads(self, column: tuple[str, ...]) -> tuple[int, ...] | None:
+        values = set(column)
+        if values == {"_"} or (values <= {"_", "0"} and len(column) > len(self.sentence_starts)):
+            return None  # converters fill the column with 0 where they have no tree
+        numbers = {value: 0 if value == "_" else number(value) for value in values}
+        heads = []
+        ends = [*self.sentence_starts[1:], len(column)]
+        for start, end in zip(self.sentence_starts, ends, strict=True):
+            for word in range(start, end):
+                head = numbers[column[word]]
+                if head is None or head > end - start:
+                    message = f"the head {quoted(column[word])} is no word of this sentence."
+                    raise self.reading.error(self.word_lines[word], message)
+                heads.append(start + head - 1 if head else -1)
+        if (word_in_cycle := _find_cycle(heads)) is not None:
+            message = "the word's heads lead back to it. A tree has no cycle: mend column 7."
+            raise self.reading.error(self.word_lines[word_in_cycle], message)
+        return tuple(heads)
+
+
+def _find_cycle(heads: list[int]) -> int | None:
+    reached_from = [-1] * len(heads)
+    for start in range(len(heads)):
+        word = start
+        while word >= 0 and reached_from[word] < 0:
+            reached_from[word] = start
+            word = heads[word]
+        if word >= 0 and reached_from[word] == start:
+            return word
+    return None

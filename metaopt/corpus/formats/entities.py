@@ -1,0 +1,151 @@
+"""CorefUD's `Entity=` attribute, to chains and back."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from metaopt.corpus.document import Chain, Document, EmptyNode, Mention
+from metaopt.corpus.formats.brackets import Brackets, Span, inexpressible, spell
+from metaopt.corpus.formats.reading import Reading, number, quoted
+from metaopt.corpus.heads import in_order, nodes_of
+
+LAYOUT = "eid-etype-head-other"
+Node = int | EmptyNode
+_BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")
+_PIECE = re.compile(r"(.+)\[(\d{1,9})/(\d{1,9})\]")  # e1[1/2]
+
+
+class Layout:
+    """Where `# global.Entity` puts a mention's chain and head among its attributes."""
+
+    def __init__(self, declaration: str) -> None:
+        names = declaration.split("-")
+        self.chain = next((names.index(name) for name in ("eid", "GRP") if name in names), None)
+        self.head = names.index("head") if "head" in names else None
+
+
+def read_chains(
+    values: Iterable[tuple[int, str, int]], nodes: Sequence[Node], layout: Layout, reading: Reading
+) -> tuple[Chain, ...]:
+    """The chains in the attribute's values, each given with its position in `nodes` and line."""
+    brackets = Brackets(reading)
+    for position, value, line in values:
+        _read_value(value, position, line, layout.chain or 0, brackets, reading)
+    groups: dict[str, list[tuple[Mention, int]]] = {_piece(x)[0]: [] for x in brackets.labels}
+    for chain, pieces in _join_pieces(brackets.spans(), reading):
+        members = [node for piece in pieces for node in nodes[piece.first : piece.last + 1]]
+        if len(pieces) > 1:
+            members = in_order(list(dict.fromkeys(members)))
+        marked = [head for piece in pieces if (head := _attribute(piece.attributes, layout.head))]
+        head = number(marked[-1]) if marked else None
+        if marked and not 1 <= (head or 0) <= len(members):
+            cause = f"the head {quoted(marked[-1])} is not a number from 1 to {len(members)}"
+            reading.broken(pieces[0].line, f"{cause}, the mention's length")
+            continue
+        groups[chain].append(
+            (_mention(members, members[head - 1] if head else None), pieces[0].line)
+        )
+    return reading.chains(groups.values())
+
+
+def _read_value(
+    value: str, position: int, line: int, chain: int, brackets: Brackets, reading: Reading
+) -> None:
+    found = _BRACKET.findall(value)
+    if sum(len(a) + len(b) + len(c) for a, b, c in found) != len(value):
+        reading.broken(line, f"Entity={quoted(value)} has a bracket without a chain")
+    for opens, inside, closes in found:
+        # A closing bracket holds the id alone; before GUM 2.9 it repeated the attributes.
+        label = _attribute(inside, chain) if opens or (chain and "-" in inside) else inside
+        if not label or not (opens or closes):
+            reading.broken(line, f"Entity={quoted(value)} is not brackets such as (e1, e1) or (e1)")
+            continue
+        if opens:
+            brackets.open(label, position, line, inside)
+        if closes:
+            brackets.close(label, position, line)
+
+
+def _attribute(attributes: str, index: int | None) -> str:
+    values = attributes.split("-")
+    return values[index] if index is not None and index < len(values) else ""
+
+
+def _piece(label: str) -> tuple[str, int, int]:
+    """The chain, which piece of its mention this is, and of how many."""
+    match = _PIECE.fullmatch(label) if label[-1] == "]" else None
+    return (match[1], int(match[2]), int(match[3])) if match else (label, 1, 1)
+
+
+def _join_pieces(spans: list[Span], reading: Reading) -> Iterator[tuple[str, list[Span]]]:
+    """Each mention's chain and pieces. A piece continues the latest mention that awaits it."""
+    waiting: dict[tuple[str, int, int], list[list[Span]]] = {}
+    for span in sorted(spans, key=lambda span: (span.first, -span.last)):
+        chain, index, total = _piece(span.label)
+        if index == 1:
+            pieces = [span]
+        elif awaiting := waiting.get((chain, index, total)):
+            pieces = awaiting.pop()
+            pieces.append(span)
+        else:
+            reading.broken(span.line, f"{quoted(span.label)} follows no piece {index - 1}")
+            continue
+        if index == total:
+            yield chain, pieces
+        else:
+            waiting.setdefault((chain, index + 1, total), []).append(pieces)
+    for (_, index, _), unfinished in waiting.items():
+        for pieces in unfinished:
+            reading.broken(pieces[0].line, f"{quoted(pieces[0].label)} lacks its piece {index}")
+
+
+def _mention(members: list[Node], head: Node | None) -> Mention:
+    words = [node for node in members if isinstance(node, int)]
+    if words and len(words) == len(members) == words[-1] + 1 - words[0]:
+        return Mention(words[0], words[-1] + 1, head=head)
+    inside = set(words)
+    nodes = [node for node in members if isinstance(node, EmptyNode)]
+    empty = tuple(node for node in nodes if not {node.after - 1, node.after} <= inside)
+    start, end = (words[0], words[-1] + 1) if words else (empty[0].after, empty[0].after)
+    return Mention(start, end, tuple(w for w in range(start, end) if w not in inside), empty, head)
+
+
+def spell_chains(document: Document, ids: Iterator[int]) -> dict[Node, str]:
+    """The attribute's value for each node that has one. Ids run on through a file."""
+    nodes = in_order([*range(len(document.words)), *document.empty_nodes])
+    positions = {node: position for position, node in enumerate(nodes)}
+    spans = []
+    for chain, id in zip(document.chains, ids, strict=False):
+        for mention in chain:
+            members = nodes_of(document, mention)
+            # A guessed head is left out, so that no reader takes it for a marked one.
+            head = document.head_of(mention) if document.knows_head(mention) else None
+            attributes = (
+                f"--{members.index(head) + 1}" if head is not None and head in members else ""
+            )
+            runs = _runs([positions[node] for node in members])
+            for index, (first, last) in enumerate(runs, 1):
+                label = f"e{id}[{index}/{len(runs)}]" if len(runs) > 1 else f"e{id}"
+                spans.append(Span(first, last, label, attributes))
+    values = {position: "".join(brackets) for position, brackets in sorted(spell(spans).items())}
+    _check_reads_back(document, values, nodes)
+    return {nodes[position]: value for position, value in values.items()}
+
+
+def _runs(positions: list[int]) -> list[tuple[int, int]]:
+    present = set(positions)
+    firsts = [position for position in positions if position - 1 not in present]
+    lasts = [position for position in positions if position + 1 not in present]
+    return list(zip(firsts, lasts, strict=True))
+
+
+def _check_reads_back(document: Document, values: dict[int, str], nodes: list[Node]) -> None:
+    """Brackets and pieces that interleave within a chain would come back as other mentions."""
+    reading = Reading(Path(document.name), skip_broken=True)
+    lines = ((position, value, 0) for position, value in values.items())
+    chains = read_chains(lines, nodes, Layout(LAYOUT), reading)
+    found = {mention for chain in chains for mention in chain}
+    for mention in document.mentions:
+        if mention not in found:
+            cause = "crosses another of its chain, which brackets cannot express"
+            raise inexpressible(document, mention, cause, "Write a .jsonlines file")
