@@ -1,0 +1,190 @@
+"""The rules for one class: built one by one, optimised in passes, then thinned."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from metaopt.jit import kernel
+from metaopt.learners.ripper.bitsets import Bits, random_third
+from metaopt.learners.ripper.costs import (
+    Costs,
+    bits_after_deletion,
+    error_bits,
+    error_costs,
+    is_deletable,
+    is_harmful,
+    rule_bits,
+)
+from metaopt.learners.ripper.growth import TOLERANCE, Sample, grow, narrow, sample_of
+from metaopt.learners.ripper.table import Floats, Table, Tests, Weights, passing, weigh
+
+SURPLUS_BITS = 64  # how far the description length may rise above its minimum
+
+
+class Options(NamedTuple):
+    negative_tests: bool
+    simplification: float
+    min_coverage: float
+    loss_ratio: float
+    possible_tests: int
+
+
+class Rule(NamedTuple):
+    tests: Tests
+    cover: Bits
+    bits: float
+
+
+class Induction:
+    """Learns rules that tell the `positive` rows from the others among `rows`."""
+
+    def __init__(
+        self,
+        table: Table,
+        rows: Bits,
+        positive: Bits,
+        share: float,
+        options: Options,
+        rng: np.random.Generator,
+    ) -> None:
+        self.table, self.rows, self.positive = table, rows, positive
+        self.options, self.rng = options, rng
+        self.everything = sample_of(table, positive, rows)
+        self.costs = Costs(*error_costs(options.loss_ratio), *self._weigh(rows), share)
+
+    def learn(self, passes: int) -> list[Rule]:
+        rules = self._extended([], self.everything)
+        for _ in range(passes):
+            rules = self._thinned(self._optimised(rules))
+        return rules
+
+    def length(self, rules: list[Rule]) -> float:
+        """The description length of the rules and their errors."""
+        covered = self._weigh(self._union(rules))
+        return sum(rule.bits for rule in rules) + error_bits(self.costs, *covered)
+
+    def _extended(self, rules: list[Rule], rest: Sample) -> list[Rule]:
+        """The rules, then new ones for the positives in `rest`, which they leave uncovered."""
+        rules = list(rules)
+        shortest = self.length(rules)
+        while (rest.rows & self.positive).any():
+            growing, pruning = self._split(rest)
+            rule = self._pruned_for_precision(self._grow(growing), pruning)
+            length = self.length([*rules, rule])
+            shortest = min(shortest, length)
+            harmful = is_harmful(self.costs, *self._weigh(rule.cover & rest.rows))
+            if harmful or length > shortest + SURPLUS_BITS:
+                break
+            rules.append(rule)
+            rest = self._narrow(rest, ~rule.cover)
+        return rules
+
+    def _optimised(self, rules: list[Rule]) -> list[Rule]:
+        """Each rule, its revision or its replacement, whichever makes the whole shortest."""
+        chosen, rest = [], self.everything
+        covers = np.array([rule.cover for rule in rules])
+        bits = np.array([rule.bits for rule in rules])
+        for k, rule in enumerate(rules, 1):
+            if (rule.cover & rest.rows).any():
+                variants = self._variants(rule, rest, np.bitwise_or.reduce(covers[k:]))
+                lengths = [self._length_with(v, rest, covers[k:], bits[k:]) for v in variants]
+                rule = variants[np.argmin(lengths)]
+                rest = self._narrow(rest, ~rule.cover)
+            chosen.append(rule)
+        return self._extended(chosen, rest)
+
+    def _variants(self, rule: Rule, rest: Sample, covered_later: Bits) -> list[Rule]:
+        growing, pruning = self._split(rest)
+        pruning &= ~covered_later
+        revision = np.vstack([rule.tests, self._grow(self._narrow(growing, rule.cover))])
+        replacement = self._grow(growing)
+        return [rule, *(self._pruned_for_loss(t, pruning) for t in (revision, replacement))]
+
+    def _length_with(self, rule: Rule, rest: Sample, covers: Bits, bits: Floats) -> float:
+        """The description length with `rule` next and these after it, less the earlier rules."""
+        left = rest.rows & ~rule.cover
+        later = _claims(self.table.weights, self.positive, left, covers, bits)
+        return rule.bits + bits_after_deletion(self.costs, *self._weigh(self.rows ^ left), later)
+
+    def _thinned(self, rules: list[Rule]) -> list[Rule]:
+        """Delete, going backwards, the rules that save no bits or do harm.
+
+        A deletion hands rows to later rules, so repeat until every rule earns its place.
+        """
+        while rules:
+            unions = np.bitwise_or.accumulate([self._union([]), *(r.cover for r in rules)])
+            kept, later = [], unions[0]
+            for rule, earlier in zip(rules[::-1], unions[-2::-1], strict=True):
+                first = rule.cover & ~earlier
+                covered = self._weigh(earlier | first | later)
+                harmful = is_harmful(self.costs, *self._weigh(first))
+                only = self._weigh(first & ~later)
+                if not (harmful or is_deletable(self.costs, *covered, *only, rule.bits)):
+                    kept.append(rule)
+                    later = later | rule.cover
+            if len(kept) == len(rules):
+                break
+            rules = kept[::-1]
+        return rules
+
+    def _split(self, sample: Sample) -> tuple[Sample, Bits]:
+        """Two thirds of the positives and of the negatives to grow on, and a third to prune on."""
+        seeds = self.rng.bit_generator.random_raw(2)
+        pruning = random_third(sample.rows & self.positive, seeds[0])
+        pruning |= random_third(sample.rows & ~self.positive, seeds[1])
+        return self._narrow(sample, ~pruning), pruning
+
+    def _grow(self, sample: Sample) -> Tests:
+        negation, least = self.options.negative_tests, self.options.min_coverage
+        return grow(self.table, self.positive, sample, negation, least)
+
+    def _pruned_for_precision(self, tests: Tests, pruning: Bits) -> Rule:
+        p, n = _prefix_weights(self.table, self.positive, tests, pruning)
+        a, b = self.costs.false_positive, self.costs.false_negative
+        worth = (b * (p + 1) - a * (n + 1)) / (b * p + a * (n + 1) + 1)
+        return self._rule(tests[: np.argmax(worth >= worth.max() - TOLERANCE**2)])
+
+    def _pruned_for_loss(self, tests: Tests, pruning: Bits) -> Rule:
+        p, n = _prefix_weights(self.table, self.positive, tests, pruning)
+        worth = self.costs.false_negative * p - self.costs.false_positive * n
+        return self._rule(tests[: np.argmax(worth >= worth.max() - TOLERANCE)])
+
+    def _rule(self, tests: Tests) -> Rule:
+        bits = self.options.simplification * rule_bits(len(tests), self.options.possible_tests)
+        return Rule(tests, passing(self.table.planes, tests, self.rows), bits)
+
+    def _union(self, rules: list[Rule]) -> Bits:
+        union = np.zeros_like(self.rows)
+        for rule in rules:
+            union |= rule.cover
+        return union
+
+    def _narrow(self, sample: Sample, rows: Bits) -> Sample:
+        return narrow(self.table, self.positive, sample, rows)
+
+    def _weigh(self, rows: Bits) -> tuple[float, float]:
+        return weigh(self.table.weights, rows, self.positive)
+
+
+@kernel
+def _prefix_weights(table: Table, positive: Bits, tests: Tests, rows: Bits) -> Floats:
+    """The positives and the negatives that each prefix covers, from the empty one on."""
+    covered = np.empty((2, len(tests) + 1))
+    for k in range(len(tests) + 1):
+        covered[0, k], covered[1, k] = weigh(table.weights, rows, positive)
+        rows = passing(table.planes, tests[k : k + 1], rows)
+    return covered
+
+
+@kernel
+def _claims(weights: Weights, positive: Bits, rows: Bits, covers: Bits, bits: Floats) -> Floats:
+    """For each rule, the positives and negatives that it is the first to cover, and its bits."""
+    claims = np.empty((len(covers), 3))
+    left, claimed = rows.copy(), np.empty_like(rows)
+    for k in range(len(covers)):
+        for w in range(len(left)):
+            claimed[w] = left[w] & covers[k, w]
+            left[w] ^= claimed[w]
+        claims[k, 0], claims[k, 1] = weigh(weights, claimed, positive)
+        claims[k, 2] = bits[k]
+    return claims
