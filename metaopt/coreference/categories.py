@@ -1,0 +1,121 @@
+"""The closed sets in which mentions are described. Their codes mean the same in every corpus."""
+
+from enum import IntEnum, auto
+from zlib import crc32
+
+
+class Category(IntEnum):
+    """Members count from 0, so that they serve as the codes of a nominal feature."""
+
+    @staticmethod
+    def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
+        return count
+
+    @classmethod
+    def names(cls) -> tuple[str, ...]:
+        return tuple(member.name.lower() for member in cls)
+
+
+class Type(Category):
+    PRONOUN = auto()
+    PROPER = auto()
+    COMMON = auto()
+
+
+class Form(Category):
+    """Which pronoun a mention is, or else how it is determined."""
+
+    FIRST = auto()
+    FIRST_PLURAL = auto()
+    SECOND = auto()
+    HE = auto()
+    SHE = auto()
+    IT = auto()
+    THEY = auto()
+    THIS = auto()
+    THAT = auto()
+    THESE = auto()
+    LOCATIVE = auto()
+    RELATIVE = auto()
+    ZERO = auto()
+    OTHER_PRONOUN = auto()
+    NAME = auto()
+    DEFINITE_NAME = auto()
+    DEFINITE = auto()
+    DEMONSTRATIVE = auto()
+    POSSESSED = auto()
+    INDEFINITE = auto()
+    QUANTIFIED = auto()
+    NEGATED = auto()
+    BARE = auto()
+    BARE_PLURAL = auto()
+    NUMERAL = auto()
+    COORDINATION = auto()
+    CLAUSE = auto()
+    OTHER = auto()
+
+
+class Role(Category):
+    OTHER = auto()
+    SUBJECT = auto()
+    EMBEDDED_SUBJECT = auto()
+    OBJECT = auto()
+    INDIRECT_OBJECT = auto()
+    OBLIQUE = auto()
+    POSSESSOR = auto()
+    MODIFIER = auto()
+    COMPOUND = auto()
+    APPOSITIVE = auto()
+    CONJUNCT = auto()
+    PREDICATE = auto()
+    FRAGMENT = auto()
+    VOCATIVE = auto()
+    EXPLETIVE = auto()
+    REFLEXIVE = auto()
+
+
+class Kind(Category):
+    """The semantic class."""
+
+    UNKNOWN = auto()
+    PERSON = auto()
+    GROUP = auto()
+    ORGANIZATION = auto()
+    PLACE = auto()
+    BUILDING = auto()
+    TIME = auto()
+    QUANTITY = auto()
+    ANIMAL = auto()
+    BODY = auto()
+    SUBSTANCE = auto()
+    OBJECT = auto()
+    WORK = auto()
+    EVENT = auto()
+    ABSTRACT = auto()
+
+
+class Gender(Category):
+    """One bit for each gender that a pronoun for the mention could have."""
+
+    NONE = auto()
+    MASCULINE = auto()
+    FEMININE = auto()
+    ANIMATE = auto()
+    NEUTER = auto()
+    NOT_FEMININE = auto()
+    NOT_MASCULINE = auto()
+    UNKNOWN = auto()
+
+
+class Number(Category):
+    """One bit for each number that a pronoun for the mention could have."""
+
+    NONE = auto()
+    SINGULAR = auto()
+    PLURAL = auto()
+    UNKNOWN = auto()
+
+
+def text_id(text: str) -> int:
+    """A number for a string, the same in every process. The empty string has 0."""
+    return crc32(text.encode(errors="replace")) >> 1

@@ -1,0 +1,123 @@
+"""Languages as data: each has a folder of word lists here."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from itertools import chain, islice
+from typing import Any, NamedTuple
+
+from metaopt.coreference.categories import Form, Gender, Kind, Number
+from metaopt.corpus.document import Document
+from metaopt.errors import UserError
+
+WITH_WORD_LISTS = ("en", "nl")
+UNDETERMINED = "und"
+
+
+class Pronoun(NamedTuple):
+    form: Form
+    number: Number
+    gender: Gender
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """What is known of a language's words, all in lower case. Any of it may be empty."""
+
+    code: str
+    pronouns: Mapping[str, Pronoun]
+    determiners: Mapping[str, Form]
+    kinds: Mapping[str, Kind]  # of common nouns
+    kind_suffixes: Mapping[str, Kind]
+    name_kinds: Mapping[str, Kind]
+    genders: Mapping[str, Gender]  # of nouns and titles
+    first_names: Mapping[str, Gender]
+    synonyms: Mapping[str, str]  # each word to the first of its set
+    aliases: Mapping[str, str]  # demonyms and short names to the first of their set
+    possessives: frozenset[str]
+    reflexives: frozenset[str]
+    titles: frozenset[str]
+    speech_verbs: frozenset[str]
+    copulas: frozenset[str]
+    prepositions: frozenset[str]
+    conjunctions: frozenset[str]
+    contrasting: frozenset[str]  # modifiers that announce another entity, such as "other"
+    anaphoric: frozenset[str]  # modifiers that point back, such as "same"
+
+
+@cache
+def get_language(code: str) -> Language:
+    """A language without word lists rests on its Universal Dependencies features alone."""
+    data: dict[str, Any] = {}
+    if code in WITH_WORD_LISTS:
+        for file in files(__name__).joinpath(code).iterdir():
+            data |= tomllib.loads(file.read_text(encoding="utf-8"))
+
+    def classes(table: str, category: Any) -> dict[str, Any]:
+        lists = data.get(table, {}).items()
+        return {word: category[name.upper()] for name, text in lists for word in _words(text)}
+
+    def sets(key: str) -> dict[str, str]:
+        groups = [_words(group) for group in data.get("sets", {}).get(key, "").split(";")]
+        return {word: group[0] for group in groups for word in group}
+
+    def listed(key: str) -> frozenset[str]:
+        return frozenset(_words(data.get("lists", {}).get(key, "")))
+
+    genders = classes("genders", Gender)
+    return Language(
+        code=code,
+        pronouns={
+            word: Pronoun(Form[form.upper()], Number[number.upper()], Gender[gender.upper()])
+            for text, form, number, gender in data.get("pronouns", ())
+            for word in _words(text)
+        },
+        determiners=classes("determiners", Form),
+        kinds=classes("kinds", Kind) | dict.fromkeys(genders, Kind.PERSON),
+        kind_suffixes=classes("kind_suffixes", Kind),
+        name_kinds=classes("name_kinds", Kind),
+        genders=genders,
+        first_names=classes("first_names", Gender),
+        synonyms=sets("synonyms"),
+        aliases=sets("aliases"),
+        possessives=listed("possessives"),
+        reflexives=listed("reflexives"),
+        titles=listed("titles"),
+        speech_verbs=listed("speech_verbs"),
+        copulas=listed("copulas"),
+        prepositions=listed("prepositions"),
+        conjunctions=listed("conjunctions"),
+        contrasting=listed("contrasting"),
+        anaphoric=listed("anaphoric"),
+    )
+
+
+def choose_language(code: str | None, documents: Iterable[Document]) -> Language:
+    """The language of that code ("en-GB" counts as "en"), or else that of the documents."""
+    if code is None:
+        return get_language(_detect(documents))
+    primary = code.strip().lower().replace("_", "-").partition("-")[0]
+    if not (primary.isalpha() and 2 <= len(primary) <= 3):
+        raise UserError(f'{code!r} is no language code. Write one such as "en" or "nl".')
+    return get_language({"eng": "en", "nld": "nl", "dut": "nl"}.get(primary, primary))
+
+
+# Frequent in their own language and rare in its neighbours.
+_TELLTALES = {
+    "en": {"the", "and", "of", "that", "it", "you", "she", "with", "his", "they", "this", "said"},
+    "nl": {"het", "een", "van", "dat", "ik", "hij", "zij", "niet", "zijn", "ze", "haar", "voor"},
+}
+
+
+def _detect(documents: Iterable[Document]) -> str:
+    opening_words = chain.from_iterable(document.words[:1000] for document in documents)
+    words = [word.lower() for word in islice(opening_words, 50_000)]
+    hits = {code: sum(word in common for word in words) for code, common in _TELLTALES.items()}
+    best = max(hits, key=hits.__getitem__)
+    return best if hits[best] > 0.03 * len(words) else UNDETERMINED
+
+
+def _words(text: str) -> list[str]:
+    return [word.replace("_", " ") for word in text.split()]

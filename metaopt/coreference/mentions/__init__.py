@@ -1,0 +1,1 @@
+"""Single mentions: finding them, describing them, and what is learned about them."""

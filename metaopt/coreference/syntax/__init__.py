@@ -1,0 +1,1 @@
+"""One dependency view of a document, whatever syntax it came with."""
