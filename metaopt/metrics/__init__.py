@@ -1,0 +1,25 @@
+"""Metrics, the matching of mentions, and significance tests."""
+
+from metaopt.metrics.base import Counts, Metric
+from metaopt.metrics.comparison import Comparison, Decisions
+from metaopt.metrics.lookup import METRICS, MetricSpec, get_metric
+from metaopt.metrics.matching import Matching
+from metaopt.metrics.prepared import PreparedKey
+from metaopt.metrics.scoring import compare, score
+from metaopt.metrics.significance import Significance, significance
+
+__all__ = [
+    "METRICS",
+    "Comparison",
+    "Counts",
+    "Decisions",
+    "Matching",
+    "Metric",
+    "MetricSpec",
+    "PreparedKey",
+    "Significance",
+    "compare",
+    "get_metric",
+    "score",
+    "significance",
+]

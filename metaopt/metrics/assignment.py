@@ -1,0 +1,82 @@
+"""The heaviest one-to-one pairing in a sparse bipartite graph.
+
+Importing SciPy's solver takes longer than scoring a corpus, and it cannot break ties exactly.
+"""
+
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+
+from metaopt.metrics.overlap import Floats, Integers
+
+
+def best_totals(
+    rows: Integers, columns: Integers, weights: Floats, groups: Integers, n_groups: int
+) -> Floats:
+    """The weight of the heaviest pairing, for each group of edges. Groups share no node.
+
+    A node can always fall back on its best leaf. So bank that edge's weight and take it off all
+    the node's edges: the optimum is unchanged, and nearly the whole graph peels away in arrays.
+    """
+    totals = np.zeros(n_groups)
+    before = np.inf
+    while 0 < len(weights) < 0.9 * before:  # a long path would peel one edge a round
+        before = len(weights)
+        for _ in ("rows", "columns"):
+            leaves = np.flatnonzero(np.bincount(columns)[columns] == 1)
+            banked = np.zeros(rows.max(initial=0) + 1)
+            np.maximum.at(banked, rows[leaves], weights[leaves])
+            homes = np.zeros(len(banked), np.intp)
+            homes[rows] = groups
+            totals += np.bincount(homes, banked, n_groups)
+            weights = weights - banked[rows]
+            left = np.flatnonzero(weights > 0)
+            rows, columns, weights, groups = columns[left], rows[left], weights[left], groups[left]
+    chosen = best_pairing(rows.tolist(), columns.tolist(), weights.tolist())
+    return totals + np.bincount(groups[chosen], weights[chosen], n_groups)
+
+
+def best_pairing(
+    rows: Sequence[int], columns: Sequence[int], weights: Sequence[float]
+) -> list[int]:
+    """The edges of the heaviest pairing, by shortest augmenting paths. Exact on integers."""
+    Arc = tuple[int, float, int]  # column, cost, edge
+    arcs: dict[int, list[Arc]] = defaultdict(list)
+    for edge, (row, column, weight) in enumerate(zip(rows, columns, weights, strict=True)):
+        arcs[row].append((column, -weight, edge))
+    for row, own in arcs.items():
+        own.append((~row, 0, -1))  # a column of its own stands for staying unpaired
+
+    price: dict[int, float] = defaultdict(int)
+    owner: dict[int, int] = {}
+    held: dict[int, Arc] = {}
+    for start in arcs:
+        reached: dict[int, tuple[float, int, Arc]] = {}
+        queue: list[tuple[float, bool, int, Arc]] = []
+        row, base = start, 0 * weights[0]
+        while True:
+            for arc in arcs[row]:
+                if arc[0] not in reached:  # among equals, a free column ends the search sooner
+                    length = base + arc[1] + price[arc[0]]
+                    heapq.heappush(queue, (length, arc[0] in owner, row, arc))
+            while queue[0][3][0] in reached:
+                heapq.heappop(queue)
+            distance, taken, row, arc = heapq.heappop(queue)
+            column = arc[0]
+            reached[column] = distance, row, arc
+            if not taken:
+                break
+            row = owner[column]
+            base = distance - held[row][1] - price[column]
+        for passed, (length, _, _) in reached.items():
+            price[passed] += distance - length
+        while True:  # each row on the path moves to the column that it reached
+            _, row, arc = reached[column]
+            former = held.get(row)
+            owner[column], held[row] = row, arc
+            if former is None:
+                break
+            column = former[0]
+    return [edge for _, _, edge in held.values() if edge >= 0]

@@ -1,0 +1,91 @@
+"""Whether two responses to the same documents differ by more than chance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from metaopt.errors import UserError, notify
+from metaopt.metrics.base import Counts, Metric
+from metaopt.metrics.overlap import Floats
+
+_TIE = 1e-12  # sums in another order differ by this little, and a tie must count as one
+_BATCH = 2**20  # weights drawn at a time
+
+
+@dataclass(frozen=True)
+class Significance:
+    """The first score minus the second, its bootstrap interval, and the two-sided p."""
+
+    difference: float
+    low: float
+    high: float
+    p: float
+
+
+def significance(
+    metric: Metric,
+    first: Counts,
+    second: Counts,
+    *,
+    rounds: int = 10_000,
+    confidence: float = 0.95,
+    seed: int = 0,
+) -> Significance:
+    """Test two responses' counts, which have one row for each of the same documents."""
+    if not metric.per_document:
+        raise UserError(
+            f"the metric {metric.name!r} has no counts for single documents, which a significance "
+            "test needs. Write it as a subclass of metaopt.Metric."
+        )
+    if first.shape != second.shape or len(first) == 0:
+        raise ValueError("both responses need counts for the same documents, one at least")
+    if rounds < 1 or not 0 < confidence < 1:
+        raise UserError("rounds must be 1 or more, and confidence between 0 and 1.")
+    if (least := 2.0 ** (1 - min(len(first), 64))) > 1 - confidence:
+        notify(
+            f"with {len(first)} document(s), p cannot fall below {least:.3g}, so no difference can "
+            f"be significant at {1 - confidence:.3g} and the interval is too narrow. Score more."
+        )
+    shuffling, resampling = np.random.default_rng(seed).spawn(2)
+    difference = metric.score(first.sum(axis=0)) - metric.score(second.sum(axis=0))
+    p = _randomisation(metric, first, second, abs(difference), rounds, shuffling)
+    resampled = _bootstrap(metric, first, second, rounds, resampling)
+    low, high = np.quantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+    return Significance(difference, low, high, p)
+
+
+def _randomisation(
+    metric: Metric, first: Counts, second: Counts, gap: float, rounds: int, rng: np.random.Generator
+) -> float:
+    """Chinchor's test: how often swapping documents between the responses gives such a gap."""
+    n = len(first)
+
+    def as_large(swaps: Floats) -> int:
+        keeps = 1 - swaps
+        totals = keeps @ first + swaps @ second, keeps @ second + swaps @ first
+        return int(np.count_nonzero(np.abs(_differences(metric, *totals)) >= gap - _TIE))
+
+    if n < rounds.bit_length():  # few enough to try every way
+        ways = np.arange(2**n)
+        return as_large((ways[:, None] >> np.arange(n) & 1).astype(float)) / len(ways)
+    draws = (rng.integers(2, size=(size, n)).astype(float) for size in _batches(rounds, n))
+    return (sum(map(as_large, draws)) + 1) / (rounds + 1)
+
+
+def _bootstrap(
+    metric: Metric, first: Counts, second: Counts, rounds: int, rng: np.random.Generator
+) -> Floats:
+    """The difference on documents drawn with replacement, the same ones for both responses."""
+    n = len(first)
+    draws = (rng.multinomial(n, np.full(n, 1 / n), size) for size in _batches(rounds, n))
+    return np.concatenate([_differences(metric, times @ first, times @ second) for times in draws])
+
+
+def _differences(metric: Metric, first: Floats, second: Floats) -> Floats:
+    return np.array([metric.score(a) - metric.score(b) for a, b in zip(first, second, strict=True)])
+
+
+def _batches(rounds: int, documents: int) -> Iterator[int]:
+    size = max(1, _BATCH // documents)
+    return (min(size, rounds - done) for done in range(0, rounds, size))
