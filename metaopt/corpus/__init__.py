@@ -2,14 +2,17 @@
 
 from metaopt.corpus.document import Chain, Document, EmptyNode, Mention, Syntax
 from metaopt.corpus.files import read_corpus, suffix_of, write_corpus
+from metaopt.corpus.sample import SAMPLE_FOLDER, sample_corpus
 
 __all__ = [
+    "SAMPLE_FOLDER",
     "Chain",
     "Document",
     "EmptyNode",
     "Mention",
     "Syntax",
     "read_corpus",
+    "sample_corpus",
     "suffix_of",
     "write_corpus",
 ]
