@@ -1,0 +1,190 @@
+"""The exact search for the training rows at the k nearest distances.
+
+Cheap lower bounds in single precision choose where to look. Only a point that they cannot rule out
+has its true distance computed, so their rounding never reaches the result.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
+from numpy.typing import NDArray
+
+from metaopt.jit import kernel
+from metaopt.learners.encoding import Codes
+from metaopt.learners.memory.bounds import LANES, box_bounds, point_bounds
+from metaopt.learners.memory.metric import GRID, Metric
+from metaopt.learners.memory.store import Floats, Store
+from metaopt.learners.memory.tree import Tree
+
+EPSILON = 2.0**-52  # TiMBL takes distances and votes this close for equal
+
+
+class Neighbours(NamedTuple):
+    distances: Floats  # by query and level, ascending; infinite where there are too few
+    counts: Floats  # by query, level and class
+
+
+class _Query(NamedTuple):
+    slots: NDArray[np.int64]
+    profiles: Floats
+    probe: NDArray[np.float32]  # as `bounds` describes
+
+
+def find_neighbours(queries: Floats, k: int, store: Store) -> Neighbours:
+    """`queries` has the metric's columns. A point whose `counts` are all zero is passed over."""
+    metric, tree, points, counts = store.metric, store.tree, store.points, store.counts
+    width = len(metric.columns)
+    found = Neighbours(
+        np.full((len(queries), k), np.inf), np.zeros((len(queries), k, counts.shape[1]))
+    )
+    query = _Query(
+        np.empty(width, np.int64),
+        np.zeros((width, metric.profiles.shape[1])),
+        np.empty((width, 3), np.float32),
+    )
+    # How far a bound can exceed the truth: by a step of the grid, and by float32's rounding.
+    slack = 1.01 * metric.weights[metric.graded].sum() / GRID + 2 * EPSILON
+    margin = 1 + (width + 8) * 2.0**-23
+    _search(queries, metric, tree, points, counts, slack, margin, query, found)
+    return found
+
+
+@kernel
+def _search(
+    queries: Floats,
+    metric: Metric,
+    tree: Tree,
+    points: Codes,
+    counts: Floats,
+    slack: float,
+    margin: float,
+    query: _Query,
+    found: Neighbours,
+) -> None:
+    """Depth first, nearest child first. The stack holds nodes, and points as their complement."""
+    room = len(tree.is_leaf) + LANES
+    stack = np.zeros(room, np.int64)
+    bounds, bases = np.zeros(room, np.float32), np.zeros(room, np.float32)
+    lane_bounds, settled = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    cells, features, probe = tree.cells, tree.features, query.probe
+    for row in range(len(queries)):
+        _prepare(queries[row], metric, query)
+        distances, votes = found.distances[row], found.counts[row]
+        limit = np.float32(np.inf)
+        stack[0], bounds[0], bases[0] = 0, 0, 0
+        top = 1
+        while top:
+            top -= 1
+            if bounds[top] > limit:
+                continue
+            node = stack[top]
+            if node < 0:
+                _admit(_distance(query, points, ~node, metric), counts, ~node, distances, votes)
+                limit = np.float32((distances[-1] + slack) * margin)
+                continue
+            at, count, base = tree.cell_starts[node], tree.child_count[node], bases[top]
+            first, last = tree.feature_starts[node], tree.feature_starts[node + 1]
+            is_leaf, first_child = tree.is_leaf[node], tree.first_child[node]
+            if is_leaf:
+                near = point_bounds(
+                    cells,
+                    at,
+                    count,
+                    features,
+                    first,
+                    last,
+                    probe,
+                    base,
+                    limit,
+                    lane_bounds,
+                    settled,
+                )
+            else:
+                near = box_bounds(
+                    cells,
+                    at,
+                    count,
+                    features,
+                    first,
+                    last,
+                    probe,
+                    base,
+                    limit,
+                    lane_bounds,
+                    settled,
+                )
+            floor = top
+            while near:
+                lane = trailing_zeros(near)
+                near &= near - 1
+                bound, i = lane_bounds[lane], top
+                while i > floor and bounds[i - 1] < bound:
+                    stack[i], bounds[i], bases[i] = stack[i - 1], bounds[i - 1], bases[i - 1]
+                    i -= 1
+                stack[i] = ~(first_child + lane) if is_leaf else first_child + lane
+                bounds[i], bases[i] = bound, settled[lane]
+                top += 1
+
+
+@kernel
+def _prepare(values: Floats, metric: Metric, query: _Query) -> None:
+    for j in range(len(values)):
+        value, weight, unseen = values[j], metric.weights[j], metric.starts[j + 1] - 1
+        low = metric.profiles[metric.lowest[j], 0]
+        if np.isnan(value):
+            slot = unseen - 1
+        elif metric.numeric[j]:
+            slot = metric.lowest[j] if value == low else unseen
+        else:
+            slot = metric.starts[j] + int(value)
+            slot = slot if slot < unseen - 1 else unseen
+        query.slots[j] = slot
+        for c in range(query.profiles.shape[1]):
+            query.profiles[j, c] = metric.profiles[slot, c]
+        place = np.float64(metric.coordinates[slot])
+        if metric.numeric[j]:
+            query.profiles[j, 0] = value
+        if np.isnan(query.profiles[j, 0] + metric.divisors[j]):
+            cap = 1
+        else:
+            cap = GRID
+            if metric.numeric[j]:
+                place = (value - low) / metric.divisors[j] * GRID
+        query.probe[j, 0], query.probe[j, 1], query.probe[j, 2] = place, cap, weight / cap
+
+
+@kernel
+def _distance(query: _Query, points: Codes, point: int, metric: Metric) -> float:
+    total = 0.0
+    for j in range(points.shape[1]):
+        slot = np.uint64(metric.starts[j] + points[point, j])
+        difference = 0.0
+        for c in range(query.profiles.shape[1]):
+            difference += abs(query.profiles[j, c] - metric.profiles[slot, c])
+        difference /= metric.divisors[j]
+        if np.isnan(difference):
+            difference = np.float64(np.int64(slot) != query.slots[j])
+        total += metric.weights[j] * difference
+    return total
+
+
+@kernel
+def _admit(distance: float, counts: Floats, point: int, distances: Floats, votes: Floats) -> None:
+    """Add a point to the level at its distance, or open a level and drop the farthest."""
+    classes, weight = counts.shape[1], 0.0
+    for c in range(classes):
+        weight += counts[point, c]
+    level = 0
+    while level < len(distances) and distance - distances[level] >= EPSILON:
+        level += 1
+    if level == len(distances) or weight == 0:
+        return
+    if distances[level] - distance >= EPSILON:
+        for later in range(len(distances) - 1, level, -1):
+            distances[later] = distances[later - 1]
+            for c in range(classes):
+                votes[later, c] = votes[later - 1, c]
+        distances[level], votes[level] = distance, 0
+    for c in range(classes):
+        votes[level, c] += counts[point, c]
