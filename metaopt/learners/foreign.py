@@ -1,27 +1,28 @@
 """Somebody else's classifier, given the table, weights and groups in the form that it takes."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.errors import notify
+from metaopt.learners.column import Column
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.parameters import assign, parameters_of, parts_of
 from metaopt.learners.routing import accepts, final_step
-from metaopt.learners.threads import one_thread
+from metaopt.learners.threads import thread_limit
 
 _THREAD_PARAMETERS = ("n_jobs", "nthread", "num_threads", "thread_count")
-_MOST_REPEATS = 10  # times the table's size; heavier weights are resampled
-_CHUNK_CELLS = 1 << 22
+_ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+_MOST_REPEATS = 10  # times the table's size; heavier weights are scaled down
 
 
 class Foreign:
     """Runs on one thread, since few libraries give the same numbers on several."""
 
-    def __init__(self, estimator: Any, nominal: NDArray[np.bool_], seed: int) -> None:
+    def __init__(self, estimator: Any, columns: Sequence[Column], seed: int) -> None:
         self.estimator = estimator
-        self.nominal = nominal
+        self.columns = tuple(columns)
         self.seed = seed
 
     def fit(
@@ -36,23 +37,87 @@ class Foreign:
         extras: dict[str, Any] = {}
         if sample_weight is not None and accepts(classifier.fit, "sample_weight"):
             extras[f"{prefix}sample_weight"] = sample_weight
-        elif sample_weight is not None and np.ptp(sample_weight) > 0:
-            notify(
-                f"{type(classifier).__name__} takes no sample_weight, so weights are given to it "
-                "as repeated or resampled rows."
-            )
-            rows = _rows_for(sample_weight, self.seed)
+        elif sample_weight is not None:
+            rows = _resample(sample_weight, y, self.seed)
             X, y, groups = X[rows], y[rows], None if groups is None else groups[rows]
         if groups is not None and accepts(classifier.fit, "groups"):
             extras[f"{prefix}groups"] = groups
-        self.one_hot_ = OneHot.of(X, self.nominal)
+        extras |= self._choose_encoding(X)
         self.classes_ = np.unique(y).astype(np.int64)
-        with one_thread():
-            self.estimator.fit(self.one_hot_.apply(X), y.astype(np.int64), **extras)
+        with thread_limit(1):
+            self.estimator.fit(self._encoded(X), y.astype(np.int64), **extras)
 
     def predict_proba(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[Any]:
-        with one_thread():
-            return np.asarray(self.estimator.predict_proba(self.one_hot_.apply(X)))
+        probabilities = np.empty((len(X), len(self.classes_)))
+        with thread_limit(1):
+            for rows in self.one_hot_.chunks(X):
+                some_groups = None if groups is None else groups[rows]
+                probabilities[rows] = self._probabilities(self._encoded(X[rows]), some_groups)
+        return probabilities
+
+    def _probabilities(self, X: Any, groups: NDArray[Any] | None) -> Any:
+        """Without probabilities, margins or bare answers take their place, agreeing at 0.5."""
+        from scipy.special import expit, softmax
+
+        if hasattr(self.estimator, "predict_proba"):
+            if groups is not None and accepts(
+                final_step(self.estimator)[1].predict_proba, "groups"
+            ):
+                return self.estimator.predict_proba(X, groups=groups)
+            return self.estimator.predict_proba(X)
+        if hasattr(self.estimator, "decision_function"):
+            margins = np.reshape(self.estimator.decision_function(X), (len(X), -1))
+            return expit(margins * [-1, 1]) if margins.shape[1] == 1 else softmax(margins, axis=1)
+        return np.reshape(self.estimator.predict(X), (-1, 1)) == self.classes_
+
+    def _choose_encoding(self, X: NDArray[Any]) -> dict[str, Any]:
+        """Sets `one_hot_`. Returns what `fit` must be told about the nominal columns."""
+        nominal = np.array([column.nominal for column in self.columns])
+        parts = {type(part).__name__ for part in parts_of(self.estimator)}
+        self.as_frame_ = "ColumnTransformer" in parts  # which may ask for columns by name
+        extras = {} if parts & _ENCODERS else _declare_nominal(self.estimator, X, nominal)
+        keep_missing = any(name.endswith("Imputer") for name in parts) or _takes_nan(self.estimator)
+        if extras is None:
+            self.one_hot_ = OneHot.of(X, nominal, keep_missing)
+        else:
+            self.one_hot_ = OneHot.of(X, np.zeros_like(nominal), keep_missing=True)
+        return extras or {}
+
+    def _encoded(self, X: NDArray[Any]) -> Any:
+        table = self.one_hot_.apply(X)
+        if not self.as_frame_:
+            return table
+        import pandas as pd
+
+        return pd.DataFrame(table, columns=[column.name for column in self.columns], copy=False)
+
+
+def _declare_nominal(
+    estimator: Any, X: NDArray[Any], nominal: NDArray[np.bool_]
+) -> dict[str, Any] | None:
+    """Arguments for `fit` if the estimator takes codes as they are, and otherwise None."""
+    settings = parameters_of(estimator)
+    if "categorical_features" in settings:  # histogram boosting, and subclasses of our own
+        largest = np.fmax.reduce(X, axis=0)[nominal]
+        if np.any(largest >= settings.get("max_bins", np.inf)):
+            return None
+        if isinstance(settings["categorical_features"], str | None):
+            assign(estimator, {"categorical_features": nominal})
+        return {}
+    if accepts(estimator.fit, "categorical_feature"):  # LightGBM
+        return {"categorical_feature": np.flatnonzero(nominal).tolist()}
+    if "min_categories" in settings and X.dtype == np.uint8:  # CategoricalNB fails on unseen codes
+        if settings["min_categories"] is None:
+            assign(estimator, {"min_categories": 256})
+        return {}
+    return None
+
+
+def _takes_nan(estimator: Any) -> bool:
+    if steps := getattr(estimator, "steps", None):
+        return all(_takes_nan(step) for _, step in steps)
+    tags = getattr(estimator, "__sklearn_tags__", None)
+    return bool(tags and tags().input_tags.allow_nan)
 
 
 def _forbid_threads(estimator: Any) -> None:
@@ -63,10 +128,12 @@ def _forbid_threads(estimator: Any) -> None:
                 assign(part, {name: 1})
 
 
-def _rows_for(weights: NDArray[Any], seed: int) -> NDArray[np.intp]:
-    """Each row as often as its weight says, exactly where the weights are small whole numbers."""
+def _resample(weights: NDArray[Any], y: NDArray[Any], seed: int) -> NDArray[np.intp]:
+    """Each row as often as its weight says, the fraction left to chance. No class is lost."""
     total = weights.sum()
     wanted = min(max(total, np.count_nonzero(weights)), _MOST_REPEATS * len(weights))
-    expected = weights * (wanted / total)
-    repeats = np.floor(expected + np.random.default_rng(seed).random(len(weights)))
-    return np.repeat(np.arange(len(weights)), repeats.astype(np.intp))
+    chance = np.random.default_rng(seed).random(len(weights))
+    repeats = np.floor(weights * (wanted / total) + chance).astype(np.intp)
+    for lost in np.setdiff1d(y[weights > 0], y[repeats > 0]):
+        repeats[np.argmax(weights * (y == lost))] = 1
+    return np.repeat(np.arange(len(weights)), repeats)

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.errors import UserError
+from metaopt.errors import UserError, notify
 from metaopt.learners.column import Column
 from metaopt.learners.fitted import Fitted
 from metaopt.learners.foreign import Foreign
 from metaopt.learners.parameters import assign, check, configured, seed_parts, spelled_out
-from metaopt.learners.routing import accepts
+from metaopt.learners.routing import accepts, final_step
 from metaopt.learners.storage import name_of
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 
@@ -24,6 +24,7 @@ class Learner:
     name: str
     estimator: Any
     space: Space = field(default_factory=Space)
+    _notices: dict[str, object] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
         _check_classifier(self.estimator)
@@ -68,23 +69,37 @@ class Learner:
             prior = shares / shares.sum() if len(classes) else np.eye(n_classes)[0]
             return Fitted(None, tuple(columns), prior)
 
-        nominal = np.array([column.nominal for column in columns])
         extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
         if name_of(estimator):
-            assign(estimator, {"categorical_features": nominal})
+            assign(estimator, {"categorical_features": np.array([c.nominal for c in columns])})
             if accepts(estimator.fit, "threads"):
                 extras["threads"] = threads
         else:
-            estimator = Foreign(estimator, nominal, seed)
+            self._warn_of_resampling(weights)
+            estimator = Foreign(estimator, columns, seed)
         if groups is not None and accepts(estimator.fit, "groups"):
             extras["groups"] = groups
         estimator.fit(X, y, **extras)
         return Fitted(estimator, tuple(columns), shares / shares.sum())
 
+    def _warn_of_resampling(self, weights: NDArray[Any] | None) -> None:
+        _, classifier = final_step(self.estimator)
+        if weights is None or accepts(classifier.fit, "sample_weight") or np.all(weights == 1):
+            return
+        mine = object()
+        if self._notices.setdefault("resampling", mine) is mine:  # one thread wins
+            notify(
+                f"{self.name} takes no sample_weight, so it is given repeated or resampled rows."
+            )
+
 
 def _check_classifier(estimator: Any) -> None:
     answers = ("predict_proba", "decision_function", "predict")
-    if not hasattr(estimator, "fit") or not any(hasattr(type(estimator), a) for a in answers):
+    from sklearn.base import ClusterMixin, RegressorMixin
+
+    _, last = final_step(estimator)
+    can_answer = hasattr(last, "fit") and any(hasattr(type(last), name) for name in answers)
+    if not can_answer or isinstance(last, RegressorMixin | ClusterMixin):
         raise UserError(
             f"{estimator!r} is not a classifier: a learner needs the methods fit and predict. "
             "Give a name such as 'c45', an import path, or a scikit-learn classifier."

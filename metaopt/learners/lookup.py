@@ -5,6 +5,7 @@ from typing import Any
 from metaopt.errors import UserError
 from metaopt.learners.learner import Learner
 from metaopt.learners.parameters import parameters_of
+from metaopt.learners.routing import final_step
 from metaopt.learners.storage import name_of
 from metaopt.registry import Registry
 
@@ -28,7 +29,7 @@ def get_learner(spec: Any, /, **parameters: Any) -> Learner:
         learner = get_learner(name, **parameters_of(found))
     else:
         is_name = isinstance(spec, str) and "." not in spec and ":" not in spec
-        learner = Learner(spec if is_name else _class_name(found), found)
+        learner = Learner(spec if is_name else type(final_step(found)[1]).__name__, found)
     return learner.starting_at(parameters)
 
 
@@ -45,8 +46,3 @@ def _build(factory: Any, parameters: dict[str, Any]) -> tuple[Any, dict[str, Any
             f"cannot make a learner from {getattr(factory, '__name__', factory)}: {error}. Give it "
             "as a parameter, or name a function that returns the finished classifier."
         ) from error
-
-
-def _class_name(estimator: Any) -> str:
-    steps = getattr(estimator, "steps", None)
-    return _class_name(steps[-1][1]) if steps else type(estimator).__name__

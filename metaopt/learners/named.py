@@ -50,7 +50,7 @@ def memory() -> Learner:
 
 
 def boosting() -> Learner:
-    from metaopt.learners.boosting import Boosting
+    from metaopt.learners.ensembles.boosting import Boosting
 
     start = Boosting()
     space = _space(
@@ -71,7 +71,7 @@ def logistic() -> Learner:
 
 
 def forest() -> Learner:
-    from metaopt.learners.forest import Forest
+    from metaopt.learners.ensembles.forest import Forest
 
     start = Forest()
     space = _space(

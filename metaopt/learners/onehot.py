@@ -7,43 +7,72 @@ from numpy.typing import NDArray
 
 from metaopt.jit import kernel
 
+_MISSING = -1.0  # the code of an indicator that a number is missing
+_CHUNK_CELLS = 1 << 20
+
 
 class OneHot(NamedTuple):
     """Output `i` is input `source[i]`, tested for equality with `code[i]` unless that is NaN."""
 
     source: NDArray[np.int64]
     code: NDArray[np.float64]
+    filler: NDArray[np.float64]  # the output where the input is missing
 
     @classmethod
-    def of(cls, X: NDArray[Any], nominal: NDArray[np.bool_]) -> "OneHot":
-        """An indicator for each code in X, but one for a pair. Other codes set no indicator."""
-        codes = [
-            _indicated(X[:, j]) if is_nominal else [np.nan] for j, is_nominal in enumerate(nominal)
-        ]
-        source = np.repeat(np.arange(len(codes), dtype=np.int64), [len(some) for some in codes])
-        return cls(source, np.concatenate(codes).astype(np.float64))
+    def of(
+        cls, X: NDArray[Any], nominal: NDArray[np.bool_], keep_missing: bool = False
+    ) -> "OneHot":
+        """An indicator for each code in X, but one for a pair. Other codes set no indicator.
+
+        Unless it is kept, a missing number becomes its column's mean, and sets an indicator.
+        """
+        outputs: list[tuple[int, float, float]] = []
+        for j, column in enumerate(X.T):
+            if nominal[j]:
+                outputs += [(j, code, 0.0) for code in _indicated(column)]
+            elif keep_missing:
+                outputs.append((j, np.nan, np.nan))
+            else:
+                known = column[~np.isnan(column)] if column.dtype.kind == "f" else column
+                outputs.append((j, np.nan, known.mean() if len(known) else 0.0))
+                if len(known) < len(column):
+                    outputs.append((j, _MISSING, 1.0))
+        source, code, filler = np.array(outputs, np.float64).T.copy()
+        return cls(source.astype(np.int64), code, filler)
 
     def apply(self, X: NDArray[Any], dtype: Any = np.float64) -> NDArray[Any]:
         out = np.empty((len(X), len(self.source)), dtype)
-        _expand(np.ascontiguousarray(X), self.source, self.code, out)
+        _expand(np.ascontiguousarray(X), self.source, self.code, self.filler, out)
         return out
+
+    def chunks(self, X: NDArray[Any]) -> list[slice]:
+        """Slices of X whose expansions are small."""
+        size = max(256, _CHUNK_CELLS // len(self.source))
+        return [slice(start, start + size) for start in range(0, len(X), size)]
 
 
 def _indicated(column: NDArray[Any]) -> NDArray[Any]:
     if column.dtype == np.uint8:
         codes: NDArray[Any] = np.flatnonzero(np.bincount(column))
     else:
-        codes = np.unique(np.nan_to_num(column, nan=-1))
-    if len(codes) <= 2:
-        return np.maximum(codes[-1:], 0)
-    return codes[codes >= 0]
+        codes = np.unique(np.nan_to_num(column, nan=_MISSING))
+    return np.maximum(codes[-1:], 0) if len(codes) <= 2 else codes[codes != _MISSING]
 
 
 @kernel
 def _expand(
-    X: NDArray[Any], source: NDArray[np.int64], code: NDArray[np.float64], out: NDArray[Any]
+    X: NDArray[Any],
+    source: NDArray[np.int64],
+    code: NDArray[np.float64],
+    filler: NDArray[np.float64],
+    out: NDArray[Any],
 ) -> None:
     for row in range(len(X)):
         for i in range(len(source)):
             value = np.float64(X[row, source[i]])
-            out[row, i] = value if np.isnan(code[i]) else np.float64(value == code[i])
+            if np.isnan(value):
+                out[row, i] = filler[i]
+            elif np.isnan(code[i]):
+                out[row, i] = value
+            else:
+                out[row, i] = (value == code[i]) & (code[i] != _MISSING)

@@ -4,6 +4,8 @@ import copy
 import functools
 import hashlib
 import inspect
+import math
+import numbers
 import re
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -59,6 +61,27 @@ def check(estimator: Any) -> None:
                 part._validate_params()  # private: if it goes, the first fit complains instead
         except ValueError as error:
             raise UserError(str(error)) from error
+
+
+def require(
+    estimator: Any,
+    *names: str,
+    whole: bool = False,
+    above: float = -math.inf,
+    at_least: float = -math.inf,
+    at_most: float = math.inf,
+) -> None:
+    """Check that some parameters are finite numbers within bounds."""
+    bounds = {"above": above, "at least": at_least, "at most": at_most}
+    for name in names:
+        value = getattr(estimator, name)
+        is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
+        if not (
+            is_number and math.isfinite(value) and above < value and at_least <= value <= at_most
+        ):
+            wanted = " and ".join(f"{k} {v}" for k, v in bounds.items() if math.isfinite(v))
+            kind = "a whole number" if whole else "a number"
+            raise UserError(f"{name} must be {kind}, {wanted}, not {value!r}")
 
 
 def seed_parts(estimator: Any, seed: int) -> None:

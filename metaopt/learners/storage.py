@@ -18,9 +18,9 @@ ESTIMATORS = {
     "c45": "metaopt.learners.c45:C45",
     "ripper": "metaopt.learners.ripper:Ripper",
     "memory": "metaopt.learners.memory:MemoryBased",
-    "boosting": "metaopt.learners.boosting:Boosting",
+    "boosting": "metaopt.learners.ensembles.boosting:Boosting",
     "logistic": "metaopt.learners.logistic:Logistic",
-    "forest": "metaopt.learners.forest:Forest",
+    "forest": "metaopt.learners.ensembles.forest:Forest",
 }
 
 
@@ -62,7 +62,7 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
         if "learner" in header:
             kind = pkgutil.resolve_name(ESTIMATORS[header["learner"]])
             model = kind()
-            vars(model).update(_decode(header["state"], archive, prefix, _records_of(kind)))
+            model.__setstate__(_decode(header["state"], archive, prefix, _records_of(kind)))
             return model, facts
         if "pickled" not in header:
             return None, facts

@@ -1,4 +1,4 @@
-"""Keeping other people's native code to one thread, safely from several threads at once."""
+"""Keeping native code to its share of threads, safely from several threads at once."""
 
 import functools
 import sys
@@ -15,8 +15,12 @@ _blas_limits: list[Any] = []
 
 
 @contextmanager
-def one_thread() -> Iterator[None]:
-    """OpenMP's limit belongs to a thread. BLAS's belongs to the process: the last out lifts it."""
+def thread_limit(threads: int) -> Iterator[None]:
+    """Hold OpenMP to `threads` and BLAS to one.
+
+    OpenMP's limit belongs to the calling thread. BLAS's belongs to the process, so it is lifted
+    only when the last caller leaves.
+    """
     global _holders
     with _lock:
         blas, openmp = _pools(len(sys.modules))
@@ -24,7 +28,7 @@ def one_thread() -> Iterator[None]:
             _blas_limits.append(blas.limit(limits=1))
         _holders += 1
     try:
-        with openmp.limit(limits=1):
+        with openmp.limit(limits=threads):
             yield
     finally:
         with _lock:

@@ -1,0 +1,1 @@
+"""Boosted trees and random forests: grown by a library, then kept and applied as flat arrays."""

@@ -1,0 +1,152 @@
+"""Gradient-boosted trees, grown by LightGBM."""
+
+from dataclasses import KW_ONLY, dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.special import expit, softmax
+
+from metaopt.errors import UserError
+from metaopt.learners.base import CategoricalFeatures
+from metaopt.learners.ensembles.classifier import TreeEnsemble
+from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, Trees
+from metaopt.learners.parameters import require
+from metaopt.learners.threads import thread_limit
+
+_NOMINAL, _DEFAULT_LEFT, _HAS_MISSING = 1, 2, 8  # bits of LightGBM's decision_type
+
+
+@dataclass(eq=False, repr=False)
+class Boosting(TreeEnsemble):
+    """The parameters mean what they do in `lightgbm.LGBMClassifier`.
+
+    `reg_lambda` and `max_delta_step` bound a leaf's value. Without them, a few rare positives in
+    a leaf with almost no curvature get a huge step, from which the model may never recover.
+    """
+
+    _: KW_ONLY
+    n_estimators: int = 300
+    learning_rate: float = 0.1
+    num_leaves: int = 63
+    max_depth: int = -1
+    min_child_samples: int = 20
+    reg_lambda: float = 10.0
+    max_delta_step: float = 5.0
+    subsample: float = 1.0
+    colsample_bytree: float = 0.5
+    categorical_features: CategoricalFeatures = None
+    random_state: int = 0
+
+    def check_parameters(self) -> None:
+        require(self, "n_estimators", "min_child_samples", whole=True, at_least=1)
+        require(self, "num_leaves", whole=True, at_least=2, at_most=131_072)
+        require(self, "max_depth", whole=True, at_least=-1)
+        require(self, "random_state", whole=True, at_least=0, at_most=2**31 - 1)
+        require(self, "learning_rate", above=0)
+        require(self, "reg_lambda", "max_delta_step", at_least=0)
+        require(self, "subsample", "colsample_bytree", above=0, at_most=1)
+
+    def fit(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
+    ) -> Self:
+        self._keep(flatten(self.grow(X, y, sample_weight, threads)))
+        return self
+
+    def grow(
+        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
+    ) -> Any:
+        """LightGBM's own model, of which `fit` keeps only the trees."""
+        self.check_parameters()
+        lightgbm = _import_lightgbm()
+        _, labels, weights = self._training(X, y, sample_weight)
+        settings = self._settings()
+        with thread_limit(threads):
+            data = lightgbm.Dataset(
+                self._queries(X),
+                labels,
+                weight=None if sample_weight is None else weights,
+                categorical_feature=np.flatnonzero(self.encoding_.nominal).tolist(),
+                params=settings,
+            )
+            return lightgbm.train(settings, data, self.n_estimators)
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        sums = self._sums(X)
+        if len(self.classes_) == 2:
+            positive = expit(sums[:, 0])
+            return np.column_stack([1 - positive, positive])
+        return np.asarray(softmax(sums, axis=1))
+
+    def _settings(self) -> dict[str, Any]:
+        settings: dict[str, Any] = self.get_params()
+        del settings["n_estimators"], settings["categorical_features"]
+        several = len(self.classes_) > 2
+        return settings | {
+            "objective": "multiclass" if several else "binary",
+            "num_class": len(self.classes_) if several else 1,
+            "subsample_freq": 1,
+            "metric": "none",
+            "verbosity": -1,
+            "feature_pre_filter": False,
+            # Together, these give the same trees on any number of threads.
+            "deterministic": True,
+            "force_col_wise": True,
+            # LightGBM keeps one count for the process; 0 defers to OpenMP's, which is by thread.
+            "num_threads": 0,
+        }
+
+
+def flatten(booster: Any) -> Trees:
+    """Read LightGBM's text model, which holds every number exactly."""
+    text = booster.model_to_string().partition("end of trees")[0]
+    outputs = booster.num_model_per_iteration()
+    subsets: dict[tuple[int, ...], int] = {}
+    trees = []
+    for number, block in enumerate(text.split("\nTree=")[1:]):
+        fields = dict(line.split("=") for line in block.splitlines() if "=" in line)
+        tree = _read_tree(fields, subsets)
+        trees.append(tree._replace(values=np.outer(tree.values, np.eye(outputs)[number % outputs])))
+    return Trees.of(trees, list(subsets))
+
+
+def _read_tree(fields: dict[str, str], subsets: dict[tuple[int, ...], int]) -> Nodes:
+    """The splits in LightGBM's order, then the leaves. New subsets are added to `subsets`."""
+
+    def read(name: str, dtype: Any) -> NDArray[Any]:
+        return np.array(fields.get(name, "").split(), dtype)
+
+    def with_leaves(array: NDArray[Any], filler: int) -> NDArray[Any]:
+        return np.concatenate(
+            [array, np.full((len(array) + 1, *array.shape[1:]), filler, array.dtype)]
+        )
+
+    kind, threshold = read("decision_type", np.int32), read("threshold", np.float64)
+    words, bounds = read("cat_threshold", "<u4"), read("cat_boundaries", np.int64)
+    subset = np.full(len(kind), NUMERIC, np.int32)
+    for node in np.flatnonzero(kind & _NOMINAL):
+        first, last = bounds[int(threshold[node]) :][:2]
+        codes = np.flatnonzero(np.unpackbits(words[first:last].view(np.uint8), bitorder="little"))
+        subset[node] = subsets.setdefault(tuple(codes.tolist()), len(subsets))
+    # In a column that had no missing values in training, LightGBM reads one as 0.
+    missing_left = np.where(kind & _HAS_MISSING, kind & _DEFAULT_LEFT > 0, threshold >= 0)
+    children = np.column_stack([read("left_child", np.int32), read("right_child", np.int32)])
+    return Nodes(
+        column=with_leaves(read("split_feature", np.int32), LEAF),
+        threshold=with_leaves(threshold, 0),
+        subset=with_leaves(subset, NUMERIC),
+        missing_left=with_leaves(missing_left & (subset == NUMERIC), False),
+        children=with_leaves(np.where(children < 0, len(kind) + ~children, children), 0),
+        values=np.concatenate([np.zeros(len(kind)), read("leaf_value", np.float64)]),
+    )
+
+
+def _import_lightgbm() -> Any:
+    try:
+        import lightgbm
+    except (ImportError, OSError) as error:
+        raise UserError(
+            f"the boosting learner needs LightGBM, which does not load: {error}. It needs OpenMP: "
+            "`brew install libomp` on macOS, `apt install libgomp1` on Debian."
+        ) from error
+    return lightgbm

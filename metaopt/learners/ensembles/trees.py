@@ -1,0 +1,87 @@
+"""An ensemble of binary trees as flat arrays, which is also its stored form."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt.jit import kernel
+
+LEAF = -1  # in `column`
+NUMERIC = -1  # in `subset`
+
+
+class Nodes(NamedTuple):
+    """A row goes left if its value is at most `threshold`, or its code is in the node's subset."""
+
+    column: NDArray[np.int32]
+    threshold: NDArray[np.float64]
+    subset: NDArray[np.int32]
+    missing_left: NDArray[np.bool_]
+    children: NDArray[np.int32]  # left and right; both come later than their parent
+    values: NDArray[np.float64]  # what a leaf adds to each output
+
+
+class Trees(NamedTuple):
+    starts: NDArray[np.int64]  # tree t is nodes starts[t] to starts[t + 1], its root first
+    nodes: Nodes
+    subsets: NDArray[np.bool_]  # by subset and code; a code beyond the last is in no subset
+
+    @classmethod
+    def of(cls, trees: Sequence[Nodes], subsets: Sequence[Sequence[int]]) -> "Trees":
+        """Join trees whose nodes are each numbered from 0."""
+        sizes = [len(tree.column) for tree in trees]
+        starts = np.concatenate([[0], np.cumsum(sizes)])
+        nodes = Nodes(*(np.concatenate(arrays) for arrays in zip(*trees, strict=True)))
+        nodes.children[:] += np.repeat(starts[:-1], sizes)[:, np.newaxis]
+        width = 1 + max((code for codes in subsets for code in codes), default=0)
+        members = np.zeros((len(subsets), width), np.bool_)
+        for row, codes in zip(members, subsets, strict=True):
+            row[list(codes)] = True
+        return cls(starts, nodes, members)
+
+    def sums(self, X: NDArray[Any]) -> NDArray[np.float64]:
+        """The sum of each row's leaves, for a table of floats."""
+        sums = np.zeros((len(X), self.nodes.values.shape[1]))
+        _walk(X, self.starts, self.nodes, self.subsets, sums)
+        return sums
+
+    def check(self, columns: int) -> None:
+        """Kernels do not check their indices, so those from a file are checked here."""
+        nodes, sizes = self.nodes, np.diff(self.starts)
+        if self.starts[0] or sizes.min() < 1 or any(len(a) != self.starts[-1] for a in nodes):
+            raise ValueError("the trees' arrays differ in length")
+        inner = np.flatnonzero(nodes.column != LEAF)
+        ends, children = np.repeat(self.starts[1:], sizes)[inner], nodes.children[inner].T
+        if not (
+            np.all((inner < children) & (children < ends))
+            and np.all((nodes.column >= LEAF) & (nodes.column < columns))
+            and np.all((nodes.subset >= NUMERIC) & (nodes.subset < len(self.subsets)))
+        ):
+            raise ValueError("a tree points outside itself")
+
+
+@kernel
+def _walk(
+    X: NDArray[np.float64],
+    starts: NDArray[np.int64],
+    nodes: Nodes,
+    subsets: NDArray[np.bool_],
+    sums: NDArray[np.float64],
+) -> None:
+    column, threshold, subset, missing_left, children, values = nodes
+    for root in starts[:-1]:
+        for row in range(len(X)):
+            node = root
+            while column[node] != LEAF:
+                value = X[row, column[node]]
+                if np.isnan(value):
+                    left = missing_left[node]
+                elif subset[node] == NUMERIC:
+                    left = value <= threshold[node]
+                else:
+                    left = 0 <= value < subsets.shape[1] and subsets[subset[node], int(value)]
+                node = children[node, 0 if left else 1]
+            for output in range(sums.shape[1]):
+                sums[row, output] += values[node, output]
