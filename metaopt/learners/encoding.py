@@ -1,7 +1,7 @@
 """Tables of any kind, as the integer codes that the learners' kernels read."""
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from metaopt.errors import UserError
 
 Codes = NDArray[np.unsignedinteger[Any]]
 Queries = NDArray[np.uint8] | NDArray[np.float64]
-Table = NDArray[Any] | pd.DataFrame
+Table: TypeAlias = NDArray[Any] | pd.DataFrame
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 

@@ -1,0 +1,131 @@
+"""C4.5 as a scikit-learn classifier."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Real
+from statistics import NormalDist
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from metaopt.errors import UserError
+from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
+from metaopt.learners.c45.learning import learn
+from metaopt.learners.c45.nodes import Node
+from metaopt.learners.c45.pruning import Pruning
+from metaopt.learners.c45.rows import TOLERANCE
+from metaopt.learners.c45.splits import Rules
+from metaopt.learners.c45.tree import probabilities
+
+
+class C45(CodedClassifier):
+    """Quinlan's C4.5 decision tree (release 8), as Weka's J48 grows and prunes it.
+
+    Parameters
+    ----------
+    confidence : float between 0 and 1, default=0.25
+        Of the error estimates in pruning. Lower values prune more.
+    min_leaf_weight : float, default=2.0
+        The weight that at least two branches of every split must have.
+    prune : bool, default=True
+    subtree_raising : bool, default=True
+        Whether pruning may put a node's largest branch in its place.
+    binary_splits : bool, default=False
+        Split a nominal column into one value and the rest, not into all its values.
+    laplace : bool, default=False
+        Add one to each class's weight in a leaf's probabilities.
+    categorical_features : mask, indices or column names, default=None
+        The nominal columns. Columns of strings or categories are nominal anyway.
+
+    Examples
+    --------
+    >>> tree = C45().fit([["rain"], ["rain"], ["sun"], ["sun"]], ["in", "in", "out", "out"])
+    >>> print(tree.to_text(["sky"]))
+    sky = rain: in (2.0)
+    sky = sun: out (2.0)
+    """
+
+    def __init__(
+        self,
+        confidence: float = 0.25,
+        min_leaf_weight: float = 2.0,
+        prune: bool = True,
+        subtree_raising: bool = True,
+        binary_splits: bool = False,
+        laplace: bool = False,
+        categorical_features: CategoricalFeatures = None,
+    ) -> None:
+        self.confidence = confidence
+        self.min_leaf_weight = min_leaf_weight
+        self.prune = prune
+        self.subtree_raising = subtree_raising
+        self.binary_splits = binary_splits
+        self.laplace = laplace
+        self.categorical_features = categorical_features
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the tree. Weights count as rows do, so their scale matters."""
+        self._check_parameters()
+        training = self._training(X, y, sample_weight)
+        rules = Rules(float(self.min_leaf_weight), bool(self.binary_splits))
+        confidence = float(self.confidence)
+        deviations = -NormalDist().inv_cdf(confidence)
+        pruning = Pruning(bool(self.prune), bool(self.subtree_raising), confidence, deviations)
+        self.tree_ = learn(training, self.encoding_, len(self.classes_), rules, pruning)
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        """The class shares in each row's leaf, in the order of `classes_`."""
+        queries = self._queries(X)
+        return probabilities(self.tree_, self.encoding_, queries, bool(self.laplace))
+
+    def to_text(
+        self, feature_names: Sequence[str] | None = None, value_names: ValueNames | None = None
+    ) -> str:
+        """The tree in J48's layout. A leaf shows its class, its weight and that of its errors.
+
+        `value_names[j]`, where given, names the codes of column j.
+        """
+        names = self._feature_names(feature_names)
+        nodes = self.tree_.nodes
+        classes = self.classes_[self.tree_.distributions(laplace=False).argmax(axis=1)]
+        lines = []
+        waiting = [(0, -1, "")]
+        while waiting:
+            place, depth, test = waiting.pop()
+            node = nodes[place]
+            if node["high"]:
+                tests = enumerate(self._tests(node, value_names), node["first"])
+                name = names[node["column"]]
+                waiting += reversed([(child, depth + 1, f"{name} {t}") for child, t in tests])
+            else:
+                test += f": {classes[place]} {_coverage(self.tree_.weights[place])}"
+            if test:
+                lines.append("|   " * depth + test)
+        return "\n".join(lines)
+
+    def _tests(self, node: Node, value_names: ValueNames | None) -> Iterator[str]:
+        column = node["column"]
+        if not self.encoding_.nominal[column]:
+            tests = [("<=", node["low"]), (">", node["low"])]
+        elif node["high"] == 1:
+            tests = [("=", node["flip"]), ("!=", node["flip"])]
+        else:
+            tests = [("=", code) for code in range(node["high"])]
+        return (f"{sign} {self._value_name(column, code, value_names)}" for sign, code in tests)
+
+    def _check_parameters(self) -> None:
+        if not (isinstance(self.confidence, Real) and 0 < self.confidence < 1):
+            raise UserError(f"confidence is {self.confidence!r}. Give a number between 0 and 1.")
+        if not (isinstance(self.min_leaf_weight, Real) and 0 < self.min_leaf_weight < np.inf):
+            raise UserError(f"min_leaf_weight is {self.min_leaf_weight!r}. Give a number above 0.")
+        for name in ("prune", "subtree_raising", "binary_splits", "laplace"):
+            if getattr(self, name) not in (True, False):
+                raise UserError(f"{name} is {getattr(self, name)!r}. Give true or false.")
+
+
+def _coverage(weights: NDArray[np.float64]) -> str:
+    total, errors = float(weights.sum()), float(weights.sum() - weights.max())
+    return (
+        f"({round(total, 2)}/{round(errors, 2)})" if errors > TOLERANCE else f"({round(total, 2)})"
+    )
