@@ -1,11 +1,14 @@
 """One point of a search: values, and a recipe for instance weights."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from dataclasses import dataclass, is_dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt.digests import digest
+from metaopt.errors import UserError
 from metaopt.space.dimensions import Value
 
 
@@ -32,6 +35,12 @@ class Values(Mapping[str, Value]):
 
     def __repr__(self) -> str:
         return repr(self._values)
+
+    def number(self, name: str) -> float:
+        value = self[name]
+        if not isinstance(value, int | float):
+            raise UserError(f"{name} must be a number, not {value!r}")
+        return value
 
     def group(self, group: str) -> dict[str, Value]:
         """The values of one group, without its prefix."""
@@ -66,6 +75,9 @@ class Candidate:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", Values(self.values))
+        # A step is known by its fields, in caches and in the journal; a function has none.
+        if self.step is not None and not (is_dataclass(self.step) and isinstance(self.step, Hashable)):
+            raise TypeError(f"a step must be an instance of a frozen dataclass, not {self.step!r}")
 
     def replace(self, values: Mapping[str, Value]) -> "Candidate":
         """The same weights with some values changed."""
@@ -81,3 +93,16 @@ class Candidate:
         if self.parent is None or self.step is None:
             return ()
         return (*self.parent.steps, self.step)
+
+    @cached_property
+    def digest(self) -> str:
+        """The same for equal candidates, in any process."""
+        return digest(self.fit_digest, sorted(self.values.group("decoding").items()))
+
+    @cached_property
+    def fit_digest(self) -> str:
+        """The same for candidates that differ in decoding only, and so share a fitted learner."""
+        values = sorted(item for item in self.values.items() if not item[0].startswith("decoding."))
+        if self.parent is None or self.step is None:
+            return digest(values)
+        return digest(values, self.parent.digest, type(self.step).__module__, self.step)

@@ -1,0 +1,27 @@
+"""Short names for content, the same in every process and on every machine."""
+
+import hashlib
+import inspect
+
+import numpy as np
+
+
+def digest(*parts: object) -> str:
+    """Of arrays by their bytes, and of anything else by its repr."""
+    hasher = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            hasher.update(f"{part.dtype}{part.shape}".encode())
+            hasher.update(np.ascontiguousarray(part).data)
+        else:
+            hasher.update(repr(part).encode())
+        hasher.update(b"\0")
+    return hasher.hexdigest()[:24]
+
+
+def code_digest(thing: object) -> str:
+    """Of the source of a function, or of an object's class, where that can be had."""
+    try:
+        return digest(inspect.getsource(thing if inspect.isfunction(thing) else type(thing)))
+    except (OSError, TypeError):
+        return digest(getattr(thing, "__qualname__", type(thing).__qualname__))
