@@ -6,6 +6,7 @@ from typing import Any
 
 import typer
 
+from metaopt.cli.score import score
 from metaopt.errors import Notice, UserError
 
 app = typer.Typer(
@@ -14,6 +15,8 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(score)
+app.callback()(lambda: None)  # keeps `score` a subcommand even where it is the only one
 
 
 def main() -> None:

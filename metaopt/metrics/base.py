@@ -23,6 +23,7 @@ class Metric(ABC):
     per_document: bool = True  # False where only the sum of a split's rows means anything
 
     def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
         if "name" not in vars(cls):
             cls.name = cls.__name__.lower()
 

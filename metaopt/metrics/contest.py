@@ -29,7 +29,7 @@ class Contest:
         """The key mentions that get a twin, and their twins."""
         live = free_keys[self._keys] & free_candidates[self._candidates]
         edges = self._best_first[live[self._best_first]]
-        won = []
+        won: list[Integers] = []
         for centres, tips in ((self._keys, self._candidates), (self._candidates, self._keys)):
             # Where a mention's suitors have no other choice, it simply takes the best of them.
             centre, tip = centres[edges], tips[edges]

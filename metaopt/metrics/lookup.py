@@ -43,7 +43,8 @@ def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
             f"{spec!r} is not a metric. Give a name, a subclass of metaopt.Metric, "
             "or a function of key and response."
         )
-    metric = found if isinstance(found, Metric) else FunctionMetric(found)
+    entry_point = spec if isinstance(spec, str) and not {".", ":"} & set(spec) else None
+    metric = found if isinstance(found, Metric) else FunctionMetric(found, entry_point)
     if beta != 1 and not (isinstance(metric, FScore) and metric.beta == beta):
         raise _no_beta(metric.name)
     return metric

@@ -1,9 +1,13 @@
 """Finding each key document's response, and refusing one that is about another text."""
 
+import re
 from collections.abc import Sequence
 
 from metaopt.corpus.document import Document
-from metaopt.errors import UserError
+from metaopt.errors import UserError, notify
+
+_DECORATION = re.compile(r"-[LR][RSC]B-|\W")
+_MEND = "A response must keep the key's words, split in the same way."
 
 
 def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) -> list[Document]:
@@ -19,8 +23,12 @@ def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) 
             f"{_listing([d for n, d in by_response.items() if n not in by_key])}. "
             "Give both sides the same ids and part numbers."
         )
-    for name, key in by_key.items():
-        _check_words(key, by_response[name])
+    differences = [_check_words(key, by_response[name]) for name, key in by_key.items()]
+    if harmless := [difference for difference in differences if difference]:
+        notify(
+            f"{harmless[0]}. Words differ in {len(harmless)} document(s), but only in spelling or "
+            "outside the key's mentions, so they are scored by position."
+        )
     return [by_response[name] for name in by_key]
 
 
@@ -29,30 +37,50 @@ def _by_name(documents: Sequence[Document], side: str) -> dict[tuple[str, int], 
     for document in documents:
         if (first := found.get((document.id, document.part))) is not None:
             raise UserError(
-                f"{document.place(0)}: the {side} has the document {document.name!r} twice; "
-                f"the first is at {first.place(0)}. Rename or remove one."
+                f"{document.place()}: the {side} has the document {document.name!r} twice; "
+                f"the first is at {first.place()}. Rename or remove one."
             )
         found[document.id, document.part] = document
     return found
 
 
 def _listing(documents: Sequence[Document], most: int = 5) -> str:
-    names = [f"{d.id!r} part {d.part} ({d.place(0)})" for d in documents[:most]]
+    names = [f"{d.id!r} part {d.part} ({d.place()})" for d in documents[:most]]
     more = f" and {len(documents) - most} more" if len(documents) > most else ""
     return ", ".join(names) + more or "none"
 
 
-def _check_words(key: Document, response: Document) -> None:
+def _check_words(key: Document, response: Document) -> str | None:
+    """Refuse words that could misplace a mention. Describe the first harmless difference."""
     if key.words == response.words:
-        return
-    mend = "A response must keep the key's words and their splitting."
-    for word, (wanted, given) in enumerate(zip(key.words, response.words, strict=False)):
-        if wanted != given:
-            raise UserError(
-                f"{response.place(word)}: the response has the word {given!r} where the key has "
-                f"{wanted!r} ({key.place(word)}). {mend}"
-            )
-    raise UserError(
-        f"{response.place(max(len(response.words) - 1, 0))}: the response has "
-        f"{len(response.words)} words where the key has {len(key.words)} ({key.place(0)}). {mend}"
+        return None
+    pairs = enumerate(zip(key.words, response.words, strict=False))
+    differing = [word for word, (wanted, given) in pairs if wanted != given]
+    changed = [word for word in differing if not _alike(key.words[word], response.words[word])]
+    if len(key.words) != len(response.words):
+        first = min(changed or differing or [len(key.words), len(response.words)])
+        raise UserError(
+            f"{_difference(key, response, first)}, and {len(response.words)} words in all for the "
+            f"key's {len(key.words)}. {_MEND}"
+        )
+    mentioned = {word for chain in key.chains for mention in chain for word in mention.words}
+    if not mentioned.isdisjoint(changed):
+        raise UserError(f"{_difference(key, response, changed[0])}. {_MEND}")
+    return _difference(key, response, (changed or differing)[0])
+
+
+def _alike(wanted: str, given: str) -> bool:
+    """Equal but for case, punctuation or Treebank escapes, or blanked out on one side."""
+    spellings = {_DECORATION.sub("", word).casefold() for word in (wanted, given)}
+    return len(spellings) == 1 or not wanted.strip("_") or not given.strip("_")
+
+
+def _difference(key: Document, response: Document, word: int) -> str:
+    wanted, given = (
+        f"the word {side.words[word]!r}" if word < len(side.words) else "no more words"
+        for side in (key, response)
+    )
+    return (
+        f"{response.place(word)}: the response has {given} where the key has {wanted} "
+        f"({key.place(word)})"
     )

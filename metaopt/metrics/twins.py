@@ -1,12 +1,12 @@
 """Which mentions of one document could be twins, and how well each two fit."""
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
 from fractions import Fraction
 from typing import Any
 
 from metaopt.corpus.document import Document, EmptyNode, Mention
+from metaopt.corpus.heads import nodes_of
 from metaopt.errors import UserError
 from metaopt.metrics.matching import Matching
 
@@ -21,7 +21,7 @@ def possible_twins(
 
     Each round lists its edges from the earliest mentions to the latest, which settles ties.
     """
-    zeros = list(_zeros(keys, candidates)) if matching.zeros == "dependent" else []
+    zeros = list(_zeros(document, keys, candidates)) if matching.zeros == "dependent" else []
     numbers = {mention: c for c, mention in enumerate(candidates)}
     if len(numbers) < len(candidates):
         raise ValueError(f"a candidate mention of {document.name} is listed twice")
@@ -38,24 +38,27 @@ def possible_twins(
     return zeros, equal, near
 
 
-def _zeros(keys: Sequence[Mention], candidates: Sequence[Mention]) -> Iterator[Edge]:
+def _zeros(
+    document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
+) -> Iterator[Edge]:
     """Zeros of one sentence fit by their parents, and ten times more by parents with relations."""
     in_sentence = defaultdict(list)
-    for c, node in _empty_heads(candidates):
+    for c, node in _empty_heads(document, candidates):
         in_sentence[node.sentence].append((c, node))
-    for k, node in _empty_heads(keys):
+    for k, node in _empty_heads(document, keys):
         for c, other in in_sentence[node.sentence]:
             parents = [{parent for parent, _ in zero.parents} for zero in (node, other)]
             if fit := 10 * _dice(set(node.parents), set(other.parents)) + _dice(*parents):
                 yield k, c, fit
 
 
-def _empty_heads(mentions: Sequence[Mention]) -> Iterator[tuple[int, EmptyNode]]:
+def _empty_heads(
+    document: Document, mentions: Sequence[Mention]
+) -> Iterator[tuple[int, EmptyNode]]:
     for number, mention in enumerate(mentions):
-        if isinstance(mention.head, EmptyNode):
-            yield number, mention.head
-        elif mention.empty and mention.start == mention.end:
-            yield number, mention.empty[0]
+        head = document.head_of(mention) if mention.empty else mention.head
+        if isinstance(head, EmptyNode):
+            yield number, head
 
 
 def _dice(a: Set[Any], b: Set[Any]) -> Fraction:
@@ -67,44 +70,55 @@ def _same_head(
 ) -> Iterator[Edge]:
     headed_by = defaultdict(list)
     for c, candidate in enumerate(candidates):
-        headed_by[_head(document, candidate, "response")].append((c, _nodes(document, candidate)))
+        headed_by[_head(document, candidate, "response")].append(c)
     for k, key in enumerate(keys):
-        nodes = _nodes(document, key)
-        for c, others in headed_by[_head(document, key, "key")]:
-            yield k, c, Fraction(len(nodes & others), len(nodes))
+        nodes = set(nodes_of(document, key))
+        for c in headed_by[_head(document, key, "key")]:
+            shared = nodes.intersection(nodes_of(document, candidates[c]))
+            yield k, c, Fraction(len(shared), len(nodes))
 
 
 def _contained(
     document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
 ) -> Iterator[Edge]:
     """Candidates that lie within a key mention and hold its minimal span, or else its head."""
-    order = sorted(range(len(candidates)), key=lambda c: candidates[c].start)
-    starts = [candidates[c].start for c in order]
-    spans = [_nodes(document, candidate) for candidate in candidates]
+    spans = [set(nodes_of(document, candidate)) for candidate in candidates]
+    holding = defaultdict(list)
+    for c, span in enumerate(spans):
+        for node in span:
+            holding[node].append(c)
+    marks_minima = any(mention.minimum for chain in document.chains for mention in chain)
     for k, key in enumerate(keys):
-        nodes = _nodes(document, key)
-        core = nodes & set(range(*key.minimum)) if key.minimum else set()
-        core = core or {_head(document, key, "key")}
-        for c in order[bisect_left(starts, key.start - 1) : bisect_right(starts, key.end + 1)]:
+        nodes = set(nodes_of(document, key))
+        if marks_minima:  # in MUC, a mention without MIN is needed whole
+            core = nodes.intersection(range(*key.minimum or (0, 0))) or nodes
+        else:
+            core = {_head(document, key, "key")}
+        for c in holding[next(iter(core))]:
             if core <= spans[c] <= nodes:
                 yield k, c, Fraction(len(spans[c]), len(nodes))
 
 
-def _nodes(document: Document, mention: Mention) -> set[Node]:
-    words = set(range(mention.start, mention.end)).difference(mention.gaps)
-    empty = document.empty_nodes
-    first = bisect_right(empty, mention.start, key=lambda node: node.after)
-    last = bisect_left(empty, mention.end, key=lambda node: node.after)
-    inner = [node for node in empty[first:last] if {node.after - 1, node.after} <= words]
-    return {*words, *mention.empty, *inner}
+def known_head(document: Document, mention: Mention) -> Node | None:
+    """The mention's head, unless `head_of` could only guess it."""
+    tree = document.syntax.heads or ()
+    if (
+        mention.head is not None
+        or mention.minimum
+        or mention.end - mention.start <= 1
+        or any(parent >= 0 for parent in tree)  # files without syntax often make each word a root
+    ):
+        return document.head_of(mention)
+    return None
 
 
 def _head(document: Document, mention: Mention, side: str) -> Node:
-    head = document.head_of(mention)
+    head = known_head(document, mention)
     if head is None:
-        text = " ".join(document.words[mention.start : mention.end])
+        text = " ".join(document.words[mention.start : min(mention.end, mention.start + 12)])
         raise UserError(
-            f"{document.place(mention.start)}: the head of the {side} mention {text!r} is unknown, "
-            "for it is not marked and the key has no tree. Use exact matching, or files with heads."
+            f"{document.place(mention.start)}: the head of the {side} mention {text!r} is unknown: "
+            "it is not marked, and the key has no dependency tree. Match exactly, or score "
+            "CoNLL-U files that have heads or trees."
         )
     return head

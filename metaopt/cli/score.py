@@ -1,0 +1,114 @@
+"""`metaopt score`: a response against a key, and against another response."""
+
+import json
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from metaopt.errors import UserError
+
+Figures = dict[str, dict[str, float]]  # by metric
+_HEADINGS = {"recall": "Recall", "precision": "Precision", "f1": "F1", "score": "Score"}
+
+
+def score(
+    key: Annotated[str, Argument(help="The true chains: a file, folder or glob.")],
+    response: Annotated[str, Argument(help="The chains to score, in any format.")],
+    metric: Annotated[
+        list[str] | None,
+        Option(help="A name or an import path; repeat for several. Default: the standard seven."),
+    ] = None,
+    match: Annotated[str, Option(help="How mentions match: exact, head or partial.")] = "exact",
+    singletons: Annotated[str, Option(help="keep, or drop on both sides.")] = "keep",
+    zeros: Annotated[str, Option(help="How zeros match: dependent or linear.")] = "dependent",
+    beta: Annotated[float, Option(help="Also give Fβ; above 1 favours recall.")] = 1.0,
+    against: Annotated[
+        str | None, Option(help="Another response: test the difference for significance.")
+    ] = None,
+    seed: Annotated[int, Option(min=0, help="The seed of the significance test.")] = 0,
+    per_document: Annotated[
+        bool, Option("--per-document", help="Also score each document.")
+    ] = False,
+    skip_broken: Annotated[
+        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
+) -> None:
+    """Score a response against a key."""
+    from metaopt.corpus import read_corpus
+    from metaopt.metrics import Counts, Matching, compare, significance
+    from metaopt.metrics.scoring import choose_metrics, figures, signature
+
+    matching = Matching(match, singletons, zeros)
+    metrics = choose_metrics(metric or None, beta)
+    if per_document and (whole := [m.name for m in metrics if not m.per_document]):
+        raise UserError(f"the metric {whole[0]!r} scores whole corpora. Leave out --per-document.")
+    keys = read_corpus(key, skip_broken=skip_broken)
+
+    def count(path: str) -> list[Counts]:
+        responses = keys if path == key else read_corpus(path, skip_broken=skip_broken)
+        comparison = compare(keys, responses, matching)
+        return [m.counts(comparison) for m in metrics]
+
+    counts = count(response)
+    result: dict[str, Any] = figures(metrics, counts)
+    result["signature"] = signature(matching, beta)
+    tables = [_scores_table(figures(metrics, counts))]
+    if against is not None:
+        result["against"] = {
+            m.name: {"other": m.score(other.sum(axis=0))}
+            | asdict(significance(m, own, other, seed=seed))
+            for m, own, other in zip(metrics, counts, count(against), strict=True)
+        }
+        tables.append(f"{response} minus {against}\n{_differences_table(result['against'])}")
+    if per_document:
+        result["documents"] = {
+            document.name: figures(metrics, [rows[d : d + 1] for rows in counts])
+            for d, document in enumerate(keys)
+        }
+        tables.insert(0, _documents_table(result["documents"], [m.name for m in metrics]))
+    print(json.dumps(result, indent=2) if as_json else "\n\n".join([*tables, result["signature"]]))
+
+
+def _scores_table(scores: Figures) -> str:
+    shown = list(dict.fromkeys(name for details in scores.values() for name in details))
+    columns = [name for name in _HEADINGS if name in shown]
+    columns += [name for name in shown if name not in _HEADINGS]
+    rows = [[m, *(_percent(details.get(c)) for c in columns)] for m, details in scores.items()]
+    return _table(["Metric", *(_HEADINGS.get(c, c) for c in columns)], rows)
+
+
+def _differences_table(tests: Figures) -> str:
+    rows = [
+        [
+            name,
+            _percent(test["other"]),
+            f"{100 * test['difference']:+.2f}",
+            f"[{100 * test['low']:+.2f}, {100 * test['high']:+.2f}]",
+            f"{test['p']:.4f}",
+        ]
+        for name, test in tests.items()
+    ]
+    return _table(["Metric", "Other", "Difference", "95% interval", "p"], rows)
+
+
+def _documents_table(documents: dict[str, Figures], names: list[str]) -> str:
+    rows = [
+        [document, *(_percent(own.get("score", own.get("f1"))) for own in scores.values())]
+        for document, scores in documents.items()
+    ]
+    return _table(["Document", *names], rows)
+
+
+def _percent(fraction: float | None) -> str:
+    return "" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def _table(headings: list[str], rows: list[list[str]]) -> str:
+    """Plain text that never wraps or cuts a cell, for people and for `grep` alike."""
+    first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
+    return "\n".join(
+        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
+        for name, *cells in [headings, *rows]
+    )
