@@ -1,0 +1,7 @@
+"""Syntax for raw text and bare tokens, from a spaCy pipeline. spaCy is imported only on use."""
+
+from metaopt.coreference.annotation.corpus import annotate
+from metaopt.coreference.annotation.pipelines import default_pipeline, pipeline_language
+from metaopt.coreference.annotation.text import parse_text
+
+__all__ = ["annotate", "default_pipeline", "parse_text", "pipeline_language"]

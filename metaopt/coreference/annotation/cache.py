@@ -1,0 +1,53 @@
+"""Parses kept on disk. Whatever goes wrong here costs only time."""
+
+import gzip
+import hashlib
+import json
+import os
+import sys
+import uuid
+import zlib
+from contextlib import suppress
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from metaopt.coreference.annotation.parses import CONVERTER_VERSION, Parse, Tokens
+from metaopt.corpus.document import Syntax
+
+FORMAT_VERSION = 1
+
+
+def entry_for(tokens: Tokens, pipeline: str, version: str) -> Path:
+    key = json.dumps([CONVERTER_VERSION, pipeline, version, vars(tokens)])
+    folder = Path(os.environ.get("METAOPT_CACHE") or user_cache_path("metaopt")).expanduser()
+    name = hashlib.sha256(key.encode()).hexdigest()
+    return folder / f"annotations-{FORMAT_VERSION}" / f"{name}.json.gz"
+
+
+def load(entry: Path) -> Parse | None:
+    """The stored parse, or None if it is missing or fails gzip's checksum."""
+    try:
+        stored = json.loads(gzip.decompress(entry.read_bytes()))
+        layers = {name: tuple(map(sys.intern, words)) for name, words in stored["layers"].items()}
+        syntax = Syntax(heads=tuple(stored["heads"]), **layers)
+        return Parse(tuple(stored["sentence_starts"]), syntax)
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
+        return None
+
+
+def store(entry: Path, parse: Parse) -> None:
+    names = ("lemmas", "upos", "xpos", "features", "relations", "names")
+    stored = {
+        "sentence_starts": parse.sentence_starts,
+        "heads": parse.syntax.heads,
+        "layers": {name: getattr(parse.syntax, name) for name in names},
+    }
+    draft = entry.with_name(f"{uuid.uuid4().hex}.draft")
+    with suppress(OSError):
+        entry.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            draft.write_bytes(gzip.compress(json.dumps(stored).encode(), compresslevel=3))
+            draft.replace(entry)
+        finally:
+            draft.unlink(missing_ok=True)
