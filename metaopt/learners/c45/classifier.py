@@ -65,7 +65,7 @@ class C45(CodedClassifier):
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the tree. Weights count as rows do, so their scale matters."""
-        self._check_parameters()
+        self.check_parameters()
         training = self._training(X, y, sample_weight)
         rules = Rules(float(self.min_leaf_weight), bool(self.binary_splits))
         confidence = float(self.confidence)
@@ -114,7 +114,7 @@ class C45(CodedClassifier):
             tests = [("=", code) for code in range(node["high"])]
         return (f"{sign} {self._value_name(column, code, value_names)}" for sign, code in tests)
 
-    def _check_parameters(self) -> None:
+    def check_parameters(self) -> None:
         if not (isinstance(self.confidence, Real) and 0 < self.confidence < 1):
             raise UserError(f"confidence is {self.confidence!r}. Give a number between 0 and 1.")
         if not (isinstance(self.min_leaf_weight, Real) and 0 < self.min_leaf_weight < np.inf):
