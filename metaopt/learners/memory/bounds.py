@@ -96,5 +96,13 @@ def _bounds_of(boxes: bool) -> Any:
     return intrinsic(bounds)
 
 
+def _first_lane(_: Any, bits: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], cgutils.true_bit)
+
+    return types.int64(types.int64), emit
+
+
 box_bounds = _bounds_of(boxes=True)
 point_bounds = _bounds_of(boxes=False)
+first_lane: Any = intrinsic(_first_lane)

@@ -94,7 +94,7 @@ class MemoryBased(CodedClassifier):
         training = self._training(X, y, sample_weight)
         ids = None if groups is None else _group_ids(groups, len(training.labels))
         if not (kept := training.weights > 0).all():
-            training = Training(*(array[kept] for array in training))
+            training = Training(training.codes[kept], training.labels[kept], training.weights[kept])
             training.codes.flags.writeable = False
             ids = None if ids is None else ids[kept]
         # At the default, every value that occurs is trusted, however light its rows.

@@ -100,7 +100,7 @@ def _nominal(counts: Counts, weighting: Callable[[Counts], float], min_count: fl
 def _numeric(
     counts: Counts, weighting: Callable[[Counts], float], values: NDArray[np.float64]
 ) -> _Feature:
-    seen = counts.any(axis=1)
+    seen = counts.sum(axis=1) > 0
     known = np.flatnonzero(seen[:-2])
     table = np.vstack([binned(counts[known]), counts[-2:][seen[-2:]]])
     profiles = np.zeros(counts.shape)

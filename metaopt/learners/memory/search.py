@@ -7,12 +7,11 @@ has its true distance computed, so their rounding never reaches the result.
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
 from metaopt.jit import kernel
 from metaopt.learners.encoding import Codes
-from metaopt.learners.memory.bounds import LANES, box_bounds, point_bounds
+from metaopt.learners.memory.bounds import LANES, box_bounds, first_lane, point_bounds
 from metaopt.learners.memory.metric import GRID, Metric
 from metaopt.learners.memory.store import Floats, Store
 from metaopt.learners.memory.tree import Tree
@@ -116,7 +115,7 @@ def _search(
                 )
             floor = top
             while near:
-                lane = trailing_zeros(near)
+                lane = first_lane(near)
                 near &= near - 1
                 bound, i = lane_bounds[lane], top
                 while i > floor and bounds[i - 1] < bound:

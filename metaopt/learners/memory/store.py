@@ -1,7 +1,7 @@
 """The training rows as they are remembered: distinct points with class counts, in a tree."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,13 +40,13 @@ def remember(training: Training, groups: Integers | None, metric: Metric, classe
     numbers = np.empty_like(order)
     numbers[order] = np.arange(len(order))
     cells = numbers[places] * classes + labels
-    counts = np.bincount(cells, weights, len(points) * classes).reshape(-1, classes)
+    counts = _sums(cells, weights, len(points) * classes).reshape(-1, classes)
 
     groups = np.empty(0, np.int64) if groups is None else groups
     by_group = np.argsort(groups, kind="stable")
     members = Members(groups[by_group], cells[by_group], weights[by_group])
 
-    frequencies = np.bincount(labels, weights, classes)
+    frequencies = _sums(labels, weights, classes)
     first_rows = [(labels == label).argmax() for label in range(classes)]
     appearance = np.argsort(first_rows, kind="stable")
     return Store(metric, tree, points[order], counts, members, frequencies, appearance)
@@ -66,6 +66,10 @@ def leave_out(store: Store, groups: Integers) -> Iterator[tuple[Integers, Store]
         own = slice(starts[rows[0]], ends[rows[0]])
         cells, places = np.unique(members.cells[own], return_inverse=True)
         # Summed in the same order as the counts, so that a cell of this group alone ends at 0.
-        others.counts.flat[cells] -= np.bincount(places, members.weights[own])
+        others.counts.flat[cells] -= _sums(places, members.weights[own], len(cells))
         yield rows, others
         others.counts.flat[cells] = store.counts.flat[cells]
+
+
+def _sums(places: NDArray[np.integer[Any]], weights: Floats, size: int) -> Floats:
+    return np.asarray(np.bincount(places, weights, size), np.float64)

@@ -1,6 +1,11 @@
-"""How much a feature says about the class, from its table of values by classes."""
+"""How much a feature says about the class, from its table of values by classes.
+
+Sums are exact or sorted, so that equally good features get the same weight to the last bit. The
+search tells distances apart by that bit.
+"""
 
 from collections.abc import Callable
+from math import fsum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +30,7 @@ def no_weight(counts: Counts) -> float:
 
 def information_gain(counts: Counts) -> float:
     totals = counts.sum(axis=1)
-    left = (_entropy(counts) * totals).sum() / totals.sum()
+    left = fsum(_entropy(counts) * totals) / totals.sum()
     return _unless_noise(float(_entropy(counts.sum(axis=0)) - left))
 
 
@@ -38,7 +43,7 @@ def chi_squared(counts: Counts) -> float:
     if min(counts.shape) == 1:
         return 0.0
     expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
-    return float(((expected - counts) ** 2 / expected).sum())
+    return fsum(((expected - counts) ** 2 / expected).flat)
 
 
 def shared_variance(counts: Counts) -> float:
@@ -48,7 +53,8 @@ def shared_variance(counts: Counts) -> float:
 
 def _entropy(counts: Counts) -> NDArray[np.float64]:
     shares = counts / counts.sum(axis=-1, keepdims=True)
-    return np.asarray(-(shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=-1))
+    terms = -shares * np.log2(np.where(shares > 0, shares, 1))
+    return np.asarray(np.sort(terms).sum(axis=-1))
 
 
 def _unless_noise(gain: float) -> float:
