@@ -32,7 +32,8 @@ class Logistic(CodedClassifier):
         table = self._queries(X)
         self.one_hot_ = one_hot = OneHot.of(table, self.encoding_.nominal)
         chunks = one_hot.chunks(table)
-        centre = sum(one_hot.apply(table[rows]).sum(axis=0) for rows in chunks) / len(table)
+        totals = [one_hot.apply(table[rows]).sum(axis=0) for rows in chunks]
+        centre = np.sum(totals, axis=0) / len(table)
         standard = np.empty((len(table), len(centre)), np.float32)
         for rows in chunks:
             standard[rows] = one_hot.apply(table[rows]) - centre

@@ -56,7 +56,9 @@ def _indicated(column: NDArray[Any]) -> NDArray[Any]:
         codes: NDArray[Any] = np.flatnonzero(np.bincount(column))
     else:
         codes = np.unique(np.nan_to_num(column, nan=_MISSING))
-    return np.maximum(codes[-1:], 0) if len(codes) <= 2 else codes[codes != _MISSING]
+    if len(codes) <= 2:
+        codes = np.maximum(codes[-1:], 0)
+    return codes[codes != _MISSING]
 
 
 @kernel

@@ -88,13 +88,12 @@ def seed_parts(estimator: Any, seed: int) -> None:
     """Seed every part, except those for which the user chose a seed."""
     for part in parts_of(estimator):
         values = parameters_of(part)
-        if "random_state" in values and values["random_state"] in (None, _default_seed(type(part))):
+        if "random_state" in values and values["random_state"] in (None, _default_seed(part)):
             assign(part, {"random_state": int(seed) % 2**31})
 
 
-@functools.cache
-def _default_seed(kind: type) -> Any:
-    parameter = inspect.signature(kind).parameters.get("random_state")
+def _default_seed(estimator: Any) -> Any:
+    parameter = inspect.signature(type(estimator)).parameters.get("random_state")
     return parameter and parameter.default
 
 

@@ -4,41 +4,53 @@ import functools
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from typing import Any
 
 from threadpoolctl import ThreadpoolController
 
-_lock = threading.Lock()
-_holders = 0
-_blas_limits: list[Any] = []
-
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
-    """Hold OpenMP to `threads` and BLAS to one.
+    """Hold OpenMP to `threads` and BLAS to one."""
+    pools = _pools(len(sys.modules))
+    with _ONE_BLAS_THREAD.held(pools), pools.limit(limits={"openmp": threads, "blas": 1}):
+        yield
 
-    OpenMP's limit belongs to the calling thread. BLAS's belongs to the process, so it is lifted
-    only when the last caller leaves.
+
+class _SharedLimit:
+    """OpenBLAS has one limit for the process, which must last until the last caller leaves.
+
+    threadpoolctl lets only the thread that set it lift it, so a keeper thread does both.
     """
-    global _holders
-    with _lock:
-        blas, openmp = _pools(len(sys.modules))
-        if any(library.num_threads != 1 for library in blas.lib_controllers):
-            _blas_limits.append(blas.limit(limits=1))
-        _holders += 1
-    try:
-        with openmp.limit(limits=threads):
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._undo = ExitStack()
+
+    @contextmanager
+    def held(self, pools: Any) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                keeper = self._undo.enter_context(ThreadPoolExecutor(1))
+                limit = keeper.submit(pools.limit, limits=1, user_api="blas").result()
+                self._undo.callback(keeper.submit, limit.restore_original_limits)
+            self._holders += 1
+        try:
             yield
-    finally:
-        with _lock:
-            _holders -= 1
-            while _blas_limits and not _holders:
-                _blas_limits.pop().restore_original_limits()
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._undo.close()
+
+
+_ONE_BLAS_THREAD = _SharedLimit()
 
 
 @functools.lru_cache(maxsize=1)
-def _pools(modules_loaded: int) -> tuple[Any, Any]:
+def _pools(modules_loaded: int) -> Any:
     """Looking for the pools is slow, and only an import can bring a new one."""
-    pools = ThreadpoolController()
-    return pools.select(user_api="blas"), pools.select(user_api="openmp")
+    return ThreadpoolController()

@@ -50,7 +50,10 @@ class Boosting(TreeEnsemble):
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
     ) -> Self:
-        self._keep(flatten(self.grow(X, y, sample_weight, threads)))
+        return self.keep(self.grow(X, y, sample_weight, threads))
+
+    def keep(self, booster: Any) -> Self:
+        self._keep(flatten(booster))
         return self
 
     def grow(

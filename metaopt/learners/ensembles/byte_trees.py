@@ -30,7 +30,7 @@ class ByteTrees:
         self._test, test_column, self._goes_right = _distinct_tests(trees)
         self._swept = np.diff(trees.starts).max() < 2 * _MOST_LEAVES
         if self._swept:
-            self._planes, place = _pack_tests(test_column, self._goes_right)
+            self._plane_column, self._planes, place = _pack_tests(test_column, self._goes_right)
             self._splits = _list_splits(
                 trees.starts,
                 trees.nodes.column,
@@ -43,7 +43,7 @@ class ByteTrees:
         nodes = self._nodes
         sums = np.zeros((nodes.values.shape[1], len(X)))
         if self._swept:
-            _sweep(X, *self._planes, *self._splits, sums)
+            _sweep(X, self._plane_column, self._planes, *self._splits, sums)
         else:
             _descend(
                 X,
@@ -72,15 +72,18 @@ def _distinct_tests(trees: Trees) -> tuple[Integers, Integers, Bytes]:
     return test.astype(np.int32), keys // kinds, answers[keys % kinds]
 
 
-def _pack_tests(column: Integers, answers: Bytes) -> tuple[tuple[Integers, Bytes], Integers]:
-    """Planes of eight tests of one column, a bit each; and each test's place, 8 * plane + bit."""
+def _pack_tests(column: Integers, answers: Bytes) -> tuple[Integers, Bytes, Integers]:
+    """Pack eight tests of one column into a plane, a bit each.
+
+    Returns each plane's column and 256 answers, and each test's place: 8 * plane + bit.
+    """
     rank = np.arange(len(column)) - np.searchsorted(column, column)
     opens_plane = rank % 8 == 0
     place = 8 * (np.cumsum(opens_plane) - 1) + rank % 8
     bits = np.zeros((8 * opens_plane.sum(), 256), np.uint8)
     bits[place] = answers
     planes = np.packbits(bits.reshape(-1, 8, 256), axis=1, bitorder="little").reshape(-1, 256)
-    return (column[opens_plane], planes), place
+    return column[opens_plane], planes, place
 
 
 @kernel

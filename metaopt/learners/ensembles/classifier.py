@@ -25,7 +25,7 @@ class TreeEnsemble(CodedClassifier):
         return {name: value for name, value in vars(self).items() if name != "_byte_trees"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        super().__setstate__(state)
         if "trees_" in state:
             self.trees_.check(self.n_features_in_)
             self._keep(self.trees_)
