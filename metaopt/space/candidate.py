@@ -76,7 +76,9 @@ class Candidate:
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", Values(self.values))
         # A step is known by its fields, in caches and in the journal; a function has none.
-        if self.step is not None and not (is_dataclass(self.step) and isinstance(self.step, Hashable)):
+        if self.step is not None and not (
+            is_dataclass(self.step) and isinstance(self.step, Hashable)
+        ):
             raise TypeError(f"a step must be an instance of a frozen dataclass, not {self.step!r}")
 
     def replace(self, values: Mapping[str, Value]) -> "Candidate":
@@ -88,11 +90,21 @@ class Candidate:
         return Candidate(self.values, self, step)
 
     @property
-    def steps(self) -> tuple[Step, ...]:
-        """Every step from the root on."""
+    def lineage(self) -> list[tuple["Candidate", Step]]:
+        """Each ancestor with the step that was taken from it, the root first."""
         if self.parent is None or self.step is None:
-            return ()
-        return (*self.parent.steps, self.step)
+            return []
+        return [*self.parent.lineage, (self.parent, self.step)]
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(step for _, step in self.lineage)
+
+    def __hash__(self) -> int:
+        return hash(self.digest)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Candidate) and self.digest == other.digest
 
     @cached_property
     def digest(self) -> str:

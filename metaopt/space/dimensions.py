@@ -29,6 +29,10 @@ class Dimension(ABC):
     @abstractmethod
     def __contains__(self, value: Value) -> bool: ...
 
+    @abstractmethod
+    def extremes(self) -> Sequence[Value]:
+        """If these values are legal, all are."""
+
     def is_active(self, values: Mapping[str, Value]) -> bool:
         return all(name in values and values[name] in some for name, some in self.when.items())
 
@@ -47,6 +51,9 @@ class Choice(Dimension):
 
     def __contains__(self, value: Value) -> bool:
         return value in self.options
+
+    def extremes(self) -> Sequence[Value]:
+        return self.options
 
     def __str__(self) -> str:
         return " | ".join(map(str, self.options))
@@ -81,6 +88,9 @@ class Range(Dimension):
 
     def __contains__(self, value: Value) -> bool:
         return isinstance(value, int | float) and self.low <= value <= self.high
+
+    def extremes(self) -> Sequence[Value]:
+        return self.at(0), self.at(1)
 
     def __str__(self) -> str:
         return f"{self.low} to {self.high}" + (", log scale" if self.log else "")

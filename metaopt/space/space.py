@@ -63,10 +63,16 @@ class Space(Mapping[str, Dimension]):
     def sample(self, rng: np.random.Generator) -> Candidate:
         """A uniformly random candidate, with at least one feature."""
         values = {name: dimension.sample(rng) for name, dimension in self.items()}
+        return Candidate(self.complete(self.with_a_feature(values, rng)))
+
+    def with_a_feature(
+        self, values: Mapping[str, Value], rng: np.random.Generator
+    ) -> dict[str, Value]:
+        """The values, with one feature switched on at random if they switch off all."""
         features = [name for name in self.names("features") if True in self[name]]
-        if features and not any(values[name] for name in features):
-            values[features[rng.integers(len(features))]] = True
-        return Candidate(self.complete(values))
+        if features and not any(values.get(name, True) for name in features):
+            return {**values, features[rng.integers(len(features))]: True}
+        return dict(values)
 
     def _check_names(self, values: Mapping[str, Value]) -> None:
         for name in values:

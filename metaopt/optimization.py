@@ -1,0 +1,79 @@
+"""One search, wired to its workers, its journal and its listeners."""
+
+import math
+import os
+from pathlib import Path
+from typing import Any
+
+from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
+from threadpoolctl import threadpool_limits
+
+from metaopt.errors import UserError
+from metaopt.report.progress import SearchProgress
+from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
+from metaopt.search.conduct import conduct
+from metaopt.search.journal import open_journal
+from metaopt.search.lookup import get_strategy
+from metaopt.search.plan import Plan
+from metaopt.search.threads import Threads
+from metaopt.search.trainer import Trainer
+
+
+def optimize(
+    problem: Problem,
+    strategy: SearchStrategy | str,
+    *,
+    seed: int = 0,
+    max_trials: int | None = None,
+    max_seconds: float | None = None,
+    max_trial_seconds: float | None = None,
+    racing: bool = False,
+    jobs: int | None = None,
+    test: Any = None,
+    assess: bool = False,
+    out: str | os.PathLike[str] | None = None,
+    name: str | None = None,
+    tracking: bool | str = True,
+    progress: bool = True,
+) -> Result:
+    """Search for the best candidate, and fit it on all training data.
+
+    - `max_trials`, `max_seconds`: the budget. A trial that has begun is finished.
+    - `max_trial_seconds`: a trial that takes longer fails.
+    - `racing`: drop candidates that are hopeless after their first folds.
+    - `jobs`: the cores to use; all by default. The result does not depend on it.
+    - `test`: data on which the winner is scored once, after the search.
+    - `assess`: also score the winner on the training data and on validation, outside the budget.
+    - `out`: a folder for the journal. The same call with the same folder resumes the search.
+    - `name`: what the progress bar and MLflow call the search.
+    - `tracking`: False for no MLflow, or the name of its experiment.
+    """
+    budget = Budget(max_trials, max_seconds, max_trial_seconds)
+    plan = Plan(problem, get_strategy(strategy), seed, budget, racing)
+    cores = _cores(jobs)
+    name = name or f"{problem.learner.name} {plan.strategy.name} seed {seed}"
+    if test is not None:
+        problem.task.check_unseen(test)
+
+    trainer = Trainer(problem, seed)
+    folder = None if out is None else Path(out)
+    with open_journal(folder, plan.identity) as journal, threadpool_limits(1):
+        listeners: list[Listener] = [SearchProgress(plan, name)] if progress else []
+        return conduct(
+            plan,
+            trainer=trainer,
+            executor=Threads(trainer, cores, max_trial_seconds or math.inf),
+            journal=journal,
+            listeners=listeners,
+            cores=cores,
+            test=test,
+            assess=assess,
+        )
+
+
+def _cores(jobs: int | None) -> int:
+    if jobs is None or jobs == -1:
+        return int(cpu_count())
+    if not isinstance(jobs, int) or jobs < 1:
+        raise UserError(f"jobs must be a whole number of at least 1, not {jobs!r}.")
+    return jobs

@@ -1,0 +1,1 @@
+"""Progress, tables and figures: a search as people read it."""

@@ -1,0 +1,149 @@
+"""Finished trials on disk, from which a search is replayed.
+
+A journal is JSON Lines: a header with the format's version and all that decides the trials, then
+one record a trial. Its name is the header's digest, so other data or settings get another file.
+"""
+
+import json
+import math
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from filelock import FileLock, Timeout
+
+from metaopt.digests import digest
+from metaopt.errors import UserError, notify
+from metaopt.search.splits import Split
+from metaopt.search.trial import Trial, trial_digest
+from metaopt.space import Candidate
+
+FORMAT = 1
+
+
+class Journal:
+    """Without a path it keeps nothing."""
+
+    def __init__(self, path: Path | None = None, header: Mapping[str, str] | None = None) -> None:
+        self._path, self._header = path, {"format": FORMAT, "search": header}
+        self._records = _read(path) if path and path.exists() else {}
+        self.elapsed = max((record["elapsed"] for record in self._records.values()), default=0.0)
+
+    def __len__(self) -> int:
+        return len(self._records)
+
+    def find(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial | None:
+        record = self._records.get(trial_digest(candidate, on))
+        if record is None:
+            return None
+        score = -math.inf if record["error"] else record["score"]
+        counts = np.array(record["counts"], float, ndmin=2)
+        times = record["seconds"], record["elapsed"]
+        return Trial(candidate, on, score, counts, record["error"], *times)
+
+    def append(self, trial: Trial) -> None:
+        if self._path is None:
+            return
+        record = {
+            "trial": trial.digest,
+            "score": None if trial.error else trial.score,
+            "error": trial.error,
+            "seconds": trial.seconds,
+            "elapsed": trial.elapsed,
+            "values": dict(trial.candidate.values),
+            "steps": [repr(step) for step in trial.candidate.steps],
+            "counts": trial.counts.tolist(),
+        }
+        try:
+            with self._path.open("ab", buffering=0) as file:
+                size = file.tell()
+                lines = [record] if size else [self._header, record]
+                data = "".join(json.dumps(line, default=repr) + "\n" for line in lines).encode()
+                try:
+                    while data:
+                        data = data[file.write(data) :]
+                    os.fsync(file.fileno())
+                except OSError:
+                    file.truncate(size)
+                    raise
+        except OSError as error:
+            raise UserError(
+                f"{self._path}: cannot write the journal: {error.strerror}. The trials in it are "
+                "safe. Make room on the disk, and run the same command again to resume."
+            ) from error
+
+    def clear(self) -> None:
+        if self._path is not None:
+            self._path.unlink(missing_ok=True)
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Hold a folder against other searches. The system frees it when the process dies."""
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"{folder} is in use by another search. Wait for it, or choose another output folder."
+        ) from None
+    except OSError as error:
+        raise UserError(
+            f"{folder}: cannot write there: {error.strerror}. Choose another output folder."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def open_journal(folder: Path | None, header: Mapping[str, str]) -> Iterator[Journal]:
+    if folder is None:
+        yield Journal()
+        return
+    with exclusive(folder):
+        path = folder / f"journal-{digest(sorted(header.items()))[:12]}.jsonl"
+        if not path.exists() and (others := list(folder.glob("journal-*.jsonl"))):
+            _explain_new_start(max(others, key=lambda other: other.stat().st_mtime), header)
+        yield Journal(path, header)
+
+
+def _explain_new_start(earlier: Path, header: Mapping[str, str]) -> None:
+    with earlier.open("rb") as file:
+        before = _parsed(file.readline()).get("search", {})
+    changed = [name for name in {**header, **before} if header.get(name) != before.get(name)]
+    notify(
+        f"{earlier.parent}: since the last run, these changed: {', '.join(changed)}. The search "
+        f"starts afresh. The earlier trials stay in {earlier.name}."
+    )
+
+
+def _read(path: Path) -> dict[str, dict[str, Any]]:
+    data = path.read_bytes()
+    whole = data[: data.rfind(b"\n") + 1]
+    if whole != data:  # the writer died in the middle of a record
+        os.truncate(path, len(whole))
+    lines = [_parsed(line) for line in whole.splitlines()]
+    if lines and lines[0].get("format", FORMAT) != FORMAT:
+        raise UserError(
+            f"{path}, line 1: the journal has format {lines[0]['format']}, and this metaopt reads "
+            f"format {FORMAT}. Upgrade metaopt, or choose another output folder."
+        )
+    fields = {"trial", "score", "error", "seconds", "elapsed", "counts"}
+    for number, line in enumerate(lines[1:], 2):
+        if not fields <= line.keys():
+            notify(f"{path}, line {number}: the record is damaged, so its trial runs again.")
+    return {line["trial"]: line for line in lines if fields <= line.keys()}
+
+
+def _parsed(line: bytes) -> dict[str, Any]:
+    try:
+        record = json.loads(line)
+    except ValueError:
+        return {}
+    return record if isinstance(record, dict) else {}

@@ -1,0 +1,133 @@
+"""The trials of one search: each run once, counted against the budget, and announced in order."""
+
+import math
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from metaopt.errors import UserError
+from metaopt.search.batch import Batches
+from metaopt.search.journal import Journal
+from metaopt.search.listener import Listener
+from metaopt.search.problem import Problem
+from metaopt.search.racing import Race
+from metaopt.search.splits import Split
+from metaopt.search.trial import Trial, trial_digest
+from metaopt.space import Candidate
+
+_FAILURES_TO_GIVE_UP = 5
+
+
+class BudgetSpent(Exception):
+    """Raised out of `Search.evaluate`. A strategy lets it pass: the best trial so far wins."""
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_trials: int | None = None
+    max_seconds: float | None = None
+    max_trial_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            kind = int if name == "max_trials" else int | float
+            if limit is not None and not (isinstance(limit, kind) and limit > 0):
+                raise UserError(f"{name} must be a number above 0, not {limit!r}.")
+
+
+class Ledger:
+    def __init__(
+        self,
+        problem: Problem,
+        batches: Batches,
+        budget: Budget,
+        journal: Journal,
+        listener: Listener,
+        racing: bool,
+    ) -> None:
+        self._problem, self._batches, self._budget = problem, batches, budget
+        self._journal, self._listener, self._racing = journal, listener, racing
+        self._trials: dict[str, Trial] = {}
+        self._best: dict[tuple[Split, ...], Trial] = {}
+        self._last_on: tuple[Split, ...] = ()
+        self._began = time.monotonic() - journal.elapsed
+
+    @property
+    def trials(self) -> list[Trial]:
+        return list(self._trials.values())
+
+    @property
+    def elapsed(self) -> float:
+        """Seconds of searching, those before an interruption included."""
+        return time.monotonic() - self._began
+
+    @property
+    def best(self) -> Trial | None:
+        """The best trial on the splits last used. Scores on other splits do not compare."""
+        return self._best.get(self._last_on)
+
+    def evaluate(self, candidates: Sequence[Candidate], on: tuple[Split, ...]) -> list[Trial]:
+        complete = [self._problem.complete(candidate) for candidate in candidates]
+        digests = [trial_digest(candidate, on) for candidate in complete]
+        new = {d: c for d, c in zip(digests, complete, strict=True) if d not in self._trials}
+        room = (self._budget.max_trials or math.inf) - len(self._trials)
+        if on in self._best:
+            self._last_on = on
+        for trial in self._in_order(list(new.values())[: int(min(room, len(new)))], on):
+            self._enter(trial)
+        if not new.keys() <= self._trials.keys():
+            raise BudgetSpent
+        return [self._trials[digest] for digest in digests]
+
+    def aside(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial:
+        """A trial for the record, after the search and outside its budget."""
+        known = self._trials.get(trial_digest(candidate, on)) or self._journal.find(candidate, on)
+        if known is not None:
+            return known
+        (trial,) = self._batches.run([candidate], on)
+        self._journal.append(trial)
+        return trial
+
+    def explain_failure(self) -> UserError:
+        """Forget a search that never got going, so that the mended one does not replay it."""
+        trials = self.trials
+        if not trials:
+            return UserError("the strategy evaluated no candidate. Call run.evaluate in `search`.")
+        failures = [trial for trial in trials if trial.error]
+        if len(failures) == len(trials):
+            self._journal.clear()
+        return UserError(
+            f"the search has no result: {len(failures)} of its {len(trials)} trial(s) failed. "
+            f"The cause of the first: {failures[0].error}"
+        )
+
+    def _in_order(self, candidates: list[Candidate], on: tuple[Split, ...]) -> Iterator[Trial]:
+        """From the journal or from work, in the order asked for, as far as time allows."""
+        ended = {c: trial for c in candidates if (trial := self._journal.find(c, on)) is not None}
+        rivals = [trial for trial in self._trials.values() if trial.on == on and not trial.error]
+        race = Race(self._problem.metric, rivals) if self._racing else None
+        begun = bool(self._trials or ended)
+
+        def time_is_up() -> bool:
+            nonlocal begun
+            is_up, begun = begun and self.elapsed > (self._budget.max_seconds or math.inf), True
+            return is_up
+
+        work = self._batches.run([c for c in candidates if c not in ended], on, race, time_is_up)
+        for candidate in candidates:
+            while candidate not in ended and (fresh := next(work, None)) is not None:
+                ended[fresh.candidate] = replace(fresh, elapsed=self.elapsed)
+                self._journal.append(ended[fresh.candidate])
+            if candidate not in ended:
+                return
+            yield ended[candidate]
+
+    def _enter(self, trial: Trial) -> None:
+        self._trials[trial.digest] = trial
+        if trial.error is None and trial.score > self._best.setdefault(trial.on, trial).score:
+            self._best[trial.on] = trial
+        if trial.on in self._best:
+            self._last_on = trial.on
+        self._listener.trial_ended(len(self._trials) - 1, trial, self._best.get(trial.on))
+        if not self._best and len(self._trials) >= _FAILURES_TO_GIVE_UP:
+            raise self.explain_failure()

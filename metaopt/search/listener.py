@@ -1,0 +1,45 @@
+"""How anything outside learns what a search does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from metaopt.search.result import Result
+from metaopt.search.trial import Trial
+from metaopt.space import Value
+
+
+class Listener:
+    """Called on the search's own thread, so it must be quick. A replayed trial is told again."""
+
+    def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
+        """`best` is the best so far on the same splits, if any has succeeded."""
+
+    def recorded(self, table: str, row: Mapping[str, Value]) -> None:
+        """The strategy added a row to one of its tables."""
+
+    def finished(self, result: Result) -> None:
+        """The search is over, and its model is fitted."""
+
+    def stopped(self, cause: BaseException, best: Trial | None) -> None:
+        """The search was interrupted, or failed."""
+
+
+@dataclass(frozen=True)
+class Listeners(Listener):
+    members: Sequence[Listener]
+
+    def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
+        for member in self.members:
+            member.trial_ended(number, trial, best)
+
+    def recorded(self, table: str, row: Mapping[str, Value]) -> None:
+        for member in self.members:
+            member.recorded(table, row)
+
+    def finished(self, result: Result) -> None:
+        for member in self.members:
+            member.finished(result)
+
+    def stopped(self, cause: BaseException, best: Trial | None) -> None:
+        for member in self.members:
+            member.stopped(cause, best)

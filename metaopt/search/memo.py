@@ -1,0 +1,38 @@
+"""A cache that threads share, bounded in bytes."""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
+
+from cachetools import LRUCache
+
+T = TypeVar("T")
+_MISSING = object()
+
+
+class Memo:
+    """Computes each value once, however many threads ask. A miss costs only time."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._values: LRUCache[Hashable, Any] = LRUCache(max_bytes, getsizeof=_size)
+        self._computing: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._lock:
+            computing = self._computing.setdefault(key, threading.Lock())
+        with computing:
+            with self._lock:
+                value = self._values.get(key, _MISSING)
+            if value is _MISSING:
+                value = compute()
+                if _size(value) <= self._values.maxsize:
+                    with self._lock:
+                        self._values[key] = value
+            return cast(T, value)
+
+
+def _size(value: Any) -> int:
+    parts = value if isinstance(value, tuple) else (value,)
+    return 1024 + sum(int(getattr(part, "nbytes", 0)) for part in parts)

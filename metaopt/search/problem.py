@@ -1,0 +1,97 @@
+"""What a search optimises. It holds no test data, so no strategy can see any."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from metaopt.digests import code_digest, digest
+from metaopt.errors import UserError, unknown_name
+from metaopt.learners import get_learner
+from metaopt.metrics import MetricSpec, get_metric
+from metaopt.space import Candidate, Choice, Dimension, Value
+from metaopt.tasks import Task
+
+
+class Problem:
+    """A task, a learner, a metric, a validation scheme and a space.
+
+    `learner` is a name, an import path or any scikit-learn classifier; `metric` a name, a
+    `Metric`, or a function of key and response. `folds` applies where the task has no dev set.
+    `space` adds dimensions or replaces those of the same name, and `start` moves the point from
+    which every strategy sets out.
+    """
+
+    def __init__(
+        self,
+        task: Task,
+        learner: Any = "c45",
+        metric: MetricSpec = "conll",
+        *,
+        folds: int = 3,
+        space: Mapping[str, Dimension] | None = None,
+        start: Mapping[str, Value] | None = None,
+    ) -> None:
+        if not isinstance(task, Task):
+            raise UserError("a Problem needs a task, such as metaopt.Coreference(documents).")
+        if not isinstance(folds, int) or folds < 2:
+            raise UserError(f"folds must be a whole number of at least 2, not {folds!r}.")
+        self.task, self.folds = task, folds
+        self.learner, self.metric = get_learner(learner), get_metric(metric)
+        self.space = (task.space | self.learner.space | (space or {})).with_defaults(start or {})
+        for name in {**(space or {}), **(start or {})}:
+            self._check(name, self.space[name])
+
+    def __repr__(self) -> str:
+        return f"<Problem: {self.learner.name} for {self.metric.name} on {self.task!r}>"
+
+    def complete(self, candidate: Candidate) -> Candidate:
+        """The candidate with just the active dimensions, so that equal trials look equal."""
+        values = self.space.complete(candidate.values)
+        for name in values.keys() & self.task.space.keys():
+            self._check_value(name, values[name])
+        parent = candidate.parent and self.complete(candidate.parent)
+        if parent is candidate.parent and values == candidate.values:
+            return candidate
+        return replace(candidate, values=values, parent=parent)
+
+    def describe(self) -> dict[str, str]:
+        """Settings and digests: with the seed, all that decides a trial's score."""
+        function = getattr(self.metric, "function", self.metric)
+        return {
+            **self.task.describe(),
+            "learner": self.learner.name,
+            "learner_settings": digest(self.learner, _own_code(self.learner.estimator)),
+            "metric": self.metric.name,
+            "metric_settings": digest(self.metric, _own_code(function)),
+            "validation": "dev" if self.task.dev else f"{self.folds} folds",
+            "space": digest(self.space),
+        }
+
+    def _check(self, name: str, dimension: Dimension) -> None:
+        """Find a wrong name or value now, not in the middle of a search."""
+        if dimension.default not in dimension:
+            raise UserError(
+                f"{name} starts at {dimension.default!r}, outside its values ({dimension}). "
+                "Start elsewhere, or give it other values in the space."
+            )
+        for value in dimension.extremes():
+            if name.startswith("learner."):
+                self.learner.starting_at({name.removeprefix("learner."): value})
+            elif name in self.task.space:
+                self._check_value(name, value)
+            else:
+                raise unknown_name("dimension", name, self.task.space)
+
+    def _check_value(self, name: str, value: Value) -> None:
+        legal = self.task.space[name]
+        if isinstance(legal, Choice):
+            if value not in legal:
+                raise unknown_name(f"value of {name}", str(value), map(str, legal.options))
+        elif not (isinstance(value, int | float) and 0 <= value <= 1):
+            raise UserError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def _own_code(thing: object) -> str:
+    """A user's code may change between runs under the same name. The project's own is released."""
+    module = getattr(thing, "__module__", "")
+    return "" if module.startswith(("metaopt.", "sklearn.")) else code_digest(thing)

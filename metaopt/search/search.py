@@ -1,0 +1,80 @@
+"""The two sides of the interface: what a strategy is handed, and what it must do."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from metaopt.errors import UserError
+from metaopt.search.ledger import Ledger
+from metaopt.search.listener import Listener
+from metaopt.search.splits import Split, Splits
+from metaopt.search.trial import Trial
+from metaopt.space import Candidate, Space, Value, Values
+
+
+@dataclass(frozen=True, repr=False)
+class Search:
+    """A strategy's whole view of a search. Cores, caches, budget and failures are behind it."""
+
+    space: Space
+    start: Candidate
+    rng: np.random.Generator
+    _splits: Splits
+    _ledger: Ledger
+    _listener: Listener
+
+    @property
+    def folds(self) -> tuple[Split, ...]:
+        """The folds of the training data, or the one dev split."""
+        return self._splits.folds
+
+    @property
+    def training(self) -> tuple[Split]:
+        """Train and score on all training data, as published MMST does."""
+        return self._splits.training
+
+    def holdout(self, share: float) -> Split:
+        """Score on this share of the training data, and train on the rest."""
+        return self._splits.holdout(share)
+
+    def evaluate(
+        self, candidates: Sequence[Candidate], on: Sequence[Split] | None = None
+    ) -> list[Trial]:
+        """A trial for each candidate, on the folds by default. They run in parallel.
+
+        A repeated trial is free. A failed one scores -inf. A spent budget raises `BudgetSpent`.
+        """
+        splits = self.folds if on is None else tuple(on)
+        if not splits:
+            raise UserError("evaluate needs at least one split, such as run.folds or run.training.")
+        return self._ledger.evaluate(candidates, splits)
+
+    def starting_at(self, start: Candidate) -> "Search":
+        """The same search, under the same budget, for a strategy that carries on from `start`."""
+        return replace(self, start=start)
+
+    def record(self, table: str, /, **row: Value) -> None:
+        """Add a row to a named table of the result, such as a search tree or a curve."""
+        self._listener.recorded(table, Values(row))
+
+
+class SearchStrategy(ABC):
+    """An algorithm and its settings, which are its attributes.
+
+    It must follow from `run.rng` and its trials alone. Then it gives the same result on one core
+    or a cluster, and resumes by replay.
+    """
+
+    @abstractmethod
+    def search(self, run: Search) -> Trial:
+        """Evaluate candidates, and return the trial that wins."""
+
+    @property
+    def name(self) -> str:
+        return type(self).__name__.lower()
+
+    def settings(self) -> dict[str, Any]:
+        return {key: value for key, value in vars(self).items() if not key.startswith("_")}

@@ -1,0 +1,27 @@
+"""One candidate, trained, decoded and scored."""
+
+from dataclasses import dataclass, field
+
+from metaopt.digests import digest
+from metaopt.metrics import Counts
+from metaopt.search.splits import Split
+from metaopt.space import Candidate
+
+
+@dataclass(frozen=True)
+class Trial:
+    candidate: Candidate
+    on: tuple[Split, ...]
+    score: float  # pooled over the splits; -inf where it failed
+    counts: Counts = field(compare=False, repr=False)  # the metric's, split after split
+    error: str | None = None
+    seconds: float = field(default=0.0, compare=False)  # of work, summed over the splits
+    elapsed: float = field(default=0.0, compare=False)  # from the search's start to its own end
+
+    @property
+    def digest(self) -> str:
+        return trial_digest(self.candidate, self.on)
+
+
+def trial_digest(candidate: Candidate, on: tuple[Split, ...]) -> str:
+    return digest(candidate.digest, *(split.digest for split in on))

@@ -1,0 +1,172 @@
+"""Coreference resolution as the classification of mention pairs."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from metaopt.coreference import (
+    BUILT_IN_FEATURES,
+    LEARNED_FEATURES,
+    Feature,
+    MentionModel,
+    MentionScores,
+    annotation,
+    build_table,
+)
+from metaopt.corpus import Document
+from metaopt.digests import digest
+from metaopt.errors import UserError, notify
+from metaopt.learners import Column
+from metaopt.metrics import Matching
+from metaopt.space import Choice, Dimension, Real, Space, Values
+from metaopt.tasks import decoding, sampling
+from metaopt.tasks.mention_rows import MentionRows
+from metaopt.tasks.resolver import Resolver, Settings, as_documents
+from metaopt.tasks.task import Prepared, Task, Units
+
+_STRAY_SINGLETONS = 0.05  # up to this share of its chains, a corpus does not mean to mark them
+
+
+class Coreference(Task):
+    """Learn to link the mentions of a document.
+
+    `mentions` is "gold", or "predicted" from the syntax. A search validates on `dev` where it is
+    given, and on folds of `train` otherwise. `match`, `singletons` and `zeros` say how a response
+    is judged. Each mention is paired with the `window` before it (None for all) and with far
+    string matches. `annotate` names a spaCy pipeline whose syntax replaces the documents' own.
+    """
+
+    def __init__(
+        self,
+        train: Iterable[Document],
+        mentions: str = "gold",
+        *,
+        dev: Iterable[Document] | None = None,
+        match: str = "exact",
+        singletons: str = "keep",
+        zeros: str = "dependent",
+        window: int | None = 1000,
+        language: str | None = None,
+        annotate: str | None = None,
+        extra_features: Sequence[str | Feature] = (),
+    ) -> None:
+        matching = Matching(match, singletons, zeros)
+        training = as_documents(train)
+        held_out = [] if dev is None else as_documents(dev)
+        _check_key(training, "training")
+        _warn_of_repeats(training, [], "training")
+        if held_out:
+            _check_key(held_out, "dev")
+            _warn_of_repeats(held_out, training, "dev")
+
+        self.documents = training + held_out
+        self.training = tuple(range(len(training)))
+        self.dev = tuple(range(len(training), len(self.documents)))
+        self.table = build_table(
+            annotation.annotate(self.documents, annotate) if annotate else self.documents,
+            mentions,
+            language=language,
+            window=window,
+            features=[*BUILT_IN_FEATURES, *extra_features],
+        )
+        marks_singletons = _marks_singletons(training)
+        self.settings = Settings(
+            mentions=mentions,
+            language=self.table.language,
+            window=window,
+            pipeline=annotate,
+            features=self.table.features,
+            learned=LEARNED_FEATURES,
+            matching=matching,
+            responds_with_singletons=mentions == "gold" or marks_singletons,
+        )
+        features = (*self.settings.features, *self.settings.learned)
+        self.columns = tuple(Column(f.name, f.nominal, f.values or None) for f in features)
+        self.space = self._space(marks_singletons)
+
+    def __repr__(self) -> str:
+        return (
+            f"<Coreference: {len(self.training)} training and {len(self.dev)} dev documents, "
+            f"{self.settings.mentions} mentions, {len(self.table.labels):,} pairs>"
+        )
+
+    def prepare(self, train: Units, seed: int) -> Prepared:
+        mention_model = MentionModel.fit(self.table, train, seed)
+        resolver = Resolver(self.settings, mention_model)
+        return _Prepared(self, resolver, mention_model.apply(self.table, held_in=True))
+
+    def describe(self) -> dict[str, str]:
+        table, settings = self.table, self.settings
+        content = [(document.words, document.chains) for document in self.documents]
+        arrays = (table.codes, table.cues, table.anaphor, table.antecedent)
+        return {
+            "task": "coreference",
+            "data": digest(len(self.training), *content),
+            "features": digest(self.columns, *arrays),
+            "documents": str(len(self.training)),
+            "pairs": str(table.row_starts[len(self.training)]),
+            "mentions": settings.mentions,
+            "language": settings.language,
+            "window": str(settings.window),
+            "annotate": str(settings.pipeline),
+            "matching": str(settings.matching),
+        }
+
+    def check_unseen(self, test: Any) -> None:
+        documents = as_documents(test)
+        _check_key(documents, "test")
+        _warn_of_repeats(documents, self.documents, "test")
+
+    def _space(self, marks_singletons: bool) -> Space:
+        dimensions: dict[str, Dimension] = {}
+        if self.table.predicted:
+            # Without singletons, a candidate that finds no link is dropped anyway: let more in.
+            start = 0.4 if marks_singletons else 0.15
+            dimensions["mentions.threshold"] = Real(0.02, 0.9, default=start)
+        for column in self.columns:
+            dimensions[f"features.{column.name}"] = Choice([True, False], default=True)
+        return Space(dimensions | sampling.dimensions("soon") | decoding.DIMENSIONS)
+
+
+@dataclass
+class _Prepared(Prepared):
+    task: Coreference
+    reader: Resolver
+    mention_scores: MentionScores
+
+    def __post_init__(self) -> None:
+        self.nbytes = self.mention_scores.keep.nbytes + self.mention_scores.codes.nbytes
+
+    def rows(self, units: Units, values: Values) -> MentionRows:
+        task = self.task
+        return self.reader.rows(task.table, task.documents, units, self.mention_scores, values)
+
+
+def _marks_singletons(documents: list[Document]) -> bool:
+    sizes = [len(chain) for document in documents for chain in document.chains]
+    return sizes.count(1) > _STRAY_SINGLETONS * len(sizes)
+
+
+def _check_key(documents: list[Document], role: str) -> None:
+    if not any(len(chain) > 1 for document in documents for chain in document.chains):
+        raise UserError(
+            f"{documents[0].place()}: no {role} document marks any coreference, so every score "
+            "would be 0. Use files with Entity= attributes or a coreference column."
+        )
+
+
+def _warn_of_repeats(documents: list[Document], earlier: list[Document], role: str) -> None:
+    """A text that a model has seen flatters its score, whatever the document is called."""
+    seen = {document.words: document for document in earlier}
+    repeats = []
+    for document in documents:
+        if document.words in seen:
+            repeats.append((document, seen[document.words]))
+        seen.setdefault(document.words, document)
+    if repeats:
+        document, first = repeats[0]
+        notify(
+            f"{len(repeats)} of {len(documents)} {role} documents repeat a text that the search "
+            f"also uses, so scores on them will flatter the model. The first is {document.name} "
+            f"({document.place()}), the same as {first.name} ({first.place()}). Remove one."
+        )

@@ -1,0 +1,137 @@
+"""The pairs of some documents' mentions, after the mention filter."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt.coreference import MentionScores, PairTable
+from metaopt.coreference.mention_model import LearnedFeature
+from metaopt.corpus import Document
+from metaopt.jit import kernel
+from metaopt.metrics import Comparison, Decisions, Matching, PreparedKey
+from metaopt.space import Values
+from metaopt.tasks import decoding
+from metaopt.tasks.decoding import Items
+from metaopt.tasks.pair_rows import PairRows
+from metaopt.tasks.task import Mask, Scores, Units
+
+Bytes = NDArray[np.uint8]
+
+
+class MentionRows(PairRows):
+    """Columns are the table's, then the learned ones."""
+
+    def __init__(
+        self,
+        table: PairTable,
+        documents: Sequence[Document],
+        units: Units,
+        *,
+        mention_scores: MentionScores,
+        learned: Sequence[LearnedFeature],
+        threshold: float,
+        matching: Matching,
+        responds_with_singletons: bool,
+    ) -> None:
+        self._table, self._documents, self._units = table, documents, units
+        self._learned, self._matching = learned, matching
+        self._responds_with_singletons = responds_with_singletons
+
+        kept = mention_scores.keep >= threshold
+        mentions = np.flatnonzero(np.isin(table.mention_documents, units))
+        self.n_items, self._kept = len(mentions), kept[mentions]
+        self._mention_codes = mention_scores.codes[mentions]
+        renumbered = np.zeros(len(kept), np.int32)
+        renumbered[mentions] = np.arange(len(mentions))
+
+        ids, missed = zip(*(_filtered_rows(table, unit, kept) for unit in units), strict=True)
+        self.ids = np.concatenate(ids)
+        self.labels = table.labels[self.ids]
+        sizes = [len(each) for each in ids]
+        self.groups = np.repeat(np.array(units, np.int32), sizes)
+        self.anaphor = renumbered[table.anaphor[self.ids]]
+        self.antecedent = renumbered[table.antecedent[self.ids]]
+        positions = np.tile(np.arange(len(units), dtype=np.int32), 2)
+        self._judged_groups = np.repeat(positions, [*sizes, *missed])
+        self._judged_labels = np.pad(self.labels, (0, sum(missed)), constant_values=True)
+
+    def features(self, columns: Sequence[int], only: Mask | None = None) -> Bytes:
+        rows = slice(None) if only is None else only
+        width = self._table.codes.shape[1]
+        plain = np.array([column for column in columns if column < width], np.intp)
+        learned = [self._learned[column - width] for column in columns if column >= width]
+        return _gather(
+            self._table.codes,
+            self.ids[rows],
+            plain,
+            self._mention_codes,
+            self.anaphor[rows],
+            self.antecedent[rows],
+            np.array([feature.column for feature in learned], np.intp),
+            np.array([feature.side == "anaphor" for feature in learned], np.bool_),
+        )
+
+    def chains(self, scores: Scores, values: Values) -> Items:
+        _, cluster = self.decode(scores, values)
+        present = self._kept
+        if not self._responds_with_singletons:
+            present = np.bincount(cluster, minlength=self.n_items)[cluster] > 1
+        return np.where(present, cluster, np.int32(-1))
+
+    def compare(self, scores: Scores, values: Values) -> Comparison:
+        comparison = self._key.compare(self.chains(scores, values))
+        return comparison.with_decisions(self.decisions(scores, values))
+
+    def decisions(self, scores: Scores, values: Values) -> Decisions:
+        """A positive pair that the mention filter removed counts, as a false negative.
+
+        Otherwise a search could raise its pairwise score by filtering out the hard mentions.
+        """
+        labels, groups = self._judged_labels, self._judged_groups
+        predicted = decoding.decisions(scores, values)
+        if missed := len(labels) - len(scores):
+            scores, predicted = np.pad(scores, (0, missed)), np.pad(predicted, (0, missed))
+        return Decisions(labels, predicted, groups, len(self._units), scores)
+
+    @cached_property
+    def _key(self) -> PreparedKey:
+        documents = [self._documents[unit] for unit in self._units]
+        candidates = [self._table.mentions[unit] for unit in self._units]
+        return PreparedKey(documents, candidates, self._matching)
+
+
+def _filtered_rows(table: PairTable, document: int, kept: Mask) -> tuple[Items, int]:
+    """A document's rows between kept mentions, and how many positive rows that loses."""
+    start, stop = table.row_starts[document : document + 2]
+    passes = kept[table.anaphor[start:stop]] & kept[table.antecedent[start:stop]]
+    missed = int(np.count_nonzero(table.labels[start:stop] & ~passes))
+    return (start + np.flatnonzero(passes)).astype(np.int32), missed
+
+
+@kernel
+def _gather(
+    codes: Bytes,
+    ids: Items,
+    columns: NDArray[np.intp],
+    mention_codes: Bytes,
+    anaphor: Items,
+    antecedent: Items,
+    mention_columns: NDArray[np.intp],
+    of_anaphor: Mask,
+) -> Bytes:
+    width = len(columns)
+    gathered = np.empty((len(ids), width + len(mention_columns)), np.uint8)
+    for row in range(len(ids)):
+        source, target = codes[ids[row]], gathered[row]
+        if width == len(source):  # a plain copy, which the compiler vectorises
+            for j in range(width):
+                target[j] = source[j]
+        else:
+            for j in range(width):
+                target[j] = source[columns[j]]
+        for j in range(len(mention_columns)):
+            mention = anaphor[row] if of_anaphor[j] else antecedent[row]
+            target[width + j] = mention_codes[mention, mention_columns[j]]
+    return gathered

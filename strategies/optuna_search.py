@@ -1,0 +1,95 @@
+"""Optuna's tree-structured Parzen estimator, through ask and tell."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from metaopt import (
+    Candidate,
+    Choice,
+    Dimension,
+    Integer,
+    Real,
+    Search,
+    SearchStrategy,
+    Trial,
+    UserError,
+    Value,
+)
+from strategies.settings import Count, Groups, checked
+
+if TYPE_CHECKING:
+    import optuna
+
+
+@checked
+class OptunaSearch(SearchStrategy):
+    """TPE over some `groups` of the space, from the starting point on.
+
+    `batch_size` trials are asked for at once, to run in parallel. It shapes the result, so it is
+    a setting and does not follow the number of cores.
+    """
+
+    trials: Count = 100
+    groups: Groups = ("learner",)
+    batch_size: Count = 4
+
+    @property
+    def name(self) -> str:
+        return "optuna"
+
+    def search(self, run: Search) -> Trial:
+        import optuna  # slow, and the other strategies do without it
+
+        names = run.space.names(*self.groups)
+        if not names:
+            raise UserError(
+                f"optuna has nothing to tune: the space has no dimension in {self.groups}. "
+                "Give the learner a space, or name other groups."
+            )
+        with _quiet():
+            sampler = optuna.samplers.TPESampler(seed=int(run.rng.integers(2**32)))
+            study = optuna.create_study(direction="maximize", sampler=sampler)
+            start = run.start.values
+            study.enqueue_trial(
+                {n: start[n] for n in names if n in start and start[n] in run.space[n]}
+            )
+            seen: list[Trial] = []
+            while size := min(self.batch_size, self.trials - len(seen)):
+                asked = [study.ask() for _ in range(size)]
+                trials = run.evaluate([_candidate(run, names, each) for each in asked])
+                for each, trial in zip(asked, trials, strict=True):
+                    study.tell(each, trial.score)  # -inf teaches it to avoid what fails
+                seen += trials
+        return max(seen, key=lambda trial: trial.score)
+
+
+def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:
+    suggested: dict[str, Value] = {}
+    for name in names:
+        if name in run.space.complete({**run.start.values, **suggested}):
+            suggested[name] = _suggest(asked, name, run.space[name])
+    return run.start.replace(run.space.with_a_feature(suggested, run.rng))
+
+
+def _suggest(asked: "optuna.Trial", name: str, dimension: Dimension) -> Value:
+    match dimension:
+        case Choice(options=options):
+            return asked.suggest_categorical(name, options)
+        case Integer(low=low, high=high, log=log):
+            return asked.suggest_int(name, int(low), int(high), log=log)
+        case Real(low=low, high=high, log=log):
+            return asked.suggest_float(name, low, high, log=log)
+    raise TypeError(f"optuna cannot search {name}, a {type(dimension).__name__}")
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    import optuna
+
+    verbosity = optuna.logging.get_verbosity()
+    optuna.logging.set_verbosity(optuna.logging.ERROR)
+    try:
+        yield
+    finally:
+        optuna.logging.set_verbosity(verbosity)
