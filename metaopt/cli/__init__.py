@@ -6,6 +6,8 @@ from typing import Any
 
 import typer
 
+from metaopt.cli.convert import convert
+from metaopt.cli.corpus import corpus
 from metaopt.cli.score import score
 from metaopt.errors import Notice, UserError
 
@@ -16,7 +18,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(score)
-app.callback()(lambda: None)  # keeps `score` a subcommand even where it is the only one
+app.command()(convert)
+app.add_typer(corpus, name="corpus")
 
 
 def main() -> None:

@@ -2,6 +2,7 @@
 
 from metaopt.corpus.document import Chain, Document, EmptyNode, Mention, Syntax
 from metaopt.corpus.files import read_corpus, suffix_of, write_corpus
+from metaopt.corpus.named import locate
 from metaopt.corpus.sample import SAMPLE_FOLDER, sample_corpus
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "EmptyNode",
     "Mention",
     "Syntax",
+    "locate",
     "read_corpus",
     "sample_corpus",
     "suffix_of",

@@ -104,6 +104,7 @@ class Document:
     def knows_head(self, mention: Mention) -> bool:
         return (
             mention.head is not None
+            or mention.minimum is not None
             or self.syntax.heads is not None
             or mention.end - mention.start + len(mention.empty) == 1
         )

@@ -1,52 +1,81 @@
 """From files, folders and globs to the files that they name."""
 
+# pathlib raises on odd names, such as one too long, where os.path says "no".
+# ruff: noqa: PTH110, PTH111, PTH112, PTH207
+
+import difflib
 import glob
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 
-from metaopt.errors import UserError
+from metaopt.corpus import formats
+from metaopt.corpus.formats.reading import listing
+from metaopt.corpus.storage import peek
+from metaopt.errors import UserError, notify
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
+# What systems, editors and a corpus's makers leave in its folder.
+_LITTER = re.compile(
+    r"[.].*|~[$].*|.*(~|[.]bak|[.]swp|:Zone[.]Identifier)|thumbs[.]db|desktop[.]ini|__macosx"
+    r"|__pycache__|icon\r|(readme|licen[cs]e)([.](md|txt|rst))?",
+    re.IGNORECASE,
+)
 
-def find_files(paths: Paths) -> dict[Path, bool]:
-    """Each file once, and whether it was named itself rather than found in a folder or by a glob.
 
-    Entries keep their order, and what each one finds is sorted.
-    """
+def find_files(paths: Paths) -> list[Path]:
+    """Each corpus file once. Entries keep their order, and what each one finds is sorted."""
     entries = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not entries:
+    if not entries or not all(map(os.fspath, entries)):
         raise UserError("no corpus was given. Name a file, a folder or a glob.")
-    files: dict[str, tuple[Path, bool]] = {}
+    files: dict[str, Path] = {}
     for entry in entries:
-        path = Path(os.path.expanduser(entry))  # noqa: PTH111 (Path's raises for an unknown user)
-        found = matches(os.fspath(entry), Path()) if os.fspath(entry) else []
-        if not found:
-            raise UserError(f"{entry}: {why_missing(path)}")
-        for file in found:
-            files.setdefault(os.path.realpath(file), (file, file == path))
-    return dict(files.values())
+        for file in files_of(os.fspath(entry), Path()):
+            files.setdefault(os.path.realpath(file), file)
+    return list(files.values())
+
+
+def files_of(pattern: str, base: Path) -> list[Path]:
+    """The corpus files that a path, folder or glob names, without the stray ones."""
+    path, found = base / os.path.expanduser(pattern), matches(pattern, base)
+    if not found:
+        raise UserError(f"{path}: {_why_missing(path)}")
+    if found == [path]:
+        return found
+    kinds = {file: _format_of(file) for file in found}
+    texts = {text for file in found if kinds[file] == "ace" for text in formats.ace_texts(file)}
+    files = [file for file in found if kinds[file] and file not in texts]
+    strays = [str(file) for file in found if not kinds[file] and file not in texts]
+    if not files:
+        raise UserError(f"{path}: no file here is {formats.KNOWN}. Found {listing(strays)}.")
+    if strays:
+        notify(f"files that hold no corpus were left out: {listing(strays)}")
+    return files
+
+
+def _format_of(path: Path) -> str | None:
+    """By name too, so that a damaged corpus file gives an error and is not taken for a stray."""
+    return formats.by_suffix(path.name) or formats.detect(peek(path, formats.SIGNATURE_LENGTH))
 
 
 def matches(pattern: str, base: Path) -> list[Path]:
     """The files that a path, folder or glob names from `base`, which is never read as a glob."""
-    pattern = os.path.expanduser(pattern)  # noqa: PTH111
-    if os.path.exists(base / pattern):  # noqa: PTH110 (Path's raises for a name too long)
+    pattern = os.path.expanduser(pattern)
+    if os.path.exists(base / pattern):
         return _files_in(base / pattern)
-    names = glob.glob(pattern, root_dir=base, recursive=True)  # noqa: PTH207 (may be absolute)
-    paths = [base / name for name in names if not _is_litter(Path(name).name)]
+    names = glob.glob(pattern, root_dir=base, recursive=True)
+    paths = [base / name for name in names if not _LITTER.fullmatch(Path(name).name)]
     return sorted({file for path in paths for file in _files_in(path)})
 
 
-def why_missing(path: Path) -> str:
-    if os.path.isdir(path):  # noqa: PTH112
+def _why_missing(path: Path) -> str:
+    if os.path.isdir(path):
         return "the folder holds no files."
     if any(mark in str(path) for mark in "*?["):
         return "no file matches this pattern."
-    import difflib
-
-    names = [Path(name).name for name in glob.glob("*", root_dir=path.parent)]  # noqa: PTH207
+    names = [Path(name).name for name in glob.glob("*", root_dir=path.parent)]
     nearest = difflib.get_close_matches(path.name, names, n=1)
     advice = f" Did you mean {path.parent / nearest[0]}?" if nearest else ""
     return f"no such file or folder.{advice}"
@@ -62,20 +91,11 @@ def _files_in(path: Path) -> list[Path]:
         folders[:] = [
             name
             for name in sorted(folders)
-            if not _is_litter(name) and os.path.realpath(Path(folder, name)) not in visited
+            if not _LITTER.fullmatch(name) and os.path.realpath(Path(folder, name)) not in visited
         ]
-        files += [Path(folder, name) for name in names if not _is_litter(name)]
+        files += [Path(folder, name) for name in names if not _LITTER.fullmatch(name)]
     return sorted(files)
 
 
 def _unreadable(error: OSError) -> None:
     raise UserError(f"{error.filename}: cannot be read: {error.strerror}.") from error
-
-
-def _is_litter(name: str) -> bool:
-    """What systems and editors leave in folders."""
-    return (
-        name.startswith((".", "~$"))
-        or name.endswith(("~", ".bak", ".swp", ":Zone.Identifier"))
-        or name.lower() in ("thumbs.db", "desktop.ini", "__macosx", "__pycache__", "icon\r")
-    )

@@ -2,8 +2,11 @@
 
 import codecs
 import gzip
+import io
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from metaopt.errors import UserError
@@ -21,42 +24,53 @@ _MARKS = (
 
 def read_text(path: Path) -> str:
     """The file's text, with "\\n" for every kind of line end."""
-    return with_plain_line_ends(decode(read_bytes(path), path))
-
-
-def with_plain_line_ends(text: str) -> str:
+    text = _decode(_read_bytes(path), path)
     if "\r" not in text:
         return text
     # "\r\r\n" is what Windows makes of "\r\n" written in text mode.
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_bytes(path: Path) -> bytes:
+def peek(path: Path, size: int) -> str:
+    """The start of a file, roughly and whatever its encoding."""
+    if path.exists() and not path.is_file():  # a pipe would wait, or lose what is read
+        return ""
+    with _opened(path) as stream:
+        return stream.read(size).replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
+    try:
+        with path.open("rb") as file:
+            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise UserError(f"{path}: the gzip data is damaged ({error}). Copy it again.") from error
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}.") from error
+
+
+def _read_bytes(path: Path) -> bytes:
     too_large = UserError(
         f"{path}: holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it into several "
         "files, and give their folder."
     )
     blocks: list[bytes] = []
-    try:
+    with _opened(path) as stream:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise too_large
-        with path.open("rb") as file:
-            stream = gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-            while block := stream.read(_BLOCK):
-                blocks.append(block)
-                if sum(map(len, blocks)) > MAX_FILE_BYTES:
-                    raise too_large
-                if len(block) == _BLOCK and b"\n" not in block and b"\r" not in block:
-                    line = sum(block.count(b"\n") for block in blocks) + 1
-                    raise _too_long(path, line)
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path}: the gzip data is damaged ({error}). Copy it again.") from error
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}.") from error
+        unbroken = 0  # bytes in the blocks since the last line end
+        while block := stream.read(_BLOCK):
+            blocks.append(block)
+            if sum(map(len, blocks)) > MAX_FILE_BYTES:
+                raise too_large
+            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
+            if unbroken > 4 * MAX_LINE_CHARACTERS:  # too long in any encoding
+                raise _too_long(path, sum(block.count(b"\n") for block in blocks) + 1)
     return b"".join(blocks)
 
 
-def decode(data: bytes, path: Path) -> str:
+def _decode(data: bytes, path: Path) -> str:
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and (zero := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, zero) + 1

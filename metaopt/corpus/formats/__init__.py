@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from importlib import import_module
+from pathlib import Path
 from typing import NamedTuple
 
 from metaopt.corpus.document import Document
@@ -21,24 +22,46 @@ class Format(NamedTuple):
     writer: str | None = None
 
 
+_CONLLU_ROW = r"1(?:\t[^\t\n]*){8,9}$|1(?: +\S+){5} +[\d_]+(?: +\S+){3} *$"
+
 # In the order in which they are tried.
 FORMATS = {
+    "jsonlines": Format(
+        r'(?s)\A[\s\[]*\{.*?"(?:doc_key|sentences|clusters)"\s*:',
+        (".jsonlines", ".jsonl", ".ndjson"),
+        reader="jsonlines",
+        writer="jsonlines",
+    ),
     "conll": Format(
-        r"(?im)^[ \t]*#[ \t]*begin[ \t]+document\b", (".conll", "_conll"), "conll2012", "conll2012"
+        r"(?im)^[ \t]*#[ \t]*begin[ \t]+document\b",
+        (".conll", "_conll"),
+        reader="conll2012",
+        writer="conll2012",
     ),
     "conllu": Format(
-        r"(?m)^(?:#[ \t]*(?:newdoc|sent_id|global\.Entity)\b|1(?:\t[^\t\n]*){9}$|1(?: +\S+){5} +[\d_]+(?: +\S+){3}$)",
+        rf"(?m)^(?:#[ \t]*(?:newdoc|sent_id|global\.Entity)\b|{_CONLLU_ROW})",
         (".conllu",),
-        "conllu",
-        "conllu_writer",
+        reader="conllu",
+        writer="conllu_writer",
     ),
+    "ace": Format(r"<source_file[\s>]", (".apf.xml", ".tmx.rdc.xml", ".apf"), reader="ace"),
+    "muc": Format(r"(?i)<COREF\s|<DOC[\s>]", (".sgml", ".sgm"), reader="muc"),
 }
-_START = 1 << 16
+KNOWN = "CoNLL-U, CoNLL-2012 (with `#begin document`), jsonlines, MUC SGML or ACE APF"
+SIGNATURE_LENGTH = 1 << 16
 
 
 def detect(text: str) -> str | None:
-    start = text[:_START]
+    start = text[:SIGNATURE_LENGTH]
     return next((name for name, form in FORMATS.items() if re.search(form.signature, start)), None)
+
+
+def ace_texts(path: Path) -> list[Path]:
+    """Where the text of an APF file may be: `a.sgm` for `a.apf.xml` and `a.sgm.tmx.rdc.xml`."""
+    stem = path.name.removesuffix(".gz")
+    for suffix in (*FORMATS["ace"].suffixes, ".xml", ".sgm"):
+        stem = stem.removesuffix(suffix)
+    return [path.with_name(f"{stem}.sgm"), path.with_name(f"{stem}.sgm.gz")]
 
 
 def by_suffix(file_name: str) -> str | None:

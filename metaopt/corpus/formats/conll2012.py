@@ -116,13 +116,17 @@ def _is_comment(line: str) -> bool:
 
 
 def _cells(line: str) -> list[str]:
-    if line.count("\t") >= 3:  # tabs part the cells, so a word may hold spaces
-        return [cell.strip(" ") for cell in line.split("\t")]
+    cells = [cell.strip(" ") for cell in line.split("\t")]
+    if len(cells) > 2 and " " not in cells[-1] and (len(cells) > 4 or " " not in cells[0]):
+        return cells  # tabs part the cells, so a word may hold spaces
     return [cell for cell in line.replace("\t", " ").split(" ") if cell]
 
 
 def _word_column(rows: list[list[str]]) -> int:
     """The word follows the numbers that lead a row: part and index, the index alone, or none."""
+    leading = {row[0] for row in rows[:20]}
+    if len(leading) > 1 and all(map(str.isdecimal, leading)):
+        return 1
     for column in (3, 2, 1):
         numbered = sum(
             len(row) > column and row[column - 1].isdecimal() and (column < 3 or row[1].isdecimal())

@@ -18,7 +18,7 @@ def write(documents: Sequence[Document]) -> Iterator[str]:
         entities = spell_chains(document, ids)
         nodes = iter(in_order([*range(len(document.words)), *document.empty_nodes]))
         if document.source and document.source.format == "conllu":
-            lines = document.source.text.strip().split("\n")
+            lines = document.source.text.strip("\n").split("\n")
         else:
             lines = list(_new_lines(document))[:-1]
         yield f"# newdoc id = {_one_line(document.id)}"

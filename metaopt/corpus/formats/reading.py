@@ -21,11 +21,13 @@ class Notes:
         self.places.setdefault(message, []).append(place)
 
     def tell(self) -> None:
-        for message, repeated in self.places.items():
-            places = list(dict.fromkeys(repeated))
-            more = len(places) - _PLACES_SHOWN
-            rest = f"; and {more} more" if more > 0 else ""
-            notify(f"{message}: {'; '.join(places[:_PLACES_SHOWN])}{rest}")
+        for message, places in self.places.items():
+            notify(f"{message}: {listing(list(dict.fromkeys(places)))}")
+
+
+def listing(places: list[str]) -> str:
+    more = len(places) - _PLACES_SHOWN
+    return "; ".join(places[:_PLACES_SHOWN]) + (f"; and {more} more" if more > 0 else "")
 
 
 @dataclass
@@ -43,7 +45,8 @@ class Reading:
         return Path(self.path.name.removesuffix(".gz")).stem
 
     def place(self, line: int) -> str:
-        return f"{self.path}, line {line}" + (f", document {self.document}" * bool(self.document))
+        document = f", document {self.document[:200]}" if self.document else ""
+        return f"{self.path}, line {line}{document}"
 
     def error(self, line: int, message: str) -> UserError:
         return UserError(f"{self.place(line)}: {message}")

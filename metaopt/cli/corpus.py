@@ -1,0 +1,66 @@
+"""`metaopt corpus`: count a corpus, or download a public one."""
+
+import json
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from metaopt.errors import unknown_name
+
+corpus = Typer(help="Count a corpus, or download a public one.", no_args_is_help=True)
+
+
+@corpus.command()
+def stats(
+    paths: Annotated[list[str], Argument(help="Files, folders, globs or corpus names.")],
+    skip_broken: Annotated[
+        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
+) -> None:
+    """Count documents, mentions, chains, and all pairs of gold mentions."""
+    from metaopt.coreference import table_bytes
+    from metaopt.corpus import locate, read_corpus
+    from metaopt.corpus.statistics import count
+
+    files = [file for path in paths for file in locate(path, Path())]
+    counts = count(read_corpus(files, skip_broken=skip_broken))
+    share = counts["positives"] / counts["pairs"] if counts["pairs"] else 0.0
+    memory = table_bytes(counts["pairs"])
+    if as_json:
+        print(json.dumps({**counts, "positive_share": share, "table_bytes": memory}))
+        return
+    rows = {name: f"{value:,}" for name, value in counts.items()}
+    rows |= {"positive share": f"{share:.1%}", "table memory": f"{memory / 1e6:,.1f} MB"}
+    for name, value in rows.items():
+        print(f"{name.capitalize():<15}{value:>14}")
+
+
+@corpus.command()
+def fetch(
+    name: Annotated[str, Argument(help="gum, ontogum, litbank or openboek.")],
+    to: Annotated[
+        Path | None,
+        Option(help="The folder of corpora. Default: $METAOPT_CORPORA, else your cache folder."),
+    ] = None,
+    mirror: Annotated[
+        str | None, Option(help="An address that serves files as raw.githubusercontent.com does.")
+    ] = None,
+) -> None:
+    """Download a public corpus, and print its folder."""
+    from metaopt.corpus import fetch
+    from metaopt.corpus.named import CORPORA, corpora_folder
+
+    if name not in CORPORA:
+        raise unknown_name("corpus", name, CORPORA)
+    about, folder = CORPORA[name], to.expanduser() if to else corpora_folder()
+    print(
+        f"{about.credit}, from github.com/{about.repository} at {about.commit[:12]}\n"
+        f"Licence: {about.licence}.",
+        file=sys.stderr,
+    )
+    if not fetch.fetch(name, folder, mirror or fetch.HOST):
+        print("It was fetched before, and every file is intact.", file=sys.stderr)
+    print(folder / name)

@@ -1,0 +1,94 @@
+"""Downloads a public corpus, file by file from a fixed commit, and checks each file's digest."""
+
+import hashlib
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path, PurePosixPath
+
+from metaopt.corpus.fetch.download import download
+from metaopt.corpus.named import CORPORA
+from metaopt.errors import UserError
+from metaopt.progress import progress_bar
+
+HOST = "https://raw.githubusercontent.com"
+_DIGESTS = Path(__file__).with_name("digests")  # as `sha256sum` writes them
+_LITBANK_FOLDS = (
+    "dbamman/lrec2020-coref/e30de53743d36d1ea2c9e7292c69477fa332713c/data/litbank_tenfold_splits"
+)
+_CONNECTIONS = 4
+
+
+def fetch(name: str, corpora: Path, host: str = HOST) -> bool:
+    """Put the whole corpus in `corpora / name`, or nothing. False if it was there already."""
+    target, digests = corpora / name, digests_of(name)
+    try:
+        if target.exists() and any(target.iterdir()):
+            _require_intact(target, digests)
+            return False
+        corpora.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=corpora) as scratch:
+            draft = Path(scratch, name)
+            _download_all(name, digests, draft, host.rstrip("/"))
+            if target.exists() and any(target.iterdir()):  # another process was quicker
+                _require_intact(target, digests)
+            else:
+                draft.replace(target)
+    except OSError as error:
+        raise UserError(
+            f"{error.filename or target}: {error.strerror}. Choose another folder with --to."
+        ) from error
+    return True
+
+
+def digests_of(name: str) -> dict[str, str]:
+    """The SHA-256 of each file, by its path in the corpus's folder."""
+    lines = (_DIGESTS / f"{name}.sha256").read_text(encoding="utf-8").splitlines()
+    return {path: digest for digest, path in map(str.split, lines)}
+
+
+def _require_intact(folder: Path, digests: dict[str, str]) -> None:
+    for file, digest in digests.items():
+        path = folder / file
+        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+            raise UserError(
+                f"{path}: is missing or differs from the published file. Move or delete {folder}, "
+                "and fetch again."
+            )
+
+
+def _download_all(name: str, digests: dict[str, str], folder: Path, host: str) -> None:
+    def save(file: str) -> None:
+        data = _litbank_folds(host) if file == "folds.tsv" else download(_url(name, file, host))
+        if hashlib.sha256(data).hexdigest() != digests[file]:
+            raise UserError(
+                f"{name}/{file}: what {host} sent is not the published file, for its SHA-256 "
+                "differs. Nothing was kept. Check for a proxy or a login page, and try again."
+            )
+        (folder / file).parent.mkdir(parents=True, exist_ok=True)
+        (folder / file).write_bytes(data)
+
+    pool = ThreadPoolExecutor(_CONNECTIONS)
+    try:
+        with progress_bar(f"Fetching {name}", len(digests), unit="file") as bar:
+            for _ in pool.map(save, digests):
+                bar.update()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _url(name: str, file: str, host: str) -> str:
+    """Upstream keeps all splits in one folder, and the licence at the top."""
+    corpus = CORPORA[name]
+    path = file if file == "LICENSE.txt" else f"{corpus.folder}/{PurePosixPath(file).name}"
+    return f"{host}/{corpus.repository}/{corpus.commit}/{path}"
+
+
+def _litbank_folds(host: str) -> bytes:
+    """One table from the published lists of each fold's test and dev documents."""
+    folds: dict[bytes, list[bytes]] = {}
+    for split in ("test", "dev"):
+        for fold in range(10):
+            for file in download(f"{host}/{_LITBANK_FOLDS}/{fold}/{split}.ids").split():
+                folds.setdefault(file.removesuffix(b".tsv"), []).append(b"%d" % fold)
+    rows = [b"\t".join([document, *folds[document]]) for document in sorted(folds)]
+    return b"\n".join([b"document\ttest_fold\tdev_fold", *rows, b""])

@@ -1,0 +1,199 @@
+"""A JSON object a document, as the neural resolvers have it: inclusive offsets in `clusters`."""
+
+import json
+import re
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Any, NamedTuple
+
+from metaopt.corpus.document import Document, Mention, Source
+from metaopt.corpus.formats.brackets import require_plain_spans
+from metaopt.corpus.formats.reading import Reading, layer, quoted
+
+Record = dict[str, Any]
+# Resolvers add their output beside the gold `clusters`, which would score 100 as a response.
+_PREDICTED = ("predicted_clusters", "predict_clusters", "prediction_clusters", "pred_clusters")
+_MARKERS = frozenset(("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"))
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")  # so one array of documents reads too
+_KEY_WITH_PART = re.compile(r"(.+)_(0|[1-9][0-9]{0,8})")
+_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class _Words(NamedTuple):
+    """A record's words. Its offsets count tokens, which are words or word pieces."""
+
+    words: list[str]
+    sentence_starts: list[int]
+    word_of: Sequence[int]  # for each token
+    tokens_of: dict[int, list[int]]  # for each word, without markers such as [CLS]
+
+
+def read(text: str, reading: Reading) -> Iterator[Document]:
+    decoder, position, line = json.JSONDecoder(), 0, 1
+    while (gap := _BETWEEN_RECORDS.match(text, position)) and gap.end() < len(text):
+        line += gap[0].count("\n")
+        reading.document = ""
+        try:
+            record, position = decoder.raw_decode(text, gap.end())
+        except json.JSONDecodeError as error:
+            message = f"is not valid JSON at column {error.colno}: {error.msg}."
+            raise reading.error(error.lineno, message) from error
+        except (RecursionError, ValueError) as error:
+            raise reading.error(
+                line, "the JSON is too deeply nested, or a number too long."
+            ) from error
+        if not isinstance(record, dict):
+            raise reading.error(line, "each document must be a JSON object.")
+        source = text[gap.end() : position]
+        yield _document(record, source, line, reading)
+        line += source.count("\n")
+
+
+def _document(record: Record, text: str, line: int, reading: Reading) -> Document:
+    key = _key(record)
+    id, part = _id_and_part(key) if key else (f"{reading.stem}-{line}", 0)
+    reading.document = key
+    try:
+        found = _words(record)
+    except ValueError as error:
+        raise reading.error(line, str(error)) from error
+    speakers = _speakers(record, found)
+    if _SURROGATE.search("".join((key, *found.words, *(speakers or ())))):
+        raise reading.error(line, "a string holds half of a \\uD800 pair. Write the file as UTF-8.")
+    return Document(
+        id=id,
+        part=part,
+        words=tuple(found.words),
+        sentence_starts=tuple(found.sentence_starts),
+        chains=reading.chains(
+            _mentions(cluster, found.word_of, line, reading)
+            for cluster in _clusters(record, line, reading)
+        ),
+        speakers=speakers,
+        source=Source(reading.path, "jsonlines", line, text, named=bool(key)),
+    )
+
+
+def _key(record: Record) -> str:
+    keys = (record.get(name) for name in ("doc_key", "doc_id", "document_id"))
+    return next((str(key) for key in keys if key is not None), "")
+
+
+def _id_and_part(key: str) -> tuple[str, int]:
+    match = _KEY_WITH_PART.fullmatch(key)
+    return (match[1], int(match[2])) if match else (key, 0)
+
+
+def _is_list_of(kind: type, value: Any) -> bool:
+    return isinstance(value, list) and all(type(item) is kind for item in value)
+
+
+def _words(record: Record) -> _Words:
+    sentences = record.get("sentences", [record.get("tokens")])
+    if not (isinstance(sentences, list) and all(_is_list_of(str, each) for each in sentences)):
+        raise ValueError('"sentences" must be a list of lists of words.')
+    tokens = [token for sentence in sentences for token in sentence]
+    starts = sorted({0, *accumulate(map(len, sentences))} - {len(tokens)})
+    if "subtoken_map" not in record:
+        return _Words(tokens, starts, range(len(tokens)), {i: [i] for i in range(len(tokens))})
+
+    word_of = _map(record, "subtoken_map", len(tokens))
+    tokens_of: dict[int, list[int]] = {}
+    for index, token in enumerate(tokens):
+        if token not in _MARKERS:
+            tokens_of.setdefault(word_of[index], []).append(index)
+    words = [
+        _join([tokens[index] for index in tokens_of.get(word, ())])
+        for word in range(max(word_of, default=-1) + 1)
+    ]
+    if _is_list_of(str, record.get("tokens")) and len(record["tokens"]) == len(words):
+        words = record["tokens"]  # as they were before the tokeniser changed their case
+    if "sentence_map" in record:
+        sentence_of = _map(record, "sentence_map", len(tokens))
+        firsts = {sentence_of[indices[0]]: word for word, indices in reversed(tokens_of.items())}
+        starts = list(firsts.values())
+    else:
+        starts = [word_of[start] for start in starts]
+    return _Words(words, sorted({0, *starts}) if words else [], word_of, tokens_of)
+
+
+def _map(record: Record, key: str, tokens: int) -> list[int]:
+    values: list[int] = record[key]
+    if not (_is_list_of(int, values) and len(values) == tokens and values == sorted(values)):
+        raise ValueError(f'"{key}" must hold a number for each of {tokens} word pieces, in order.')
+    if values and not 0 <= values[0] <= values[-1] < 2 * tokens:
+        raise ValueError(f'"{key}" must count from 0, and runs from {values[0]} to {values[-1]}.')
+    return values
+
+
+def _join(pieces: list[str]) -> str:
+    """A word from the pieces of WordPiece, SentencePiece or byte-pair encoding."""
+    rest = [piece.removeprefix("##") for piece in pieces[1:]]
+    return "".join(pieces[:1] + rest).lstrip("▁Ġ") or "_"
+
+
+def _speakers(record: Record, found: _Words) -> tuple[str, ...] | None:
+    nested = record.get("speakers")
+    if not (_is_list_of(list, nested) and nested):
+        return None
+    speakers = [speaker for sentence in nested for speaker in sentence]
+    if len(speakers) != len(found.word_of):
+        return None
+    firsts = (speakers[found.tokens_of.get(start, [0])[0]] for start in found.sentence_starts)
+    return layer("" if each in (None, "-", "[SPL]") else str(each) for each in firsts)
+
+
+def _clusters(record: Record, line: int, reading: Reading) -> list[list[Any]]:
+    key = next((key for key in (*_PREDICTED, "clusters") if key in record), None)
+    if key is None:
+        reading.notes.add('documents without "clusters" have no mentions', reading.place(line))
+        return []
+    if key != "clusters" and record.get("clusters"):
+        message = f'"{key}" was read, and "clusters" beside it was not, so use another file as key'
+        reading.notes.add(message, str(reading.path))
+    clusters: list[list[Any]] = record[key]
+    if not _is_list_of(list, clusters):
+        raise reading.error(line, f'"{key}" must be a list of lists of [first, last] offsets.')
+    return clusters
+
+
+def _mentions(
+    cluster: list[Any], word_of: Sequence[int], line: int, reading: Reading
+) -> Iterator[tuple[Mention, int]]:
+    for span in cluster:
+        if _is_list_of(int, span) and len(span) == 2 and 0 <= span[0] <= span[1] < len(word_of):
+            yield Mention(word_of[span[0]], word_of[span[1]] + 1), line
+        else:
+            cause = f"is not [first, last] with inclusive offsets from 0 to {len(word_of) - 1}"
+            reading.broken(line, f"the mention {quoted(json.dumps(span))} {cause}")
+
+
+def write(documents: Sequence[Document]) -> Iterator[str]:
+    for document in documents:
+        require_plain_spans(document, "jsonlines")
+        source = document.source
+        record = json.loads(source.text) if source and source.format == "jsonlines" else {}
+        # A word that the tokeniser dropped has no offset in the source's own terms.
+        if not record or len(_words(record).tokens_of) != len(document.words):
+            record = _new_record(document)
+        if _id_and_part(_key(record)) != (document.id, document.part):
+            record["doc_key"] = f"{document.id}_{document.part}"
+        tokens_of = _words(record).tokens_of
+        record = {key: value for key, value in record.items() if key not in _PREDICTED}
+        record["clusters"] = [
+            [[tokens_of[mention.start][0], tokens_of[mention.end - 1][-1]] for mention in chain]
+            for chain in document.chains
+        ]
+        yield json.dumps(record)
+
+
+def _new_record(document: Document) -> Record:
+    sentences = document.sentences
+    speakers = document.speakers or [""] * len(sentences)
+    return {
+        "doc_key": f"{document.id}_{document.part}",
+        "sentences": [[document.words[word] for word in words] for words in sentences],
+        "speakers": [
+            [who or "-"] * len(words) for who, words in zip(speakers, sentences, strict=True)
+        ],
+    }
