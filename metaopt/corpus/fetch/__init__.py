@@ -5,7 +5,7 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
-from metaopt.corpus.fetch.download import download
+from metaopt.corpus.fetch.transfer import download
 from metaopt.corpus.named import CORPORA
 from metaopt.errors import UserError
 from metaopt.progress import progress_bar
