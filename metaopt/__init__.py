@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from metaopt.search import Split as Split
     from metaopt.search import Trial as Trial
     from metaopt.search import get_strategy as get_strategy
+    from metaopt.search import load_model as load_model
     from metaopt.space import Candidate as Candidate
     from metaopt.space import Choice as Choice
     from metaopt.space import Dimension as Dimension
@@ -53,7 +54,9 @@ _PUBLIC = {
     "learners": "get_learner",
     "metrics": "Comparison Matching Metric get_metric score",
     "optimization": "optimize",
-    "search": "BudgetSpent Model Problem Result Search SearchStrategy Split Trial get_strategy",
+    "search": (
+        "BudgetSpent Model Problem Result Search SearchStrategy Split Trial get_strategy load_model"
+    ),
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",
     "tasks": "Coreference Task",
 }

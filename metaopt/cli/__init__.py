@@ -8,6 +8,8 @@ import typer
 
 from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
+from metaopt.cli.listing import list_parts
+from metaopt.cli.run import demo, run
 from metaopt.cli.score import score
 from metaopt.errors import Notice, UserError
 
@@ -17,7 +19,10 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+app.command()(demo)
+app.command()(run)
 app.command()(score)
+app.command("list")(list_parts)
 app.command()(convert)
 app.add_typer(corpus, name="corpus")
 

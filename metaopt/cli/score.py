@@ -1,5 +1,7 @@
 """`metaopt score`: a response against a key, and against another response."""
 
+import atexit
+import gc
 import json
 from dataclasses import asdict
 from typing import Annotated, Any
@@ -7,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from metaopt.errors import UserError
+from metaopt.tabular import percent, text_table
 
 Figures = dict[str, dict[str, float]]  # by metric
 _HEADINGS = {"recall": "Recall", "precision": "Precision", "f1": "F1", "score": "Score"}
@@ -36,6 +39,9 @@ def score(
     as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
 ) -> None:
     """Score a response against a key."""
+    gc.disable()  # nothing here makes cycles, and looking for them is a fifth of the run
+    atexit.register(gc.freeze)  # Python would look once more on its way out
+
     from metaopt.corpus import read_corpus
     from metaopt.metrics import Counts, Matching, compare, significance
     from metaopt.metrics.scoring import choose_metrics, figures, signature
@@ -75,40 +81,27 @@ def _scores_table(scores: Figures) -> str:
     shown = list(dict.fromkeys(name for details in scores.values() for name in details))
     columns = [name for name in _HEADINGS if name in shown]
     columns += [name for name in shown if name not in _HEADINGS]
-    rows = [[m, *(_percent(details.get(c)) for c in columns)] for m, details in scores.items()]
-    return _table(["Metric", *(_HEADINGS.get(c, c) for c in columns)], rows)
+    rows = [[m, *(percent(details.get(c)) for c in columns)] for m, details in scores.items()]
+    return text_table(["Metric", *(_HEADINGS.get(c, c) for c in columns)], rows)
 
 
 def _differences_table(tests: Figures) -> str:
     rows = [
         [
             name,
-            _percent(test["other"]),
+            percent(test["other"]),
             f"{100 * test['difference']:+.2f}",
             f"[{100 * test['low']:+.2f}, {100 * test['high']:+.2f}]",
             f"{test['p']:.4f}",
         ]
         for name, test in tests.items()
     ]
-    return _table(["Metric", "Other", "Difference", "95% interval", "p"], rows)
+    return text_table(["Metric", "Other", "Difference", "95% interval", "p"], rows)
 
 
 def _documents_table(documents: dict[str, Figures], names: list[str]) -> str:
     rows = [
-        [document, *(_percent(own.get("score", own.get("f1"))) for own in scores.values())]
+        [document, *(percent(own.get("score", own.get("f1"))) for own in scores.values())]
         for document, scores in documents.items()
     ]
-    return _table(["Document", *names], rows)
-
-
-def _percent(fraction: float | None) -> str:
-    return "" if fraction is None else f"{100 * fraction:.2f}"
-
-
-def _table(headings: list[str], rows: list[list[str]]) -> str:
-    """Plain text that never wraps or cuts a cell, for people and for `grep` alike."""
-    first, *widths = (max(map(len, column)) for column in zip(headings, *rows, strict=True))
-    return "\n".join(
-        "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]).rstrip()
-        for name, *cells in [headings, *rows]
-    )
+    return text_table(["Document", *names], rows)

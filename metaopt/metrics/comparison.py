@@ -1,6 +1,7 @@
 """What a metric is given: a key and a response, their mentions already matched."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -27,6 +28,18 @@ class Decisions:
     def __post_init__(self) -> None:
         if not len(self.labels) == len(self.predicted) == len(self.groups):
             raise ValueError("labels, predicted and groups must have one entry for each row")
+
+    @classmethod
+    def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
+        """The decisions on several sets of documents, as those on one."""
+        scores = [part.scores for part in parts if part.scores is not None]
+        return cls(
+            np.concatenate([part.labels for part in parts]),
+            np.concatenate([part.predicted for part in parts]),
+            _counted_on([part.groups for part in parts], [part.n_groups for part in parts]),
+            sum(part.n_groups for part in parts),
+            np.concatenate(scores) if len(scores) == len(parts) else None,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +74,23 @@ class Comparison:
         """The comparison of a task that has rows and no clusters."""
         return cls(None, None, np.empty(0, np.intp), decisions.n_groups, decisions)
 
+    @classmethod
+    def joined(cls, parts: Sequence["Comparison"]) -> "Comparison":
+        """The comparisons of several sets of documents, as that of one."""
+
+        def chains(sides: list[Integers | None]) -> Integers | None:
+            ids = [_renumbered(side) for side in sides if side is not None]
+            return _counted_on(ids, [len(each) for each in ids]) if ids else None
+
+        decisions = [part.decisions for part in parts if part.decisions is not None]
+        return cls(
+            chains([part.key for part in parts]),
+            chains([part.response for part in parts]),
+            _counted_on([part.groups for part in parts], [part.n_groups for part in parts]),
+            sum(part.n_groups for part in parts),
+            Decisions.joined(decisions) if len(decisions) == len(parts) else None,
+        )
+
     def with_decisions(self, decisions: Decisions) -> "Comparison":
         if decisions.n_groups != self.n_groups:
             raise ValueError(f"decisions on {decisions.n_groups} documents, not {self.n_groups}")
@@ -83,6 +113,12 @@ class Comparison:
                 "Choose a metric of rows, such as 'pairwise'."
             )
         return self.key, self.response
+
+
+def _counted_on(ids: Sequence[Integers], sizes: Sequence[int]) -> Integers:
+    """One array, in which each part's ids start where the earlier parts' end. -1 stays."""
+    starts = np.cumsum([0, *sizes[:-1]])
+    return np.concatenate([np.where(i < 0, -1, i + s) for i, s in zip(ids, starts, strict=True)])
 
 
 def _renumbered(clusters: ArrayLike) -> Integers:

@@ -16,8 +16,8 @@ class SearchProgress(Listener):
     def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
         notes = []
         if best is not None:
-            metric, kind = self._plan.problem.metric.name, self._plan.splits.kind(best.on)
-            notes.append(f"best {metric} {100 * best.score:.2f} on {kind}")
+            metric = self._plan.problem.metric.name
+            notes.append(f"best {metric} {100 * best.score:.2f} on {best.scored_on}")
         if trial.error not in (None, DROPPED):
             self._failures += 1
             if self._failures == 1:

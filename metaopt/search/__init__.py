@@ -3,7 +3,7 @@
 from metaopt.search.ledger import Budget, BudgetSpent
 from metaopt.search.listener import Listener
 from metaopt.search.lookup import STRATEGIES, get_strategy
-from metaopt.search.model import Model
+from metaopt.search.model import Model, load_model
 from metaopt.search.problem import Problem
 from metaopt.search.result import Result
 from metaopt.search.search import Search, SearchStrategy
@@ -23,4 +23,5 @@ __all__ = [
     "Split",
     "Trial",
     "get_strategy",
+    "load_model",
 ]

@@ -41,17 +41,14 @@ def conduct(
     ledger = Ledger(problem, batches, plan.budget, journal, listener, plan.racing)
     try:
         best = _winner(plan, ledger, listener)
-        seconds, scored_on = ledger.elapsed, splits.kind(best.on)
-        scores = {scored_on: best.score}
+        seconds, scores = ledger.elapsed, {best.scored_on: best.score}
         model = trainer.model(best.candidate, cores)
         if assess:
             for on in [splits.training, splits.folds] if splits.can_validate else [splits.training]:
                 if (trial := ledger.aside(best.candidate, on)).error is None:
-                    scores[splits.kind(on)] = trial.score
+                    scores[trial.scored_on] = trial.score
         tested = None if test is None else _tested(model, problem.metric, test)
-        result = Result(
-            best, ledger.trials, model, scored_on, seconds, dict(tables.rows), scores, tested
-        )
+        result = Result(best, ledger.trials, model, seconds, dict(tables.rows), scores, tested)
         listener.finished(result)
     except BaseException as cause:
         listener.stopped(cause, ledger.best)
@@ -79,8 +76,8 @@ def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
 
 def _tested(model: Model, metric: Metric, test: Any) -> Tested:
     applied = model.apply(test)
-    counts = metric.counts(applied.comparison)
-    return Tested(metric.score(counts.sum(axis=0)), model.scores(applied), counts, applied.response)
+    score = metric.score(metric.counts(applied.comparison).sum(axis=0))
+    return Tested(score, model.scores(applied.comparison), applied.comparison, applied.response)
 
 
 class _Tables(Listener):

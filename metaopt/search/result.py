@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from metaopt.metrics import Counts
+from metaopt.metrics import Comparison
 from metaopt.search.model import Model
 from metaopt.search.trial import Trial
 from metaopt.space import Value
@@ -16,7 +16,7 @@ class Tested:
 
     score: float  # in the metric that was optimised
     scores: dict[str, Any]
-    counts: Counts = field(repr=False)
+    comparison: Comparison = field(repr=False)
     response: Any = field(repr=False)
 
 
@@ -25,7 +25,6 @@ class Result:
     best: Trial
     trials: Sequence[Trial]
     model: Model  # the best candidate, fitted on all training data
-    scored_on: str  # what `best.score` is: "train", "folds", "dev" or "holdout"
     seconds: float  # of the search alone
     tables: Mapping[str, Sequence[Mapping[str, Value]]]  # what the strategy recorded
     # The best candidate's scores by kind. Those that it was chosen by are optimistic.
@@ -35,6 +34,6 @@ class Result:
 
     def __repr__(self) -> str:
         return (
-            f"<Result: {self.best.score:.4f} on {self.scored_on}, "
+            f"<Result: {self.best.score:.4f} on {self.best.scored_on}, "
             f"the best of {len(self.trials)} trial(s) in {self.seconds:.1f} s>"
         )

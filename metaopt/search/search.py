@@ -1,5 +1,6 @@
 """The two sides of the interface: what a strategy is handed, and what it must do."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -58,6 +59,8 @@ class Search:
 
     def record(self, table: str, /, **row: Value) -> None:
         """Add a row to a named table of the result, such as a search tree or a curve."""
+        if not re.fullmatch(r"\w[\w -]*", table):  # it becomes a file's name
+            raise UserError(f"a table is called {table!r}. Use letters, digits, - and _ only.")
         self._listener.recorded(table, Values(row))
 
 

@@ -1,7 +1,7 @@
 """Which units a trial trains on, and which it is scored on."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +15,12 @@ from metaopt.tasks import Task, Units
 class Split:
     train: Units
     test: Units
+    scheme: str = "holdout"  # "train", "folds" or "dev" where it is part of that scheme
+    scheme_size: int = 1
 
     @cached_property
     def digest(self) -> str:
-        return digest(self.train, self.test)
+        return digest(self.train, self.test, self.scheme)
 
     def __repr__(self) -> str:
         return f"<Split: {len(self.train)} to train on, {len(self.test)} to score>"
@@ -34,7 +36,7 @@ class Splits:
 
     @cached_property
     def training(self) -> tuple[Split]:
-        return (Split(self.task.training, self.task.training),)
+        return (Split(self.task.training, self.task.training, "train"),)
 
     @cached_property
     def can_validate(self) -> bool:
@@ -43,14 +45,15 @@ class Splits:
     @cached_property
     def folds(self) -> tuple[Split, ...]:
         if self.task.dev:
-            return (Split(self.task.training, self.task.dev),)
+            return (Split(self.task.training, self.task.dev, "dev"),)
         if not self.can_validate:
             raise UserError(
                 f"{self.fold_count} folds need as many training documents, and there are "
                 f"{len(self.task.training)}. Ask for fewer folds, or give a dev set."
             )
         count = self.fold_count
-        return tuple(self._without(self._shuffled[fold::count]) for fold in range(count))
+        splits = (self._without(self._shuffled[fold::count]) for fold in range(count))
+        return tuple(replace(split, scheme="folds", scheme_size=count) for split in splits)
 
     def holdout(self, share: float) -> Split:
         total = len(self.task.training)
@@ -60,14 +63,6 @@ class Splits:
                 "share between 0 and 1, and at least two documents."
             )
         return self._without(self._shuffled[: min(max(round(share * total), 1), total - 1)])
-
-    def kind(self, on: tuple[Split, ...]) -> str:
-        """What a score on these splits is: "train", "folds", "dev", or else "holdout"."""
-        if all(split.train == split.test for split in on):
-            return "train"
-        if self.can_validate and on == self.folds:
-            return "dev" if self.task.dev else "folds"
-        return "holdout"
 
     @cached_property
     def _shuffled(self) -> list[int]:

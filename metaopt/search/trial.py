@@ -19,6 +19,14 @@ class Trial:
     elapsed: float = field(default=0.0, compare=False)  # from the search's start to its own end
 
     @property
+    def scored_on(self) -> str:
+        """One of "train", "folds" and "dev", or "holdout" for any other splits."""
+        first = self.on[0]
+        is_whole = len(set(self.on)) == len(self.on) == first.scheme_size
+        is_one_scheme = all(split.scheme == first.scheme for split in self.on)
+        return first.scheme if is_whole and is_one_scheme else "holdout"
+
+    @property
     def digest(self) -> str:
         return trial_digest(self.candidate, self.on)
 

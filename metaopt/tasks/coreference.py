@@ -21,7 +21,8 @@ from metaopt.metrics import Matching
 from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
 from metaopt.tasks.mention_rows import MentionRows
-from metaopt.tasks.resolver import Resolver, Settings, as_documents
+from metaopt.tasks.resolver import Resolver, as_documents
+from metaopt.tasks.settings import Settings
 from metaopt.tasks.task import Prepared, Task, Units
 
 _STRAY_SINGLETONS = 0.05  # up to this share of its chains, a corpus does not mean to mark them

@@ -4,10 +4,11 @@ A `Task` holds label-free rows. `Task.prepare` fits whatever reads labels on som
 The `Prepared` task hands out `Rows`, and a `Reader`, which is all that a model keeps of it.
 """
 
+import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -68,6 +69,14 @@ class Reader(ABC):
     @abstractmethod
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
         """The task's usual metrics and some further ones, as a scores object."""
+
+    @abstractmethod
+    def save(self, archive: zipfile.ZipFile) -> None: ...
+
+    @classmethod
+    @abstractmethod
+    def load(cls, archive: zipfile.ZipFile, trust: bool) -> Self:
+        """Only with `trust` may the file run code of its own."""
 
 
 class Prepared(ABC):

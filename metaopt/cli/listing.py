@@ -1,0 +1,79 @@
+"""`metaopt list`: everything that an experiment file can name."""
+
+import inspect
+from collections.abc import Callable, Iterator
+from typing import Annotated, Any
+
+from typer import Argument
+
+from metaopt.errors import UserError, notify, unknown_name
+from metaopt.registry import Registry
+from metaopt.tabular import text_table
+
+Row = list[str]
+
+
+def list_parts(
+    kind: Annotated[
+        str | None, Argument(help="Only learners, strategies, metrics or features.")
+    ] = None,
+) -> None:
+    """Show the learners with their spaces, the strategies, the metrics and the features."""
+    tables = {
+        "learners": (["Learner", "Parameter", "Start", "Space"], _learners),
+        "strategies": (["Strategy", "What it does, and its settings"], _strategies),
+        "metrics": (["Metric", "What it scores"], _metrics),
+        "features": (["Feature", "Family", "What it says"], _features),
+    }
+    if kind is not None and kind not in tables:
+        raise unknown_name("kind of part", kind, tables)
+    chosen = tables.values() if kind is None else [tables[kind]]
+    print("\n\n".join(text_table(heads, list(rows()), left=len(heads)) for heads, rows in chosen))
+
+
+def _learners() -> Iterator[Row]:
+    from metaopt.learners import LEARNERS, get_learner
+
+    for name, learner in _loaded(LEARNERS, get_learner):
+        yield [name, "", "", ""]
+        for key, dimension in learner.space.items():
+            when = [f", if {k} is {' or '.join(map(str, v))}" for k, v in dimension.when.items()]
+            values = f"{dimension}{''.join(when)}".replace("learner.", "")
+            yield ["", key.removeprefix("learner."), str(dimension.default), values]
+
+
+def _strategies() -> Iterator[Row]:
+    from metaopt.search import STRATEGIES
+
+    for name, strategy in _loaded(STRATEGIES, STRATEGIES.load):
+        yield [name, _summary(strategy)]
+        for key, setting in inspect.signature(strategy).parameters.items():
+            default = "(required)" if setting.default is setting.empty else repr(setting.default)
+            yield ["", f"  {key} = {default}"]
+
+
+def _metrics() -> Iterator[Row]:
+    from metaopt.metrics import METRICS
+
+    return ([name, _summary(metric)] for name, metric in _loaded(METRICS, METRICS.load))
+
+
+def _features() -> Iterator[Row]:
+    from metaopt.coreference import FEATURES, LEARNED_FEATURES
+
+    for name, feature in _loaded(FEATURES, FEATURES.load):
+        yield [name, feature.family, feature.description]
+    for learned in LEARNED_FEATURES:
+        yield [learned.name, learned.family, "Learned from the training documents of each fit."]
+
+
+def _loaded(registry: Registry, load: Callable[[str], Any]) -> Iterator[tuple[str, Any]]:
+    for name in registry.names():
+        try:
+            yield name, load(name)
+        except UserError as error:  # one broken plug-in must not hide the rest
+            notify(str(error))
+
+
+def _summary(part: object) -> str:
+    return (inspect.getdoc(part) or "").partition("\n")[0]

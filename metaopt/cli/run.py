@@ -1,0 +1,64 @@
+"""`metaopt run` and `metaopt demo`."""
+
+import json
+import shlex
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+Out = Annotated[Path | None, Option(help="The output folder. Default: results/NAME.")]
+Jobs = Annotated[int | None, Option(min=1, help="The cores to use. Default: all.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, with fractions.")]
+
+
+def run(
+    experiment: Annotated[Path, Argument(help="A TOML file.")],
+    out: Out = None,
+    jobs: Jobs = None,
+    assignments: Annotated[
+        list[str] | None,
+        Option("--set", metavar="KEY=VALUE", help="Change a key of the file; may be repeated."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search every learner with every strategy and seed. Run it again to resume."""
+    from metaopt.experiment import load_experiment, run_experiment
+    from metaopt.report.closing import closing_table
+
+    # Whatever a learner prints is no result.
+    with _resumable(), redirect_stdout(sys.stderr):
+        results = run_experiment(load_experiment(experiment, assignments or ()), out, jobs=jobs)
+    print(json.dumps(results, indent=2, default=str) if as_json else closing_table(results))
+    folder = Path(results["results"][0]["model"]).parents[1]
+    print(f"Models, responses and trials are in {folder}", file=sys.stderr)
+
+
+def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
+    """Run both baselines and three strategies on the built-in sample corpus."""
+    print("The sample corpus is model-written and model-labelled: it shows the tool, and its "
+          "scores prove nothing.", file=sys.stderr)  # fmt: skip
+    run(Path(__file__).parents[1] / "experiment" / "demo.toml", out, jobs, None, as_json)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """End on SIGTERM as on Ctrl-C, and say how to carry on."""
+    received = signal.SIGINT
+
+    def interrupt(*_: object) -> None:
+        nonlocal received
+        received = signal.SIGTERM
+        raise KeyboardInterrupt
+
+    signal.signal(signal.SIGTERM, interrupt)
+    try:
+        yield
+    except KeyboardInterrupt:
+        command = shlex.join(["metaopt", *sys.argv[1:]])
+        print(f"Stopped. Finished trials are kept. To resume, run: {command}", file=sys.stderr)
+        raise Exit(128 + received) from None

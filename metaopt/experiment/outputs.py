@@ -1,0 +1,106 @@
+"""What an experiment leaves in its output folder."""
+
+import json
+from collections import defaultdict
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from metaopt import __version__
+from metaopt.corpus import suffix_of, write_corpus
+from metaopt.corpus.storage import write_text
+from metaopt.experiment.loading import Experiment
+from metaopt.metrics import Comparison
+from metaopt.report.tables import trial_rows, write_csv
+from metaopt.search import Result
+
+FORMAT = 1
+
+
+class Results:
+    """`results.json`, which is whole after every search, and each search's own files."""
+
+    def __init__(self, experiment: Experiment, out: Path) -> None:
+        self._experiment, self._out = experiment, out
+        self._entries: list[dict[str, Any]] = []
+        self._pooled: list[dict[str, Any]] = []
+        self._folds: dict[tuple[str, str, int], list[Comparison]] = defaultdict(list)
+
+    def add(
+        self, result: Result, folder: Path, learner: str, strategy: str, seed: int, fold: int | None
+    ) -> None:
+        names = {"learner": learner, "strategy": strategy, "seed": seed}
+        # A score on a strategy's own holdout compares with nothing: report the shared validation.
+        kinds = [kind for kind in (result.best.scored_on, "dev", "folds") if kind in result.scores]
+        scored_on = next((kind for kind in kinds if kind != "holdout"), result.best.scored_on)
+        test = result.test
+        self._entries.append(
+            {
+                **names,
+                "fold": fold,
+                "trials": len(result.trials),
+                "seconds": result.seconds,
+                "search_score": result.scores[scored_on],
+                "scored_on": scored_on,
+                "scores": {**result.scores, **({"test": test.score} if test else {})},
+                "best": dict(result.best.candidate.values),
+                "steps": [repr(step) for step in result.best.candidate.steps],
+                "test": test and test.scores,
+                **_write_files(result, folder),
+                "run_id": result.run_id,
+            }
+        )
+        if test and fold is not None:
+            self._folds[learner, strategy, seed].append(test.comparison)
+            if fold + 1 == self._experiment.file.validation.outer_folds:
+                self._pool(names, result)
+        self._write()
+
+    def finish(self) -> dict[str, Any]:
+        return self._write()
+
+    def _pool(self, names: dict[str, Any], last: Result) -> None:
+        """Score the responses of all outer folds as one corpus."""
+        comparison = Comparison.joined(self._folds.pop(tuple(names.values())))
+        metric = self._experiment.metric
+        entries = [entry for entry in self._entries if names.items() <= entry.items()]
+        kinds = set.intersection(*(set(entry["scores"]) for entry in entries))
+        means = {kind: fmean(entry["scores"][kind] for entry in entries) for kind in sorted(kinds)}
+        self._pooled.append(
+            {
+                **names,
+                "folds": len(entries),
+                "trials": sum(entry["trials"] for entry in entries),
+                "seconds": sum(entry["seconds"] for entry in entries),
+                "scored_on": entries[0]["scored_on"],
+                "scores": means | {"test": metric.score(metric.counts(comparison).sum(axis=0))},
+                "test": last.model.scores(comparison),
+            }
+        )
+
+    def _write(self) -> dict[str, Any]:
+        content = {
+            "format": FORMAT,
+            "metaopt": __version__,
+            "name": self._experiment.file.name,
+            "metric": self._experiment.metric.name,
+            "settings": self._experiment.file.model_dump(exclude_none=True),
+            "results": self._entries,
+            "pooled": self._pooled,
+        }
+        write_text(self._out / "results.json", json.dumps(content, indent=2, default=str) + "\n")
+        return content
+
+
+def _write_files(result: Result, folder: Path) -> dict[str, str | None]:
+    model, response = folder / "model.metaopt", None
+    result.model.save(model)
+    if result.test:
+        response = folder / f"response{suffix_of(result.test.response)}"
+        write_corpus(result.test.response, response)
+    if description := result.model.describe():
+        write_text(folder / "classifier.txt", description + "\n")
+    write_csv(folder / "trials.csv", trial_rows(result.trials))
+    for name, rows in result.tables.items():
+        write_csv(folder / "tables" / f"{name}.csv", rows)
+    return {"model": str(model), "response": response and str(response)}

@@ -1,0 +1,43 @@
+"""Trials and records as rows, and rows as CSV."""
+
+import csv
+import io
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from metaopt.corpus.storage import write_text
+from metaopt.search import Trial
+from metaopt.space import Value
+
+Row = Mapping[str, Value]
+
+
+def trial_rows(trials: Sequence[Trial]) -> list[Row]:
+    """Each kind of score has a column of its own, since they do not compare."""
+    return [
+        {
+            "trial": number,
+            f"score_{trial.scored_on}": None if trial.error else trial.score,
+            "error": trial.error,
+            "seconds": trial.seconds,
+            "elapsed": trial.elapsed,
+            "steps": " > ".join(map(repr, trial.candidate.steps)),
+            **trial.candidate.values,
+        }
+        for number, trial in enumerate(trials)
+    ]
+
+
+def write_csv(path: Path, rows: Sequence[Row]) -> None:
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(map(_as_text, columns))
+    writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
+    write_text(path, text.getvalue())
+
+
+def _as_text(cell: Value) -> Value:
+    """A spreadsheet would run a cell that starts like a formula."""
+    is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
+    return f"'{cell}" if is_formula else cell
