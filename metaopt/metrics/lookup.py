@@ -58,7 +58,7 @@ def _build(kind: type[Metric], beta: float) -> Metric:
         return kind(**({} if beta == 1 else {"beta": beta}))
     except TypeError as error:
         raise UserError(
-            f"cannot make the metric {kind.name!r}: {error}. Define `counts` and `score`, and "
+            f"cannot make the metric {kind.__name__}: {error}. Define `counts` and `score`, and "
             "give every setting a default, or name an instance."
         ) from error
 

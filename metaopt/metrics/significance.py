@@ -1,5 +1,7 @@
 """Whether two responses to the same documents differ by more than chance."""
 
+from __future__ import annotations  # naming `np.random` would import it on every `score`
+
 from collections.abc import Iterator
 from dataclasses import dataclass
 

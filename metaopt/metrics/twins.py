@@ -72,9 +72,9 @@ def _same_head(
     for c, candidate in enumerate(candidates):
         headed_by[_head(document, candidate, "response")].append(c)
     for k, key in enumerate(keys):
-        nodes = set(nodes_of(document, key))
+        nodes = _nodes(document, key)
         for c in headed_by[_head(document, key, "key")]:
-            shared = nodes.intersection(nodes_of(document, candidates[c]))
+            shared = nodes & _nodes(document, candidates[c])
             yield k, c, Fraction(len(shared), len(nodes))
 
 
@@ -82,14 +82,14 @@ def _contained(
     document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
 ) -> Iterator[Edge]:
     """Candidates that lie within a key mention and hold its minimal span, or else its head."""
-    spans = [set(nodes_of(document, candidate)) for candidate in candidates]
+    spans = [_nodes(document, candidate) for candidate in candidates]
     holding = defaultdict(list)
     for c, span in enumerate(spans):
         for node in span:
             holding[node].append(c)
     marks_minima = any(mention.minimum for chain in document.chains for mention in chain)
     for k, key in enumerate(keys):
-        nodes = set(nodes_of(document, key))
+        nodes = _nodes(document, key)
         if marks_minima:  # in MUC, a mention without MIN is needed whole
             core = nodes.intersection(range(*key.minimum or (0, 0))) or nodes
         else:
@@ -97,6 +97,10 @@ def _contained(
         for c in holding[next(iter(core))]:
             if core <= spans[c] <= nodes:
                 yield k, c, Fraction(len(spans[c]), len(nodes))
+
+
+def _nodes(document: Document, mention: Mention) -> set[Node]:
+    return {*nodes_of(document, mention), *mention.empty}  # a response may add empty nodes
 
 
 def known_head(document: Document, mention: Mention) -> Node | None:
