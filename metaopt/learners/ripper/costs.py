@@ -21,6 +21,17 @@ def error_costs(loss_ratio: float) -> tuple[float, float]:
     return 2 * loss_ratio / (loss_ratio + 1), 2 / (loss_ratio + 1)
 
 
+def purity(costs: Costs, p: Floats, n: Floats) -> Floats:
+    """What a new rule is pruned for. At equal costs it ranks as (p + 1) / (p + n + 2) does."""
+    hits, errors = costs.false_negative * p, costs.false_positive * (n + 1)
+    return (hits + costs.false_negative - errors) / (hits + errors + 1)
+
+
+def loss_avoided(costs: Costs, p: Floats, n: Floats) -> Floats:
+    """What a revision or a replacement is pruned for. At equal costs it ranks as accuracy does."""
+    return costs.false_negative * p - costs.false_positive * n
+
+
 @kernel
 def subset_bits(total: float, chosen: float, chance: float) -> float:
     """The bits that name `chosen` of `total` things, to a receiver who expects `chance` of them."""

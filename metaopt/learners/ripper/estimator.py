@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metaopt.errors import UserError, unknown_name
+from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
 from metaopt.learners.ripper.classes import CLASS_ORDERS, learn_rules, order_classes, possible_tests
 from metaopt.learners.ripper.induction import Options
@@ -81,7 +81,13 @@ class Ripper(CodedClassifier):
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         self.check_parameters()
         rng = _generator(self.random_state)
-        table = build_table(self._training(X, y, sample_weight), self.encoding_)
+        training = self._training(X, y, sample_weight)
+        if training.weights.sum() < 2 <= np.count_nonzero(training.weights):
+            notify(
+                "Ripper counts weights as rows, and sample_weight sums to less than two rows, so "
+                "it can find next to no rules. Scale the weights to average 1."
+            )
+        table = build_table(training, self.encoding_)
         options = Options(
             negative_tests=bool(self.negative_tests),
             simplification=float(self.simplification),
@@ -115,13 +121,14 @@ class Ripper(CodedClassifier):
         """
         names = self._feature_names(feature_names)
         starts, tests, labels, counts, _ = self.rules_
+        conditions = [
+            f"{names[column]} {_SYMBOLS[operator]} {self._value_name(column, code, value_names)}"
+            for column, operator, code in tests.tolist()
+        ]
         lines = []
         for k, label in enumerate(labels):
-            condition = " and ".join(
-                f"{names[column]} {_SYMBOLS[operator]} {self._value_name(column, code, value_names)}"
-                for column, operator, code in tests[starts[k] : starts[k + 1]].tolist()
-            )
-            head = f"if {condition} then" if condition else "otherwise"
+            body = " and ".join(conditions[starts[k] : starts[k + 1]]) or "true"
+            head = f"if {body} then" if k < len(labels) - 1 else "otherwise"
             covered, wrong = counts[k].sum(), np.delete(counts[k], label).sum()
             coverage = f"covers {round(covered, 2):.15g}, {round(wrong, 2):.15g} wrong"
             lines.append(f"{head} {self.classes_[label]} ({coverage})")

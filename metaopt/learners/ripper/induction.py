@@ -1,5 +1,6 @@
 """The rules for one class: built one by one, optimised in passes, then thinned."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +14,16 @@ from metaopt.learners.ripper.costs import (
     error_costs,
     is_deletable,
     is_harmful,
+    loss_avoided,
+    purity,
     rule_bits,
 )
-from metaopt.learners.ripper.growth import TOLERANCE, Sample, grow, narrow, sample_of
+from metaopt.learners.ripper.growth import Sample, grow, narrow, sample_of
 from metaopt.learners.ripper.table import Floats, Table, Tests, Weights, passing, weigh
 
 SURPLUS_BITS = 64  # how far the description length may rise above its minimum
+
+Worth = Callable[[Costs, Floats, Floats], Floats]
 
 
 class Options(NamedTuple):
@@ -69,7 +74,7 @@ class Induction:
         shortest = self.length(rules)
         while (rest.rows & self.positive).any():
             growing, pruning = self._split(rest)
-            rule = self._pruned_for_precision(self._grow(growing), pruning)
+            rule = self._pruned(self._grow(growing), pruning, purity)
             length = self.length([*rules, rule])
             shortest = min(shortest, length)
             harmful = is_harmful(self.costs, *self._weigh(rule.cover & rest.rows))
@@ -98,7 +103,7 @@ class Induction:
         pruning &= ~covered_later
         revision = np.vstack([rule.tests, self._grow(self._narrow(growing, rule.cover))])
         replacement = self._grow(growing)
-        return [rule, *(self._pruned_for_loss(t, pruning) for t in (revision, replacement))]
+        return [rule, *(self._pruned(t, pruning, loss_avoided) for t in (revision, replacement))]
 
     def _length_with(self, rule: Rule, rest: Sample, covers: Bits, bits: Floats) -> float:
         """The description length with `rule` next and these after it, less the earlier rules."""
@@ -138,18 +143,11 @@ class Induction:
         negation, least = self.options.negative_tests, self.options.min_coverage
         return grow(self.table, self.positive, sample, negation, least)
 
-    def _pruned_for_precision(self, tests: Tests, pruning: Bits) -> Rule:
-        p, n = _prefix_weights(self.table, self.positive, tests, pruning)
-        a, b = self.costs.false_positive, self.costs.false_negative
-        worth = (b * (p + 1) - a * (n + 1)) / (b * p + a * (n + 1) + 1)
-        return self._rule(tests[: np.argmax(worth >= worth.max() - TOLERANCE**2)])
-
-    def _pruned_for_loss(self, tests: Tests, pruning: Bits) -> Rule:
-        p, n = _prefix_weights(self.table, self.positive, tests, pruning)
-        worth = self.costs.false_negative * p - self.costs.false_positive * n
-        return self._rule(tests[: np.argmax(worth >= worth.max() - TOLERANCE)])
-
-    def _rule(self, tests: Tests) -> Rule:
+    def _pruned(self, tests: Tests, pruning: Bits, worth: Worth) -> Rule:
+        """The prefix of most worth on the pruning rows, if there are any; on ties the shortest."""
+        if pruning.any():
+            worths = worth(self.costs, *_prefix_weights(self.table, self.positive, tests, pruning))
+            tests = tests[: np.argmax(worths >= worths.max() - 1e-9)]
         bits = self.options.simplification * rule_bits(len(tests), self.options.possible_tests)
         return Rule(tests, passing(self.table.planes, tests, self.rows), bits)
 

@@ -30,13 +30,23 @@ def flatten(
     labels = np.array([label for label, _, _ in rules])
     counts = np.zeros((len(rules), classes))
     counts[:, order] = [decided for _, _, decided in rules]
+    bodies = [_tightest(tests) for _, tests, _ in rules]
     return RuleList(
-        starts=np.cumsum([0, *(len(tests) for _, tests, _ in rules)]),
-        tests=np.vstack([tests for _, tests, _ in rules]),
+        starts=np.cumsum([0, *map(len, bodies)]),
+        tests=np.vstack(bodies),
         labels=labels,
         counts=counts,
         probabilities=_probabilities(labels, counts, loss_ratio),
     )
+
+
+def _tightest(tests: Tests) -> Tests:
+    """Without the thresholds that a later one tightens: `x >= 3 and x >= 5` is `x >= 5`."""
+    last = {
+        (column, operator, code if operator == NOT_EQUAL else None): place
+        for place, (column, operator, code) in enumerate(tests.tolist())
+    }
+    return tests[list(last.values())]
 
 
 def _probabilities(labels: Integers, counts: Floats, loss_ratio: float) -> Floats:

@@ -16,6 +16,8 @@ Tests = Integers  # one (column, operator, code) a line
 
 EQUAL, NOT_EQUAL, AT_MOST, AT_LEAST = range(4)
 
+_CHUNK = 4096  # rows put in order at a time; a multiple of 64
+
 
 class Bins(NamedTuple):
     """Each row as a list of bins. Code `c` of column `j` is bin `starts[j] + c`.
@@ -51,22 +53,39 @@ class Table(NamedTuple):
 
 
 def build_table(training: Training, encoding: Encoding) -> Table:
-    """Index the rows that have weight, in an order that depends only on their content."""
-    codes, labels, weights = training
-    kept = np.flatnonzero(weights)
-    order = kept[np.argsort(_hashes(codes, labels, weights.view(np.uint64))[kept])]
-    labels, weights, sizes = labels[order], weights[order], encoding.sizes
+    """Index the rows that have weight."""
+    order, usual, lengths = _arrange(training)
+    sizes, weights = encoding.sizes, training.weights[order]
 
-    starts = _starts(sizes + 1)
-    usual = starts[:-1] + [np.bincount(column).argmax() for column in codes[order[:512]].T]
-    entries = np.empty(len(order) * len(sizes), np.uint16 if starts[-1] < 2**16 else np.uint32)
-    bins = Bins(starts, usual, encoding.nominal, np.zeros(len(order) + 1, np.uint64), entries)
-
+    starts, row_starts = _starts(sizes + 1), _starts(lengths[order]).view(np.uint64)
+    entries: Codes = np.empty(int(row_starts[-1]) + 1, "u2" if starts[-1] < 2**16 else "u4")
+    bins = Bins(starts, starts[:-1] + usual.astype(np.int64), encoding.nominal, row_starts, entries)
     depths = _starts(np.array([int(size).bit_length() for size in sizes]))
     planes = Planes(depths, sizes, np.empty((depths[-1], -(-len(order) // 64)), np.uint64))
-    _fill(codes, order, bins, planes)
+    for first in range(0, len(order), _CHUNK):
+        chunk = training.codes.take(order[first : first + _CHUNK], axis=0)
+        _fill_bins(chunk, starts, usual, entries[row_starts[first] :])
+        _fill_planes(chunk, depths, planes.bits, first // 64)
+
     uneven = pack(weights != 1)
-    return Table(bins, planes, Weights(weights, uneven if uneven.any() else uneven[:0]), labels)
+    uneven = uneven if uneven.any() else uneven[:0]
+    return Table(bins, planes, Weights(weights, uneven), training.labels[order])
+
+
+def _arrange(training: Training) -> tuple[Integers, Codes, Integers]:
+    """An order of the rows, the usual code of each column, and each row's number of other codes.
+
+    The order follows from the rows' content alone. Rows of one length come together, which
+    lets the processor predict the loop that counts them.
+    """
+    codes, labels, weights = training
+    kept = np.flatnonzero(weights)
+    hashes = _hashes(codes, labels, weights.view(np.uint64))[kept]
+    sample = kept[np.argpartition(hashes, min(len(kept) - 1, 511))[:512]]
+    usual = np.array([np.bincount(column).argmax() for column in codes[sample].T], codes.dtype)
+    lengths = _lengths(codes, usual)
+    keys = lengths[kept].view(np.uint64) << np.uint64(52) | hashes >> np.uint64(12)
+    return kept[np.argsort(keys)], usual, lengths
 
 
 def _starts(lengths: Integers) -> Integers:
@@ -88,29 +107,40 @@ def _hashes(codes: Codes, labels: NDArray[np.int32], weight_bits: Bits) -> Bits:
 
 
 @kernel
-def _fill(codes: Codes, order: Integers, bins: Bins, planes: Planes) -> None:
-    starts, usual, _, row_starts, entries = bins
-    width = codes.shape[1]
-    block = np.zeros((width, 64), codes.dtype)
+def _lengths(codes: Codes, usual: Codes) -> Integers:
+    lengths = np.empty(len(codes), np.int64)
+    for row in range(len(codes)):
+        length = 0
+        for j in range(len(usual)):
+            length += codes[row, j] != usual[j]
+        lengths[row] = length
+    return lengths
+
+
+@kernel
+def _fill_bins(codes: Codes, starts: Integers, usual: Codes, entries: Codes) -> None:
+    """Writes every bin and overwrites the usual ones, so `entries` needs one place to spare."""
     used = np.uint64(0)
-    for w in range(planes.bits.shape[1]):
-        count = min(64, len(order) - 64 * w)
-        for place in range(count):
-            row = order[64 * w + place]
-            for j in range(width):
-                block[j, place] = codes[row, j]
-        for place in range(count):
-            for j in range(width):
-                entry = starts[j] + block[j, place]
-                entries[used] = entry
-                used += np.uint64(entry != usual[j])
-            row_starts[64 * w + place + 1] = used
-        for j in range(width):
-            for b in range(planes.starts[j + 1] - planes.starts[j]):
+    for row in range(len(codes)):
+        for j in range(len(usual)):
+            code = codes[row, j]
+            entries[used] = starts[j] + code
+            used += np.uint64(code != usual[j])
+
+
+@kernel
+def _fill_planes(codes: Codes, starts: Integers, bits: Bits, first_word: int) -> None:
+    column = np.zeros(64, codes.dtype)
+    for w in range((len(codes) + 63) // 64):
+        block = codes[64 * w : 64 * w + 64]
+        for j in range(codes.shape[1]):
+            for place in range(len(block)):
+                column[place] = block[place, j]
+            for b in range(starts[j + 1] - starts[j]):
                 word = np.uint64(0)
-                for place in range(64):
-                    word |= (np.uint64(block[j, place]) >> np.uint64(b) & ONE) << np.uint64(place)
-                planes.bits[planes.starts[j] + b, w] = word
+                for place in range(len(column)):
+                    word |= (np.uint64(column[place]) >> np.uint64(b) & ONE) << np.uint64(place)
+                bits[starts[j] + b, first_word + w] = word
 
 
 @kernel
