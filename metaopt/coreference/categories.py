@@ -1,6 +1,7 @@
 """The closed sets in which mentions are described. Their codes mean the same in every corpus."""
 
 from enum import IntEnum, auto
+from functools import lru_cache
 from zlib import crc32
 
 
@@ -116,6 +117,30 @@ class Number(Category):
     UNKNOWN = auto()
 
 
+class Link(Category):
+    """How the syntax equates a mention with another."""
+
+    NONE = auto()
+    APPOSITION = auto()
+    COPULA = auto()
+    DENIED = auto()
+    COMPLEMENT = auto()
+    ROLE = auto()
+    RELATIVE = auto()
+    BESIDE = auto()
+
+
+class Modification(Category):
+    NONE = auto()
+    BEFORE = auto()
+    PHRASE_AFTER = auto()
+    CLAUSE_AFTER = auto()
+    APPOSITION = auto()
+    CONTRASTING = auto()
+    ANAPHORIC = auto()
+
+
+@lru_cache(maxsize=1 << 16)
 def text_id(text: str) -> int:
     """A number for a string, the same in every process. The empty string has 0."""
     return crc32(text.encode(errors="replace")) >> 1

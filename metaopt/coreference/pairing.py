@@ -8,7 +8,7 @@ import numpy as np
 from metaopt.coreference.mentions.described import Array, Columns
 
 _MATCHES_PER_KEY = 2
-_KEYS = ("text", "lemma")
+_KEYS = ("text", "lemma", "entity", "last_name")
 _BLOCK_ROWS = 1 << 15  # few enough for a block's columns to stay in the processor's cache
 
 

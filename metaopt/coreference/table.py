@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from metaopt.coreference.categories import Form
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature, Pairs, choose_features
 from metaopt.coreference.languages import choose_language
 from metaopt.coreference.mentions.cues import cues
@@ -69,7 +68,7 @@ def build_table(
     for document in track(documents, "Describing mentions"):
         tree = Tree(document, lexicon)
         spans = _candidates(document, tree) if predicted else _gold_spans(document)
-        described.append(describe(document, tree, spans))
+        described.append(describe(document, tree, spans, predicted))
         all_cues.append(cues(tree, described[-1].columns))
     pairings = [Pairing(each.columns, window) for each in described]
     mention_starts = _starts(len(each.mentions) for each in described)
@@ -105,7 +104,8 @@ def build_table(
         predicted=predicted,
         cues=np.ascontiguousarray(np.vstack(all_cues or [np.empty((0, 0), np.uint16)])),
         forms=_joined(described, "form", np.uint8),
-        rivals=_rivals(described),
+        rivals=_joined(described, "primary", np.int32)
+        + np.repeat(mention_starts[:-1], np.diff(mention_starts)).astype(np.int32),
     )
 
 
@@ -160,17 +160,10 @@ def _key_chains(documents: list[Document], described: list[Described]) -> NDArra
     return np.array(ids, np.int32)
 
 
-def _rivals(described: list[Described]) -> NDArray[np.int32]:
-    """A coordination shares its head with its first conjunct, yet both can be mentions."""
-    words_before = _starts(len(each.document.words) for each in described)[:-1]
-    offsets = np.repeat(words_before, [len(each.mentions) for each in described])
-    heads = _joined(described, "head", np.int64) + offsets
-    coordinated = _joined(described, "form", np.uint8) == Form.COORDINATION
-    return np.asarray(2 * heads + coordinated, np.int32)
-
-
 def _joined(described: list[Described], column: str, dtype: DTypeLike) -> Array:
-    return np.concatenate([each.columns[column] for each in described] or [[]]).astype(dtype)
+    return np.concatenate(
+        [np.empty(0, dtype), *(each.columns[column] for each in described)]
+    ).astype(dtype)
 
 
 def _starts(sizes: Iterable[int]) -> NDArray[np.int64]:

@@ -1,58 +1,84 @@
-"""Lexical features."""
+"""What each mention looks like, and whether the two agree."""
 
 import numpy as np
 
-from metaopt.coreference.categories import Form, Number, Type
-from metaopt.coreference.features.feature import NO_YES, array_feature
+from metaopt.coreference.categories import Form, Gender, Modification, Number, Type
+from metaopt.coreference.features.arrays import scaled
+from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
 from metaopt.coreference.mentions.described import Array
 
+lexical = array_feature(family="lexical")
 
-@array_feature(family="lexical", values=Type.names())
-def anaphor_type(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.type)
-
-
-@array_feature(family="lexical", values=Type.names())
-def antecedent_type(pairs: Pairs) -> Array:
-    return np.asarray(pairs.antecedent.type)
+_AGREEMENT = ("clash", "possible", "same")
 
 
 @array_feature(family="lexical", values=Form.names())
 def anaphor_form(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.form)
+    """Which pronoun the anaphor is, or how it is determined."""
+    return pairs.anaphor.form
 
 
 @array_feature(family="lexical", values=Form.names())
 def antecedent_form(pairs: Pairs) -> Array:
-    return np.asarray(pairs.antecedent.form)
+    """The same for the antecedent."""
+    return pairs.antecedent.form
 
 
-@array_feature(family="lexical")
-def anaphor_length(pairs: Pairs) -> Array:
-    return np.asarray(np.minimum(pairs.anaphor.end - pairs.anaphor.start, 20))
+@array_feature(family="lexical", values=[f"{a}_to_{b}" for a in Type.names() for b in Type.names()])
+def types(pairs: Pairs) -> Array:
+    """Pronoun, proper or common: the anaphor's type, then the antecedent's."""
+    return np.asarray(len(Type) * pairs.anaphor.type + pairs.antecedent.type)
 
 
-@array_feature(family="lexical")
-def antecedent_length(pairs: Pairs) -> Array:
-    return np.asarray(np.minimum(pairs.antecedent.end - pairs.antecedent.start, 20))
-
-
-@array_feature(family="lexical", values=Number.names())
-def anaphor_number(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.number)
-
-
-@array_feature(family="lexical", values=Number.names())
-def antecedent_number(pairs: Pairs) -> Array:
-    return np.asarray(pairs.antecedent.number)
-
-
-@array_feature(family="lexical", values=NO_YES)
-def number_agreement(pairs: Pairs) -> Array:
-    return np.asarray((pairs.anaphor.number & pairs.antecedent.number) > 0)
-
-
-@array_feature(family="lexical", values=NO_YES)
+@lexical
 def same_form(pairs: Pairs) -> Array:
+    """Whether they have one form, as "he" and "his" do."""
     return np.asarray(pairs.anaphor.form == pairs.antecedent.form)
+
+
+@lexical
+def anaphor_length(pairs: Pairs) -> Array:
+    """Words in the anaphor."""
+    return scaled(pairs.anaphor.end - pairs.anaphor.start)
+
+
+@lexical
+def antecedent_length(pairs: Pairs) -> Array:
+    """Words in the antecedent."""
+    return scaled(pairs.antecedent.end - pairs.antecedent.start)
+
+
+@array_feature(family="lexical", values=Modification.names())
+def anaphor_modification(pairs: Pairs) -> Array:
+    """How the anaphor is modified; "other" and "same" have their own values."""
+    return pairs.anaphor.modification
+
+
+@array_feature(family="lexical", values=Modification.names())
+def antecedent_modification(pairs: Pairs) -> Array:
+    """The same for the antecedent."""
+    return pairs.antecedent.modification
+
+
+@array_feature(family="lexical", values=_AGREEMENT)
+def number_agreement(pairs: Pairs) -> Array:
+    """Singular against plural."""
+    return _agreement(pairs.anaphor.number, pairs.antecedent.number, Number.UNKNOWN)
+
+
+@array_feature(family="lexical", values=_AGREEMENT)
+def gender_agreement(pairs: Pairs) -> Array:
+    """Gender and animacy, by the mentions' own words."""
+    return _agreement(pairs.anaphor.gender, pairs.antecedent.gender, Gender.UNKNOWN)
+
+
+@array_feature(family="lexical", values=_AGREEMENT)
+def entity_gender_agreement(pairs: Pairs) -> Array:
+    """Gender and animacy, by all the mentions that the rules give each entity."""
+    return _agreement(pairs.anaphor.entity_gender, pairs.antecedent.entity_gender, Gender.UNKNOWN)
+
+
+def _agreement(later: Array, earlier: Array, unknown: int) -> Array:
+    possible = (later & earlier != 0).view(np.uint8)
+    return np.asarray(possible + ((later == earlier) & (later != int(unknown))))

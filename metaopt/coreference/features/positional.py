@@ -1,27 +1,153 @@
-"""Positional features."""
+"""How far apart two mentions are, and how the antecedent ranks among its competitors."""
 
 import numpy as np
 
-from metaopt.coreference.features.feature import NO_YES, array_feature
-from metaopt.coreference.features.pairs import Pairs
+from metaopt.coreference.categories import Form, Role, Type
+from metaopt.coreference.features.arrays import distinct, first_of, nested, scaled, sentences_apart
+from metaopt.coreference.features.feature import array_feature
+from metaopt.coreference.features.pairs import Pairs, shared
 from metaopt.coreference.mentions.described import Array
 
+positional = array_feature(family="positional")
 
-@array_feature(family="positional")
+# The person of each form: pronouns of different persons do not compete.
+_PERSONS = np.full(len(Form), 3, np.uint8)
+_PERSONS[[Form.FIRST, Form.FIRST_PLURAL, Form.SECOND, Form.RELATIVE]] = 1, 1, 2, 0
+_PROMINENCE = np.zeros(len(Role), np.int32)
+_PROMINENCE[[Role.SUBJECT, Role.EMBEDDED_SUBJECT, Role.OBJECT, Role.POSSESSOR]] = 12, 9, 6, 6
+_PROMINENCE[[Role.INDIRECT_OBJECT, Role.PREDICATE, Role.FRAGMENT, Role.OBLIQUE]] = 5, 4, 6, 2
+_PROMINENCE[[Role.COMPOUND, Role.EXPLETIVE]] = -8
+
+
+@positional
 def sentence_distance(pairs: Pairs) -> Array:
-    return np.asarray(np.minimum(abs(pairs.anaphor.sentence - pairs.antecedent.sentence), 30))
+    """Sentences between the two."""
+    return scaled(sentences_apart(pairs))
 
 
-@array_feature(family="positional")
+@positional
 def mention_distance(pairs: Pairs) -> Array:
-    return np.asarray(np.minimum(pairs.anaphor.index - pairs.antecedent.index, 100))
+    """Mentions between the two."""
+    return scaled(pairs.anaphor.rank - pairs.antecedent.rank)
 
 
-@array_feature(family="positional")
+@positional
 def word_distance(pairs: Pairs) -> Array:
-    return np.asarray(np.minimum(abs(pairs.anaphor.head - pairs.antecedent.head) // 2, 100))
+    """Words between the end of the antecedent and the anaphor."""
+    return scaled(pairs.anaphor.start - pairs.antecedent.end + 1)
 
 
-@array_feature(family="positional", values=NO_YES)
-def nested(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.start < pairs.antecedent.end)
+@positional
+def paragraph_distance(pairs: Pairs) -> Array:
+    """Paragraphs between the two."""
+    return scaled(pairs.anaphor.paragraph - pairs.antecedent.paragraph)
+
+
+@positional
+def turn_distance(pairs: Pairs) -> Array:
+    """Turns of a conversation between the two."""
+    return scaled(pairs.anaphor.turn - pairs.antecedent.turn)
+
+
+@array_feature(family="positional", values=("apart", "same_head", "same_start", "inside"))
+def nesting(pairs: Pairs) -> Array:
+    """Whether one mention holds the other."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    return first_of(later.head == earlier.head, later.start == earlier.start, nested(pairs))
+
+
+@positional
+def anaphor_place(pairs: Pairs) -> Array:
+    """Mentions before the anaphor in its sentence."""
+    return scaled(pairs.anaphor.place)
+
+
+@positional
+def antecedent_place(pairs: Pairs) -> Array:
+    """Mentions before the antecedent in its sentence."""
+    return scaled(pairs.antecedent.place)
+
+
+@positional
+def antecedent_sentence(pairs: Pairs) -> Array:
+    """How early in the document the antecedent stands."""
+    return scaled(pairs.antecedent.sentence)
+
+
+@shared
+def compatible(pairs: Pairs) -> Array:
+    later, earlier = pairs.anaphor, pairs.antecedent
+    agree = (later.number & earlier.number != 0) & (later.gender & earlier.entity_gender != 0)
+    same_person = _PERSONS.take(later.form) == _PERSONS.take(earlier.form)
+    return np.asarray(agree & same_person & ~nested(pairs))
+
+
+@positional
+def nearer_compatible(pairs: Pairs) -> Array:
+    """Nearer candidates that agree with the anaphor in person, number and gender."""
+    return scaled(pairs.nearer(compatible(pairs) & distinct(pairs)))
+
+
+@positional
+def nearer_subjects(pairs: Pairs) -> Array:
+    """Nearer candidates that agree with the anaphor and are subjects."""
+    role = pairs.antecedent.role
+    subject = (role == Role.SUBJECT) | (role == Role.EMBEDDED_SUBJECT)
+    return scaled(pairs.nearer(compatible(pairs) & distinct(pairs) & subject))
+
+
+@positional
+def nearer_same_class(pairs: Pairs) -> Array:
+    """Nearer candidates that agree with the anaphor and have its gender and, if known, its class."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    alike = np.where(
+        later.kind == 0, later.gender == earlier.entity_gender, later.kind == earlier.entity_kind
+    )
+    return scaled(pairs.nearer(compatible(pairs) & distinct(pairs) & alike))
+
+
+@positional
+def nearer_same_form(pairs: Pairs) -> Array:
+    """Nearer candidates of the anaphor's form, such as the same pronoun."""
+    return scaled(pairs.nearer((pairs.anaphor.form == pairs.antecedent.form) & distinct(pairs)))
+
+
+@positional
+def salience_gap(pairs: Pairs) -> Array:
+    """How far the antecedent falls short of the most salient candidate that agrees."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    salience = (
+        _PROMINENCE.take(earlier.role)
+        + np.minimum(earlier.entity_rank, 4)
+        + np.int32(6) * (earlier.type == Type.PRONOUN)
+        + np.int32(6) * (later.gender == earlier.entity_gender)
+        - 7 * sentences_apart(pairs)
+        - (later.rank - earlier.rank) // 2
+    )
+    bound = (later.governor == earlier.governor) & (later.role != Role.REFLEXIVE)
+    salience -= np.int32(60) * (~compatible(pairs) | bound)
+    return scaled(pairs.best(salience) - salience)
+
+
+@positional
+def antecedent_entity_size(pairs: Pairs) -> Array:
+    """Mentions that the rules give the antecedent's entity in the whole document."""
+    return scaled(pairs.antecedent.entity_size)
+
+
+@positional
+def antecedent_entity_rank(pairs: Pairs) -> Array:
+    """Those of them that come before the antecedent."""
+    return scaled(pairs.antecedent.entity_rank)
+
+
+@positional
+def anaphor_entity_size(pairs: Pairs) -> Array:
+    """Mentions that the rules give the anaphor's entity."""
+    return scaled(pairs.anaphor.entity_size)
+
+
+@positional
+def antecedent_superseded(pairs: Pairs) -> Array:
+    """Whether the rules find the antecedent's entity again before the anaphor."""
+    return np.asarray(pairs.antecedent.entity_next < pairs.anaphor.primary)

@@ -1,23 +1,88 @@
-"""Semantic features."""
+"""Semantic classes, speakers, and the entities that the rules guess."""
 
 import numpy as np
 
-from metaopt.coreference.categories import Gender
-from metaopt.coreference.features.feature import NO_YES, array_feature
+from metaopt.coreference.categories import Gender, Kind
+from metaopt.coreference.features.arrays import COMPARED, compared, distinct, first_of, scaled
+from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
 from metaopt.coreference.mentions.described import Array
 
+semantic = array_feature(family="semantic")
 
-@array_feature(family="semantic", values=Gender.names())
-def anaphor_gender(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.gender)
+
+@array_feature(family="semantic", values=Kind.names())
+def anaphor_class(pairs: Pairs) -> Array:
+    """Person, place, time and so on."""
+    return pairs.anaphor.kind
+
+
+@array_feature(family="semantic", values=Kind.names())
+def antecedent_class(pairs: Pairs) -> Array:
+    """The same for the antecedent's entity."""
+    return pairs.antecedent.entity_kind
+
+
+@array_feature(family="semantic", values=COMPARED)
+def class_agreement(pairs: Pairs) -> Array:
+    """Whether their classes are the same."""
+    return compared(pairs, "entity_kind")
 
 
 @array_feature(family="semantic", values=Gender.names())
 def antecedent_gender(pairs: Pairs) -> Array:
-    return np.asarray(pairs.antecedent.gender)
+    """The genders that the antecedent's entity may have."""
+    return pairs.antecedent.entity_gender
 
 
-@array_feature(family="semantic", values=NO_YES)
-def gender_agreement(pairs: Pairs) -> Array:
-    return np.asarray((pairs.anaphor.gender & pairs.antecedent.gender) > 0)
+@semantic
+def same_entity(pairs: Pairs) -> Array:
+    """Whether the rules take them for one entity."""
+    return pairs.same("entity")
+
+
+@semantic
+def nearer_same_entity(pairs: Pairs) -> Array:
+    """Nearer candidates that the rules give the anaphor's entity."""
+    return scaled(pairs.nearer(pairs.same("entity") & distinct(pairs)))
+
+
+@array_feature(family="semantic", values=("other", "same", "answering", "unheard"))
+def speakers(pairs: Pairs) -> Array:
+    """Whether one voice speaks both, or each speaks to the other."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    answering = (later.voice == earlier.hearer) | (later.hearer == earlier.voice)
+    same = pairs.same("voice")
+    return first_of(same & (later.hearer == earlier.hearer), answering, same)
+
+
+@array_feature(
+    family="semantic",
+    values=("neither", "same_turn", "other_turns", "anaphor_only", "antecedent_only"),
+)
+def quotation(pairs: Pairs) -> Array:
+    """Which of them are quoted."""
+    later, earlier = pairs.anaphor.quoted > 0, pairs.antecedent.quoted > 0
+    return first_of(pairs.same("quoted"), later & earlier, later, earlier)
+
+
+@array_feature(
+    family="semantic",
+    values=("none", "attributed", "speaks", "hears", "spoken_by", "heard_by"),
+)
+def participant(pairs: Pairs) -> Array:
+    """Whether one of them is the speaker or the hearer of the other."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    return first_of(
+        (later.speaker_word == earlier.head) | (earlier.speaker_word == later.head),
+        later.voice == earlier.entity,
+        later.hearer == earlier.entity,
+        earlier.voice == later.entity,
+        earlier.hearer == later.entity,
+    )
+
+
+@semantic
+def conversational(pairs: Pairs) -> Array:
+    """The share of pronouns among the mentions around the anaphor, a sign of the genre."""
+    return np.asarray(pairs.anaphor.pronoun_share)

@@ -1,22 +1,137 @@
-"""String features."""
+"""Full and partial matches of words and names."""
 
 import numpy as np
 
-from metaopt.coreference.features.feature import NO_YES, array_feature
-from metaopt.coreference.features.pairs import Pairs
+from metaopt.coreference.features.arrays import (
+    COMPARED,
+    compared,
+    distinct,
+    first_of,
+    overlap,
+    scaled,
+)
+from metaopt.coreference.features.feature import array_feature
+from metaopt.coreference.features.pairs import Pairs, shared
 from metaopt.coreference.mentions.described import Array
 
+string = array_feature(family="string")
 
-@array_feature(family="string", values=NO_YES)
+
+@string
 def same_text(pairs: Pairs) -> Array:
-    return np.asarray(pairs.same("text"))
+    """Whether they have the same words, determiners and punctuation aside."""
+    return pairs.same("text")
 
 
-@array_feature(family="string", values=NO_YES)
-def same_head(pairs: Pairs) -> Array:
-    return np.asarray(pairs.same("lemma"))
+@string
+def same_core(pairs: Pairs) -> Array:
+    """Whether they do up to their heads."""
+    return pairs.same("core")
 
 
-@array_feature(family="string")
+@array_feature(family="string", values=("different", "lemma", "synonym", "stem"))
+def head_match(pairs: Pairs) -> Array:
+    """How their heads are related."""
+    return first_of(pairs.same("lemma"), pairs.same("synonyms"), pairs.same("stem"))
+
+
+@shared
+def _alias(pairs: Pairs) -> Array:
+    later, earlier = pairs.anaphor, pairs.antecedent
+    named = (later.name != 0) & (earlier.name != 0)
+    acronym = (later.acronym == earlier.initials) & (later.acronym != 0)
+    spelled_out = (later.initials == earlier.acronym) & (earlier.acronym != 0)
+    short = (later.first_name == later.last_name) | (earlier.first_name == earlier.last_name)
+    last, first = pairs.same("last_name"), pairs.same("first_name")
+    conditions = (acronym | spelled_out, last & short, first & short, last & first, last | first)
+    return first_of(pairs.same("name"), *conditions, named)
+
+
+@array_feature(
+    family="string",
+    values=("unnamed", "same", "acronym", "last", "first", "both_ends", "one_end", "different"),
+)
+def alias(pairs: Pairs) -> Array:
+    """How their names are related. "last" and "first" are a name and its short form."""
+    return _alias(pairs)
+
+
+@array_feature(family="string", values=COMPARED)
+def titles(pairs: Pairs) -> Array:
+    """Titles, which tell Mr. Bennet from Mrs. Bennet."""
+    return compared(pairs, "title")
+
+
+@array_feature(family="string", values=COMPARED)
+def numerals(pairs: Pairs) -> Array:
+    """The numbers in them."""
+    return compared(pairs, "numeral")
+
+
+@shared
+def _shared_words(pairs: Pairs) -> Array:
+    return overlap(pairs, "words", "words")
+
+
+@string
+def shared_words(pairs: Pairs) -> Array:
+    """Content words in both."""
+    return _shared_words(pairs)
+
+
+@string
+def new_words(pairs: Pairs) -> Array:
+    """Content words of the anaphor that the antecedent lacks."""
+    return np.asarray(pairs.anaphor.word_count - _shared_words(pairs))
+
+
+@string
+def dropped_words(pairs: Pairs) -> Array:
+    """Content words of the antecedent that the anaphor lacks."""
+    return np.asarray(pairs.antecedent.word_count - _shared_words(pairs))
+
+
+@string
+def shared_modifiers(pairs: Pairs) -> Array:
+    """Modifiers in both."""
+    return overlap(pairs, "modifiers", "modifiers")
+
+
+@string
 def nearer_head_matches(pairs: Pairs) -> Array:
-    return np.asarray(np.minimum(pairs.nearer(pairs.same("lemma")), 10))
+    """Nearer candidates with the anaphor's head."""
+    return scaled(pairs.nearer(pairs.same("lemma") & distinct(pairs)))
+
+
+@string
+def match_gap(pairs: Pairs) -> Array:
+    """How far the antecedent falls short of the candidate whose words match best."""
+    likeness = _shared_words(pairs) + 2 * pairs.same("text").view(np.uint8) + pairs.same("core")
+    likeness += 3 * pairs.same("lemma").view(np.uint8)
+    likeness += (likeness > 0) & (pairs.anaphor.number == pairs.antecedent.number)
+    likeness *= pairs.anaphor.head != pairs.antecedent.head
+    return np.asarray(pairs.best(likeness) - likeness)
+
+
+@string
+def anaphor_head_seen(pairs: Pairs) -> Array:
+    """Mentions since the anaphor's head last occurred; 0 for never."""
+    return scaled(pairs.anaphor.lemma_back)
+
+
+@string
+def anaphor_text_seen(pairs: Pairs) -> Array:
+    """Mentions since the anaphor's words last occurred; 0 for never."""
+    return scaled(pairs.anaphor.text_back)
+
+
+@string
+def head_frequency(pairs: Pairs) -> Array:
+    """Mentions of the document that have the anaphor's head."""
+    return scaled(pairs.anaphor.lemma_count)
+
+
+@string
+def head_variety(pairs: Pairs) -> Array:
+    """In how many different wordings: "the school" is safer if the text has just one."""
+    return scaled(pairs.anaphor.lemma_variety)

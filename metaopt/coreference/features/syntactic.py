@@ -1,38 +1,85 @@
-"""Syntactic features."""
+"""Grammatical roles, binding, and the constructions that equate two mentions."""
 
 import numpy as np
 
-from metaopt.coreference.categories import Role
-from metaopt.coreference.features.feature import NO_YES, array_feature
+from metaopt.coreference.categories import Link, Role
+from metaopt.coreference.features.arrays import COMPARED, compared, first_of, scaled
+from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
 from metaopt.coreference.mentions.described import Array
+
+syntactic = array_feature(family="syntactic")
 
 
 @array_feature(family="syntactic", values=Role.names())
 def anaphor_role(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.role)
+    """Subject, object, possessor and so on."""
+    return pairs.anaphor.role
 
 
 @array_feature(family="syntactic", values=Role.names())
 def antecedent_role(pairs: Pairs) -> Array:
-    return np.asarray(pairs.antecedent.role)
+    """The same for the antecedent."""
+    return pairs.antecedent.role
 
 
-@array_feature(family="syntactic", values=NO_YES)
-def same_role(pairs: Pairs) -> Array:
-    return np.asarray(pairs.same("role"))
+@array_feature(family="syntactic", values=("none", "verb_and_role", "verb", "preposition", "role"))
+def parallelism(pairs: Pairs) -> Array:
+    """What their places in their clauses have in common."""
+    verb, role = pairs.same("governor_lemma"), pairs.same("role")
+    return first_of(verb & role, verb, pairs.same("preposition"), role)
 
 
-@array_feature(family="syntactic", values=NO_YES)
-def same_governor(pairs: Pairs) -> Array:
-    return np.asarray(pairs.same("governor"))
+@array_feature(family="syntactic", values=Link.names())
+def construction(pairs: Pairs) -> Array:
+    """Apposition, a copula, or another construction that equates the two."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    forward = later.link * (later.partner == earlier.head)
+    return np.asarray(np.maximum(forward, earlier.link * (earlier.partner == later.head)))
 
 
-@array_feature(family="syntactic", values=NO_YES)
-def governed(pairs: Pairs) -> Array:
-    return np.asarray(pairs.anaphor.governor == pairs.antecedent.head)
+@array_feature(family="syntactic", values=Link.names())
+def anaphor_construction(pairs: Pairs) -> Array:
+    """The construction that equates the anaphor with any mention."""
+    return pairs.anaphor.link
 
 
-@array_feature(family="syntactic", values=NO_YES)
-def governs(pairs: Pairs) -> Array:
-    return np.asarray(pairs.antecedent.governor == pairs.anaphor.head)
+@array_feature(
+    family="syntactic",
+    values=("none", "governs", "coargument", "subject", "outer_subject", "commands", "cataphor"),
+)
+def binding(pairs: Pairs) -> Array:
+    """How the antecedent stands to the anaphor in the tree."""
+    later, earlier = pairs.anaphor, pairs.antecedent
+    return first_of(
+        (later.governor == earlier.head) | (earlier.governor == later.head),
+        (later.governor == earlier.governor) & (later.governor >= 0),
+        later.subject == earlier.head,
+        later.outer_subject == earlier.head,
+        earlier.governed_until >= later.head,
+        earlier.subject == later.head,
+    )
+
+
+@syntactic
+def antecedent_entity_is_subject(pairs: Pairs) -> Array:
+    """Whether the rules take the subject above the anaphor for the antecedent's entity."""
+    return np.asarray(pairs.anaphor.subject_entity == pairs.antecedent.entity)
+
+
+@array_feature(family="syntactic", values=COMPARED)
+def possessors(pairs: Pairs) -> Array:
+    """Whether they belong to one owner, as "his dog" and "Tom's dog" may."""
+    return compared(pairs, "possessor_entity")
+
+
+@syntactic
+def anaphor_depth(pairs: Pairs) -> Array:
+    """Arcs from the root to the anaphor."""
+    return scaled(pairs.anaphor.depth)
+
+
+@syntactic
+def antecedent_depth(pairs: Pairs) -> Array:
+    """Arcs from the root to the antecedent."""
+    return scaled(pairs.antecedent.depth)

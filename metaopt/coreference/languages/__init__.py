@@ -36,6 +36,9 @@ class Language:
     first_names: Mapping[str, Gender]
     synonyms: Mapping[str, str]  # each word to the first of its set
     aliases: Mapping[str, str]  # demonyms and short names to the first of their set
+    plural_pattern: str  # for nouns without a tag
+    negations: frozenset[str]
+    role_markers: frozenset[str]  # "as" in "she works as a nurse"
     possessives: frozenset[str]
     reflexives: frozenset[str]
     titles: frozenset[str]
@@ -82,6 +85,9 @@ def get_language(code: str) -> Language:
         first_names=classes("first_names", Gender),
         synonyms=sets("synonyms"),
         aliases=sets("aliases"),
+        plural_pattern=data.get("plural_pattern", "(?!)"),
+        negations=listed("negations"),
+        role_markers=listed("role_markers"),
         possessives=listed("possessives"),
         reflexives=listed("reflexives"),
         titles=listed("titles"),

@@ -1,13 +1,116 @@
 """The mention model's input: hashed facts about each mention and its surroundings."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.coreference.mentions.described import Columns
+from metaopt.coreference.categories import text_id
+from metaopt.coreference.mentions.described import Array, Columns
 from metaopt.coreference.syntax.tree import Tree
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_AS_THEY_ARE = (
+    "form", "role", "kind", "number", "gender", "link", "modification", "lemma", "preposition",
+    "entity_kind", "entity_gender",
+)  # fmt: skip
+_BY_MAGNITUDE = (
+    "text_back",
+    "text_ahead",
+    "lemma_back",
+    "lemma_ahead",
+    "entity_size",
+    "entity_rank",
+)
 
 
 def cues(tree: Tree, columns: Columns) -> NDArray[np.uint16]:
-    facts = np.array([columns[name] for name in ("form", "role", "lemma", "text")], np.uint64)
-    salted = facts + (np.arange(len(facts), dtype=np.uint64)[:, None] << np.uint64(40))
-    return ((salted * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(48)).T.astype(np.uint16)
+    """Mentions × cues, each a bucket of the network."""
+    word, tag, relation = _ids(tree.lower), _ids(tree.fine_tags), _ids(tree.relations)
+    start, end, head, governor = (columns[name] for name in ("start", "end", "head", "governor"))
+    form, role, primary = columns["form"], columns["role"], columns["primary"]
+    above, first, last = (np.array([*each, -1]) for each in (tree.heads, tree.first, tree.last))
+    dependents = _dependents(above[:-1], relation[:-1])
+    next_outside = _branch(end, head, above)
+    rivals = np.bincount(primary)[primary]
+    longest = np.zeros(len(primary), np.int64)
+    np.maximum.at(longest, primary, end - start)
+    in_others = _occurrences(tree, head)
+    facts: list[tuple[Array, ...]] = [
+        *((columns[name],) for name in _AS_THEY_ARE),
+        *((columns["type"], _magnitude(columns[name])) for name in _BY_MAGNITUDE),
+        *((word[place],) for place in (start, end - 1, start - 1, end)),
+        *((tag[place],) for place in (start, end - 1, head, governor)),
+        (tag[start - 1], tag[np.maximum(start - 2, -1)]),
+        (tag[end], tag[np.minimum(end + 1, len(word) - 1)]),
+        (form, role),
+        (form, word[end]),
+        (form, word[start - 1]),
+        (form, columns["modification"]),
+        (form, columns["lemma_back"] > 0, columns["text_back"] > 0),
+        (form, columns["lemma_ahead"] > 0, columns["text_ahead"] > 0),
+        (columns["type"], *in_others),
+        (relation[head], tag[head]),
+        (relation[head], tag[governor], columns["type"]),
+        (relation[governor], role),
+        (role, columns["governor_lemma"]),
+        (role, columns["governor_lemma"], form),
+        (columns["preposition"], columns["governor_lemma"], columns["lemma"]),
+        (columns["preposition"], word[start], columns["lemma"]),
+        (dependents[head],),
+        (dependents[governor], columns["type"]),
+        (_ids([text[-3:] for text in tree.lower])[head],),
+        (_ids(tree.names)[head], _ids(tree.names)[start - 1], _ids(tree.names)[end]),
+        (_ids([str(text[:1].isupper()) for text in tree.words])[head], columns["place"] == 0),
+        (_magnitude(end - start),),
+        (_magnitude(columns["sentence"]),),
+        (np.minimum(columns["depth"], 6),),
+        (columns["quoted"] > 0, form),
+        (start == first[head], end - 1 == last[head], rivals, end - start == longest[primary]),
+        (relation[next_outside], rivals > 1),
+        (relation[next_outside], word[end]),
+        (relation[_branch(start - 1, head, above)], relation[_branch(start, head, above)]),
+        (relation[_branch(end - 1, head, above)], rivals > 1, columns["type"]),
+    ]
+    return np.column_stack([_bucket(number, parts) for number, parts in enumerate(facts)])
+
+
+def _bucket(number: int, parts: tuple[Array, ...]) -> NDArray[np.uint16]:
+    state = np.full(len(parts[0]), number + 1, np.uint64) * _MIXER
+    for part in parts:
+        state = ((state >> np.uint64(29)) ^ state ^ part.astype(np.uint64)) * _MIXER
+    return (state >> np.uint64(48)).astype(np.uint16)
+
+
+def _ids(texts: Sequence[str]) -> Array:
+    """With a 0 at the end, which serves the places just before and after the document."""
+    return np.array([*map(text_id, texts), 0], np.int64)
+
+
+def _magnitude(values: Array) -> Array:
+    return np.asarray(np.frexp(values)[1])
+
+
+def _dependents(heads: Array, relations: Array) -> Array:
+    """A number for the set of relations under each word."""
+    sets = np.zeros(len(heads) + 1, np.int64)
+    np.bitwise_or.at(sets, heads, 1 << (relations % 61))
+    sets[-1] = 0
+    return sets
+
+
+def _branch(words: Array, heads: Array, above: Array) -> Array:
+    """The dependent of each head under which the word stands, or -1."""
+    for _ in range(8):
+        words = np.where(above[words] == heads, words, above[words])
+    return words
+
+
+def _occurrences(tree: Tree, heads: Array) -> tuple[Array, Array]:
+    """How often each head's stem occurs before and after it, in or outside mentions."""
+    stems = _ids([lemma[:5] for lemma in tree.lemmas]) * (len(tree.words) + 1)
+    ordered = np.sort(stems + np.arange(len(stems)))
+    own = np.searchsorted(ordered, stems[heads] + heads)
+    before = own - np.searchsorted(ordered, stems[heads])
+    after = np.searchsorted(ordered, stems[heads] + len(stems)) - own - 1
+    return np.minimum(_magnitude(before), 4), np.minimum(_magnitude(after), 4)

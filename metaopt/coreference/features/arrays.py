@@ -1,0 +1,71 @@
+"""Array operations that several features use."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt.coreference.features.pairs import Pairs, shared
+from metaopt.coreference.mentions.described import Array
+from metaopt.jit import kernel
+
+_LARGEST = 4095
+_STEPS = np.minimum(np.arange(_LARGEST + 1), np.round(4 * np.log2(np.arange(1, _LARGEST + 2))))
+_STEPS = _STEPS.astype(np.uint8)
+
+
+def scaled(counts: Array) -> Array:
+    """Exact up to 16, then four steps to each doubling."""
+    return _STEPS.take(counts, mode="clip")
+
+
+def first_of(*conditions: Array) -> Array:
+    """The number, from 1, of the first condition that holds; 0 where none does."""
+    result = np.zeros(len(conditions[0]), np.uint8)
+    for number in range(len(conditions), 0, -1):
+        np.putmask(result, conditions[number - 1], number)
+    return result
+
+
+def compared(pairs: Pairs, column: str) -> Array:
+    """The codes of COMPARED."""
+    later, earlier = getattr(pairs.anaphor, column) != 0, getattr(pairs.antecedent, column) != 0
+    return np.asarray(earlier + 2 * later.view(np.uint8) + pairs.same(column))
+
+
+COMPARED = ("neither", "antecedent_only", "anaphor_only", "different", "same")
+
+
+def overlap(pairs: Pairs, later: str, earlier: str) -> Array:
+    """The size of the intersection of two columns of sets."""
+    columns = pairs.columns
+    return _overlap(columns[later], columns[earlier], pairs.anaphor.index, pairs.antecedent.index)
+
+
+@kernel
+def _overlap(
+    later: NDArray[np.int32], earlier: NDArray[np.int32], anaphors: Array, antecedents: Array
+) -> NDArray[np.uint8]:
+    counts = np.zeros(len(anaphors), np.uint8)
+    for row in range(len(anaphors)):
+        for place in range(later.shape[1]):
+            word = later[anaphors[row], place]
+            if word == 0:
+                break
+            for other in range(earlier.shape[1]):
+                counts[row] += word == earlier[antecedents[row], other]
+    return counts
+
+
+@shared
+def distinct(pairs: Pairs) -> Array:
+    """Antecedents that count as candidates: one of each set of rivals, none of the anaphor's."""
+    return np.asarray(pairs.antecedent.counted & (pairs.antecedent.rank != pairs.anaphor.rank))
+
+
+@shared
+def nested(pairs: Pairs) -> Array:
+    return np.asarray(pairs.anaphor.start < pairs.antecedent.end)
+
+
+@shared
+def sentences_apart(pairs: Pairs) -> Array:
+    return np.asarray(pairs.anaphor.sentence - pairs.antecedent.sentence)

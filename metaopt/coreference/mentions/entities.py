@@ -1,0 +1,133 @@
+"""A first guess at the chains, by rule and without labels.
+
+A pair of mentions says little of how prominent an entity is, what gender a surname has or who "I"
+is. These guesses do, and the learner finds out how far to trust them.
+"""
+
+from collections import Counter, defaultdict
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt.coreference.categories import Form, Gender, Kind, Link, Number, Role, Type
+
+Lists = dict[str, list[int]]
+
+_LOOK_BACK = 40  # mentions
+_ROLE_SALIENCE = {
+    Role.SUBJECT: 3.0,
+    Role.EMBEDDED_SUBJECT: 2.0,
+    Role.POSSESSOR: 1.5,
+    Role.OBJECT: 1,
+}
+_REFERRING = (Form.DEFINITE, Form.DEMONSTRATIVE)
+
+
+def guess_entities(mentions: Lists) -> list[int]:
+    """For each mention in the third person, the first mention of its entity."""
+    entity = list(range(len(mentions["head"])))
+    latest: dict[tuple[Any, ...], int] = {}
+    by_head: dict[int, int] = {}
+    for index, primary in enumerate(mentions["primary"]):
+        if primary != index:
+            entity[index] = entity[primary]
+            continue
+        sought, offered = _keys(mentions, index)
+        found = (latest[key] for key in sought if key in latest)
+        match = next((other for other in found if _agree(mentions, index, other)), None)
+        if match is None and mentions["link"][index] in (Link.APPOSITION, Link.RELATIVE):
+            match = by_head.get(mentions["partner"][index])
+        if mentions["form"][index] in (Form.HE, Form.SHE):
+            match = _most_salient(mentions, index)
+        if match is not None:
+            entity[index] = entity[match]
+        latest.update(dict.fromkeys(offered, index))
+        by_head.setdefault(mentions["head"][index], index)
+    return entity
+
+
+def _keys(mentions: Lists, index: int) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+    """The keys by which a mention looks for an earlier one, and by which later ones find it."""
+    form = mentions["form"][index]
+    if mentions["type"][index] == Type.PRONOUN:
+        return [], []
+    if form == Form.COORDINATION:
+        text = [("text", mentions["text"][index])]
+        return text, text
+    if mentions["type"][index] == Type.PROPER:
+        name, first, last = (mentions[key][index] for key in ("name", "first_name", "last_name"))
+        titled = ("titled", name, mentions["title"][index])
+        sought = [titled, ("name", name), ("name", mentions["acronym"][index] or -1)]
+        offered = [titled, ("name", name), ("name", mentions["initials"][index])]
+        if mentions["kind"][index] in (Kind.PERSON, Kind.UNKNOWN):
+            offered += [("name", first), ("name", last)]
+        return sought, offered
+    number = mentions["number"][index]
+    text, core = ("text", mentions["text"][index]), ("core", mentions["core"][index], number)
+    noun = ("core", mentions["lemma"][index], number)
+    if form in (Form.INDEFINITE, Form.QUANTIFIED, Form.NEGATED):
+        return [], [text, core, noun]
+    return [text, core] if form in _REFERRING else [text], [text, core, noun]
+
+
+def _agree(mentions: Lists, one: int, other: int) -> bool:
+    gender, number = mentions["gender"], mentions["number"]
+    return bool(gender[one] & gender[other] and number[one] & number[other])
+
+
+def _most_salient(mentions: Lists, pronoun: int) -> int | None:
+    sentence, role, gender = mentions["sentence"], mentions["role"], mentions["gender"]
+    best, best_score = None, -np.inf
+    for other in range(pronoun - 1, max(pronoun - _LOOK_BACK, 0) - 1, -1):
+        form = mentions["form"][other]
+        if not _agree(mentions, pronoun, other) or form in (Form.FIRST, Form.SECOND, Form.RELATIVE):
+            continue
+        bound = mentions["governor"][other] == mentions["governor"][pronoun] >= 0
+        around = mentions["end"][other] > mentions["head"][pronoun]
+        if around or (bound and role[pronoun] != Role.REFLEXIVE):
+            continue
+        if gender[other] == Gender.UNKNOWN and mentions["type"][other] != Type.PROPER:
+            continue
+        score = (
+            _ROLE_SALIENCE.get(role[other], 0)
+            + 2.0 * (gender[other] == gender[pronoun])
+            + 1.5 * (mentions["kind"][other] == Kind.PERSON)
+            + 1.0 * (mentions["type"][other] != Type.COMMON)
+            - 2.0 * (mentions["quoted"][other] != mentions["quoted"][pronoun])
+            - 1.2 * (sentence[pronoun] - sentence[other])
+            - 0.05 * (pronoun - other)
+        )
+        if score > best_score:
+            best, best_score = other, score
+    return best
+
+
+def entity_columns(mentions: Lists, entity: list[int]) -> dict[str, NDArray[Any]]:
+    """What each mention learns from the others of its entity."""
+    members: dict[int, list[int]] = defaultdict(list)
+    for index, primary in enumerate(mentions["primary"]):
+        if primary == index:
+            members[entity[index]].append(index)
+    size = len(entity)
+    rows = [(0, 0, 0, 0, 0, 0)] * size
+    for group in members.values():
+        gender, kind = mentions["gender"][group[0]], mentions["kind"][group[0]]
+        if len(group) > 1:
+            genders = Counter(mentions["gender"][index] for index in group)
+            if genders[Gender.MASCULINE] != genders[Gender.FEMININE]:
+                gender = max((Gender.MASCULINE, Gender.FEMININE), key=genders.__getitem__)
+            kind = next(filter(None, (mentions["kind"][index] for index in group)), kind)
+        for rank, (index, following) in enumerate(zip(group, [*group[1:], size], strict=True)):
+            own = mentions["gender"][index]
+            rows[index] = (
+                entity[index] + 1,
+                len(group),
+                rank,
+                following,
+                own & gender or own,
+                kind,
+            )
+    names = ("entity", "entity_size", "entity_rank", "entity_next", "entity_gender", "entity_kind")
+    table = np.array(rows, np.int32).reshape(size, len(names))[mentions["primary"]]
+    return dict(zip(names, table.T.copy(), strict=True))
