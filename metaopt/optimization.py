@@ -2,6 +2,7 @@
 
 import math
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +18,7 @@ from metaopt.search.lookup import get_strategy
 from metaopt.search.plan import Plan
 from metaopt.search.threads import Threads
 from metaopt.search.trainer import Trainer
+from metaopt.tracking import Tracker
 
 
 def optimize(
@@ -59,7 +61,11 @@ def optimize(
     folder = None if out is None else Path(out)
     with open_journal(folder, plan.identity) as journal, threadpool_limits(1):
         listeners: list[Listener] = [SearchProgress(plan, name)] if progress else []
-        return conduct(
+        tracker = None
+        if tracking:
+            experiment = tracking if isinstance(tracking, str) else "metaopt"
+            listeners.append(tracker := Tracker(plan, experiment, name, folder))
+        result = conduct(
             plan,
             trainer=trainer,
             executor=Threads(trainer, cores, max_trial_seconds or math.inf),
@@ -69,6 +75,7 @@ def optimize(
             test=test,
             assess=assess,
         )
+    return replace(result, run_id=tracker.run_id) if tracker else result
 
 
 def _cores(jobs: int | None) -> int:

@@ -37,7 +37,7 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
         table = {"name": path.stem} | tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise UserError(
-            f"{path}: is not valid TOML: {error}. Text needs quotes, and a Windows path single ones."
+            f"{path}: is no valid TOML: {error}. Text needs quotes, a Windows path single ones."
         ) from error
     for assignment in assignments:
         override(table, assignment)

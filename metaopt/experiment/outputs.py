@@ -11,7 +11,7 @@ from metaopt.corpus import suffix_of, write_corpus
 from metaopt.corpus.storage import write_text
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
-from metaopt.report.tables import trial_rows, write_csv
+from metaopt.report.search_files import write_search_files
 from metaopt.search import Result
 
 FORMAT = 1
@@ -98,9 +98,5 @@ def _write_files(result: Result, folder: Path) -> dict[str, str | None]:
     if result.test:
         response = folder / f"response{suffix_of(result.test.response)}"
         write_corpus(result.test.response, response)
-    if description := result.model.describe():
-        write_text(folder / "classifier.txt", description + "\n")
-    write_csv(folder / "trials.csv", trial_rows(result.trials))
-    for name, rows in result.tables.items():
-        write_csv(folder / "tables" / f"{name}.csv", rows)
-    return {"model": str(model), "response": response and str(response)}
+    write_search_files(result, folder)
+    return {"model": str(model), "response": str(response) if response else None}

@@ -47,7 +47,7 @@ class Choice(Dimension):
             raise UserError("a choice needs at least one option")
 
     def sample(self, rng: np.random.Generator) -> Value:
-        return self.options[rng.integers(len(self.options))]
+        return self.options[int(rng.integers(len(self.options)))]
 
     def __contains__(self, value: Value) -> bool:
         return value in self.options

@@ -13,6 +13,7 @@ from metaopt.coreference import (
     annotation,
     build_table,
 )
+from metaopt.coreference.mention_model import LearnedFeature
 from metaopt.corpus import Document
 from metaopt.digests import digest
 from metaopt.errors import UserError, notify
@@ -81,7 +82,7 @@ class Coreference(Task):
             matching=matching,
             responds_with_singletons=mentions == "gold" or marks_singletons,
         )
-        features = (*self.settings.features, *self.settings.learned)
+        features: list[Feature | LearnedFeature] = [*self.settings.features, *self.settings.learned]
         self.columns = tuple(Column(f.name, f.nominal, f.values or None) for f in features)
         self.space = self._space(marks_singletons)
 

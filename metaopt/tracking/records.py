@@ -1,0 +1,116 @@
+"""What MLflow is told about a search, as plain values that can wait on disk."""
+
+import platform
+import re
+import time
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import TypeVar
+
+from metaopt import __version__
+from metaopt.digests import digest
+from metaopt.search import Result, Trial
+from metaopt.search.plan import Plan
+from metaopt.space import Candidate
+
+T = TypeVar("T")
+
+_LIBRARIES = ("numpy", "numba", "scikit-learn", "lightgbm", "optuna", "deap")
+
+
+@dataclass
+class RunRecord:
+    """One MLflow run. `key` finds it again, so that sending it twice makes no second run."""
+
+    key: str
+    name: str
+    status: str = "RUNNING"
+    params: dict[str, str] = field(default_factory=dict)
+    tags: dict[str, str] = field(default_factory=dict)
+    metrics: dict[str, float] = field(default_factory=dict)
+    curves: dict[str, float] = field(default_factory=dict)  # a trial's points on its search's
+    started: float = field(default_factory=time.time)
+    ended: float | None = None
+
+
+@dataclass
+class SearchRecord:
+    experiment: str
+    run: RunRecord
+    trials: list[RunRecord] = field(default_factory=list)
+
+
+def search_run(plan: Plan, key: str, name: str) -> RunRecord:
+    """Whatever a resumed search may change is a tag, since MLflow's parameters are final."""
+    params = {_DIGESTS.get(name, name): value for name, value in plan.identity.items()}
+    params |= {f"strategy.{name}": str(value) for name, value in plan.strategy.settings().items()}
+    tags = {f"version.{library}": version(library) for library in _LIBRARIES}
+    tags |= {"version.metaopt": __version__, "version.python": platform.python_version()}
+    tags |= {f"budget.{name}": str(limit) for name, limit in vars(plan.budget).items() if limit}
+    return RunRecord(key, name, params=_legal(params), tags=tags | {"kind": "search"})
+
+
+_DIGESTS = {
+    "data": "digest.data",
+    "features": "digest.features",
+    "space": "digest.space",
+    "learner_settings": "digest.learner",
+    "metric_settings": "digest.metric",
+    "strategy_settings": "digest.strategy",
+}
+
+
+def trial_run(search: RunRecord, number: int, trial: Trial, best: Trial | None) -> RunRecord:
+    shared = {name: search.params[name] for name in ("learner", "strategy", "metric", "seed")}
+    run = RunRecord(
+        key=trial.digest,
+        name=f"trial {number}",
+        params=_legal(shared | _described(trial.candidate)),
+        tags={"kind": "trial", "scored_on": trial.scored_on},
+        metrics={"trial": number, "seconds": trial.seconds},
+        started=time.time() - trial.seconds,
+        ended=time.time(),
+    )
+    if trial.error:
+        run.status, run.tags["error"] = "FAILED", trial.error[:4000]
+    else:
+        run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.score
+        run.curves[f"trial_{trial.scored_on}"] = trial.score
+    if best is not None:
+        run.curves[f"best_so_far_{best.scored_on}"] = best.score
+    return run
+
+
+def add_result(run: RunRecord, result: Result) -> None:
+    metrics = {f"score_{kind}": score for kind, score in result.scores.items()}
+    if result.test:
+        metrics["score_test"] = result.test.score
+        for metric, figures in result.test.scores.items():
+            if isinstance(figures, Mapping):
+                metrics |= {f"test/{metric}_{name}": value for name, value in figures.items()}
+    run.tags["result"] = digest(result.best.digest, len(result.trials), metrics)
+    run.metrics = _legal(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
+    add_best(run, result.best)
+
+
+def add_best(run: RunRecord, best: Trial) -> None:
+    run.tags |= _legal({f"best.{name}": v for name, v in _described(best.candidate).items()})
+    run.tags["scored_on"] = best.scored_on
+    run.metrics[f"score_{best.scored_on}"] = best.score
+
+
+def _described(candidate: Candidate) -> dict[str, str]:
+    """The features as two entries: a column for each would drown the rest in the UI."""
+    features = candidate.values.group("features")
+    values = {k: str(v) for k, v in candidate.values.items() if not k.startswith("features.")}
+    values["features.count"] = str(sum(map(bool, features.values())))
+    values["features.dropped"] = " ".join(k for k, used in features.items() if not used) or "none"
+    if steps := candidate.steps:
+        values |= {"weights.depth": str(len(steps)), "weights.steps": " > ".join(map(repr, steps))}
+    return {name: value[:5000] for name, value in values.items()}
+
+
+def _legal(entries: Mapping[str, T]) -> dict[str, T]:
+    """MLflow refuses a key with other characters, and its whole batch with it."""
+    return {re.sub(r"[^\w ./-]|\.\.|//", "_", key)[:250]: value for key, value in entries.items()}
