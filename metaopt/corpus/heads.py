@@ -47,6 +47,10 @@ def nodes_of(document: Document, mention: Mention) -> list[int | EmptyNode]:
     return in_order([*words, *sorted(empty)])
 
 
+def all_nodes(document: Document) -> list[int | EmptyNode]:
+    return in_order([*range(len(document.words)), *document.empty_nodes])
+
+
 def in_order(nodes: list[int | EmptyNode]) -> list[int | EmptyNode]:
     return sorted(nodes, key=lambda node: node if isinstance(node, int) else node.after - 0.5)
 

@@ -36,7 +36,7 @@ FORMATS = {
         r"(?im)^[ \t]*#[ \t]*begin[ \t]+document\b",
         (".conll", "_conll"),
         reader="conll2012",
-        writer="conll2012",
+        writer="conll2012_writer",
     ),
     "conllu": Format(
         rf"(?m)^(?:#[ \t]*(?:newdoc|sent_id|global\.Entity)\b|{_CONLLU_ROW})",
@@ -58,10 +58,8 @@ def detect(text: str) -> str | None:
 
 def ace_texts(path: Path) -> list[Path]:
     """Where the text of an APF file may be: `a.sgm` for `a.apf.xml` and `a.sgm.tmx.rdc.xml`."""
-    stem = path.name.removesuffix(".gz")
-    for suffix in (*FORMATS["ace"].suffixes, ".xml", ".sgm"):
-        stem = stem.removesuffix(suffix)
-    return [path.with_name(f"{stem}.sgm"), path.with_name(f"{stem}.sgm.gz")]
+    stem = re.sub(r"(?i)(\.(sgm|tmx|rdc|apf|xml|gz))+$", "", path.name)
+    return [path.with_name(stem + suffix) for suffix in (".sgm", ".SGM", ".sgm.gz")]
 
 
 def by_suffix(file_name: str) -> str | None:

@@ -1,6 +1,7 @@
-"""Reads ACE's APF: entities in XML, whose offsets count the characters of an SGML file beside it."""
+"""Reads ACE's APF: entities in XML, with offsets into an SGML file beside it."""
 
 import html
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -14,6 +15,8 @@ from metaopt.corpus.formats import ace_texts, sgml
 from metaopt.corpus.formats.reading import MAX_NESTING, Reading, number, quoted
 from metaopt.corpus.storage import read_text
 
+_DECLARATION = re.compile(r"<\?xml [^<>\n]*>")  # the text is decoded, and a blank line may lead
+
 
 class _Tree(TreeBuilder):
     """An XML tree that knows the line of each element, and refuses entities."""
@@ -25,7 +28,7 @@ class _Tree(TreeBuilder):
         parser: Any = DefusedXMLParser(target=self)
         self._expat = parser.parser
         try:
-            parser.feed(text)
+            parser.feed(_DECLARATION.sub("", text, count=1))
             self.root: Element = parser.close()
         except ParseError as error:
             cause = str(error).rpartition(": line")[0]

@@ -11,7 +11,7 @@ from metaopt.corpus.formats.reading import Reading, layer, number, quoted
 _EMPTY_NODE = re.compile(r"(\d{1,9})\.(\d{1,9})")
 _MULTIWORD = re.compile(r"\d+-\d+")
 _ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
-_NEWDOC = re.compile(r"#\s*newdoc\b")
+NEWDOC = re.compile(r"#\s*newdoc\b")
 
 
 def read(text: str, reading: Reading) -> Iterator[Document]:
@@ -32,7 +32,7 @@ def _document_starts(lines: list[str]) -> list[int]:
         if not line.startswith("#"):
             block = index + 1
             has_rows = has_rows or bool(line.strip())
-        elif _NEWDOC.match(line):
+        elif NEWDOC.match(line):
             if has_rows or has_newdoc:
                 starts.append(block if block > starts[-1] else index)
             has_rows, has_newdoc = False, True

@@ -4,19 +4,20 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from metaopt.corpus.document import Document, EmptyNode
-from metaopt.corpus.formats.conllu import cells, comment
+from metaopt.corpus.formats.conllu import NEWDOC, cells, comment
 from metaopt.corpus.formats.entities import LAYOUT, spell_chains
-from metaopt.corpus.heads import in_order
+from metaopt.corpus.heads import all_nodes, in_order
 
 # Bridging and split antecedents point at the ids of the chains that are being replaced.
 _COREFERENCE = ("Entity=", "Bridge=", "SplitAnte=", "Split=")
+_HEADER = ("global.Entity", "meta::part")
 
 
 def write(documents: Sequence[Document]) -> Iterator[str]:
     ids = count(1)
     for document in documents:
         entities = spell_chains(document, ids)
-        nodes = iter(in_order([*range(len(document.words)), *document.empty_nodes]))
+        nodes = iter(all_nodes(document))
         if document.source and document.source.format == "conllu":
             lines = document.source.text.strip("\n").split("\n")
         else:
@@ -27,7 +28,7 @@ def write(documents: Sequence[Document]) -> Iterator[str]:
             yield f"# meta::part = {document.part}"
         for line in lines:
             if line.startswith("#"):
-                if comment(line)[0] not in ("newdoc", "newdoc id", "global.Entity", "meta::part"):
+                if not NEWDOC.match(line) and comment(line)[0] not in _HEADER:
                     yield line
             elif line.strip():
                 row = cells(line)
@@ -39,6 +40,8 @@ def write(documents: Sequence[Document]) -> Iterator[str]:
 
 
 def _with_entity(misc: str, entity: str | None) -> str:
+    if misc == "_" and not entity:
+        return misc
     kept = [item for item in misc.split("|") if item != "_" and not item.startswith(_COREFERENCE)]
     if entity:
         place = next((index for index, item in enumerate(kept) if item > "Entity"), len(kept))

@@ -7,7 +7,7 @@ from pathlib import Path
 from metaopt.corpus.document import Chain, Document, EmptyNode, Mention
 from metaopt.corpus.formats.brackets import Brackets, Span, inexpressible, spell
 from metaopt.corpus.formats.reading import Reading, number, quoted
-from metaopt.corpus.heads import in_order, nodes_of
+from metaopt.corpus.heads import all_nodes, in_order, nodes_of
 
 LAYOUT = "eid-etype-head-other"
 Node = int | EmptyNode
@@ -36,7 +36,7 @@ def read_chains(
         members = [node for piece in pieces for node in nodes[piece.first : piece.last + 1]]
         if len(pieces) > 1:
             members = in_order(list(dict.fromkeys(members)))
-        marked = [head for piece in pieces if (head := _attribute(piece.attributes, layout.head))]
+        marked = [text for piece in pieces if (text := _attribute(piece.attributes, layout.head))]
         head = number(marked[-1]) if marked else None
         if marked and not 1 <= (head or 0) <= len(members):
             cause = f"the head {quoted(marked[-1])} is not a number from 1 to {len(members)}"
@@ -112,7 +112,7 @@ def _mention(members: list[Node], head: Node | None) -> Mention:
 
 def spell_chains(document: Document, ids: Iterator[int]) -> dict[Node, str]:
     """The attribute's value for each node that has one. Ids run on through a file."""
-    nodes = in_order([*range(len(document.words)), *document.empty_nodes])
+    nodes = all_nodes(document)
     positions = {node: position for position, node in enumerate(nodes)}
     spans = []
     for chain, id in zip(document.chains, ids, strict=False):
@@ -133,6 +133,8 @@ def spell_chains(document: Document, ids: Iterator[int]) -> dict[Node, str]:
 
 
 def _runs(positions: list[int]) -> list[tuple[int, int]]:
+    if positions[-1] - positions[0] + 1 == len(positions):
+        return [(positions[0], positions[-1])]
     present = set(positions)
     firsts = [position for position in positions if position - 1 not in present]
     lasts = [position for position in positions if position + 1 not in present]

@@ -161,6 +161,8 @@ def _mentions(
     cluster: list[Any], word_of: Sequence[int], line: int, reading: Reading
 ) -> Iterator[tuple[Mention, int]]:
     for span in cluster:
+        if _is_list_of(float, span) and all(offset.is_integer() for offset in span):
+            span = [int(offset) for offset in span]  # from an array of floats
         if _is_list_of(int, span) and len(span) == 2 and 0 <= span[0] <= span[1] < len(word_of):
             yield Mention(word_of[span[0]], word_of[span[1]] + 1), line
         else:

@@ -1,0 +1,51 @@
+import pytest
+
+from metaopt.corpus import locate
+from metaopt.errors import UserError
+from tests.corpus.samples import conll
+
+
+def put(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(conll())
+    return path
+
+
+def test_a_path_wins_then_the_setting_then_the_environment(tmp_path, monkeypatch):
+    base, setting, environment = (tmp_path / name for name in ("base [1]", "setting", "env"))
+    monkeypatch.setenv("METAOPT_CORPORA", str(environment))
+    files = {folder: put(folder / "gum/dev/a.conll") for folder in (setting, environment)}
+    assert locate("gum/dev", base) == [files[environment]]
+    assert locate("gum/dev/a*", base, setting) == [files[setting]]
+    local = put(base / "gum/dev/a.conll")
+    assert locate("gum/dev/a*", base, setting) == [local]
+
+
+def test_an_absent_corpus_gives_the_command_that_fetches_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("METAOPT_CORPORA", str(tmp_path / "none"))
+    with pytest.raises(UserError, match="`metaopt corpus fetch ontogum`"):
+        locate("ontogum/test", tmp_path)
+    with pytest.raises(UserError, match=r"`metaopt corpus fetch gum --to '.*my data'`"):
+        locate("gum", tmp_path, tmp_path / "my data")
+
+
+def test_a_wrong_split_gets_the_nearest(tmp_path):
+    put(tmp_path / "gum/train/a.conll")
+    with pytest.raises(UserError, match=r"Did you mean .*train"):
+        locate("gum/trian", tmp_path / "elsewhere", tmp_path)
+
+
+def test_litbank_folds_part_the_corpus(shared, tmp_path):
+    def files(spec):
+        return locate(spec, tmp_path, shared / "corpora")
+
+    tested = []
+    for fold in range(10):
+        train, dev, test = (files(f"litbank/fold{fold}/{x}") for x in ("train", "dev", "test"))
+        assert (len(dev), len(test)) == (10, 10)
+        assert sorted(train + dev + test) == files("litbank")
+        tested += test
+    assert sorted(tested) == files("litbank/conll")
+    assert files("litbank/fold0/test")[0].name == "1023_bleak_house_brat.conll"
+    with pytest.raises(UserError, match="fold0 to litbank/fold9"):
+        files("litbank/fold10/test")
