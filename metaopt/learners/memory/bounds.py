@@ -2,6 +2,9 @@
 
 This is the search's inner loop. It is written in LLVM's portable vector instructions, one lane for
 each child, because numba would keep the sums in memory and not in registers.
+
+A bound comes as a *key*: the bits of the float, with the last ones replaced by the lane's number.
+Keys sort as their bounds do and never exceed them, so one minimum finds the nearest child.
 """
 
 from typing import Any
@@ -12,27 +15,30 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 32
+SPENT = 0x7FFFFFFF  # the key of a lane without a child; beyond that of infinity
 
+_KEY = ir.IntType(32)
+_KEYS = ir.VectorType(_KEY, LANES)
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _COORDINATES = ir.VectorType(ir.IntType(16), LANES)
 
 
 class _Lanes:
-    """Emits the arithmetic on vectors of floats."""
+    """Emits vector instructions."""
 
     def __init__(self, builder: Any) -> None:
         self.builder = builder
 
     def repeat(self, number: Any) -> Any:
-        first = self.builder.insert_element(_FLOATS(None), number, ir.IntType(32)(0))
-        return self.builder.shuffle_vector(first, first, ir.VectorType(ir.IntType(32), LANES)(None))
+        empty = ir.VectorType(number.type, LANES)(None)
+        first = self.builder.insert_element(empty, number, _KEY(0))
+        return self.builder.shuffle_vector(first, first, _KEYS(None))
 
-    def load(self, array: Any, at: Any) -> Any:
-        pointer = self.builder.bitcast(self.builder.gep(array, [at]), _COORDINATES.as_pointer())
-        return self.builder.uitofp(self.builder.load(pointer, align=2, typ=_COORDINATES), _FLOATS)
+    def load(self, array: Any, at: Any, kind: Any) -> Any:
+        return self.builder.load(self._pointer(array, at, kind), align=2, typ=kind)
 
-    def store(self, vector: Any, array: Any) -> None:
-        self.builder.store(vector, self.builder.bitcast(array, _FLOATS.as_pointer()), align=4)
+    def store(self, array: Any, at: Any, vector: Any) -> None:
+        self.builder.store(vector, self._pointer(array, at, vector.type), align=4)
 
     def pick(self, comparison: str, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(comparison, a, b), a, b)
@@ -40,27 +46,46 @@ class _Lanes:
     def add_to(self, variable: Any, vector: Any) -> None:
         self.builder.store(self.builder.fadd(self.builder.load(variable), vector), variable)
 
+    def keys(self, bounds: Any, count: Any) -> Any:
+        builder, numbers = self.builder, _KEYS(list(range(LANES)))
+        keys = builder.or_(builder.and_(builder.bitcast(bounds, _KEYS), _KEYS(-LANES)), numbers)
+        used = builder.icmp_signed("<", numbers, self.repeat(builder.trunc(count, _KEY)))
+        return builder.select(used, keys, _KEYS(SPENT))
+
+    def _pointer(self, array: Any, at: Any, kind: Any) -> Any:
+        return self.builder.bitcast(self.builder.gep(array, [at]), kind.as_pointer())
+
+
+def _unpack(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
+    """The arguments, with each array as a pointer to its data."""
+    return [
+        context.make_array(kind)(context, builder, value).data
+        if isinstance(kind, types.Array)
+        else value
+        for kind, value in zip(signature.args, arguments, strict=True)
+    ]
+
 
 def _bounds_of(boxes: bool) -> Any:
-    """Compile `bounds(cells, at, count, features, first, last, probe, base, limit, out, settled)`.
+    """Compile `bounds(cells, at, count, features, first, last, probe, base, keys, settled, out)`.
 
     For each of `features[first:last]`, `cells[at:]` holds the coordinates of `count` points, or
     the lows and then the highs of `count` boxes. `probe[feature]` is the query's coordinate, the
-    largest gap that counts, and the cost of a unit of gap. `out` gets `base` plus the costs, and
-    for boxes `settled` gets `base` plus the costs where low equals high. The result has a bit set
-    for each child whose bound is within `limit`.
+    largest gap that counts, and the cost of a unit of gap. `keys[out:]` gets `base` plus the
+    costs. For boxes, `settled[out:]` gets `base` plus the costs where low equals high.
     """
 
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        cells, at, count, features, first, last, probe, base, limit, out, settled = (
-            context.make_array(kind)(context, builder, value).data
-            if isinstance(kind, types.Array)
-            else value
-            for kind, value in zip(signature.args, arguments, strict=True)
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cells, at, count, features, first, last, probe, base, keys, settled, out = _unpack(
+            context, builder, signature, arguments
         )
         lanes, index, zero = _Lanes(builder), at.type, _FLOATS(None)
         total, fixed = (cgutils.alloca_once_value(builder, lanes.repeat(base)) for _ in range(2))
         stride = builder.mul(count, index(2 if boxes else 1))
+
+        def coordinates(at: Any) -> Any:
+            return builder.uitofp(lanes.load(cells, at, _COORDINATES), _FLOATS)
+
         with cgutils.for_range(builder, builder.sub(last, first)) as loop:
             feature = builder.load(builder.gep(features, [builder.add(first, loop.index)]))
             row = builder.gep(probe, [builder.mul(builder.zext(feature, index), index(3))])
@@ -68,41 +93,58 @@ def _bounds_of(boxes: bool) -> Any:
                 lanes.repeat(builder.load(builder.gep(row, [index(i)]))) for i in range(3)
             )
             here = builder.add(at, builder.mul(loop.index, stride))
-            low = lanes.load(cells, here)
-            high = lanes.load(cells, builder.add(here, count)) if boxes else low
+            low = coordinates(here)
+            high = coordinates(builder.add(here, count)) if boxes else low
             gap = lanes.pick(">", builder.fsub(low, query), builder.fsub(query, high))
             gap = lanes.pick(">", gap, zero) if boxes else gap
             cost = builder.fmul(lanes.pick("<", gap, cap), unit)
             lanes.add_to(total, cost)
             if boxes:
-                lanes.add_to(
-                    fixed, builder.select(builder.fcmp_ordered("==", low, high), cost, zero)
-                )
-        lanes.store(builder.load(total), out)
+                constant = builder.fcmp_ordered("==", low, high)
+                lanes.add_to(fixed, builder.select(constant, cost, zero))
+        lanes.store(keys, out, lanes.keys(builder.load(total), count))
         if boxes:
-            lanes.store(builder.load(fixed), settled)
-        near = builder.fcmp_ordered("<=", builder.load(total), lanes.repeat(limit))
-        bits = builder.zext(builder.bitcast(near, ir.IntType(LANES)), index)
-        return builder.and_(bits, builder.sub(builder.shl(index(1), count), index(1)))
+            lanes.store(settled, out, builder.load(fixed))
 
     def bounds(
         _: Any, cells: Any, at: Any, count: Any, features: Any, first: Any, last: Any,
-        probe: Any, base: Any, limit: Any, out: Any, settled: Any,
+        probe: Any, base: Any, keys: Any, settled: Any, out: Any,
     ) -> Any:  # fmt: skip
         whole, real = types.int64, types.float32
-        kinds = cells, whole, whole, features, whole, whole, probe, real, real, out, settled
-        return whole(*kinds), emit
+        kinds = cells, whole, whole, features, whole, whole, probe, real, keys, settled, whole
+        return types.none(*kinds), emit
 
     return intrinsic(bounds)
 
 
-def _first_lane(_: Any, bits: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.cttz(arguments[0], cgutils.true_bit)
+def _take_nearest(_: Any, keys: Any, at: Any) -> Any:
+    """Return the least of the keys from `at` on, and mark its lane as spent."""
 
-    return types.int64(types.int64), emit
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        keys, at = _unpack(context, builder, signature, arguments)
+        lanes = _Lanes(builder)
+        minimum = cgutils.get_or_insert_function(
+            builder.module, ir.FunctionType(_KEY, [_KEYS]), f"llvm.vector.reduce.smin.v{LANES}i32"
+        )
+        vector = lanes.load(keys, at, _KEYS)
+        least = builder.call(minimum, [vector])
+        taken = builder.icmp_signed("==", vector, lanes.repeat(least))
+        lanes.store(keys, at, builder.select(taken, _KEYS(SPENT), vector))
+        return least
+
+    return types.int32(keys, types.int64), emit
+
+
+def _last_key(_: Any, bound: Any) -> Any:
+    """Return the largest key that this bound can have."""
+
+    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.or_(builder.bitcast(arguments[0], _KEY), _KEY(LANES - 1))
+
+    return types.int32(types.float32), emit
 
 
 box_bounds = _bounds_of(boxes=True)
 point_bounds = _bounds_of(boxes=False)
-first_lane: Any = intrinsic(_first_lane)
+take_nearest: Any = intrinsic(_take_nearest)
+last_key: Any = intrinsic(_last_key)

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from metaopt.jit import kernel
 from metaopt.learners.encoding import Codes
-from metaopt.learners.memory.bounds import LANES, box_bounds, first_lane, point_bounds
+from metaopt.learners.memory.bounds import (
+    LANES,
+    SPENT,
+    box_bounds,
+    last_key,
+    point_bounds,
+    take_nearest,
+)
 from metaopt.learners.memory.metric import GRID, Metric
 from metaopt.learners.memory.store import Floats, Store
 from metaopt.learners.memory.tree import Tree
@@ -61,69 +68,41 @@ def _search(
     query: _Query,
     found: Neighbours,
 ) -> None:
-    """Depth first, nearest child first. The stack holds nodes, and points as their complement."""
-    room = len(tree.is_leaf) + LANES
-    stack = np.zeros(room, np.int64)
-    bounds, bases = np.zeros(room, np.float32), np.zeros(room, np.float32)
-    lane_bounds, settled = np.zeros(LANES, np.float32), np.zeros(LANES, np.float32)
+    """Depth first, nearest child first. Each node on the path keeps the keys of its children."""
+    depths = len(tree.is_leaf) // LANES + 3  # a node with grandchildren fills all its lanes
+    path = np.zeros(depths, np.int64)
+    keys, settled = np.zeros(depths * LANES, np.int32), np.zeros(depths * LANES, np.float32)
     cells, features, probe = tree.cells, tree.features, query.probe
     for row in range(len(queries)):
         _prepare(queries[row], metric, query)
         distances, votes = found.distances[row], found.counts[row]
-        limit = np.float32(np.inf)
-        stack[0], bounds[0], bases[0] = 0, 0, 0
-        top = 1
-        while top:
-            top -= 1
-            if bounds[top] > limit:
-                continue
-            node = stack[top]
-            if node < 0:
-                _admit(_distance(query, points, ~node, metric), counts, ~node, distances, votes)
-                limit = np.float32((distances[-1] + slack) * margin)
-                continue
-            at, count, base = tree.cell_starts[node], tree.child_count[node], bases[top]
+        limit, depth = SPENT - 1, 0
+        node, base = 0, np.float32(0)
+        while depth >= 0:
+            path[depth], out = node, depth * LANES
+            at, count = tree.cell_starts[node], tree.child_count[node]
             first, last = tree.feature_starts[node], tree.feature_starts[node + 1]
-            is_leaf, first_child = tree.is_leaf[node], tree.first_child[node]
-            if is_leaf:
-                near = point_bounds(
-                    cells,
-                    at,
-                    count,
-                    features,
-                    first,
-                    last,
-                    probe,
-                    base,
-                    limit,
-                    lane_bounds,
-                    settled,
+            if tree.is_leaf[node]:
+                point_bounds(
+                    cells, at, count, features, first, last, probe, base, keys, settled, out
                 )
+                key = take_nearest(keys, out)
+                while key <= limit:
+                    point = tree.first_child[node] + key % LANES
+                    _admit(_distance(query, points, point, metric), counts, point, distances, votes)
+                    limit = last_key((distances[-1] + slack) * margin)
+                    key = take_nearest(keys, out)
+                depth -= 1
             else:
-                near = box_bounds(
-                    cells,
-                    at,
-                    count,
-                    features,
-                    first,
-                    last,
-                    probe,
-                    base,
-                    limit,
-                    lane_bounds,
-                    settled,
-                )
-            floor = top
-            while near:
-                lane = first_lane(near)
-                near &= near - 1
-                bound, i = lane_bounds[lane], top
-                while i > floor and bounds[i - 1] < bound:
-                    stack[i], bounds[i], bases[i] = stack[i - 1], bounds[i - 1], bases[i - 1]
-                    i -= 1
-                stack[i] = ~(first_child + lane) if is_leaf else first_child + lane
-                bounds[i], bases[i] = bound, settled[lane]
-                top += 1
+                box_bounds(cells, at, count, features, first, last, probe, base, keys, settled, out)
+            while depth >= 0:
+                key = take_nearest(keys, depth * LANES)
+                if key <= limit:
+                    node = tree.first_child[path[depth]] + key % LANES
+                    base = settled[depth * LANES + key % LANES]
+                    depth += 1
+                    break
+                depth -= 1
 
 
 @kernel

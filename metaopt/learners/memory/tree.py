@@ -52,7 +52,7 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
         first_child=first_child,
         child_count=child_count,
         feature_starts=np.append(0, np.cumsum(widths)),
-        features=np.nonzero(varies)[-1].astype(np.int32),
+        features=(np.flatnonzero(varies) % grid.shape[1]).astype(np.int32),
         cell_starts=cell_starts,
         cells=np.zeros(cell_starts[-1] + LANES, np.uint16),  # a load always reads all lanes
     )
