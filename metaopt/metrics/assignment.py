@@ -1,6 +1,7 @@
 """The heaviest one-to-one pairing in a sparse bipartite graph.
 
-Importing SciPy's solver takes longer than scoring a corpus, and it cannot break ties exactly.
+SciPy solves only the large ones: importing it takes longer than scoring a corpus, and it cannot
+break ties exactly.
 """
 
 import heapq
@@ -10,6 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from metaopt.metrics.overlap import Floats, Integers
+
+_EDGES_WORTH_SCIPY = 2000
 
 
 def best_totals(
@@ -34,8 +37,22 @@ def best_totals(
             weights = weights - banked[rows]
             left = np.flatnonzero(weights > 0)
             rows, columns, weights, groups = columns[left], rows[left], weights[left], groups[left]
-    chosen = best_pairing(rows.tolist(), columns.tolist(), weights.tolist())
+    if len(weights) < _EDGES_WORTH_SCIPY:
+        chosen = best_pairing(rows.tolist(), columns.tolist(), weights.tolist())
+    else:
+        chosen = _by_scipy(rows, columns, weights)
     return totals + np.bincount(groups[chosen], weights[chosen], n_groups)
+
+
+def _by_scipy(rows: Integers, columns: Integers, weights: Floats) -> list[int]:
+    from scipy.sparse import coo_array, eye_array, hstack
+    from scipy.sparse.csgraph import min_weight_full_bipartite_matching
+
+    rows, columns = (np.unique(ends, return_inverse=True)[1] for ends in (rows, columns))
+    # Every row must be paired, so each gets a spare column. A weight of 0 would mean no edge.
+    graph = hstack([coo_array((weights + 1, (rows, columns))), eye_array(rows.max() + 1)], "csr")
+    _, partners = min_weight_full_bipartite_matching(graph, maximize=True)
+    return np.flatnonzero(partners[rows] == columns).tolist()
 
 
 def best_pairing(

@@ -23,6 +23,14 @@ def test_the_optimum_equals_scipys(density, tied):
         assert best_totals(rows, columns, weights, rows * 0 + 1, 2) == pytest.approx([0, best])
 
 
+def test_a_large_tangle_equals_the_dense_optimum():
+    rng = np.random.default_rng(1)
+    matrix = rng.random((400, 300)) * (rng.random((400, 300)) < 0.04)
+    rows, columns = np.nonzero(matrix)
+    totals = best_totals(rows, columns, matrix[rows, columns], rows * 0, 1)
+    assert totals == pytest.approx([matrix[linear_sum_assignment(-matrix)].sum()])
+
+
 def test_a_long_path_is_solved():
     edges = np.arange(20_001)
     totals = best_totals(edges // 2, (edges + 1) // 2, np.ones(len(edges)), edges * 0, 1)
