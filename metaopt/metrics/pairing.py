@@ -15,6 +15,9 @@ def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) 
     if not keys:
         raise UserError("the key has no documents, so there is nothing to score.")
     by_key, by_response = _by_name(keys, "key"), _by_name(responses, "response")
+    lone = [*keys, *responses] if len(keys) == len(responses) == 1 else []
+    if any(document.source and not document.source.named for document in lone):
+        by_response = dict.fromkeys(by_key, responses[0])  # its id is only its file's name
     if by_key.keys() != by_response.keys():
         raise UserError(
             "key and response hold different documents. "
