@@ -1,3 +1,5 @@
+import json
+
 from metaopt.corpus import read_corpus
 from tests.corpus.samples import CONLLU, STORY, conll, essence, save
 
@@ -29,3 +31,9 @@ def test_the_input_is_never_overwritten(cli, tmp_path):
     path = save(tmp_path, CONLLU)
     assert cli("convert", path, "input").returncode == 2
     assert path.read_text() == CONLLU
+
+
+def test_a_file_without_an_id_scores_against_one_of_another_name(cli, tmp_path):
+    text = CONLLU.replace("# newdoc id = ferry\n", "")
+    result = cli("score", save(tmp_path, text, "key"), save(tmp_path, text, "response"), "--json")
+    assert json.loads(result.stdout)["conll"]["f1"] == 1

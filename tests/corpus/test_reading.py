@@ -45,6 +45,7 @@ DIALECTS = {
     "two columns": conll("{word}\t{cell}"),
     "no bars": conll(w7="(1(0)"),
     "typed": conll("{index}\t{word}\t{cell}", "ferry", w0="(ship-0-MV_7", w2="ship-0)"),
+    "cells after the end": conll().replace("#end document", "#end document\t-"),
     "comments": "# made today\n" + conll().replace("\n\n", "\n\n# next\n"),
     "one array": json.dumps([samples.RECORD], indent=2),
     "float offsets": json.dumps(samples.RECORD).replace("[0, 2]", "[0.0, 2.0]"),

@@ -104,6 +104,8 @@ def read_header(line: str) -> tuple[str, int]:
 
 def _is_comment(line: str) -> bool:
     """Whether a line that starts with # is no row. A word or a document's id may start so too."""
+    if _BEGIN.match(line) or END.match(line):
+        return True
     cells = line.split("\t")
     return len(cells) < 2 or not (cells[-1] in _NO_MENTION or parse_cell(cells[-1]))
 
