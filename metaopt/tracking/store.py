@@ -84,7 +84,8 @@ class Store:
 
     def children(self, experiment: str, parent: str) -> dict[str, Any]:
         """By key."""
-        query, found, token = f"tags.`{_PARENT}` = '{parent}'", {}, None
+        found: dict[str, Any] = {}
+        query, token = f"tags.`{_PARENT}` = '{parent}'", None
         while True:
             page = self.client.search_runs([experiment], query, page_token=token)
             found |= {run.data.tags.get(_KEY): run for run in page}

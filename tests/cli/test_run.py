@@ -1,0 +1,115 @@
+import json
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+import metaopt
+from metaopt.corpus import SAMPLE_FOLDER
+
+STUDY = """
+name = "study"
+seeds = [0]
+
+[data]
+train = "data/train"
+test = "data/test"
+
+[metric]
+name = "my_metrics:chain_ratio"
+
+[budget]
+max_trials = 3
+
+[[strategies]]
+name = "soon"
+
+[[strategies]]
+name = "mmst"
+label = "=MMST/2"
+"""
+METRIC = "def chain_ratio(key, response):\n    return min(len(key) / len(response), 1)\n"
+
+
+@pytest.fixture
+def study(tmp_path):
+    folder = tmp_path / "a project"
+    shutil.copytree(SAMPLE_FOLDER, folder / "data")
+    (folder / "my_metrics.py").write_text(METRIC)
+    (folder / "study.toml").write_text(STUDY)
+    return folder / "study.toml"
+
+
+def test_the_demo_prints_a_table_and_logs_where_mlflow_looks(cli, tmp_path):
+    done = cli("demo")
+    assert done.returncode == 0, done.stderr
+    rows = [line.split() for line in done.stdout.splitlines() if line.startswith("c45")]
+    assert [row[1] for row in rows] == ["default", "soon", "mmst", "genetic", "optuna"]
+    assert all(40 < float(cell.rstrip("*")) <= 100 for row in rows for cell in row[5:8])
+    assert [[cell.endswith("*") for cell in row[5:8]].count(True) for row in rows] == [
+        0,
+        0,
+        1,
+        1,
+        1,
+    ]
+    assert "best conll" in done.stderr and "model-labelled" in done.stderr
+    assert (tmp_path / "mlflow.db").exists()
+
+
+def test_json_results_match_the_files_that_they_name(cli, study, tmp_path):
+    done = cli("run", study, "--json", "--out", "out", "--set", "data.mentions=predicted")
+    assert done.returncode == 0, done.stderr
+    printed = json.loads(done.stdout)
+    assert printed == json.loads((tmp_path / "out" / "results.json").read_text())
+    soon, mmst = printed["results"]
+    assert (soon["scored_on"], mmst["scored_on"], mmst["trials"]) == ("folds", "train", 3)
+    assert soon["best"]["sampling.scheme"] == "soon" and soon["run_id"] != mmst["run_id"]
+
+    key = metaopt.read_corpus(study.parent / "data" / "test")
+    for result in (soon, mmst):
+        rescored = metaopt.score(key, metaopt.read_corpus(result["response"]))
+        assert rescored.items() <= result["test"].items()
+        assert metaopt.load_model(result["model"]).evaluate(key)["conll"] == rescored["conll"]
+        assert result["scores"]["test"] == result["test"]["chain_ratio"]["score"]
+
+
+def test_outer_folds_test_each_document_once(cli, study):
+    study.write_text(
+        STUDY.replace('test = "data/test"', "").partition('[[strategies]]\nname = "mm')[0]
+    )
+    done = cli(
+        "run", study, "--json", "--set", "validation.outer_folds=2", "--set", "metric.name=b3"
+    )
+    assert done.returncode == 0, done.stderr
+    printed = json.loads(done.stdout)
+    response = metaopt.read_corpus([result["response"] for result in printed["results"]])
+    pooled = metaopt.score(metaopt.read_corpus(study.parent / "data" / "train"), response)
+    for metric in ("muc", "b3", "ceafe", "blanc", "lea"):
+        assert printed["pooled"][0]["test"][metric] == pytest.approx(pooled[metric])
+
+
+def test_a_mistake_ends_with_status_2_before_any_work(cli, study, tmp_path):
+    done = cli("run", study, "--set", "data.test=data/tests")
+    assert done.returncode == 2 and "Traceback" not in done.stderr and not done.stdout
+    assert "study.toml, at data.test" in done.stderr
+    assert not (tmp_path / "mlflow.db").exists()
+
+
+def test_list_shows_every_kind_of_part(cli):
+    printed = cli("list").stdout
+    for word in ("ripper", "loss_ratio", "beam_size = 6", "b3-all", "positional"):
+        assert word in printed
+
+
+def test_importing_and_scoring_load_nothing_heavy():
+    code = (
+        "import sys, metaopt; test = metaopt.sample_corpus()[1]; metaopt.score(test, test);"
+        "print({'mlflow', 'numba', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+def test_every_public_name_loads():
+    assert all(getattr(metaopt, name) is not None for name in dir(metaopt))

@@ -1,0 +1,26 @@
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+
+from metaopt.search.memo import Memo
+
+
+def test_threads_that_ask_at_once_compute_once():
+    memo, calls, barrier = Memo(1 << 20), [], threading.Barrier(8)
+
+    def ask(_):
+        barrier.wait()
+        return memo.get("key", lambda: calls.append(1) or np.sort(np.arange(10_000)))
+
+    with ThreadPoolExecutor(8) as pool:
+        assert len({id(value) for value in pool.map(ask, range(8))}) == 1
+    assert calls == [1]
+
+
+def test_the_oldest_goes_when_the_bytes_are_spent():
+    memo, calls = Memo(25_000), []
+    for key in ("a", "b", "c", "c", "a"):
+        memo.get(key, lambda key=key: calls.append(key) or np.zeros(10_000, np.uint8))
+    assert calls == ["a", "b", "c", "a"]
+    assert len(memo.get("too large to keep", lambda: np.zeros(10**6))) == 10**6

@@ -1,0 +1,25 @@
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+from metaopt import Problem, UserError
+from strategies import OptunaSearch
+from tests.searching import best_of, quietly
+
+
+@pytest.mark.parametrize("groups", [None, ("decoding", "sampling")])
+def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups):
+    problem = Problem(small_task)
+    result = quietly(problem, OptunaSearch(trials=13, **({"groups": groups} if groups else {})))
+    varied = {
+        name.partition(".")[0]
+        for name in problem.space
+        if len({trial.candidate.values.get(name) for trial in result.trials}) > 1
+    }
+    assert varied == set(groups or ["learner"])
+    assert result.trials[0].candidate.values == problem.space.complete({})
+    assert len(result.trials) <= 13 and result.best == best_of(result.trials)
+
+
+def test_a_learner_without_a_space_is_refused(small_task):
+    with pytest.raises(UserError, match="nothing to tune"):
+        quietly(Problem(small_task, GaussianNB()), "optuna")

@@ -1,0 +1,68 @@
+import os
+import subprocess
+import sys
+
+import pytest
+
+import metaopt
+from strategies import MMST, Genetic
+
+
+@pytest.fixture
+def client(tmp_path, monkeypatch):
+    from mlflow import MlflowClient
+
+    monkeypatch.chdir(tmp_path)
+    return MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
+
+
+def children(client, run_id):
+    experiment = client.get_run(run_id).info.experiment_id
+    runs = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run_id}'")
+    return sorted(runs, key=lambda run: run.data.metrics["trial"])
+
+
+def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, tmp_path):
+    problem = metaopt.Problem(small_task, "ripper", "b3")
+    strategy = Genetic(generations=2, population=3)
+    result = metaopt.optimize(problem, strategy, seed=5, test=sample[1], assess=True)
+
+    run = client.get_run(result.run_id)
+    assert run.info.status == "FINISHED"
+    assert run.data.params["seed"] == "5" and run.data.params["strategy.population"] == "3"
+    assert run.data.params["digest.data"] == problem.describe()["data"]
+    assert run.data.tags["version.metaopt"] == metaopt.__version__
+    assert run.data.metrics["score_folds"] == result.best.score
+    assert run.data.metrics["score_train"] == result.scores["train"]
+    assert run.data.metrics["test/b3_f1"] == result.model.evaluate(sample[1])["b3"]["f1"]
+
+    trials = children(client, result.run_id)
+    scores = [trial.score for trial in result.trials]
+    assert [trial.data.metrics["score_folds"] for trial in trials] == scores
+    assert trials[0].data.params["learner.class_order"] == "+freq"
+    curve = sorted(
+        client.get_metric_history(result.run_id, "best_so_far_folds"), key=lambda m: m.step
+    )
+    assert [point.value for point in curve] == [max(scores[: n + 1]) for n in range(len(scores))]
+    assert list((tmp_path / "mlruns").glob("*/*/artifacts/classifier.txt"))
+
+    on_train = client.get_run(metaopt.optimize(problem, MMST(), max_trials=2).run_id)
+    assert not [key for key in on_train.data.metrics if "folds" in key]
+
+
+def test_without_tracking_nothing_is_written(small_task, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert metaopt.optimize(metaopt.Problem(small_task), "default", tracking=False).run_id is None
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(("given", "is_off"), [(None, True), ("false", False)])
+def test_telemetry_is_off_unless_the_user_turns_it_on(given, is_off):
+    environment = {k: v for k, v in os.environ.items() if "TELEMETRY" not in k}
+    environment |= {"MLFLOW_DISABLE_TELEMETRY": given} if given else {}
+    code = (
+        "import os; from metaopt.tracking.store import keep_mlflow_offline; keep_mlflow_offline();"
+        "print(os.environ['MLFLOW_DISABLE_TELEMETRY'])"
+    )
+    output = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    assert (output.strip() == "true") == is_off
