@@ -58,7 +58,7 @@ def _indicated(column: NDArray[Any]) -> NDArray[Any]:
         codes = np.unique(np.nan_to_num(column, nan=_MISSING))
     if len(codes) <= 2:
         codes = np.maximum(codes[-1:], 0)
-    return codes[codes != _MISSING]
+    return np.extract(codes != _MISSING, codes)
 
 
 @kernel

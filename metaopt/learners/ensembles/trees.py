@@ -56,6 +56,7 @@ class Trees(NamedTuple):
         ends, children = np.repeat(self.starts[1:], sizes)[inner], nodes.children[inner].T
         if not (
             np.all((inner < children) & (children < ends))
+            and np.array_equal(np.add.reduceat(nodes.column != LEAF, self.starts[:-1]), sizes // 2)
             and np.all((nodes.column >= LEAF) & (nodes.column < columns))
             and np.all((nodes.subset >= NUMERIC) & (nodes.subset < len(self.subsets)))
         ):
