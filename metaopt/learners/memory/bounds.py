@@ -7,6 +7,7 @@ A bound comes as a *key*: the bits of the float, with the last ones replaced by 
 Keys sort as their bounds do and never exceed them, so one minimum finds the nearest child.
 """
 
+import math
 from typing import Any
 
 from llvmlite import ir
@@ -49,8 +50,16 @@ class _Lanes:
     def keys(self, bounds: Any, count: Any) -> Any:
         builder, numbers = self.builder, _KEYS(list(range(LANES)))
         keys = builder.or_(builder.and_(builder.bitcast(bounds, _KEYS), _KEYS(-LANES)), numbers)
-        used = builder.icmp_signed("<", numbers, self.repeat(builder.trunc(count, _KEY)))
-        return builder.select(used, keys, _KEYS(SPENT))
+        return builder.select(self.used(count), keys, _KEYS(SPENT))
+
+    def used(self, count: Any) -> Any:
+        count = self.repeat(self.builder.trunc(count, _KEY))
+        return self.builder.icmp_signed("<", _KEYS(list(range(LANES))), count)
+
+    def any_within(self, bounds: Any, limit: Any) -> Any:
+        builder, bits = self.builder, ir.IntType(LANES)
+        within = builder.icmp_signed("<=", builder.bitcast(bounds, _KEYS), self.repeat(limit))
+        return builder.icmp_unsigned("!=", builder.bitcast(within, bits), bits(0))
 
     def _pointer(self, array: Any, at: Any, kind: Any) -> Any:
         return self.builder.bitcast(self.builder.gep(array, [at]), kind.as_pointer())
@@ -67,20 +76,22 @@ def _unpack(context: Any, builder: Any, signature: Any, arguments: Any) -> list[
 
 
 def _bounds_of(boxes: bool) -> Any:
-    """Compile `bounds(cells, at, count, features, first, last, probe, base, keys, settled, out)`.
+    """Compile the bounds of a node's `count` points or boxes.
 
-    For each of `features[first:last]`, `cells[at:]` holds the coordinates of `count` points, or
-    the lows and then the highs of `count` boxes. `probe[feature]` is the query's coordinate, the
-    largest gap that counts, and the cost of a unit of gap. `keys[out:]` gets `base` plus the
-    costs. For boxes, `settled[out:]` gets `base` plus the costs where low equals high.
+    For each of `features[first:last]`, `cells[at:]` holds the points' coordinates, or the boxes'
+    lows and then their highs. `probe[feature]` is the query's coordinate, the largest gap that
+    counts, and the cost of a unit of gap. `keys[out:]` gets `base` plus the costs, summed until
+    every key is beyond `limit`. For boxes, `settled[out:]` gets `base` plus the costs of the
+    features that are constant in a box, which that child does not store.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cells, at, count, features, first, last, probe, base, keys, settled, out = _unpack(
+        cells, at, count, features, first, last, probe, base, limit, keys, settled, out = _unpack(
             context, builder, signature, arguments
         )
         lanes, index, zero = _Lanes(builder), at.type, _FLOATS(None)
-        total, fixed = (cgutils.alloca_once_value(builder, lanes.repeat(base)) for _ in range(2))
+        start = builder.select(lanes.used(count), lanes.repeat(base), _FLOATS(math.inf))
+        total, fixed = (cgutils.alloca_once_value(builder, start) for _ in range(2))
         stride = builder.mul(count, index(2 if boxes else 1))
 
         def coordinates(at: Any) -> Any:
@@ -102,17 +113,19 @@ def _bounds_of(boxes: bool) -> Any:
             if boxes:
                 constant = builder.fcmp_ordered("==", low, high)
                 lanes.add_to(fixed, builder.select(constant, cost, zero))
+            with builder.if_then(builder.not_(lanes.any_within(builder.load(total), limit))):
+                loop.do_break()
         lanes.store(keys, out, lanes.keys(builder.load(total), count))
         if boxes:
             lanes.store(settled, out, builder.load(fixed))
 
     def bounds(
         _: Any, cells: Any, at: Any, count: Any, features: Any, first: Any, last: Any,
-        probe: Any, base: Any, keys: Any, settled: Any, out: Any,
+        probe: Any, base: Any, limit: Any, keys: Any, settled: Any, out: Any,
     ) -> Any:  # fmt: skip
-        whole, real = types.int64, types.float32
-        kinds = cells, whole, whole, features, whole, whole, probe, real, keys, settled, whole
-        return types.none(*kinds), emit
+        whole, real, key = types.int64, types.float32, types.int32
+        node = cells, whole, whole, features, whole, whole
+        return types.none(*node, probe, real, key, keys, settled, whole), emit
 
     return intrinsic(bounds)
 

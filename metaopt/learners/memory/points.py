@@ -7,6 +7,8 @@ from numpy.typing import NDArray
 
 from metaopt.jit import kernel
 
+_MIXER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
+
 
 def distinct_rows(
     table: NDArray[Any], columns: NDArray[np.int64]
@@ -16,7 +18,7 @@ def distinct_rows(
     padded = np.resize(columns, -(-len(columns) // per_word) * per_word)
     rows = table.take(padded, axis=1)
     places, firsts = _number(rows.view(np.uint64))
-    return np.ascontiguousarray(rows[firsts, : len(columns)]), places
+    return np.ascontiguousarray(rows.take(firsts, axis=0)[:, : len(columns)]), places
 
 
 @kernel
@@ -42,9 +44,6 @@ def _number(words: NDArray[np.uint64]) -> tuple[NDArray[np.int32], NDArray[np.in
             table[at], places[row], firsts[count] = row + 1, count, row
             count += 1
     return places, firsts[:count]
-
-
-_MIXER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 
 
 @kernel

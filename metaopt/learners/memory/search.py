@@ -69,7 +69,7 @@ def _search(
     found: Neighbours,
 ) -> None:
     """Depth first, nearest child first. Each node on the path keeps the keys of its children."""
-    depths = len(tree.is_leaf) // LANES + 3  # a node with grandchildren fills all its lanes
+    depths = len(tree.is_leaf) - np.count_nonzero(tree.is_leaf) + 1
     path = np.zeros(depths, np.int64)
     keys, settled = np.zeros(depths * LANES, np.int32), np.zeros(depths * LANES, np.float32)
     cells, features, probe = tree.cells, tree.features, query.probe
@@ -84,7 +84,7 @@ def _search(
             first, last = tree.feature_starts[node], tree.feature_starts[node + 1]
             if tree.is_leaf[node]:
                 point_bounds(
-                    cells, at, count, features, first, last, probe, base, keys, settled, out
+                    cells, at, count, features, first, last, probe, base, limit, keys, settled, out
                 )
                 key = take_nearest(keys, out)
                 while key <= limit:
@@ -94,7 +94,9 @@ def _search(
                     key = take_nearest(keys, out)
                 depth -= 1
             else:
-                box_bounds(cells, at, count, features, first, last, probe, base, keys, settled, out)
+                box_bounds(
+                    cells, at, count, features, first, last, probe, base, limit, keys, settled, out
+                )
             while depth >= 0:
                 key = take_nearest(keys, depth * LANES)
                 if key <= limit:

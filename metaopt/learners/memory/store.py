@@ -49,7 +49,7 @@ def remember(training: Training, groups: Integers | None, metric: Metric, classe
     frequencies = _sums(labels, weights, classes)
     first_rows = [(labels == label).argmax() for label in range(classes)]
     appearance = np.argsort(first_rows, kind="stable")
-    return Store(metric, tree, points[order], counts, members, frequencies, appearance)
+    return Store(metric, tree, points.take(order, axis=0), counts, members, frequencies, appearance)
 
 
 def leave_out(store: Store, groups: Integers) -> Iterator[tuple[Integers, Store]]:

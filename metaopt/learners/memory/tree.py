@@ -13,6 +13,7 @@ from metaopt.learners.memory.metric import GRID, Metric
 Grid = NDArray[np.uint16]
 Integers = NDArray[np.int64]
 
+FILL = 20  # children that a node should have; uneven splits make it more
 SAMPLE = 32  # points that choose a split
 
 
@@ -39,10 +40,9 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
     units = (metric.weights / caps).astype(np.float32)
     order = np.arange(len(points))
     is_leaf, first_child, child_count = _divide(grid, order, caps, units)
-    grid = grid[order]
 
     lows, highs = np.empty((2, len(is_leaf), grid.shape[1]), np.uint16)
-    _enclose(grid, is_leaf, first_child, child_count, lows, highs)
+    _enclose(grid, order, is_leaf, first_child, child_count, lows, highs)
     varies = lows < highs
     varies[0] = True  # no parent has counted the root's constants
     widths = varies.sum(axis=1)
@@ -56,7 +56,7 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
         cell_starts=cell_starts,
         cells=np.zeros(cell_starts[-1] + LANES, np.uint16),  # a load always reads all lanes
     )
-    _pack(grid, lows, highs, tree)
+    _pack(grid, order, lows, highs, tree)
     return tree, order
 
 
@@ -71,7 +71,7 @@ def _place(points: Codes, starts: Integers, coordinates: NDArray[np.int32], grid
 def _divide(
     grid: Grid, order: Integers, caps: NDArray[np.float32], units: NDArray[np.float32]
 ) -> tuple[NDArray[np.bool_], Integers, Integers]:
-    """Give each node children by splitting its largest part until the lanes are full."""
+    """Give each node children by splitting its largest part until all are small enough."""
     room = 2 * len(order)
     starts, sizes = np.zeros(room, np.int64), np.zeros(room, np.int64)
     is_leaf = np.zeros(room, np.bool_)
@@ -80,10 +80,13 @@ def _divide(
     while node < count:
         is_leaf[node] = sizes[node] <= LANES
         if not is_leaf[node]:
+            capacity = LANES  # of a child: this leaves the idle lanes near the root
+            while capacity * FILL < sizes[node]:
+                capacity *= FILL
             first = largest = count
             starts[first], sizes[first] = starts[node], sizes[node]
             count += 1
-            while count - first < LANES and sizes[largest] > LANES:
+            while count - first < LANES and sizes[largest] > capacity:
                 start, size = starts[largest], sizes[largest]
                 left = _split(grid, order[start : start + size], caps, units)
                 sizes[largest], starts[count], sizes[count] = left, start + left, size - left
@@ -128,6 +131,7 @@ def _split(
 @kernel
 def _enclose(
     grid: Grid,
+    order: Integers,
     is_leaf: NDArray[np.bool_],
     first_child: Integers,
     child_count: Integers,
@@ -139,20 +143,21 @@ def _enclose(
         low, high = lows[node], highs[node]
         low[:], high[:] = GRID, 0
         for child in range(first_child[node], first_child[node] + child_count[node]):
+            row = order[child] if is_leaf[node] else child
             for j in range(len(low)):
-                low[j] = min(low[j], child_lows[child, j])
-                high[j] = max(high[j], child_highs[child, j])
+                low[j] = min(low[j], child_lows[row, j])
+                high[j] = max(high[j], child_highs[row, j])
 
 
 @kernel
-def _pack(grid: Grid, lows: Grid, highs: Grid, tree: Tree) -> None:
+def _pack(grid: Grid, order: Integers, lows: Grid, highs: Grid, tree: Tree) -> None:
     cells, at = tree.cells, 0
     for node in range(len(tree.is_leaf)):
         first, count, is_leaf = tree.first_child[node], tree.child_count[node], tree.is_leaf[node]
         for j in tree.features[tree.feature_starts[node] : tree.feature_starts[node + 1]]:
             if is_leaf:
                 for i in range(count):
-                    cells[at + i] = grid[first + i, j]
+                    cells[at + i] = grid[order[first + i], j]
             else:
                 for i in range(count):
                     cells[at + i], cells[at + count + i] = lows[first + i, j], highs[first + i, j]
