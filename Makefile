@@ -20,8 +20,10 @@ $(BIN)/python:
 
 .venv/.installed: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable .
+	$(BIN)/python -m compileall -q metaopt strategies
 	touch $@
 
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --editable '.[dev]'
+	$(BIN)/python -m compileall -q metaopt strategies
 	touch $@ .venv/.installed
