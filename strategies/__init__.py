@@ -1,8 +1,28 @@
 """Search strategies. They use only the public names of metaopt, as an outsider's would."""
 
 from strategies.baselines import Default, Soon
+from strategies.chain import Chain
+from strategies.feature_selection import Backward, Bidirectional
 from strategies.genetic import Genetic
+from strategies.grid import Grid
 from strategies.mmst import MMST
 from strategies.optuna_search import OptunaSearch
+from strategies.random_search import RandomSearch
+from strategies.skew import Downsample, LossRatio
+from strategies.threshold import Threshold
 
-__all__ = ["MMST", "Default", "Genetic", "OptunaSearch", "Soon"]
+__all__ = [
+    "MMST",
+    "Backward",
+    "Bidirectional",
+    "Chain",
+    "Default",
+    "Downsample",
+    "Genetic",
+    "Grid",
+    "LossRatio",
+    "OptunaSearch",
+    "RandomSearch",
+    "Soon",
+    "Threshold",
+]

@@ -31,6 +31,10 @@ class Experiment:
     learners: dict[str, Learner]
     strategies: dict[str, SearchStrategy]
 
+    def strategies_for(self, learner: str) -> list[str]:
+        entries = self.file.strategies
+        return [entry.title for entry in entries if learner in (entry.learners or [learner])]
+
 
 def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
     try:
@@ -58,6 +62,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
     for number, strategy in enumerate(file.strategies):
         with located(path, f"strategies.{number}"):
             strategies[strategy.title] = get_strategy(strategy.name, **strategy.settings)
+            for title in set(strategy.learners or ()) - learners.keys():
+                raise unknown_name("learner of this file", title, learners)
     _require_distinct(path, "learners", [entry.title for entry in file.learners])
     _require_distinct(path, "strategies", [entry.title for entry in file.strategies])
     _require_distinct(path, "seeds", file.seeds)

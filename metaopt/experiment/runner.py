@@ -26,7 +26,8 @@ def run_experiment(
         results = Results(experiment, out)
         for data in rounds(experiment):
             problems = [_problem(experiment, data, each) for each in experiment.learners.values()]
-            for seed, problem, title in product(file.seeds, problems, experiment.strategies):
+            pairs = [(p, t) for p in problems for t in experiment.strategies_for(p.learner.name)]
+            for seed, (problem, title) in product(file.seeds, pairs):
                 parts = [problem.learner.name, title, f"seed {seed}"]
                 parts += [] if data.fold is None else [f"fold {data.fold}"]
                 folder = out / "_".join(_as_file_name(part) for part in parts)

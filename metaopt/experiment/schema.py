@@ -126,6 +126,10 @@ class LearnerEntry(Entry):
     replace_space: bool = False
 
 
+class StrategyEntry(Entry):
+    learners: list[str] | None = None  # the titles of those that it is for; by default all
+
+
 class ExperimentFile(Section):
     name: Annotated[str, Field(min_length=1)]
     seeds: Annotated[
@@ -140,4 +144,6 @@ class ExperimentFile(Section):
     learners: Annotated[
         list[Annotated[LearnerEntry, BeforeValidator(_named)]], Field(min_length=1)
     ] = [LearnerEntry(name="c45")]
-    strategies: Annotated[list[Annotated[Entry, BeforeValidator(_named)]], Field(min_length=1)]
+    strategies: Annotated[
+        list[Annotated[StrategyEntry, BeforeValidator(_named)]], Field(min_length=1)
+    ]

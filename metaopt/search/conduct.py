@@ -61,7 +61,9 @@ def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
     start, rng = Candidate(space.complete({})), np.random.default_rng(plan.seed)
     best: Trial | None
     try:
-        best = plan.strategy.search(Search(space, start, rng, plan.splits, ledger, listener))
+        best = plan.strategy.search(
+            Search(space, start, rng, plan.problem, plan.splits, ledger, listener)
+        )
         if not isinstance(best, Trial):
             name = type(plan.strategy).__name__
             raise UserError(f"{name}.search returned {best!r:.60}. Return one of its trials.")

@@ -29,6 +29,12 @@ def get_strategy(
         return found(**settings)
     except ValidationError as error:
         first = error.errors()[0]
+        if cause := first.get("ctx", {}).get("error"):  # raised by the strategy's own check
+            raise UserError(f"in the strategy {spec!r}: {cause}") from error
+        if first["type"] == "missing":
+            raise UserError(
+                f"the strategy {spec!r} needs the setting {first['loc'][0]}."
+            ) from error
         raise UserError(
             f"{first['loc'][0]} of the strategy {spec!r} is {first['input']!r}. {first['msg']}."
         ) from error

@@ -11,6 +11,7 @@ import numpy as np
 from metaopt.errors import UserError
 from metaopt.search.ledger import Ledger
 from metaopt.search.listener import Listener
+from metaopt.search.problem import Problem
 from metaopt.search.splits import Split, Splits
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Space, Value, Values
@@ -23,6 +24,7 @@ class Search:
     space: Space
     start: Candidate
     rng: np.random.Generator
+    _problem: Problem
     _splits: Splits
     _ledger: Ledger
     _listener: Listener
@@ -36,6 +38,12 @@ class Search:
     def training(self) -> tuple[Split]:
         """Train and score on all training data, as published MMST does."""
         return self._splits.training
+
+    @property
+    def balance(self) -> float:
+        """The share of the negative training rows that would equal the positive ones in number."""
+        positives = self._problem.task.positive_share
+        return min(positives / (1 - positives), 1.0) if positives < 1 else 1.0
 
     def holdout(self, share: float) -> Split:
         """Score on this share of the training data, and train on the rest."""
@@ -52,6 +60,10 @@ class Search:
         if not splits:
             raise UserError("evaluate needs at least one split, such as run.folds or run.training.")
         return self._ledger.evaluate(candidates, splits)
+
+    def details(self, trial: Trial) -> dict[str, float]:
+        """What the metric says of a trial beside its score, such as recall and precision."""
+        return {} if trial.error else self._problem.metric.details(trial.counts.sum(axis=0))
 
     def starting_at(self, start: Candidate) -> "Search":
         """The same search, under the same budget, for a strategy that carries on from `start`."""

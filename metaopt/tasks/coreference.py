@@ -71,6 +71,8 @@ class Coreference(Task):
             window=window,
             features=[*BUILT_IN_FEATURES, *extra_features],
         )
+        training_labels = self.table.labels[: self.table.row_starts[len(training)]]
+        self.positive_share = int(training_labels.sum()) / max(len(training_labels), 1)
         marks_singletons = _marks_singletons(training)
         self.settings = Settings(
             mentions=mentions,

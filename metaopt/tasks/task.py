@@ -94,6 +94,7 @@ class Task(ABC):
     training: Units
     dev: Units  # may be empty
     columns: tuple[Column, ...]
+    positive_share: float  # of the training rows
     space: Space  # every group but the learner's
 
     @abstractmethod
