@@ -37,7 +37,9 @@ class PairTable:
     # For the mention model:
     cues: NDArray[np.uint16]
     forms: NDArray[np.uint8]
+    head_lemmas: NDArray[np.int32]
     rivals: NDArray[np.int32]  # the same number for the spans of which at most one is a mention
+    unpaired: tuple[Described, ...] = ()  # in a table without rows, all that they are made from
 
     @property
     def mention_documents(self) -> NDArray[np.intp]:
@@ -55,11 +57,13 @@ def build_table(
     language: str | None = None,
     window: int | None = 1000,
     features: Sequence[str | Feature] | None = None,
+    paired: bool = True,
 ) -> PairTable:
     """Pair each mention with the `window` before it (None for all), and with far string matches.
 
     `mentions` is "gold" or "predicted". `language` is a code, or None to detect it. `features`
     holds names, import paths and Feature objects, or is None for all that are built in.
+    Unless `paired`, the table has its mentions and no rows.
     """
     _check(mentions, window)
     documents, predicted = list(documents), mentions == "predicted"
@@ -70,7 +74,7 @@ def build_table(
         spans = _candidates(document, tree) if predicted else _gold_spans(document)
         described.append(describe(document, tree, spans, predicted))
         all_cues.append(cues(tree, described[-1].columns))
-    pairings = [Pairing(each.columns, window) for each in described]
+    pairings = [Pairing(each.columns, window) for each in described if paired]
     mention_starts = _starts(len(each.mentions) for each in described)
     row_starts = _starts(pairing.size for pairing in pairings)
     key_chains = _key_chains(documents, described)
@@ -79,7 +83,7 @@ def build_table(
     codes, labels = np.empty((size, len(chosen)), np.uint8), np.empty(size, np.bool_)
     anaphor, antecedent = np.empty(size, np.int32), np.empty(size, np.int32)
     rows = slice(0, 0)
-    for index in track(range(len(documents)), "Computing pair features"):
+    for index in track(range(len(pairings)), "Computing pair features"):
         for later, earlier in pairings[index].blocks():
             rows = slice(rows.stop, rows.stop + len(later))
             pairs = Pairs(described[index], later, earlier)
@@ -102,7 +106,9 @@ def build_table(
         mention_types=_joined(described, "type", np.uint8),
         language=lexicon.code,
         predicted=predicted,
+        unpaired=() if paired else tuple(described),
         cues=np.ascontiguousarray(np.vstack(all_cues or [np.empty((0, 0), np.uint16)])),
+        head_lemmas=_joined(described, "lemma", np.int32),
         forms=_joined(described, "form", np.uint8),
         rivals=_joined(described, "primary", np.int32)
         + np.repeat(mention_starts[:-1], np.diff(mention_starts)).astype(np.int32),
