@@ -9,6 +9,7 @@ from typing import Any
 from metaopt import __version__
 from metaopt.corpus import suffix_of, write_corpus
 from metaopt.corpus.storage import write_text
+from metaopt.errors import UserError, notify
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
 from metaopt.report.search_files import write_search_files
@@ -97,6 +98,11 @@ def _write_files(result: Result, folder: Path) -> dict[str, str | None]:
     result.model.save(model)
     if result.test:
         response = folder / f"response{suffix_of(result.test.response)}"
-        write_corpus(result.test.response, response)
+        try:
+            write_corpus(result.test.response, response)
+        except UserError as error:  # brackets cannot hold crossing mentions: lose no search to it
+            response = response.with_suffix(".jsonlines")
+            write_corpus(result.test.response, response)
+            notify(f"{error} The response is in {response} instead.")
     write_search_files(result, folder)
     return {"model": str(model), "response": str(response) if response else None}
