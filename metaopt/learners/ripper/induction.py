@@ -1,6 +1,7 @@
 """The rules for one class: built one by one, optimised in passes, then thinned."""
 
 from collections.abc import Callable
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -65,8 +66,10 @@ class Induction:
 
     def length(self, rules: list[Rule]) -> float:
         """The description length of the rules and their errors."""
-        covered = self._weigh(self._union(rules))
-        return sum(rule.bits for rule in rules) + error_bits(self.costs, *covered)
+        return self._length(rules, self._unions(rules)[-1])
+
+    def _length(self, rules: list[Rule], covered: Bits) -> float:
+        return sum(rule.bits for rule in rules) + error_bits(self.costs, *self._weigh(covered))
 
     def _extended(self, rules: list[Rule], rest: Sample) -> list[Rule]:
         """The rules, then new ones for the positives in `rest`, which they leave uncovered."""
@@ -75,7 +78,7 @@ class Induction:
         while (rest.rows & self.positive).any():
             growing, pruning = self._split(rest)
             rule = self._pruned(self._grow(growing), pruning, purity)
-            length = self.length([*rules, rule])
+            length = self._length([*rules, rule], self.rows ^ rest.rows | rule.cover)
             shortest = min(shortest, length)
             harmful = is_harmful(self.costs, *self._weigh(rule.cover & rest.rows))
             if harmful or length > shortest + SURPLUS_BITS:
@@ -89,9 +92,10 @@ class Induction:
         chosen, rest = [], self.everything
         covers = np.array([rule.cover for rule in rules])
         bits = np.array([rule.bits for rule in rules])
+        covered_from = self._unions(rules[::-1])[::-1]
         for k, rule in enumerate(rules, 1):
             if (rule.cover & rest.rows).any():
-                variants = self._variants(rule, rest, np.bitwise_or.reduce(covers[k:]))
+                variants = self._variants(rule, rest, covered_from[k])
                 lengths = [self._length_with(v, rest, covers[k:], bits[k:]) for v in variants]
                 rule = variants[np.argmin(lengths)]
                 rest = self._narrow(rest, ~rule.cover)
@@ -103,7 +107,8 @@ class Induction:
         pruning &= ~covered_later
         revision = np.vstack([rule.tests, self._grow(self._narrow(growing, rule.cover))])
         replacement = self._grow(growing)
-        return [rule, *(self._pruned(t, pruning, loss_avoided) for t in (revision, replacement))]
+        rivals = (self._pruned(tests, pruning, loss_avoided) for tests in (revision, replacement))
+        return [rule, *(rival for rival in rivals if not np.array_equal(rival.tests, rule.tests))]
 
     def _length_with(self, rule: Rule, rest: Sample, covers: Bits, bits: Floats) -> float:
         """The description length with `rule` next and these after it, less the earlier rules."""
@@ -117,7 +122,7 @@ class Induction:
         A deletion hands rows to later rules, so repeat until every rule earns its place.
         """
         while rules:
-            unions = np.bitwise_or.accumulate([self._union([]), *(r.cover for r in rules)])
+            unions = self._unions(rules)
             kept, later = [], unions[0]
             for rule, earlier in zip(rules[::-1], unions[-2::-1], strict=True):
                 first = rule.cover & ~earlier
@@ -151,11 +156,10 @@ class Induction:
         bits = self.options.simplification * rule_bits(len(tests), self.options.possible_tests)
         return Rule(tests, passing(self.table.planes, tests, self.rows), bits)
 
-    def _union(self, rules: list[Rule]) -> Bits:
-        union = np.zeros_like(self.rows)
-        for rule in rules:
-            union |= rule.cover
-        return union
+    def _unions(self, rules: list[Rule]) -> list[Bits]:
+        """Item `k` holds the rows that the first `k` rules cover."""
+        covers = (rule.cover for rule in rules)
+        return list(accumulate(covers, np.bitwise_or, initial=np.zeros_like(self.rows)))
 
     def _narrow(self, sample: Sample, rows: Bits) -> Sample:
         return narrow(self.table, self.positive, sample, rows)
