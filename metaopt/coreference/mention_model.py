@@ -8,15 +8,14 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metaopt.coreference.categories import Form
 from metaopt.coreference.mentions.network import Floats, Network
+from metaopt.coreference.mentions.questions import Question, answers
 from metaopt.coreference.table import PairTable
 from metaopt.errors import UserError
 
 _VERSION = 1
 _FOLDS = 3
-_LEVELS = 32
-_QUESTIONS = ("mention", "anaphoric", "continued", "animate", "feminine")
+_LEVELS = 64
 
 
 @dataclass(frozen=True)
@@ -32,13 +31,19 @@ class LearnedFeature:
 
 
 LEARNED_FEATURES = (
-    LearnedFeature("anaphor_is_mention", "syntactic", 0, "anaphor"),
-    LearnedFeature("antecedent_is_mention", "syntactic", 0, "antecedent"),
-    LearnedFeature("anaphor_is_anaphoric", "lexical", 1, "anaphor"),
-    LearnedFeature("antecedent_is_anaphoric", "lexical", 1, "antecedent"),
-    LearnedFeature("antecedent_is_continued", "lexical", 2, "antecedent"),
-    LearnedFeature("anaphor_is_animate", "semantic", 3, "anaphor"),
-    LearnedFeature("antecedent_is_animate", "semantic", 3, "antecedent"),
+    LearnedFeature("anaphor_is_mention", "syntactic", Question.MENTION.value, "anaphor"),
+    LearnedFeature("antecedent_is_mention", "syntactic", Question.MENTION.value, "antecedent"),
+    LearnedFeature("anaphor_is_anaphoric", "lexical", Question.ANAPHORIC.value, "anaphor"),
+    LearnedFeature("antecedent_is_anaphoric", "lexical", Question.ANAPHORIC.value, "antecedent"),
+    LearnedFeature("antecedent_is_continued", "lexical", Question.CONTINUED.value, "antecedent"),
+    LearnedFeature("antecedent_gets_pronoun", "lexical", Question.PRONOUN_NEXT.value, "antecedent"),
+    LearnedFeature("anaphor_is_reworded", "string", Question.REWORDED.value, "anaphor"),
+    LearnedFeature("anaphor_repeats", "string", Question.REPEATS.value, "anaphor"),
+    LearnedFeature("antecedent_is_repeated", "string", Question.REPEATED.value, "antecedent"),
+    LearnedFeature("anaphor_is_local", "positional", Question.LOCAL.value, "anaphor"),
+    LearnedFeature("anaphor_is_animate", "semantic", Question.ANIMATE.value, "anaphor"),
+    LearnedFeature("antecedent_is_animate", "semantic", Question.ANIMATE.value, "antecedent"),
+    LearnedFeature("anaphor_is_event", "semantic", Question.EVENT.value, "anaphor"),
 )
 
 
@@ -61,14 +66,14 @@ class MentionModel:
         """Learn from the labels of these documents, given by their indices in the table."""
         document_of = table.mention_documents
         rows = np.flatnonzero(np.isin(document_of, documents))
-        cues, answers = table.cues[rows], _answers(table, rows)
+        cues, truth = table.cues[rows], answers(table, rows)
         folds = _folds(document_of[rows])
-        out_of_fold = np.empty(answers.shape, np.float32)
+        out_of_fold = np.empty(truth.shape, np.float32)
         for fold in range(_FOLDS):
             held = folds == fold
-            network = Network.fit(cues[~held], answers[~held], seed)
+            network = Network.fit(cues[~held], truth[~held], seed)
             out_of_fold[held] = network.probabilities(cues[held])
-        return cls(Network.fit(cues, answers, seed), rows, out_of_fold)
+        return cls(Network.fit(cues, truth, seed), rows, out_of_fold)
 
     def apply(self, table: PairTable, held_in: bool = False) -> MentionScores:
         """Score every mention. `held_in` says that this is the table that it was fitted on."""
@@ -106,38 +111,8 @@ class MentionModel:
             )
         embeddings = np.zeros((stored["buckets"], stored["embeddings"].shape[1]), np.float32)
         embeddings[stored["used"]] = stored["embeddings"]
-        nothing = np.empty((0, len(_QUESTIONS)), np.float32)
+        nothing = np.empty((0, len(Question)), np.float32)
         return cls(Network(embeddings, stored["output"]), np.empty(0, np.intp), nothing)
-
-
-def _answers(table: PairTable, rows: NDArray[np.intp]) -> NDArray[np.int8]:
-    """For each of _QUESTIONS 1 or 0, or -1 where the chains do not tell."""
-    marked = table.key_chains[rows] >= 0
-    keys = np.where(marked, table.key_chains[rows], -1 - rows)
-    _, first, chain = np.unique(keys, return_index=True, return_inverse=True)
-    position = np.arange(len(rows))
-    last = np.zeros_like(first)
-    np.maximum.at(last, chain, position)
-
-    def others(*forms: Form) -> NDArray[np.bool_]:
-        """Whether another mention of the chain has one of these forms."""
-        has = np.isin(table.forms[rows], forms)
-        return np.asarray(np.bincount(chain, has)[chain] > has)
-
-    def either(yes: NDArray[np.bool_], no: NDArray[np.bool_]) -> NDArray[np.int64]:
-        return np.where(yes == no, -1, yes)
-
-    answers = (
-        marked,
-        position > first[chain],
-        position < last[chain],
-        either(
-            others(Form.FIRST, Form.FIRST_PLURAL, Form.SECOND, Form.HE, Form.SHE),
-            others(Form.IT, Form.THIS, Form.THAT, Form.LOCATIVE),
-        ),
-        either(others(Form.SHE), others(Form.HE)),
-    )
-    return np.column_stack(answers).astype(np.int8)
 
 
 def _folds(document_of: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt.coreference.categories import Role
 from metaopt.coreference.features.pairs import Pairs, shared
 from metaopt.coreference.mentions.described import Array
 from metaopt.jit import kernel
@@ -64,6 +65,13 @@ def distinct(pairs: Pairs) -> Array:
 @shared
 def nested(pairs: Pairs) -> Array:
     return np.asarray(pairs.anaphor.start < pairs.antecedent.end)
+
+
+@shared
+def coarguments(pairs: Pairs) -> Array:
+    later = pairs.anaphor
+    argument = (later.governor >= 0) & (later.role != Role.POSSESSOR.value)
+    return np.asarray(argument & (later.governor == pairs.antecedent.governor))
 
 
 @shared

@@ -3,7 +3,14 @@
 import numpy as np
 
 from metaopt.coreference.categories import Form, Role, Type
-from metaopt.coreference.features.arrays import distinct, first_of, nested, scaled, sentences_apart
+from metaopt.coreference.features.arrays import (
+    coarguments,
+    distinct,
+    first_of,
+    nested,
+    scaled,
+    sentences_apart,
+)
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs, shared
 from metaopt.coreference.mentions.described import Array
@@ -92,7 +99,7 @@ def nearer_compatible(pairs: Pairs) -> Array:
 def nearer_subjects(pairs: Pairs) -> Array:
     """Nearer candidates that agree with the anaphor and are subjects."""
     role = pairs.antecedent.role
-    subject = (role == Role.SUBJECT) | (role == Role.EMBEDDED_SUBJECT)
+    subject = (role == Role.SUBJECT.value) | (role == Role.EMBEDDED_SUBJECT.value)
     return scaled(pairs.nearer(compatible(pairs) & distinct(pairs) & subject))
 
 
@@ -119,12 +126,12 @@ def salience_gap(pairs: Pairs) -> Array:
     salience = (
         _PROMINENCE.take(earlier.role)
         + np.minimum(earlier.entity_rank, 4)
-        + np.int32(6) * (earlier.type == Type.PRONOUN)
+        + np.int32(6) * (earlier.type == Type.PRONOUN.value)
         + np.int32(6) * (later.gender == earlier.entity_gender)
         - 7 * sentences_apart(pairs)
         - (later.rank - earlier.rank) // 2
     )
-    bound = (later.governor == earlier.governor) & (later.role != Role.REFLEXIVE)
+    bound = coarguments(pairs) & (later.role != Role.REFLEXIVE.value)
     salience -= np.int32(60) * (~compatible(pairs) | bound)
     return scaled(pairs.best(salience) - salience)
 

@@ -97,6 +97,16 @@ def shared_modifiers(pairs: Pairs) -> Array:
     return overlap(pairs, "modifiers", "modifiers")
 
 
+@array_feature(family="string", values=("no", "epithet", "in_antecedent", "in_anaphor"))
+def head_elsewhere(pairs: Pairs) -> Array:
+    """Whether the anaphor's head is said of the antecedent, or one's head modifies the other."""
+    return first_of(
+        overlap(pairs, "heads", "epithets") > 0,
+        overlap(pairs, "heads", "words") > 0,
+        overlap(pairs, "words", "heads") > 0,
+    )
+
+
 @string
 def nearer_head_matches(pairs: Pairs) -> Array:
     """Nearer candidates with the anaphor's head."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaopt.coreference.categories import Link, Role
-from metaopt.coreference.features.arrays import COMPARED, compared, first_of, scaled
+from metaopt.coreference.features.arrays import COMPARED, coarguments, compared, first_of, scaled
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
 from metaopt.coreference.mentions.described import Array
@@ -53,7 +53,7 @@ def binding(pairs: Pairs) -> Array:
     later, earlier = pairs.anaphor, pairs.antecedent
     return first_of(
         (later.governor == earlier.head) | (earlier.governor == later.head),
-        (later.governor == earlier.governor) & (later.governor >= 0),
+        coarguments(pairs),
         later.subject == earlier.head,
         later.outer_subject == earlier.head,
         earlier.governed_until >= later.head,

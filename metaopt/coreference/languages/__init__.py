@@ -63,7 +63,7 @@ def get_language(code: str) -> Language:
         return {word: category[name.upper()] for name, text in lists for word in _words(text)}
 
     def sets(key: str) -> dict[str, str]:
-        groups = [_words(group) for group in data.get("sets", {}).get(key, "").split(";")]
+        groups = [_words(group) for group in data.get(key, {}).get("sets", "").split(";")]
         return {word: group[0] for group in groups for word in group}
 
     def listed(key: str) -> frozenset[str]:

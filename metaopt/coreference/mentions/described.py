@@ -12,7 +12,7 @@ from metaopt.coreference.mentions.agreement import ZERO, Agreement, agreement
 from metaopt.coreference.mentions.entities import entity_columns, guess_entities
 from metaopt.coreference.mentions.grammar import Grammar, grammar
 from metaopt.coreference.mentions.quotations import find_quotations
-from metaopt.coreference.mentions.voices import Voices, place_in_turns
+from metaopt.coreference.mentions.voices import Voices, mark_vocatives, place_in_turns
 from metaopt.coreference.mentions.wording import SET_SIZE, Wording, name_of, wording
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus.document import Document, Mention
@@ -46,6 +46,7 @@ def describe(document: Document, tree: Tree, spans: list[Mention], predicted: bo
     columns = dict(zip(_FIELDS, table[:, : len(_FIELDS)].T.copy(), strict=True))
     columns["words"] = table[:, -2 * SET_SIZE : -SET_SIZE].copy()
     columns["modifiers"] = table[:, -SET_SIZE:].copy()
+    columns["heads"] = columns["lemma"][:, None].copy()
     columns["primary"] = _primaries(columns) if predicted else np.arange(len(rows), dtype=np.int32)
     columns |= _discourse(document, tree, columns)
     columns |= _surroundings(document, tree, columns)
@@ -87,9 +88,11 @@ def _discourse(document: Document, tree: Tree, columns: Columns) -> Columns:
     quotations = find_quotations(document, tree)
     turns = place_in_turns(document, tree, quotations, lists["head"])
     lists |= turns
+    mark_vocatives(tree, lists)
     entity = guess_entities(lists)
     voices = Voices(document, tree, lists, entity).resolve(quotations)
-    arrays = {name: np.array(values, np.int32) for name, values in (turns | voices).items()}
+    found = turns | voices | {"role": lists["role"]}
+    arrays = {name: np.array(values, np.int32) for name, values in found.items()}
     return arrays | entity_columns(lists, entity)
 
 

@@ -37,9 +37,9 @@ def _can_head(tree: Tree, word: int) -> bool:
         return tag != "NUM" or relation != "nummod" or tree.heads[word] < word
     if tag == "ADV":
         pronoun = tree.language.pronouns.get(tree.lower[word])
-        return pronoun is not None and pronoun.form == Form.LOCATIVE
-    if tag == "DET" and "Poss=Yes" in tree.features[word]:
-        return True
+        return pronoun is not None and pronoun.form in (Form.LOCATIVE, Form.RELATIVE)
+    if "Poss=Yes" in tree.features[word] or tree.lower[word] in tree.language.possessives:
+        return tag not in ("VERB", "AUX")
     if tag in ("DET", "ADJ", "SYM", "X") and relation.startswith(_ARGUMENTS):
         return True
     return tag in ("ADJ", "SYM", "X") and tree.child(word, "det") >= 0
@@ -47,16 +47,19 @@ def _can_head(tree: Tree, word: int) -> bool:
 
 def _spans(tree: Tree, head: int) -> Iterator[tuple[int, int]]:
     """The first and last word of the plain phrase, and of each variant."""
-    if not tree.children[head]:
+    if not tree.children[head] or tree.tags[head] == "PRON":
         yield head, head
+    if not tree.children[head]:
         return
     copula = tree.child(head, "cop")
     first = last = core = head
     loose_first = with_apposition = with_conjuncts = shorter = None
     for child in reversed(tree.children[head]):
         relation = tree.relations[child].partition(":")[0]
-        if child < head and not copula > child and relation not in _OUTSIDE:
-            if relation in ("advmod", "obl", "dep"):
+        if child < head and relation in ("case", "cop", "cc", "mark", "nsubj"):
+            break
+        if child < head and relation not in _OUTSIDE:
+            if relation in ("advmod", "obl", "dep") or tree.relations[child] == "nmod":
                 loose_first = tree.first[child]
             else:
                 first = tree.first[child]

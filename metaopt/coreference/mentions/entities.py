@@ -10,10 +10,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.coreference.categories import Form, Gender, Kind, Link, Number, Role, Type
+from metaopt.coreference.categories import Form, Gender, Kind, Link, Role, Type
 
 Lists = dict[str, list[int]]
 
+_EPITHETS = 4
 _LOOK_BACK = 40  # mentions
 _ROLE_SALIENCE = {
     Role.SUBJECT: 3.0,
@@ -21,6 +22,7 @@ _ROLE_SALIENCE = {
     Role.POSSESSOR: 1.5,
     Role.OBJECT: 1,
 }
+_NOT_HE_OR_SHE = (Form.FIRST, Form.SECOND, Form.RELATIVE)
 _REFERRING = (Form.DEFINITE, Form.DEMONSTRATIVE)
 
 
@@ -40,6 +42,8 @@ def guess_entities(mentions: Lists) -> list[int]:
             match = by_head.get(mentions["partner"][index])
         if mentions["form"][index] in (Form.HE, Form.SHE):
             match = _most_salient(mentions, index)
+        if mentions["role"][index] == Role.REFLEXIVE:
+            match = by_head.get(mentions["subject"][index], match)
         if match is not None:
             entity[index] = entity[match]
         latest.update(dict.fromkeys(offered, index))
@@ -81,11 +85,11 @@ def _most_salient(mentions: Lists, pronoun: int) -> int | None:
     best, best_score = None, -np.inf
     for other in range(pronoun - 1, max(pronoun - _LOOK_BACK, 0) - 1, -1):
         form = mentions["form"][other]
-        if not _agree(mentions, pronoun, other) or form in (Form.FIRST, Form.SECOND, Form.RELATIVE):
+        if not _agree(mentions, pronoun, other) or form in _NOT_HE_OR_SHE:
             continue
         bound = mentions["governor"][other] == mentions["governor"][pronoun] >= 0
         around = mentions["end"][other] > mentions["head"][pronoun]
-        if around or (bound and role[pronoun] != Role.REFLEXIVE):
+        if around or (bound and role[pronoun] not in (Role.REFLEXIVE, Role.POSSESSOR)):
             continue
         if gender[other] == Gender.UNKNOWN and mentions["type"][other] != Type.PROPER:
             continue
@@ -130,4 +134,19 @@ def entity_columns(mentions: Lists, entity: list[int]) -> dict[str, NDArray[Any]
             )
     names = ("entity", "entity_size", "entity_rank", "entity_next", "entity_gender", "entity_kind")
     table = np.array(rows, np.int32).reshape(size, len(names))[mentions["primary"]]
-    return dict(zip(names, table.T.copy(), strict=True))
+    return dict(zip(names, table.T.copy(), strict=True)) | {"epithets": _epithets(mentions, entity)}
+
+
+def _epithets(mentions: Lists, entity: list[int]) -> NDArray[np.int32]:
+    """The heads by which each mention's entity is called, in appositions and predicates too."""
+    entity_at = dict(zip(mentions["head"], entity, strict=True))
+    called: dict[int, dict[int, None]] = defaultdict(dict)
+    for index, lemma in enumerate(mentions["lemma"]):
+        if mentions["type"][index] != Type.PRONOUN:
+            called[entity[index]][lemma] = None
+            if mentions["link"][index] != Link.DENIED and mentions["partner"][index] in entity_at:
+                called[entity_at[mentions["partner"][index]]][lemma] = None
+    sets = np.zeros((max(entity, default=0) + 1, _EPITHETS), np.int32)
+    for number, lemmas in called.items():
+        sets[number, : len(lemmas)] = list(lemmas)[:_EPITHETS]
+    return sets[entity]

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from metaopt.coreference.categories import Link, Role, text_id
+from metaopt.coreference.categories import Form, Link, Role, text_id
 from metaopt.coreference.syntax.tree import Tree
 
 _ROLES = {
@@ -87,8 +87,9 @@ def _link(tree: Tree, head: int, predicate: bool, preposition: str) -> tuple[Lin
         return Link.NONE, -1
     if relation == "appos":
         return Link.APPOSITION, above
-    if "PronType=Rel" in tree.features[head]:
-        for clause in (above, tree.heads[above]):
+    listed = tree.language.pronouns.get(tree.lower[head])
+    if "PronType=Rel" in tree.features[head] or (listed and listed.form == Form.RELATIVE):
+        for clause in (above, tree.heads[above], tree.heads[max(tree.heads[above], 0)]):
             if clause >= 0 and tree.relations[clause].startswith("acl"):
                 return Link.RELATIVE, tree.heads[clause]
     if relation == "xcomp" or preposition in tree.language.role_markers:

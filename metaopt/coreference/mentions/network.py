@@ -17,8 +17,10 @@ Floats = NDArray[np.float32]
 _BUCKETS = 1 << 16
 _WIDTH = 32
 _EPOCHS = 3
-_RATE = 0.05
-_DROPOUT = 0.2
+_FEWEST_STEPS = 5000  # a tiny corpus gets more epochs
+_RATE = 0.03
+_DROPOUT = 0.25
+_DAMPING = 1.0  # keeps the steps of rare cues small
 
 
 class Network(NamedTuple):
@@ -31,9 +33,9 @@ class Network(NamedTuple):
         rng = np.random.default_rng(seed)
         embeddings = np.zeros((_BUCKETS, _WIDTH), np.float32)
         output = rng.normal(0, 0.2, (answers.shape[1], _WIDTH + 1)).astype(np.float32)
-        squares = np.full(_BUCKETS, 0.01, np.float32)
+        squares = np.full(_BUCKETS, _DAMPING, np.float32)
         output_squares = np.ones_like(output)
-        for _ in range(_EPOCHS):
+        for _ in range(max(_EPOCHS, _FEWEST_STEPS // max(len(cues), 250))):
             order = rng.permutation(len(cues))
             seen = rng.random(cues.shape, np.float32) >= _DROPOUT
             _descend(cues, answers, order, seen, embeddings, output, squares, output_squares, _RATE)

@@ -9,6 +9,7 @@ _CLOSERS = {
     '"': ('"', "”"), "“": ("”", '"'), "``": ("''", '"'), "‘": ("’",), "`": ("'",), "'": ("'",),
     "„": ("”", "“", '"'), ",,": ('"', "”", "''"), "«": ("»",), "»": ("«",),
 }  # fmt: skip
+_DASHES = ("-", "--", "–", "—")
 _LONGEST = 400  # words; beyond it a closing mark was probably lost
 _SHORTEST_SPEECH = 5  # words, unless it ends in punctuation: titles and scare quotes are no speech
 _NEAR = 12  # words between a quotation and its verb of speech
@@ -24,7 +25,7 @@ class Quotation:
 
 def find_quotations(document: Document, tree: Tree) -> list[Quotation]:
     paragraphs = set(document.paragraph_starts)
-    quotations = _marked(tree, paragraphs)
+    quotations = max(_marked(tree, paragraphs), _dashed(tree), key=len)
     for index, quotation in enumerate(quotations):
         previous = quotations[index - 1] if index else None
         limit = quotations[index + 1].start if index + 1 < len(quotations) else len(tree.words)
@@ -56,6 +57,18 @@ def _marked(tree: Tree, paragraphs: set[int]) -> list[Quotation]:
         elif opened < 0 and text in _CLOSERS and _can_open(tree, word):
             opened = word
     return found
+
+
+def _dashed(tree: Tree) -> list[Quotation]:
+    """Sentences that a dash opens, up to their verb of speech. Without any, they are a list."""
+    found, attributed = [], 0
+    for start, end in tree.sentences:
+        if end - start > 1 and tree.words[start] in _DASHES:
+            breaks = (w for w in range(start + 2, end) if tree.tags[w - 1] == "PUNCT")
+            stop = next((w for w in breaks if tree.lower[w] in tree.language.speech_verbs), end)
+            found.append(Quotation(start, stop))
+            attributed += stop < end
+    return found if attributed else []
 
 
 def _opens_sentence(tree: Tree, word: int) -> bool:
@@ -110,6 +123,8 @@ def _subject(tree: Tree, verb: int, narration: range) -> int:
 
 def _continues(tree: Tree, previous: Quotation, quotation: Quotation, paragraphs: set[int]) -> bool:
     """Whether one speaker goes on, as in: "No," she said. "Never." """
+    if tree.words[quotation.start] in _DASHES:
+        return False
     if tree.words[previous.end - 1] not in _CLOSERS[tree.words[previous.start]]:
         return True
     if paragraphs:

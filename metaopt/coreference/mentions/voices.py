@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Hashable
-from itertools import accumulate, pairwise
+from itertools import accumulate, compress, count, pairwise
 
-from metaopt.coreference.categories import Form, Role, Type, text_id
+from metaopt.coreference.categories import Form, Kind, Role, Type, text_id
 from metaopt.coreference.mentions.entities import Lists
 from metaopt.coreference.mentions.quotations import Quotation
 from metaopt.coreference.syntax.tree import Tree
@@ -12,6 +12,7 @@ from metaopt.corpus.document import Document
 
 _PAUSE = 4  # sentences of narration that end a conversation
 _NOBODY = -1
+_FORMS_OF_ADDRESS = (Form.NAME, Form.BARE, Form.BARE_PLURAL, Form.POSSESSED)
 
 
 def place_in_turns(
@@ -31,6 +32,19 @@ def place_in_turns(
         "turn": [n + changes[tree.sentence[head]] for n, head in zip(latest, heads, strict=True)],
         "speaker_word": [speaker_at[head] for head in heads],
     }
+
+
+def mark_vocatives(tree: Tree, mentions: Lists) -> None:
+    """A person set off by punctuation within a quotation is addressed. Parsers seldom see that."""
+    for index in compress(count(), mentions["quoted"]):
+        start, end, kind = mentions["start"][index], mentions["end"][index], mentions["kind"][index]
+        named = mentions["type"][index] == Type.PROPER and kind == Kind.UNKNOWN
+        if (named or kind == Kind.PERSON) and mentions["form"][index] in _FORMS_OF_ADDRESS:
+            set_off = (
+                set(tree.tags[start - 1 : start]) == set(tree.tags[end : end + 1]) == {"PUNCT"}
+            )
+            if set_off and end - start <= 3 and tree.lower[end] != "-":
+                mentions["role"][index] = Role.VOCATIVE
 
 
 class Voices:
@@ -102,7 +116,7 @@ class Voices:
                 first_person = mentions["form"][index] == Form.FIRST
                 speakers[quotation.turn] = narrator if first_person else self._entity[index]
         for index, turn in enumerate(mentions["quoted"]):
-            if mentions["role"][index] == Role.VOCATIVE and mentions["type"][index] == Type.PROPER:
+            if turn and mentions["role"][index] == Role.VOCATIVE:
                 hearers[turn] = self._entity[index]
         for turn in range(size - 3, 0, -1):
             if speakers[turn] < 0 and follows[turn + 1] and follows[turn + 2] and not follows[turn]:

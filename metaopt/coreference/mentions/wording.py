@@ -36,7 +36,7 @@ def name_of(tree: Tree, start: int, end: int, head: int) -> list[int]:
     def belongs(word: int) -> bool:
         titled = tree.lower[word].rstrip(".") in tree.language.titles
         named = tree.tags[word] == "PROPN" or tree.relations[word] == "flat"
-        capital = tree.words[word][:1].isupper() and tree.tags[word] in ("NOUN", "ADJ")
+        capital = tree.words[word][:1].isupper() and tree.tags[word] in ("NOUN", "ADJ", "VERB")
         return (titled or named or capital) and tree.relations[word] != "appos"
 
     first = last = head

@@ -72,6 +72,8 @@ class Converter:
         return self.heads, self.relations
 
     def _phrase(self, category: str, nodes: list[Node]) -> Node:
+        if category not in ("NP", "MULTIWORD"):
+            nodes = self._chunked(nodes)
         conjuncts = _conjuncts(category, nodes)
         if len(conjuncts) > 1:
             first, *others = (self._plain(category, each) for each in conjuncts)
@@ -79,6 +81,21 @@ class Converter:
                 self._attach(other, first, "conj")
             return first._replace(last=nodes[-1].last)
         return self._plain(category, nodes)
+
+    def _chunked(self, nodes: list[Node]) -> list[Node]:
+        """Make the noun phrases that Alpino leaves flat where a phrase is discontinuous."""
+        chunks: list[Node] = []
+        for node in nodes:
+            start = len(chunks)
+            while (
+                node.category in _NOUNS and start and chunks[start - 1].category in ("ADJ", "NUM")
+            ):
+                start -= 1
+            if node.category in _NOUNS and start:
+                start -= chunks[start - 1].category == "DET" or self._possesses(chunks[start - 1])
+            parts = [*chunks[start:], node]
+            chunks[start:] = [self._plain("NP", parts) if len(parts) > 1 else node]
+        return chunks
 
     def _plain(self, category: str, nodes: list[Node]) -> Node:
         if category == "NP":

@@ -1,0 +1,140 @@
+import pickle
+
+import numpy as np
+import pytest
+
+from metaopt.coreference import FEATURES, array_feature, build_table, pair_feature
+from metaopt.errors import UserError
+from tests.coreference.texts import NAMES, bare, parsed, value
+
+
+@pytest.mark.parametrize(
+    ("antecedent", "anaphor", "feature", "expected"),
+    [
+        ("the World Health Organization", "the WHO", "alias", "acronym"),
+        ("the United States", "America", "alias", "same"),
+        ("Elizabeth Bennet", "Lizzy", "alias", "first"),
+        ("Elizabeth Bennet", "Miss Bennet", "alias", "last"),
+        ("Elizabeth Bennet", "Jane Bennet", "alias", "one_end"),
+        ("Mr. Bennet", "Mrs. Bennet", "gender_agreement", "clash"),
+        ("my aunt", "she", "gender_agreement", "same"),
+        ("the table", "she", "gender_agreement", "clash"),
+        ("the doctor", "she", "gender_agreement", "possible"),
+        ("the tables", "it", "number_agreement", "clash"),
+        ("the team", "they", "number_agreement", "possible"),
+        ("Ann and Tom", "they", "number_agreement", "same"),
+        ("a red car", "the red car", "same_text", 1),
+        ("a red car", "the old blue car", "new_words", 2),
+        ("a firm", "the company", "head_match", "synonym"),
+        ("Paris", "the city", "class_agreement", "same"),
+    ],
+)
+def test_pairs_of_bare_words(antecedent, anaphor, feature, expected):
+    document = bare(f"see [ {antecedent} ] .", f"see [ {anaphor} ] .")
+    table = build_table([document], language="en")
+    assert value(table, document, feature, anaphor, antecedent) == expected
+
+
+def test_constructions_and_binding():
+    document = parsed(
+        "Ann/PROPN/6/nsubj ,/PUNCT/4/punct a/DET/4/det nurse/NOUN/1/appos ,/PUNCT/4/punct "
+        "saw/VERB/0/root her/PRON/6/obj",
+        "Tom/PROPN/4/nsubj is/AUX/4/cop his/PRON/4/nmod:poss friend/NOUN/0/root",
+    )
+    table = build_table([document], "predicted", language="en")
+    assert value(table, document, "construction", "a nurse", "Ann") == "apposition"
+    assert value(table, document, "construction", "his friend", "Tom") == "copula"
+    assert value(table, document, "construction", "Tom", "Ann") == "none"
+    assert value(table, document, "binding", "her", "Ann") == "coargument"
+    assert value(table, document, "binding", "his", "Tom") == "subject"
+
+
+def test_speakers_of_quotations_alternate():
+    document = bare(
+        '" [ I ] know , " said [ Ann ] .',
+        '" [ You ] are wrong , " said [ Tom ] .',
+        '" Trust [ me ] , [ you ] will see . "',
+        paragraph_starts=(0, 8, 17),
+    )
+    table = build_table([document], language="en")
+    assert value(table, document, "participant", "Ann", "I") == "attributed"
+    for anaphor, antecedent, same in [("You", "Ann", 1), ("me", "I", 1), ("you", "Tom", 1)]:
+        assert value(table, document, "same_entity", anaphor, antecedent) == same
+    assert not value(table, document, "same_entity", "you", "You")
+
+
+def test_a_name_set_off_in_speech_is_the_hearer():
+    document = bare('" [ Henry ] , do [ you ] see [ Tom ] ? "')
+    table = build_table([document], language="en")
+    assert value(table, document, "same_entity", "you", "Henry")
+    assert not value(table, document, "same_entity", "Tom", "you")
+
+
+def test_marked_speakers_meet_their_names():
+    document = bare("hello [ Katie ] .", "[ I ] agree .", speakers=("Dan", "KatieBlake"))
+    assert value(build_table([document], language="en"), document, "same_entity", "I", "Katie")
+
+
+@pytest.mark.parametrize(("number", "form"), [("Sing", "she"), ("Plur", "they")])
+def test_dutch_ze_follows_its_verb(number, form):
+    document = parsed(
+        "Het/DET/2/det huis/NOUN/0/root", f"Ze/PRON/2/nsubj liep/VERB/0/root/Number={number}"
+    )
+    table = build_table([document], "predicted")
+    assert table.language == "nl"
+    assert value(table, document, "anaphor_form", "Ze", "Het huis") == form
+
+
+def test_other_languages_rest_on_their_features():
+    document = parsed(
+        "La/DET/2/det/Definite=Def table/NOUN/0/root/Gender=Fem|Number=Sing",
+        "Elle/PRON/0/root/Gender=Fem|Number=Sing|Person=3",
+        "Il/PRON/0/root/Gender=Masc|Number=Sing|Person=3",
+    )
+    table = build_table([document], "predicted")
+    assert table.language == "und"
+    assert value(table, document, "antecedent_form", "Elle", "La table") == "definite"
+    assert value(table, document, "gender_agreement", "Elle", "La table") == "same"
+    assert value(table, document, "gender_agreement", "Il", "La table") == "clash"
+
+
+@pair_feature(family="string", values=("shorter", "longer"))
+def compared_length(anaphor, antecedent):
+    assert not anaphor.document.chains
+    return "longer" if len(anaphor.words) > len(antecedent.words) else "shorter"
+
+
+@array_feature(family="string")
+def is_longer(pairs):
+    return pairs.anaphor.end - pairs.anaphor.start > pairs.antecedent.end - pairs.antecedent.start
+
+
+DOCUMENT = bare("[ Ann ] saw [ a red car ] and [ its owner ]")
+
+
+def test_a_users_feature_in_either_form_by_object_or_path():
+    table = build_table([DOCUMENT], features=[compared_length, f"{__name__}:is_longer"])
+    assert table.codes.tolist() == [[1, 1], [1, 1], [0, 0]]
+    assert [feature.nominal for feature in table.features] == [True, False]
+    features = pickle.loads(pickle.dumps(table)).features
+    assert np.array_equal(build_table([DOCUMENT], features=features).codes, table.codes)
+
+
+def test_a_feature_from_an_entry_point(tmp_path, monkeypatch):
+    package = tmp_path / "extra-1.0.dist-info"
+    package.mkdir()
+    (package / "METADATA").write_text("Name: extra\nVersion: 1.0\n")
+    (package / "entry_points.txt").write_text(f"[metaopt.features]\nmine = {__name__}:is_longer\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert FEATURES.names() == [*NAMES, "mine"]
+    assert build_table([DOCUMENT], features=["mine"]).codes.tolist() == [[1], [1], [0]]
+
+
+@pytest.mark.parametrize("result", [0.5, -1, 255, None, "unlisted"])
+def test_a_value_that_is_no_code_is_refused(result):
+    @pair_feature(family="lexical")
+    def wrong(anaphor, antecedent):
+        return result
+
+    with pytest.raises(UserError, match=r"the feature wrong gave .* in document test"):
+        build_table([DOCUMENT], features=[wrong])
