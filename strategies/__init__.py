@@ -6,6 +6,7 @@ from strategies.feature_selection import Backward, Bidirectional
 from strategies.genetic import Genetic
 from strategies.grid import Grid
 from strategies.mmst import MMST
+from strategies.mmst_links import MMSTLinks
 from strategies.optuna_search import OptunaSearch
 from strategies.random_search import RandomSearch
 from strategies.skew import Downsample, LossRatio
@@ -21,6 +22,7 @@ __all__ = [
     "Genetic",
     "Grid",
     "LossRatio",
+    "MMSTLinks",
     "OptunaSearch",
     "RandomSearch",
     "Soon",

@@ -56,6 +56,7 @@ class Outcome:
     scores: NDArray[np.float64]  # the learner's probability that it is
     linked: NDArray[np.bool_]  # the decoder chose the row
     together: NDArray[np.bool_]  # its two mentions ended in one cluster
+    anaphors: NDArray[np.int32] | None = None  # its later mention; None where rows are no links
 
 
 # A frozen dataclass: from the parent's outcome to the rows that gain weight, and how much.

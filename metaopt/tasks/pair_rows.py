@@ -28,7 +28,7 @@ class PairRows(Rows):
     def outcome(self, scores: Scores, values: Values) -> Outcome:
         linked, cluster = self.decode(scores, values)
         together = cluster[self.anaphor] == cluster[self.antecedent]
-        return Outcome(self.labels, scores, linked, together)
+        return Outcome(self.labels, scores, linked, together, self.anaphor)
 
     def selected_by(self, scheme: str) -> Mask:
         """Soon et al. (2001): an anaphor's closest antecedent, and the mentions between them."""

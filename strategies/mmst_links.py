@@ -1,0 +1,92 @@
+"""MMST for unseen text: it reweights the links that the decoder gets wrong, not all wrong pairs."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt import Candidate, Outcome, Search, SearchStrategy, Trial, UserError
+from strategies.beam import beam_search
+from strategies.settings import Count, Positive, checked
+from strategies.threshold import decodings
+
+_DECODERS = ("best-first", "closest-first")
+_NEAREST_THRESHOLDS = 5
+
+
+@dataclass(frozen=True)
+class LinkErrors:
+    """For each anaphor without a right link: its wrong link and its best right antecedent."""
+
+    delta: float
+
+    def __call__(self, outcome: Outcome) -> tuple[NDArray[np.intp], float]:
+        anaphors = outcome.anaphors
+        if anaphors is None:
+            raise UserError("mmst-links needs a task whose rows are links between mentions.")
+        right = np.flatnonzero(outcome.labels)
+        right = right[np.lexsort((outcome.scores[right], anaphors[right]))]
+        best = right[np.diff(anaphors[right], append=-1) != 0]  # of equals, the closest
+        resolved = anaphors[outcome.linked & outcome.labels]
+        missed = best[~np.isin(anaphors[best], resolved)]
+        wrong = np.flatnonzero(outcome.linked & ~outcome.labels)
+        return np.concatenate([wrong, missed]), self.delta
+
+
+@checked
+class MMSTLinks(SearchStrategy):
+    """MMST's beam search on the decoder's errors, ranked on held-out documents.
+
+    Each state is scored at its own best threshold. `decoder` is by default the start's, or
+    best-first where that is closure.
+    """
+
+    beam_size: Count = 2
+    delta: Positive = 1.0
+    max_depth: Count = 4
+    decoder: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.decoder not in (None, *_DECODERS):
+            raise ValueError(
+                f"the decoder must choose one link for each anaphor, and {self.decoder!r} does "
+                'not. Use "best-first" or "closest-first", or the strategy mmst for closure.'
+            )
+
+    @property
+    def name(self) -> str:
+        return "mmst-links"
+
+    def search(self, run: Search) -> Trial:
+        start = run.start.replace({"decoding.decoder": self._decoder(run)})
+        evaluate = partial(_at_best_thresholds, run)
+        steps = [LinkErrors(self.delta)]
+        return beam_search(start, steps, evaluate, self.beam_size, self.max_depth)
+
+    def _decoder(self, run: Search) -> str:
+        allowed = run.space.get("decoding.decoder", ())
+        wishes = [self.decoder or run.start.values.get("decoding.decoder")]
+        for decoder in wishes if self.decoder else [*wishes, *_DECODERS]:
+            if decoder in _DECODERS and decoder in allowed:
+                return str(decoder)
+        raise UserError(
+            f"mmst-links needs {self.decoder or ' or '.join(_DECODERS)} among the values of "
+            "decoding.decoder. Add it to the space, or use mmst, which needs no links."
+        )
+
+
+def _at_best_thresholds(run: Search, states: list[Candidate]) -> list[Trial]:
+    return [_climb(run, state) for state in states]
+
+
+def _climb(run: Search, state: Candidate) -> Trial:
+    """Move the threshold until none of the nearest is better. One fit a fold serves them all."""
+    here = state.values.number("decoding.threshold")
+    others = sorted(
+        decodings(run, state, [None]),
+        key=lambda other: round(abs(other.values.number("decoding.threshold") - here), 9),
+    )
+    trials = run.evaluate([state, *others[:_NEAREST_THRESHOLDS]])
+    best = max(trials, key=lambda trial: trial.score)
+    return best if best is trials[0] else _climb(run, best.candidate)
