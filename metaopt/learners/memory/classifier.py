@@ -148,9 +148,11 @@ class MemoryBased(CodedClassifier):
         return probabilities(votes, winners)
 
     def _votes(self, queries: Floats, store: Store, k: int) -> Floats:
+        if not store.counts.any():  # the queries' group was the only one in training
+            return np.tile(store.frequencies, (len(queries), 1))
         levels = min(int(k), len(store.points) + 1)  # the rest could only be empty
         votes = count_votes(find_neighbours(queries, levels, store), self.voting, self.decay)
-        votes[~votes.any(axis=1)] = store.frequencies  # the query's group was the only one
+        votes[~votes.any(axis=1)] = store.frequencies  # faint votes of light rows underflow
         return votes
 
 

@@ -89,8 +89,10 @@ def _search(
                 key = take_nearest(keys, out)
                 while key <= limit:
                     point = tree.first_child[node] + key % LANES
-                    _admit(_distance(query, points, point, metric), counts, point, distances, votes)
-                    limit = last_key((distances[-1] + slack) * margin)
+                    if _has_rows(counts, point):
+                        distance = _distance(query, points, point, metric)
+                        _admit(distance, counts, point, distances, votes)
+                        limit = last_key((distances[-1] + slack) * margin)
                     key = take_nearest(keys, out)
                 depth -= 1
             else:
@@ -109,6 +111,7 @@ def _search(
 
 @kernel
 def _prepare(values: Floats, metric: Metric, query: _Query) -> None:
+    """A value without a profile costs its whole weight at any gap, so its cap is one step."""
     for j in range(len(values)):
         value, weight, unseen = values[j], metric.weights[j], metric.starts[j + 1] - 1
         low = metric.profiles[metric.lowest[j], 0]
@@ -135,6 +138,14 @@ def _prepare(values: Floats, metric: Metric, query: _Query) -> None:
 
 
 @kernel
+def _has_rows(counts: Floats, point: int) -> bool:
+    weight = 0.0
+    for c in range(counts.shape[1]):
+        weight += counts[point, c]
+    return weight > 0
+
+
+@kernel
 def _distance(query: _Query, points: Codes, point: int, metric: Metric) -> float:
     total = 0.0
     for j in range(points.shape[1]):
@@ -152,13 +163,10 @@ def _distance(query: _Query, points: Codes, point: int, metric: Metric) -> float
 @kernel
 def _admit(distance: float, counts: Floats, point: int, distances: Floats, votes: Floats) -> None:
     """Add a point to the level at its distance, or open a level and drop the farthest."""
-    classes, weight = counts.shape[1], 0.0
-    for c in range(classes):
-        weight += counts[point, c]
-    level = 0
+    classes, level = counts.shape[1], 0
     while level < len(distances) and distance - distances[level] >= EPSILON:
         level += 1
-    if level == len(distances) or weight == 0:
+    if level == len(distances):
         return
     if distances[level] - distance >= EPSILON:
         for later in range(len(distances) - 1, level, -1):

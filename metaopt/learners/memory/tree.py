@@ -41,7 +41,7 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
     order = np.arange(len(points))
     is_leaf, first_child, child_count = _divide(grid, order, caps, units)
 
-    lows, highs = np.empty((2, len(is_leaf), grid.shape[1]), np.uint16)
+    lows, highs = np.empty((2, len(is_leaf), len(caps)), np.uint16)
     _enclose(grid, order, is_leaf, first_child, child_count, lows, highs)
     varies = lows < highs
     varies[0] = True  # no parent has counted the root's constants
@@ -52,7 +52,7 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
         first_child=first_child,
         child_count=child_count,
         feature_starts=np.append(0, np.cumsum(widths)),
-        features=(np.flatnonzero(varies) % grid.shape[1]).astype(np.int32),
+        features=(np.flatnonzero(varies) % len(caps)).astype(np.int32),
         cell_starts=cell_starts,
         cells=np.zeros(cell_starts[-1] + LANES, np.uint16),  # a load always reads all lanes
     )
