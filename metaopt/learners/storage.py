@@ -69,7 +69,7 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
         if not trust:
             raise UserError(
                 f"{where} holds a pickled {header['pickled']}, and loading a pickle can run any "
-                "code. If you trust its source, load it with trust=True."
+                "code. If you trust its source, load it with trust=True (--trust in a command)."
             )
         return pickle.loads(archive.read(_member(prefix, "estimator.pickle"))), facts
     except UserError:

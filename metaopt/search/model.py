@@ -4,11 +4,13 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
+from metaopt.errors import UserError
 from metaopt.learners import Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.search import model_file
 from metaopt.space import Values
 from metaopt.tasks import Applied, Reader, Rows
+from metaopt.tasks.resolver import Resolver
 from metaopt.tasks.task import Scores
 
 
@@ -20,9 +22,19 @@ class Model:
     columns: tuple[int, ...]  # those of the task's that it uses
     metric: Metric | None = None  # the one that it was optimised for; not stored
 
-    def resolve(self, data: Any) -> Any:
-        """The response to unseen data: raw text or documents come back with the model's chains."""
-        return self.reader.respond(data, self.values, self._score)
+    def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
+        """The response to unseen data.
+
+        A text or a document comes back as a document with the model's chains. Documents, texts,
+        or a mapping from ids to texts come back as a list. `annotate` names a spaCy pipeline to
+        parse them with, in place of the model's or of their own syntax.
+        """
+        reader = self.reader
+        if annotate:
+            if not isinstance(reader, Resolver):
+                raise UserError("only a coreference model parses its input. Leave out annotate.")
+            reader = reader.parsing_with(annotate)
+        return reader.respond(data, self.values, self._score)
 
     def evaluate(self, data: Any) -> dict[str, Any]:
         """A scores object for data that holds its own key, under the task's matching."""
@@ -50,5 +62,9 @@ class Model:
 
 
 def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model:
-    """A saved model. One with a foreign classifier or a user's features runs code: `trust` it."""
+    """A saved model.
+
+    One with a foreign classifier, a user's features or a pipeline other than the default runs
+    code of its own choosing, and loads only with `trust`.
+    """
     return Model(**model_file.read(path, trust))

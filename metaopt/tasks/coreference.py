@@ -21,8 +21,9 @@ from metaopt.learners import Column
 from metaopt.metrics import Matching
 from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
+from metaopt.tasks.intake import as_documents, has_syntax
 from metaopt.tasks.mention_rows import MentionRows
-from metaopt.tasks.resolver import Resolver, as_documents
+from metaopt.tasks.resolver import Resolver
 from metaopt.tasks.settings import Settings
 from metaopt.tasks.task import Prepared, Task, Units
 
@@ -79,6 +80,7 @@ class Coreference(Task):
             language=self.table.language,
             window=window,
             pipeline=annotate,
+            has_syntax=bool(annotate) or any(map(has_syntax, training)),
             features=self.table.features,
             learned=LEARNED_FEATURES,
             matching=matching,

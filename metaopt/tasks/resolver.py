@@ -2,25 +2,23 @@
 
 import zipfile
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from metaopt.coreference import (
-    MentionModel,
-    MentionScores,
-    PairTable,
-    build_table,
-)
-from metaopt.coreference.annotation import annotate, default_pipeline, parse_text
-from metaopt.corpus import Document, Mention
-from metaopt.errors import UserError
+import numpy as np
+
+from metaopt.coreference import MentionModel, MentionScores, PairTable, build_table
+from metaopt.corpus import Chain, Document, Mention
 from metaopt.metrics import Comparison, Decisions, Metric, compare
 from metaopt.metrics.scoring import STANDARD, choose_metrics, figures, signature
 from metaopt.progress import track
 from metaopt.space import Values
+from metaopt.tasks import decoding
+from metaopt.tasks.intake import as_documents, take_in
 from metaopt.tasks.mention_rows import MentionRows
 from metaopt.tasks.settings import Settings
+from metaopt.tasks.streaming import batches, with_pairs
 from metaopt.tasks.task import Applied, Reader, Rows, Scores, Units
 
 
@@ -30,21 +28,26 @@ class Resolver(Reader):
     mention_model: MentionModel
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Any:
-        """A document for a text or a document, and a list for several documents."""
-        if isinstance(data, str):
-            self._require_mentions([])
-            text = parse_text(
-                data, self.settings.pipeline or default_pipeline(self.settings.language)
-            )
-            return self._resolve(text, text, values, score)[0]
-        responses = [response for response, _ in self._resolved(as_documents(data), values, score)]
-        return responses[0] if isinstance(data, Document) else responses
+        """A document for a text or a document, and a list for several."""
+        documents, parsed = take_in(data, self.settings)
+        responses = [
+            document.with_chains(self._link(own, values, score))
+            for document, own in zip(documents, track(parsed, "Resolving"), strict=True)
+        ]
+        return responses[0] if isinstance(data, str | Document) else responses
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
-        key = as_documents(data)
-        responses, decisions = zip(*self._resolved(key, values, score), strict=True)
+        """Scores need the decision on every pair, so this builds each document's whole table."""
+        key, parsed = take_in(as_documents(data), self.settings)
+        responses, decisions = [], []
+        for document, own in zip(key, track(parsed, "Resolving"), strict=True):
+            table = self._table(own, paired=True)
+            rows = self.rows(table, [own], (0,), self.mention_model.apply(table), values)
+            scores = score(rows)
+            responses.append(document.with_chains(_chains(table, rows.chains(scores, values))))
+            decisions.append(rows.decisions(scores, values))
         comparison = compare(key, responses, self.settings.matching)
-        return Applied(list(responses), comparison.with_decisions(Decisions.joined(decisions)))
+        return Applied(responses, comparison.with_decisions(Decisions.joined(decisions)))
 
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
         usual = choose_metrics([*STANDARD, "pairwise"])
@@ -60,6 +63,9 @@ class Resolver(Reader):
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> "Resolver":
         return cls(Settings.load(archive, trust), MentionModel.load(archive, "mentions/"))
 
+    def parsing_with(self, pipeline: str) -> "Resolver":
+        return replace(self, settings=replace(self.settings, pipeline=pipeline))
+
     def rows(
         self,
         table: PairTable,
@@ -74,55 +80,48 @@ class Resolver(Reader):
             units,
             mention_scores=mention_scores,
             learned=self.settings.learned,
-            threshold=values.number("mentions.threshold") if table.predicted else 0.0,
+            threshold=_threshold(table, values),
             matching=self.settings.matching,
             responds_with_singletons=self.settings.responds_with_singletons,
         )
 
-    def _resolved(
-        self, documents: list[Document], values: Values, score: Callable[[Rows], Scores]
-    ) -> Iterable[tuple[Document, Decisions]]:
-        """One document at a time, so that a large corpus needs no more memory than a small one."""
-        self._require_mentions(documents)
-        pipeline = self.settings.pipeline
-        parsed = annotate(documents, pipeline) if pipeline else documents
-        for index in track(range(len(documents)), "Resolving"):
-            yield self._resolve(documents[index], parsed[index], values, score)
+    def _link(
+        self, parsed: Document, values: Values, score: Callable[[Rows], Scores]
+    ) -> tuple[Chain, ...]:
+        """Score a batch of pairs at a time, and keep the positive ones: decoders read no others."""
+        table = self._table(parsed, paired=False)
+        mention_scores = self.mention_model.apply(table)
+        kept = mention_scores.keep >= _threshold(table, values)
+        anaphors, antecedents, all_scores = [], [], [np.empty(0)]
+        for batch in batches(table, kept, self.settings.window):
+            scores = score(self.rows(batch, [parsed], (0,), mention_scores, values))
+            positive = decoding.decisions(scores, values)
+            anaphors.append(batch.anaphor[positive])
+            antecedents.append(batch.antecedent[positive])
+            all_scores.append(scores[positive])
+        table = with_pairs(table, anaphors, antecedents)
+        rows = self.rows(table, [parsed], (0,), mention_scores, values)
+        return _chains(table, rows.chains(np.concatenate(all_scores), values))
 
-    def _resolve(
-        self, document: Document, parsed: Document, values: Values, score: Callable[[Rows], Scores]
-    ) -> tuple[Document, Decisions]:
+    def _table(self, parsed: Document, *, paired: bool) -> PairTable:
         settings = self.settings
-        table = build_table(
+        return build_table(
             [parsed],
             settings.mentions,
             language=settings.language,
             window=settings.window,
             features=settings.features,
+            paired=paired,
         )
-        rows = self.rows(table, [parsed], (0,), self.mention_model.apply(table), values)
-        scores = score(rows)
-        chains: dict[int, list[Mention]] = defaultdict(list)
-        for mention, chain in zip(table.mentions[0], rows.chains(scores, values), strict=True):
-            if chain >= 0:
-                chains[chain].append(mention)
-        response = document.with_chains(tuple(map(tuple, chains.values())))
-        return response, rows.decisions(scores, values)
-
-    def _require_mentions(self, documents: list[Document]) -> None:
-        if self.settings.mentions == "gold" and not any(each.chains for each in documents):
-            raise UserError(
-                "this model links mentions that are already marked, and the input marks none. "
-                'Train a model with mentions = "predicted" to resolve plain text.'
-            )
 
 
-def as_documents(data: Any) -> list[Document]:
-    documents = [data] if isinstance(data, Document) else data
-    documents = list(documents) if isinstance(documents, Iterable) else []
-    if not documents or not all(isinstance(document, Document) for document in documents):
-        raise UserError(
-            f"expected one or more documents, not {data!r:.60}. "
-            "Read them with metaopt.read_corpus(path)."
-        )
-    return documents
+def _threshold(table: PairTable, values: Values) -> float:
+    return values.number("mentions.threshold") if table.predicted else 0.0
+
+
+def _chains(table: PairTable, numbers: decoding.Items) -> tuple[Chain, ...]:
+    chains: dict[int, list[Mention]] = defaultdict(list)
+    for mention, number in zip(table.mentions[0], numbers.tolist(), strict=True):
+        if number >= 0:
+            chains[number].append(mention)
+    return tuple(map(tuple, chains.values()))
