@@ -9,7 +9,12 @@ from metaopt.coreference.features import (
     array_feature,
     pair_feature,
 )
-from metaopt.coreference.mention_model import LEARNED_FEATURES, MentionModel, MentionScores
+from metaopt.coreference.mention_model import (
+    LEARNED_FEATURES,
+    LearnedFeature,
+    MentionModel,
+    MentionScores,
+)
 from metaopt.coreference.table import PairTable, build_table, count_pairs, table_bytes
 
 __all__ = [
@@ -17,6 +22,7 @@ __all__ = [
     "FEATURES",
     "LEARNED_FEATURES",
     "Feature",
+    "LearnedFeature",
     "MentionModel",
     "MentionScores",
     "MentionView",

@@ -34,7 +34,6 @@ LEARNED_FEATURES = (
     LearnedFeature("anaphor_is_mention", "syntactic", Question.MENTION.value, "anaphor"),
     LearnedFeature("antecedent_is_mention", "syntactic", Question.MENTION.value, "antecedent"),
     LearnedFeature("anaphor_is_anaphoric", "lexical", Question.ANAPHORIC.value, "anaphor"),
-    LearnedFeature("antecedent_is_anaphoric", "lexical", Question.ANAPHORIC.value, "antecedent"),
     LearnedFeature("antecedent_is_continued", "lexical", Question.CONTINUED.value, "antecedent"),
     LearnedFeature("antecedent_gets_pronoun", "lexical", Question.PRONOUN_NEXT.value, "antecedent"),
     LearnedFeature("anaphor_is_reworded", "string", Question.REWORDED.value, "anaphor"),
@@ -43,7 +42,6 @@ LEARNED_FEATURES = (
     LearnedFeature("anaphor_is_local", "positional", Question.LOCAL.value, "anaphor"),
     LearnedFeature("anaphor_is_animate", "semantic", Question.ANIMATE.value, "anaphor"),
     LearnedFeature("antecedent_is_animate", "semantic", Question.ANIMATE.value, "antecedent"),
-    LearnedFeature("anaphor_is_event", "semantic", Question.EVENT.value, "anaphor"),
 )
 
 

@@ -15,7 +15,7 @@ _STEPS = _STEPS.astype(np.uint8)
 
 def scaled(counts: Array) -> Array:
     """Exact up to 16, then four steps to each doubling."""
-    return _STEPS.take(counts, mode="clip")
+    return np.asarray(_STEPS.take(counts, mode="clip"))
 
 
 def first_of(*conditions: Array) -> Array:

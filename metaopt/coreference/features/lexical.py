@@ -38,12 +38,6 @@ def same_form(pairs: Pairs) -> Array:
 
 
 @lexical
-def anaphor_length(pairs: Pairs) -> Array:
-    """Words in the anaphor."""
-    return scaled(pairs.anaphor.end - pairs.anaphor.start)
-
-
-@lexical
 def antecedent_length(pairs: Pairs) -> Array:
     """Words in the antecedent."""
     return scaled(pairs.antecedent.end - pairs.antecedent.start)
@@ -53,12 +47,6 @@ def antecedent_length(pairs: Pairs) -> Array:
 def anaphor_modification(pairs: Pairs) -> Array:
     """How the anaphor is modified; "other" and "same" have their own values."""
     return pairs.anaphor.modification
-
-
-@array_feature(family="lexical", values=Modification.names())
-def antecedent_modification(pairs: Pairs) -> Array:
-    """The same for the antecedent."""
-    return pairs.antecedent.modification
 
 
 @array_feature(family="lexical", values=_AGREEMENT)

@@ -64,12 +64,6 @@ def nesting(pairs: Pairs) -> Array:
 
 
 @positional
-def anaphor_place(pairs: Pairs) -> Array:
-    """Mentions before the anaphor in its sentence."""
-    return scaled(pairs.anaphor.place)
-
-
-@positional
 def antecedent_place(pairs: Pairs) -> Array:
     """Mentions before the antecedent in its sentence."""
     return scaled(pairs.antecedent.place)
@@ -105,7 +99,7 @@ def nearer_subjects(pairs: Pairs) -> Array:
 
 @positional
 def nearer_same_class(pairs: Pairs) -> Array:
-    """Nearer candidates that agree with the anaphor and have its gender and, if known, its class."""
+    """Nearer candidates that agree and have the anaphor's class, or else its gender."""
     later, earlier = pairs.anaphor, pairs.antecedent
     alike = np.where(
         later.kind == 0, later.gender == earlier.entity_gender, later.kind == earlier.entity_kind
@@ -152,9 +146,3 @@ def antecedent_entity_rank(pairs: Pairs) -> Array:
 def anaphor_entity_size(pairs: Pairs) -> Array:
     """Mentions that the rules give the anaphor's entity."""
     return scaled(pairs.anaphor.entity_size)
-
-
-@positional
-def antecedent_superseded(pairs: Pairs) -> Array:
-    """Whether the rules find the antecedent's entity again before the anaphor."""
-    return np.asarray(pairs.antecedent.entity_next < pairs.anaphor.primary)

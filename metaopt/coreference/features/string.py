@@ -130,12 +130,6 @@ def anaphor_head_seen(pairs: Pairs) -> Array:
 
 
 @string
-def anaphor_text_seen(pairs: Pairs) -> Array:
-    """Mentions since the anaphor's words last occurred; 0 for never."""
-    return scaled(pairs.anaphor.text_back)
-
-
-@string
 def head_frequency(pairs: Pairs) -> Array:
     """Mentions of the document that have the anaphor's head."""
     return scaled(pairs.anaphor.lemma_count)

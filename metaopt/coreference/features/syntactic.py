@@ -3,7 +3,7 @@
 import numpy as np
 
 from metaopt.coreference.categories import Link, Role
-from metaopt.coreference.features.arrays import COMPARED, coarguments, compared, first_of, scaled
+from metaopt.coreference.features.arrays import COMPARED, coarguments, compared, first_of
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
 from metaopt.coreference.mentions.described import Array
@@ -38,12 +38,6 @@ def construction(pairs: Pairs) -> Array:
     return np.asarray(np.maximum(forward, earlier.link * (earlier.partner == later.head)))
 
 
-@array_feature(family="syntactic", values=Link.names())
-def anaphor_construction(pairs: Pairs) -> Array:
-    """The construction that equates the anaphor with any mention."""
-    return pairs.anaphor.link
-
-
 @array_feature(
     family="syntactic",
     values=("none", "governs", "coargument", "subject", "outer_subject", "commands", "cataphor"),
@@ -71,15 +65,3 @@ def antecedent_entity_is_subject(pairs: Pairs) -> Array:
 def possessors(pairs: Pairs) -> Array:
     """Whether they belong to one owner, as "his dog" and "Tom's dog" may."""
     return compared(pairs, "possessor_entity")
-
-
-@syntactic
-def anaphor_depth(pairs: Pairs) -> Array:
-    """Arcs from the root to the anaphor."""
-    return scaled(pairs.anaphor.depth)
-
-
-@syntactic
-def antecedent_depth(pairs: Pairs) -> Array:
-    """Arcs from the root to the antecedent."""
-    return scaled(pairs.antecedent.depth)

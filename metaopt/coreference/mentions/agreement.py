@@ -194,9 +194,9 @@ def _name_class(tree: Tree, name: list[int], head: int) -> tuple[Kind, Gender]:
         or language.first_names.get(rest[0])
         or language.genders.get(noun)
     )
-    if by_head in (Kind.PLACE, Kind.BUILDING, Kind.ORGANIZATION) and words[0] not in titles:
-        if gender is None or head != name[0]:
-            return by_head, Gender.UNKNOWN
+    impersonal = by_head in (Kind.PLACE, Kind.BUILDING, Kind.ORGANIZATION)
+    if impersonal and words[0] not in titles and (gender is None or head != name[0]):
+        return by_head, Gender.UNKNOWN
     if gender or titles:
         return Kind.PERSON, gender or Gender.UNKNOWN
     return tagged or by_head, Gender.UNKNOWN

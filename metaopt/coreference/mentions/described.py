@@ -113,10 +113,10 @@ def _surroundings(document: Document, tree: Tree, columns: Columns) -> Columns:
         "possessor_entity": entity_at[columns["possessor"]],
         "subject_entity": entity_at[columns["subject"]],
     }
-    lemmas, lemma = np.unique(columns["lemma"][counted], return_inverse=True)
+    _, lemma = np.unique(columns["lemma"][counted], return_inverse=True)
     wordings = np.unique((lemma << 32) + columns["core"][counted]) >> 32
     result["lemma_count"] = np.bincount(lemma)[lemma][rank]
-    result["lemma_variety"] = np.bincount(wordings, minlength=len(lemmas))[lemma][rank]
+    result["lemma_variety"] = np.bincount(wordings)[lemma][rank]
     result["word_count"] = (columns["words"] != 0).sum(axis=1, dtype=np.uint8)
     pronouns = (columns["type"][counted] == Type.PRONOUN).astype(float)
     result["pronoun_share"] = (16 * uniform_filter1d(pronouns, 201)).astype(np.uint8)[rank]

@@ -81,9 +81,8 @@ def _spans(tree: Tree, head: int) -> Iterator[tuple[int, int]]:
         else:
             doubtful = relation != "nmod" or tree.tags[head] != "NOUN" or last > core
             shorter, last = last if doubtful else None, end
-    for end in (last, shorter, with_apposition, with_conjuncts):
-        if end is not None:
-            yield first, end
+    ends = (last, shorter, with_apposition, with_conjuncts)
+    yield from ((first, end) for end in ends if end is not None)
     if loose_first is not None and loose_first < first:
         yield loose_first, last
 

@@ -16,7 +16,7 @@ Lists = dict[str, list[int]]
 
 _EPITHETS = 4
 _LOOK_BACK = 40  # mentions
-_ROLE_SALIENCE = {
+_ROLE_SALIENCE: dict[int, float] = {
     Role.SUBJECT: 3.0,
     Role.EMBEDDED_SUBJECT: 2.0,
     Role.POSSESSOR: 1.5,
@@ -56,9 +56,9 @@ def _keys(mentions: Lists, index: int) -> tuple[list[tuple[Any, ...]], list[tupl
     form = mentions["form"][index]
     if mentions["type"][index] == Type.PRONOUN:
         return [], []
+    text = ("text", mentions["text"][index])
     if form == Form.COORDINATION:
-        text = [("text", mentions["text"][index])]
-        return text, text
+        return [text], [text]
     if mentions["type"][index] == Type.PROPER:
         name, first, last = (mentions[key][index] for key in ("name", "first_name", "last_name"))
         titled = ("titled", name, mentions["title"][index])
@@ -68,7 +68,7 @@ def _keys(mentions: Lists, index: int) -> tuple[list[tuple[Any, ...]], list[tupl
             offered += [("name", first), ("name", last)]
         return sought, offered
     number = mentions["number"][index]
-    text, core = ("text", mentions["text"][index]), ("core", mentions["core"][index], number)
+    core = ("core", mentions["core"][index], number)
     noun = ("core", mentions["lemma"][index], number)
     if form in (Form.INDEFINITE, Form.QUANTIFIED, Form.NEGATED):
         return [], [text, core, noun]
@@ -114,7 +114,7 @@ def entity_columns(mentions: Lists, entity: list[int]) -> dict[str, NDArray[Any]
         if primary == index:
             members[entity[index]].append(index)
     size = len(entity)
-    rows = [(0, 0, 0, 0, 0, 0)] * size
+    rows = [(0, 0, 0, 0, 0)] * size
     for group in members.values():
         gender, kind = mentions["gender"][group[0]], mentions["kind"][group[0]]
         if len(group) > 1:
@@ -122,17 +122,10 @@ def entity_columns(mentions: Lists, entity: list[int]) -> dict[str, NDArray[Any]
             if genders[Gender.MASCULINE] != genders[Gender.FEMININE]:
                 gender = max((Gender.MASCULINE, Gender.FEMININE), key=genders.__getitem__)
             kind = next(filter(None, (mentions["kind"][index] for index in group)), kind)
-        for rank, (index, following) in enumerate(zip(group, [*group[1:], size], strict=True)):
+        for rank, index in enumerate(group):
             own = mentions["gender"][index]
-            rows[index] = (
-                entity[index] + 1,
-                len(group),
-                rank,
-                following,
-                own & gender or own,
-                kind,
-            )
-    names = ("entity", "entity_size", "entity_rank", "entity_next", "entity_gender", "entity_kind")
+            rows[index] = (entity[index] + 1, len(group), rank, own & gender or own, kind)
+    names = ("entity", "entity_size", "entity_rank", "entity_gender", "entity_kind")
     table = np.array(rows, np.int32).reshape(size, len(names))[mentions["primary"]]
     return dict(zip(names, table.T.copy(), strict=True)) | {"epithets": _epithets(mentions, entity)}
 

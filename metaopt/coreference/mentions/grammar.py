@@ -63,7 +63,7 @@ def _role(tree: Tree, head: int) -> Role:
 
 
 def _subjects(tree: Tree, word: int, own: int) -> tuple[int, int]:
-    found = []
+    found: list[int] = []
     for _ in range(_LONGEST_CLIMB):
         if word < 0 or len(found) == 2:
             break

@@ -24,7 +24,6 @@ class Question(Category):
     REPEATED = auto()  # and with the next?
     LOCAL = auto()  # if anaphoric, is the antecedent close by?
     ANIMATE = auto()
-    EVENT = auto()  # if anaphoric, is the antecedent a clause?
 
 
 _CLOSE = 6  # mentions
@@ -66,7 +65,6 @@ def answers(table: "PairTable", mentions: NDArray[np.intp]) -> NDArray[np.int8]:
         Question.REPEATED: given(namesake_after >= 0, chain[namesake_after] == chain),
         Question.LOCAL: given(before >= 0, rank - rank[before] <= _CLOSE),
         Question.ANIMATE: given(animate != inanimate, animate),
-        Question.EVENT: given(before >= 0, forms[before] == Form.CLAUSE),
     }
     return np.column_stack([found[question] for question in Question]).astype(np.int8)
 

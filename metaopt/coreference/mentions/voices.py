@@ -64,7 +64,7 @@ class Voices:
             self._hearers.append(self._identify(addressee) if addressee else previous)
 
     def resolve(self, quotations: list[Quotation]) -> Lists:
-        """Each mention's `voice` and `hearer`, counted from 1. Sets the entities of "I" and "you"."""
+        """Each mention's `voice` and `hearer`, from 1. Gives "I" and "you" their entities."""
         mentions, (speakers, hearers) = self._mentions, self._conversation(quotations)
         columns: Lists = {"voice": [], "hearer": []}
         for index, (turn, form) in enumerate(
