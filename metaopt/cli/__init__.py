@@ -9,6 +9,8 @@ import typer
 from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
 from metaopt.cli.listing import list_parts
+from metaopt.cli.report import report
+from metaopt.cli.resolve import resolve
 from metaopt.cli.run import demo, run
 from metaopt.cli.score import score
 from metaopt.errors import Notice, UserError
@@ -22,6 +24,8 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(run)
 app.command()(score)
+app.command()(resolve)
+app.command()(report)
 app.command("list")(list_parts)
 app.command()(convert)
 app.add_typer(corpus, name="corpus")

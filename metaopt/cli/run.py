@@ -36,6 +36,7 @@ def run(
     print(json.dumps(results, indent=2, default=str) if as_json else closing_table(results))
     folder = Path(results["results"][0]["model"]).parents[1]
     print(f"Models, responses and trials are in {folder}", file=sys.stderr)
+    print(f"The report is {results['report']}", file=sys.stderr)
 
 
 def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:

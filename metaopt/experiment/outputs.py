@@ -13,24 +13,36 @@ from metaopt.errors import UserError, notify
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
 from metaopt.report.search_files import write_search_files
-from metaopt.search import Result
-
-FORMAT = 1
+from metaopt.report.study.page import write_report
+from metaopt.report.study.paired import paired_tests
+from metaopt.report.study.storage import FORMAT, RESULTS, load_study, store_search
+from metaopt.search import Problem, Result
 
 
 class Results:
-    """`results.json`, which is whole after every search, and each search's own files."""
+    """`results.json`, which is whole after every search, each search's files, and the report."""
 
     def __init__(self, experiment: Experiment, out: Path) -> None:
         self._experiment, self._out = experiment, out
         self._entries: list[dict[str, Any]] = []
         self._pooled: list[dict[str, Any]] = []
-        self._folds: dict[tuple[str, str, int], list[Comparison]] = defaultdict(list)
+        self._folds: dict[tuple[Any, ...], list[Comparison]] = defaultdict(list)
+        self._significance: list[dict[str, Any]] | None = None
+        self._report: str | None = None
 
     def add(
-        self, result: Result, folder: Path, learner: str, strategy: str, seed: int, fold: int | None
+        self,
+        result: Result,
+        folder: Path,
+        problem: Problem,
+        strategy: str,
+        seed: int,
+        fold: int | None,
+        dataset: str | None = None,
     ) -> None:
-        names = {"learner": learner, "strategy": strategy, "seed": seed}
+        learner = problem.learner.name
+        names = {"dataset": dataset, "learner": learner, "strategy": strategy, "seed": seed}
+        store_search(result, problem, self._experiment.strategies[strategy].name, folder)
         # A score on a strategy's own holdout compares with nothing: report the shared validation.
         kinds = [kind for kind in (result.best.scored_on, "dev", "folds") if kind in result.scores]
         scored_on = next((kind for kind in kinds if kind != "holdout"), result.best.scored_on)
@@ -44,20 +56,26 @@ class Results:
                 "search_score": result.scores[scored_on],
                 "scored_on": scored_on,
                 "scores": {**result.scores, **({"test": test.score} if test else {})},
+                "start_scores": dict(result.start_scores),
                 "best": dict(result.best.candidate.values),
                 "steps": [repr(step) for step in result.best.candidate.steps],
                 "test": test and test.scores,
                 **_write_files(result, folder),
+                "folder": folder.relative_to(self._out).as_posix(),
                 "run_id": result.run_id,
             }
         )
         if test and fold is not None:
-            self._folds[learner, strategy, seed].append(test.comparison)
+            self._folds[tuple(names.values())].append(test.comparison)
             if fold + 1 == self._experiment.file.validation.outer_folds:
                 self._pool(names, result)
         self._write()
 
     def finish(self) -> dict[str, Any]:
+        datasets = load_study(self._out).datasets
+        self._significance = [paired_tests(each, self._experiment.metric) for each in datasets]
+        self._write()
+        self._report = str(write_report(self._out))
         return self._write()
 
     def _pool(self, names: dict[str, Any], last: Result) -> None:
@@ -88,8 +106,10 @@ class Results:
             "settings": self._experiment.file.model_dump(exclude_none=True),
             "results": self._entries,
             "pooled": self._pooled,
+            "significance": self._significance,
+            "report": self._report,
         }
-        write_text(self._out / "results.json", json.dumps(content, indent=2, default=str) + "\n")
+        write_text(self._out / RESULTS, json.dumps(content, indent=2, default=str) + "\n")
         return content
 
 

@@ -44,7 +44,7 @@ def run_experiment(
                     tracking=file.name,
                     **file.budget.model_dump(),
                 )
-                results.add(result, folder, problem.learner.name, title, seed, data.fold)
+                results.add(result, folder, problem, title, seed, data.fold)
         return results.finish()
 
 

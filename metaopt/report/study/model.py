@@ -1,0 +1,148 @@
+"""An experiment's searches, grouped the way that they are compared."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from statistics import fmean
+from typing import Any, TypeVar
+
+K = TypeVar("K", bound=Hashable)
+
+Round = tuple[int, int | None]  # a seed and an outer fold: its searches share their splits
+
+
+@dataclass(frozen=True)
+class StoredTrial:
+    digest: str
+    scored_on: str
+    score: float | None  # None where it failed, or was dropped in a race
+    elapsed: float
+    values: dict[str, Any] | None  # kept for random trials only
+
+
+@dataclass(frozen=True, eq=False)
+class StoredSearch:
+    dataset: str | None
+    learner: str
+    strategy: str  # its title in the experiment file
+    method: str  # the strategy's own name, whatever its title
+    seed: int
+    fold: int | None
+    seconds: float
+    scored_on: str
+    scores: dict[str, float]  # the winner's, by kind
+    best: dict[str, Any]
+    steps: list[str]
+    start: dict[str, Any]
+    varied: list[str]  # the groups of dimensions in which its trials differ
+    problem: dict[str, str]
+    trials: list[StoredTrial]
+    tables: dict[str, list[dict[str, Any]]]
+    test_counts: list[list[float]] | None  # the metric's, one row for each test document
+    classifier: str | None
+
+    @property
+    def round(self) -> Round:
+        return self.seed, self.fold
+
+
+@dataclass(frozen=True)
+class System:
+    """A learner, set up in one way: one search for each round."""
+
+    learner: str
+    strategy: str | None  # None where validation chooses among the strategies
+    searches: Sequence[StoredSearch]
+
+    @property
+    def title(self) -> str:
+        return f"{self.learner}, {self.strategy or 'optimised'}"
+
+    def mean(self, kind: str) -> float | None:
+        scores = [search.scores[kind] for search in self.searches if kind in search.scores]
+        return fmean(scores) if len(scores) == len(self.searches) else None
+
+    def is_optimistic(self, kind: str) -> bool:
+        """Whether a choice was made on the data behind this score. Folds are training data."""
+        if self.strategy is None:
+            return kind != "test"
+        searched = {search.scored_on for search in self.searches if len(search.trials) > 1}
+        return kind in searched or (kind == "folds" and bool(searched - {"dev"}))
+
+
+@dataclass(frozen=True)
+class Dataset:
+    name: str | None
+    searches: Sequence[StoredSearch]
+
+    @cached_property
+    def validation(self) -> str:
+        return "dev" if self.searches[0].problem["validation"] == "dev" else "folds"
+
+    @cached_property
+    def unit(self) -> str:
+        return "document" if "documents" in self.searches[0].problem else "case"
+
+    @cached_property
+    def learners(self) -> dict[str, list[StoredSearch]]:
+        return grouped(self.searches, lambda search: search.learner)
+
+    @cached_property
+    def systems(self) -> list[System]:
+        pairs = grouped(self.searches, lambda search: (search.learner, search.strategy))
+        return [System(*names, searches) for names, searches in pairs.items()]
+
+    @cached_property
+    def defaults(self) -> dict[str, System]:
+        return {s.learner: s for s in self.systems if s.searches[0].method == "default"}
+
+    @cached_property
+    def optimised(self) -> dict[str, System]:
+        """For each learner that was searched, each round's best search on validation.
+
+        A choice by the mean over outer folds would have seen every fold's test documents.
+        """
+        chosen, kind = {}, self.validation
+        for learner, searches in self.learners.items():
+            rounds = grouped((s for s in searches if kind in s.scores), lambda s: s.round)
+            is_whole = len(rounds) == len({search.round for search in searches})
+            if is_whole and any(len(search.trials) > 1 for search in searches):
+                best = [max(each, key=lambda s: s.scores[kind]) for each in rounds.values()]
+                chosen[learner] = System(learner, None, best)
+        return chosen
+
+    def ranked(self, systems: Iterable[System]) -> list[tuple[System, float]]:
+        """By validation score, the best first. Test scores never rank anything."""
+        scored = [(s, score) for s in systems if (score := s.mean(self.validation)) is not None]
+        return sorted(scored, key=lambda pair: -pair[1])
+
+
+@dataclass(frozen=True)
+class Study:
+    results: dict[str, Any]  # the content of results.json
+    searches: Sequence[StoredSearch]
+
+    @property
+    def is_finished(self) -> bool:
+        return self.results["significance"] is not None
+
+    @cached_property
+    def datasets(self) -> list[Dataset]:
+        by_name = grouped(self.searches, lambda search: search.dataset)
+        return [Dataset(name, _whole_rounds(searches)) for name, searches in by_name.items()]
+
+
+def grouped(
+    searches: Iterable[StoredSearch], key: Callable[[StoredSearch], K]
+) -> dict[K, list[StoredSearch]]:
+    groups: dict[K, list[StoredSearch]] = defaultdict(list)
+    for search in searches:
+        groups[key(search)].append(search)
+    return dict(groups)
+
+
+def _whole_rounds(searches: Sequence[StoredSearch]) -> list[StoredSearch]:
+    """An interrupted run may end in half a round, whose splits only some learners have met."""
+    sizes = Counter(search.round for search in searches)
+    return [search for search in searches if sizes[search.round] == max(sizes.values())]

@@ -1,0 +1,86 @@
+"""What the report needs of each search, kept as `search.json` in the search's folder."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from metaopt.corpus.storage import write_text
+from metaopt.errors import UserError
+from metaopt.report.study.model import StoredSearch, StoredTrial, Study
+from metaopt.search import Problem, Result, Trial
+
+FORMAT = 1  # of search.json and results.json alike
+RESULTS, _SEARCH = "results.json", "search.json"
+_MEND = "Run the experiment again with the same --out: finished trials are not repeated."
+
+
+def store_search(result: Result, problem: Problem, method: str, folder: Path) -> None:
+    counts = result.test and problem.metric.counts(result.test.comparison).tolist()
+    content = {
+        "format": FORMAT,
+        "method": method,
+        "problem": problem.describe(),
+        "start": dict(problem.space.complete({})),
+        "varied": _varied(result.trials),
+        "trials": [_stored(trial, with_values=method == "random") for trial in result.trials],
+        "tables": {name: [dict(row) for row in rows] for name, rows in result.tables.items()},
+        "test_counts": counts,
+        "classifier": result.model.describe(),
+    }
+    write_text(folder / _SEARCH, json.dumps(content, default=str) + "\n")
+
+
+def load_study(folder: Path) -> Study:
+    """Reads JSON and nothing else: no data, no model and none of the user's code."""
+    if not (folder / RESULTS).is_file():
+        raise UserError(
+            f"{folder}: holds no {RESULTS}. Give the output folder of `metaopt run`, such as "
+            "results/NAME."
+        )
+    results = _read(folder / RESULTS)
+    try:
+        searches = [_search(folder, entry) for entry in results["results"]]
+    except (KeyError, TypeError) as error:
+        raise UserError(f"{folder}: its results are incomplete ({error!r}). {_MEND}") from error
+    return Study(results, searches)
+
+
+def _stored(trial: Trial, with_values: bool) -> dict[str, Any]:
+    return {
+        "digest": trial.digest,
+        "scored_on": trial.scored_on,
+        "score": None if trial.error else trial.score,
+        "elapsed": trial.elapsed,
+        "values": dict(trial.candidate.values) if with_values else None,
+    }
+
+
+def _varied(trials: Sequence[Trial]) -> list[str]:
+    first = trials[0].candidate.values.items()
+    names = {name for trial in trials for name, _ in trial.candidate.values.items() ^ first}
+    return sorted({name.partition(".")[0] for name in names})
+
+
+def _search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
+    stored = entry | _read(folder / entry["folder"] / _SEARCH)
+    stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
+    return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
+
+
+def _read(path: Path) -> dict[str, Any]:
+    try:
+        content = json.loads(path.read_bytes())
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}. {_MEND}") from error
+    except ValueError as error:
+        raise UserError(f"{path}: is no valid JSON: {error}. {_MEND}") from error
+    if not isinstance(content, dict) or "format" not in content:
+        raise UserError(f"{path}: was not written by `metaopt run`. Give that command's folder.")
+    if content["format"] != FORMAT:
+        raise UserError(
+            f"{path}: has format {content['format']!r}, and this metaopt reads format {FORMAT}. "
+            "Use the version that wrote it."
+        )
+    return content
