@@ -133,9 +133,9 @@ def _check_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.flo
     weights = np.require(np.asarray(sample_weight), np.float64, ["C", "W"])
     if weights.shape != (rows,):
         raise UserError(f"sample_weight has shape {weights.shape}. Give {rows} weights, one a row.")
-    lightest, heaviest = weights.min(), weights.max()
-    if not (lightest >= 0 and heaviest < np.inf):
+    total = weights.sum()
+    if not (weights.min() >= 0 and total < np.inf):
         raise UserError("sample_weight holds a negative, infinite or missing weight. Mend it.")
-    if heaviest == 0:
+    if total == 0:
         raise UserError("every sample_weight is zero. Give at least one row a positive weight.")
     return weights

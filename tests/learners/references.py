@@ -79,8 +79,13 @@ def run_weka(classifier, *options):
 
 
 def weka_model(classifier, train, *options):
-    """The model as Weka prints it, followed by the time taken to build it."""
+    """The model as Weka prints it."""
     return run_weka(classifier, *options, "-t", train, "-no-cv", "-v")
+
+
+def j48_tree(output):
+    """The lines of the tree alone."""
+    return output.split("------------------")[1].split("Number of Leaves")[0].strip()
 
 
 def weka_predictions(classifier, train, test, *options):

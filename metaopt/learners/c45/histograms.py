@@ -5,18 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
-from metaopt.learners.c45.rows import Counts, Rows, Table
+from metaopt.learners.c45.compiling import prefetch, subroutine
+from metaopt.learners.c45.rows import Counts, Extras, Rows, Table
 
 WIDEST = 256  # a column of more values is tallied when needed, at a cost that follows the rows
-
-
-class Layout(NamedTuple):
-    """A histogram has a line for each class, in which the narrow columns stand side by side."""
-
-    narrow: NDArray[np.uint32]
-    starts: NDArray[np.uint32]  # of each narrow column's cells, the last being for missing values
-    cells: int
 
 
 class Tally(NamedTuple):
@@ -24,61 +16,58 @@ class Tally(NamedTuple):
 
     codes: NDArray[np.int64]
     weights: NDArray[np.float64]  # a line for each of `codes`, a column for each class
-    scattered: Counts  # the same by code, for a wide column; zero between uses
 
 
-def lay_out(sizes: NDArray[np.int64]) -> Layout:
-    cells = np.where(sizes <= WIDEST, sizes + 1, 0)
-    starts = np.cumsum(cells) - cells
-    return Layout(
-        np.flatnonzero(cells).astype(np.uint32), starts.astype(np.uint32), int(cells.sum())
-    )
+def lay_out(sizes: NDArray[np.int64]) -> NDArray[np.uint32]:
+    """Where each column starts in a histogram's line, and where the line ends.
+
+    There is a line for each class. A narrow column has a cell for each code, missing included.
+    """
+    return np.cumsum([0, *np.where(sizes <= WIDEST, sizes + 1, 0)]).astype(np.uint32)
 
 
-def empty_tally(sizes: NDArray[np.int64], classes: int) -> Tally:
-    shape = sizes.max() + 1, classes
-    return Tally(np.empty(shape[0], np.int64), np.empty(shape), np.zeros(shape, np.int64))
-
-
-@kernel
-def histogram_of(table: Table, layout: Layout, rows: Rows, classes: int) -> Counts:
-    codes, narrow, starts = table.codes, layout.narrow, layout.starts
-    histogram = np.zeros((classes, layout.cells), np.int64)
+@subroutine
+def histogram_of(table: Table, extras: Extras | None, rows: Rows, classes: int) -> Counts:
+    codes, sizes, layout, _ = table
+    histogram = np.zeros((classes, np.int64(layout[-1])), np.int64)
     for i in range(len(rows)):
+        ahead = rows[min(i + 8, len(rows) - 1)].index
+        prefetch(codes, ahead, 0)
+        prefetch(codes, ahead, len(sizes) - 1)
         index, label, weight = rows[i].index, rows[i].label, rows[i].weight
-        for k in range(len(narrow)):
-            column = narrow[k]
-            histogram[label, starts[column] + codes[index, column]] += weight
+        for column in range(np.uint64(len(sizes))):
+            if extras is None or sizes[column] <= WIDEST:
+                histogram[label, layout[column] + codes[index, column]] += weight
     return histogram
 
 
-@kernel
+@subroutine
 def subtract(histogram: Counts, part: Counts) -> None:
     for label in range(histogram.shape[0]):
         for cell in range(histogram.shape[1]):
             histogram[label, cell] -= part[label, cell]
 
 
-@kernel
+@subroutine
 def tally_narrow(histogram: Counts, start: int, size: int, unit: float, tally: Tally) -> int:
     """Fill `tally` with the known values that occur, in order, and return their number."""
-    codes, weights = tally.codes, tally.weights
-    found = 0
-    for code in range(size):
+    codes, weights = tally
+    found = np.uint64(0)
+    for code in range(np.uint64(size)):
         occurs = 0
         for label in range(len(histogram)):
             count = histogram[label, start + code]
             weights[found, label] = count * unit
             occurs |= count
         codes[found] = code
-        found += occurs != 0
-    return found
+        found += np.uint64(occurs != 0)
+    return int(np.int64(found))
 
 
-@kernel
-def tally_wide(table: Table, column: int, rows: Rows, tally: Tally) -> int:
+@subroutine
+def tally_wide(table: Table, scattered: Counts, column: int, rows: Rows, tally: Tally) -> int:
     """As `tally_narrow`, from the rows themselves."""
-    codes, weights, scattered = tally
+    codes, weights = tally
     size, classes = table.sizes[column], scattered.shape[1]
     found = 0
     for i in range(len(rows)):
@@ -98,7 +87,7 @@ def tally_wide(table: Table, column: int, rows: Rows, tally: Tally) -> int:
     return found
 
 
-@kernel
+@subroutine
 def _sort(codes: NDArray[np.int64]) -> None:
     """Radix sort, a byte at a time. numba's own sort takes seconds to compile."""
     largest = shift = 0

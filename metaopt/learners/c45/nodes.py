@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt.learners.c45.compiling import prefetch, subroutine
 
 # One formula without jumps serves every test: a code takes the branch
 # `clip((code ^ flip) - low, 0, high)`, and the children stand together from `first` on.
@@ -23,19 +23,19 @@ Nodes = NDArray[np.void]
 BLOCK = 256
 
 
-@kernel
+@subroutine
 def branch_of(node: Node, code: int) -> int:
     return int(min(max((np.int64(code) ^ node.flip) - node.low, 0), node.high))
 
 
-@kernel
+@subroutine
 def make_leaf(nodes: Nodes, place: int) -> None:
     node = nodes[place]
     node.column = node.flip = node.low = node.high = 0
     node.first = place
 
 
-@kernel
+@subroutine
 def descend(
     nodes: Nodes,
     root: int,
@@ -51,6 +51,8 @@ def descend(
     """
     count = len(rows)
     for i in range(count):
+        prefetch(codes, rows[i], 0)
+        prefetch(codes, rows[i], codes.shape[1] - 1)
         places[i] = root
         moving[i] = i
     while count:
@@ -63,4 +65,4 @@ def descend(
             places[i] = place
             moving[still] = i
             still += np.uint64(nodes[place].high != 0)
-        count = np.int64(still)
+        count = int(np.int64(still))

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from metaopt.jit import kernel
-from metaopt.learners.c45.histograms import WIDEST, Layout, Tally, tally_narrow, tally_wide
+from metaopt.learners.c45.compiling import subroutine
+from metaopt.learners.c45.histograms import WIDEST, Tally, tally_narrow, tally_wide
 from metaopt.learners.c45.nodes import Node
-from metaopt.learners.c45.rows import TOLERANCE, Counts, Rows, Table
+from metaopt.learners.c45.rows import TOLERANCE, Counts, Extras, Rows, Table
 
 _BITS = xlogy(np.arange(4096), np.arange(4096)) / math.log(2)
 
@@ -36,17 +36,18 @@ class _Split(NamedTuple):
     largest: int  # branch
 
 
-@kernel
+@subroutine
 def choose_test(
     table: Table,
+    extras: Extras | None,
     columns: Columns,
     rules: Rules,
-    layout: Layout,
     tally: Tally,
     rows: Rows,
     histogram: Counts,
     weight: float,
     node: Node,
+    at_root: bool,
 ) -> int:
     """Write the best test to `node` and return its largest branch, or -1 if there is no test."""
     splits = []
@@ -54,16 +55,18 @@ def choose_test(
     sides = np.zeros((2, len(histogram)))
     for column in range(len(table.sizes)):
         size = table.sizes[column]
-        if size <= WIDEST:
-            found = tally_narrow(histogram, layout.starts[column], size, table.unit, tally)
+        if extras is not None and size > WIDEST:
+            found = tally_wide(table, extras.scattered, column, rows, tally)
         else:
-            found = tally_wide(table, column, rows, tally)
-        for k in range(found):
+            found = tally_narrow(histogram, table.layout[column], size, table.unit, tally)
+        for k in range(found if at_root else 0):
             columns.occurs[columns.starts[column] + tally.codes[k]] = True
         if found < 2:
             split = _Split(-1.0, 0.0, 0, 0, 0)
         elif not columns.nominal[column]:
-            known_rows = _count_known(table, column, rows, 2 * max(rules.min_weight, 25))
+            known_rows = len(rows)
+            if extras is not None:
+                known_rows = _count_known(table, column, rows, 2 * max(rules.min_weight, 25))
             values = columns.values[columns.starts[column] :]
             split = _cut(tally, found, values, known_rows, weight, rules.min_weight, sides)
         elif rules.binary:
@@ -93,7 +96,7 @@ def choose_test(
     return split.largest
 
 
-@kernel
+@subroutine
 def _cut(
     tally: Tally,
     found: int,
@@ -130,7 +133,7 @@ def _cut(
     return _Split(gain, ratio, codes[best], codes[best + 1], int(2 * best_left <= known))
 
 
-@kernel
+@subroutine
 def _by_value(
     tally: Tally, found: int, weight: float, min_weight: float, sides: NDArray[np.float64]
 ) -> _Split:
@@ -154,7 +157,7 @@ def _by_value(
     return _Split(gain, _ratio(gain, branch_bits, known, weight), 0, 0, largest)
 
 
-@kernel
+@subroutine
 def _single_out(
     tally: Tally, found: int, weight: float, min_weight: float, sides: NDArray[np.float64]
 ) -> _Split:
@@ -178,7 +181,7 @@ def _single_out(
     return best
 
 
-@kernel
+@subroutine
 def _pool(
     weights: NDArray[np.float64], found: int, sides: NDArray[np.float64]
 ) -> tuple[float, float]:
@@ -194,19 +197,19 @@ def _pool(
     return known, bits + _bits(known)
 
 
-@kernel
+@subroutine
 def _gain(saved_bits: float, weight: float) -> float:
     return saved_bits / weight if saved_bits > TOLERANCE else 0.0
 
 
-@kernel
+@subroutine
 def _ratio(gain: float, branch_bits: float, known: float, weight: float) -> float:
     """Gain over split information, in which the missing values count as a branch."""
     information = _bits(weight) - branch_bits - _bits(weight - known)
     return gain * weight / information if information > TOLERANCE else 0.0
 
 
-@kernel
+@subroutine
 def _bits(weight: float) -> float:
     if weight < TOLERANCE:
         return 0.0
@@ -215,7 +218,7 @@ def _bits(weight: float) -> float:
     return weight * math.log2(weight)
 
 
-@kernel
+@subroutine
 def _count_known(table: Table, column: int, rows: Rows, enough: float) -> int:
     count = 0
     for i in range(len(rows)):
@@ -225,7 +228,7 @@ def _count_known(table: Table, column: int, rows: Rows, enough: float) -> int:
     return count
 
 
-@kernel
+@subroutine
 def _threshold(columns: Columns, column: int, left: int, right: int) -> int:
     """The largest value in the whole training set that is not above the middle of a cut."""
     start = columns.starts[column]

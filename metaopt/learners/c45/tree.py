@@ -37,7 +37,7 @@ def compact(nodes: Nodes, counts: Counts, unit: float) -> Tree:
     size = _renumber(nodes, places, parents)
     places = places[:size]
     tests = nodes.view(np.int32).reshape(len(nodes), -1)[places]
-    return Tree(tests, parents[:size].copy(), counts[places] * unit)
+    return Tree(tests, parents[:size].copy(), counts[places].astype(np.float64) * unit)
 
 
 @kernel
@@ -91,7 +91,7 @@ def _look_up(
         count = min(BLOCK, len(codes) - start)
         for i in range(count):
             rows[i] = start + i
-        descend(nodes, np.int64(0), codes, rows[:count], places, moving)
+        descend(nodes, 0, codes, rows[:count], places, moving)
         for label in range(result.shape[1]):
             for i in range(count):
                 result[rows[i], label] = distributions[places[i], label]
