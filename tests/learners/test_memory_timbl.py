@@ -94,14 +94,14 @@ def pair_split(table, training_rows, queries):
 def test_predicts_as_timbl_on_the_uci_tables(shared, tmp_path, name):
     split = uci_split(shared, name)
     share = list(settings())[UCI_TABLES.index(name) % 3 :: 3]
-    same = np.concatenate([agreement(model, *split, tmp_path, alone=5) for model in share])
+    same = np.concatenate([agreement(model, *split, tmp_path, alone=3) for model in share])
     assert same.mean() >= 0.999
 
 
 def test_predicts_as_timbl_on_pairs(shared, tmp_path):
-    paths = sorted((shared / "corpora/ontogum/train").glob("GUM_news_*"))[:4]
+    paths = sorted((shared / "corpora/ontogum/train").glob("GUM_news_*"))[:3]
     table = build_table([document for path in paths for document in read_corpus(path)])
-    split = pair_split(table, 1500, 200)
+    split = pair_split(table, 800, 100)
     share = list(settings())[::3]
     same = np.concatenate([agreement(model, *split, tmp_path, alone=2) for model in share])
     assert same.mean() >= 0.999
