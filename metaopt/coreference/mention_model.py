@@ -13,7 +13,7 @@ from metaopt.coreference.mentions.questions import Question, answers
 from metaopt.coreference.table import PairTable
 from metaopt.errors import UserError
 
-_VERSION = 1
+_VERSION = 1  # raise it with any change to the cues, the questions or the network
 _FOLDS = 3
 _LEVELS = 64
 
