@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from metaopt.learners.c45.draft import empty_draft
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from metaopt.errors import UserError
 from metaopt.learners import C45
 from metaopt.learners.c45 import classifier, learning
+from metaopt.learners.c45.draft import empty_draft
 from tests.learners.tables import NOMINAL, byte_table, float_table
 
 
