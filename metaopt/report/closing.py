@@ -1,5 +1,6 @@
 """The table that ends a run."""
 
+import textwrap
 from collections.abc import Mapping
 from typing import Any
 
@@ -44,7 +45,28 @@ def closing_table(results: Mapping[str, Any]) -> str:
         lines.append("* The search chose its winner by this score, so it is optimistic.")
     if results["pooled"]:
         lines.append("Test is pooled over the outer folds; the other scores are their means.")
+    lines += filter(None, map(overfitting_warning, results["results"]))
     return "\n".join(lines)
+
+
+def overfitting_warning(entry: Mapping[str, Any]) -> str | None:
+    """Where a search raised the training score, and not the score on folds or dev."""
+    before, after = entry.get("start_scores", {}), entry["scores"]
+    kinds = before.keys() & after.keys()
+    held_out = next((kind for kind in ("dev", "folds") if kind in kinds), None)
+    if held_out is None or "train" not in kinds:
+        return None
+    if after["train"] <= before["train"] or after[held_out] > before[held_out]:
+        return None
+    fold = "" if entry["fold"] is None else f", fold {entry['fold']}"
+    train, unseen = (f"{percent(before[k])} to {percent(after[k])}" for k in ("train", held_out))
+    return textwrap.fill(
+        f"Warning: {entry['strategy']} overfits {entry['learner']} (seed {entry['seed']}{fold}). "
+        f"The training score rose from {train}, but the score on {held_out} went from {unseen}. "
+        'Use the strategy mmst-links, or give mmst the setting ranking = "held-out".',
+        width=100,
+        break_on_hyphens=False,
+    )
 
 
 def _mark(entry: Mapping[str, Any], kind: str) -> str:

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from metaopt.corpus.storage import write_text
+from metaopt.report.reweighting import write_reweighting
 from metaopt.report.tables import trial_rows, write_csv
 from metaopt.search import Result, Trial
 
@@ -13,6 +14,7 @@ def write_search_files(result: Result, folder: Path) -> None:
     write_csv(folder / "trials.csv", trial_rows(result.trials))
     for name, rows in result.tables.items():
         write_csv(folder / "tables" / f"{name}.csv", rows)
+    write_reweighting(result, folder)
     if description := result.model.describe():
         write_text(folder / "classifier.txt", description + "\n")
 

@@ -20,6 +20,23 @@ class Tested:
     response: Any = field(repr=False)
 
 
+@dataclass(frozen=True)
+class Weights:
+    """How many training rows of each class have each weight. Rows sampled out are left out."""
+
+    positive: Mapping[float, int]
+    negative: Mapping[float, int]
+
+    @property
+    def positive_share(self) -> float:
+        """Of all weight: a row of weight 2 counts as two rows."""
+        positive, negative = (
+            sum(weight * rows for weight, rows in side.items())
+            for side in (self.positive, self.negative)
+        )
+        return positive / (positive + negative)
+
+
 @dataclass(frozen=True, repr=False)
 class Result:
     best: Trial
@@ -30,6 +47,10 @@ class Result:
     # The best candidate's scores by kind. Those that it was chosen by are optimistic.
     scores: Mapping[str, float]
     test: Tested | None = None
+    # Where the training score chose the winner, the same of the candidate that it set out from.
+    start_scores: Mapping[str, float] = field(default_factory=dict)
+    # Where the search tried weights, the best candidate's: without its steps, and with them.
+    weights: tuple[Weights, Weights] | None = None
     run_id: str | None = None  # in MLflow
 
     def __repr__(self) -> str:

@@ -10,6 +10,7 @@ from metaopt.metrics import Counts
 from metaopt.search.memo import Memo
 from metaopt.search.model import Model
 from metaopt.search.problem import Problem
+from metaopt.search.result import Weights
 from metaopt.search.splits import Split
 from metaopt.space import Candidate, Step, Values
 from metaopt.tasks import Prepared, Rows, Units, sampling
@@ -63,6 +64,19 @@ class Trainer:
             mine = rows.ids[places] == ids
             np.add.at(weights, places[mine], increments[mine])
         return weights
+
+    def weight_counts(self, candidate: Candidate) -> Weights:
+        """The weights of the candidate's fit on all training data."""
+        train = self._problem.task.training
+        labels = self._rows(candidate.values, train, train).labels.astype(bool)
+        weights = self.weights(candidate, train)
+        weights = np.ones(len(labels)) if weights is None else weights.round(9)  # 0.1 + 0.2 is 0.3
+
+        def tally(rows: Mask) -> dict[float, int]:
+            distinct, counts = np.unique(weights[rows & (weights > 0)], return_counts=True)
+            return dict(zip(distinct.tolist(), counts.tolist(), strict=True))
+
+        return Weights(tally(labels), tally(~labels))
 
     def _prepared(self, train: Units) -> Prepared:
         return self._preparations.get(train, lambda: self._problem.task.prepare(train, self._seed))

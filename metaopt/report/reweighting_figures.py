@@ -1,0 +1,117 @@
+"""The figures of MMST: its search tree, its tuning curves and the weights that it ends with."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, NullLocator
+
+from metaopt.report.plotting import COLOURS, GREY, INK, add_legend, new_figure
+from metaopt.report.search_tree import State
+from metaopt.search.result import Weights
+
+Rows = Sequence[Mapping[str, Any]]
+
+_PLACES = {"train": "the training data", "holdout": "held-out data"}
+_TUNED = {"beam_size": ("Beam size M", "δ", "delta"), "delta": ("Step δ", "M", "beam_size")}
+_MOST_BARS = 12
+_MOST_LABELS = 14
+
+
+def tree(states: Sequence[State], metric: str) -> Figure:
+    """Each state at its depth and score, joined to its parent."""
+    figure, (axes,) = new_figure(f"Search tree: {len(states)} states")
+    points = np.array([(state.depth, 100 * state.score) for state in states])
+    steps = dict.fromkeys(state.step for state in states if state.step)
+    for step, colour in zip(steps, cycle(COLOURS)):
+        born = [state for state in states if state.step == step]
+        edges = [points[[state.parent or 0, state.number]] for state in born]
+        axes.add_collection(LineCollection(edges, colors=colour, linewidths=0.8, alpha=0.6))
+        words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", step).lower()
+        own = points[[state.number for state in born]]
+        axes.plot(*own.T, "o", color=colour, markersize=4, label=f"More weight on {words}")
+
+    path = [next(state for state in states if state.is_best)]
+    while (parent := path[-1].parent) is not None:
+        path.append(states[parent])
+    way = points[[state.number for state in path]]
+    axes.plot(*way.T, "o-", color=INK, markersize=8, fillstyle="none", label="Path to the best")
+    for depth, score in way if points[:, 0].max() < _MOST_LABELS else way[[0, -1]]:
+        _label(axes, f"{score:.1f}", depth, score)
+
+    axes.margins(y=0.1)
+    axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    axes.set_xlabel("Steps from the start")
+    _score_axis(axes, metric, states[0].scored_on)
+    add_legend(figure, axes)
+    return figure
+
+
+def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
+    """Figures 3 and 4 of Zhao and Ng (2010). A spent budget may leave only the first."""
+    settings = list(dict.fromkeys(row["tuning"] for row in curves))
+    figure, panels = new_figure("Tuning MMST", len(settings))
+    for axes, setting in zip(panels, settings, strict=True):
+        rows = [row for row in curves if row["tuning"] == setting]
+        points = np.array(sorted((row[setting], 100 * row["score"]) for row in rows))
+        axes.plot(*points.T, "o-", color=COLOURS[0], markersize=4, label="MMST")
+        best = max(rows, key=lambda row: row["score"])
+        ring = best[setting], 100 * best["score"]
+        axes.plot(*ring, "o", color=INK, markersize=10, fillstyle="none", label="Best")
+        for row, colour, dashes in zip(baselines, COLOURS[1:], ("--", ":"), strict=False):
+            axes.axhline(100 * row["score"], color=colour, linestyle=dashes, label=row["baseline"])
+        name, symbol, fixed = _TUNED[setting]
+        axes.set_xlabel(f"{name}, at {symbol} = {best[fixed]:g}")
+        axes.margins(y=0.1)
+        if setting == "beam_size":
+            axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
+    panels[-1].sharey(panels[0])
+    panels[0].autoscale(axis="y")
+    _score_axis(panels[0], metric, curves[0]["scored_on"])
+    add_legend(figure, panels[0])
+    return figure
+
+
+def weights(before: Weights, after: Weights) -> Figure:
+    """The rows of each class by their final weight, and what that does to the skew."""
+    figure, (counts, shares) = new_figure("Final instance weights", 2)
+    counts.set_position((0.13, 0.13, 0.55, 0.69))
+    shares.set_position((0.79, 0.13, 0.18, 0.69))
+
+    edges = np.array(sorted({*after.positive, *after.negative}))
+    names = [f"{weight:.3g}" for weight in edges]
+    if len(edges) > _MOST_BARS:
+        edges = np.geomspace(edges[0], edges[-1], _MOST_BARS, endpoint=False)
+        names = [f"{edge:.3g}+" for edge in edges]
+    sides = (-0.2, "Positive rows", after.positive), (0.2, "Negative rows", after.negative)
+    for (shift, label, side), colour in zip(sides, COLOURS, strict=False):
+        bins = np.searchsorted(edges, list(side), side="right") - 1
+        rows = np.bincount(bins, list(side.values()), len(edges))
+        places = np.arange(len(edges)) + shift
+        bars = counts.bar(places, rows, 0.4, color=colour, label=label, log=True)
+        if len(edges) <= _MOST_BARS // 2:
+            counts.bar_label(bars, [f"{n:,.0f}" if n else "" for n in rows], fontsize="x-small")
+    counts.set_xticks(range(len(edges)), names, fontsize="small")
+    counts.yaxis.set_minor_locator(NullLocator())
+    counts.yaxis.set_major_formatter("{x:,.0f}")
+    counts.set(xlabel="Weight", ylabel="Rows (log scale)", ylim=(0.5, None))
+    add_legend(figure, counts)
+
+    heights = [100 * before.positive_share, 100 * after.positive_share]
+    shares.bar_label(shares.bar(["Before", "After"], heights, color=[GREY, COLOURS[0]]), fmt="%.2f")
+    shares.set_ylabel("Positives' share of all weight (%)")
+    return figure
+
+
+def _score_axis(axes: Axes, metric: str, scored_on: str) -> None:
+    axes.set_ylabel(f"{metric} on {_PLACES.get(scored_on, scored_on)} (%)", parse_math=False)
+    axes.ticklabel_format(axis="y", useOffset=False)
+
+
+def _label(axes: Axes, text: str, x: float, y: float) -> None:
+    axes.annotate(text, (x, y), (0, 8), textcoords="offset points", ha="center", fontsize="small")
