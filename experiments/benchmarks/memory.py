@@ -92,6 +92,7 @@ def main() -> None:
     parser.add_argument("--rows", type=int, help="training pairs (speed 171,081; parity 3,000)")
     parser.add_argument("--queries", type=int, help="pairs to classify (speed 20,000; parity 500)")
     parser.add_argument("--weighting", default="gain_ratio", help="for speed")
+    parser.add_argument("--nominal", action="store_true", help="take numbers as symbols too")
     arguments = parser.parse_args()
 
     load, rows, queries = (
@@ -99,6 +100,8 @@ def main() -> None:
     )
     train = load(arguments.gum / NEWS, arguments.rows or rows)
     test = load(arguments.gum / OTHER_DOCUMENTS, arguments.queries or queries)
+    if arguments.nominal:  # timbl's default, and far quicker for it
+        train = train._replace(nominal=[True] * len(train.nominal))
     print(f"training: {train}\nqueries: {test}", flush=True)
     with tempfile.TemporaryDirectory() as folder:
         if arguments.measure == "speed":
