@@ -29,12 +29,16 @@ def trial_rows(trials: Sequence[Trial]) -> list[Row]:
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:
+    write_text(path, csv_text(rows))
+
+
+def csv_text(rows: Sequence[Row]) -> str:
     columns = list(dict.fromkeys(column for row in rows for column in row))
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(map(_as_text, columns))
     writer.writerows([_as_text(row.get(column)) for column in columns] for row in rows)
-    write_text(path, text.getvalue())
+    return text.getvalue()
 
 
 def _as_text(cell: Value) -> Value:

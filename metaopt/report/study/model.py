@@ -29,6 +29,8 @@ class StoredSearch:
     method: str  # the strategy's own name, whatever its title
     seed: int
     fold: int | None
+    folder: str
+    is_raced: bool
     seconds: float
     scored_on: str
     scores: dict[str, float]  # the winner's, by kind
@@ -59,6 +61,12 @@ class System:
     def title(self) -> str:
         return f"{self.learner}, {self.strategy or 'optimised'}"
 
+    @property
+    def chosen(self) -> str | None:
+        """The strategy of all its searches, if they share one."""
+        strategies = {search.strategy for search in self.searches}
+        return strategies.pop() if len(strategies) == 1 else None
+
     def mean(self, kind: str) -> float | None:
         scores = [search.scores[kind] for search in self.searches if kind in search.scores]
         return fmean(scores) if len(scores) == len(self.searches) else None
@@ -75,6 +83,11 @@ class System:
 class Dataset:
     name: str | None
     searches: Sequence[StoredSearch]
+    significance: dict[str, Any] | None = None  # None until the run has finished
+
+    @cached_property
+    def rounds(self) -> set[Round]:
+        return {search.round for search in self.searches}
 
     @cached_property
     def validation(self) -> str:
@@ -112,6 +125,18 @@ class Dataset:
                 chosen[learner] = System(learner, None, best)
         return chosen
 
+    def recording(self, table: str, *columns: str) -> list[System]:
+        """Those with such a table in every round. Another strategy's may merely share its name."""
+
+        def fits(search: StoredSearch) -> bool:
+            rows = search.tables.get(table, [])
+            is_numeric = all(isinstance(v, int | float) for row in rows for v in row.values())
+            is_validated = any(trial.scored_on == self.validation for trial in search.trials)
+            has_columns = all(set(columns) <= row.keys() for row in rows)
+            return bool(rows) and is_numeric and is_validated and has_columns
+
+        return [system for system in self.systems if all(map(fits, system.searches))]
+
     def ranked(self, systems: Iterable[System]) -> list[tuple[System, float]]:
         """By validation score, the best first. Test scores never rank anything."""
         scored = [(s, score) for s in systems if (score := s.mean(self.validation)) is not None]
@@ -130,7 +155,8 @@ class Study:
     @cached_property
     def datasets(self) -> list[Dataset]:
         by_name = grouped(self.searches, lambda search: search.dataset)
-        return [Dataset(name, _whole_rounds(searches)) for name, searches in by_name.items()]
+        tests = {each["dataset"]: each for each in self.results["significance"] or ()}
+        return [Dataset(name, _whole_rounds(own), tests.get(name)) for name, own in by_name.items()]
 
 
 def grouped(

@@ -1,16 +1,102 @@
-"""The HTML page."""
+"""The HTML page, which holds all its figures and downloads, and the same as files beside it."""
 
-from html import escape
+import re
+from base64 import b64encode
+from importlib.resources import files
 from pathlib import Path
 
-from metaopt.corpus.storage import write_text
-from metaopt.report.closing import closing_table
+from jinja2 import Environment, StrictUndefined
+
+from metaopt.corpus.storage import write_bytes, write_text
+from metaopt.digests import digest
+from metaopt.report.study.blocks import Picture, Table
+from metaopt.report.study.drawing import figure_style
+from metaopt.report.study.exports import as_csv, as_latex
+from metaopt.report.study.model import Study
+from metaopt.report.study.outline import outline
 from metaopt.report.study.storage import load_study
+from metaopt.report.study.wording import counted, rounds_of
+
+PAGE, EXPORTS = "report.html", "report"
+_MEDIA = {
+    ".svg": "image/svg+xml",
+    ".pdf": "application/pdf",
+    ".csv": "text/csv;charset=utf-8",
+    ".tex": "application/x-tex",
+}
 
 
 def write_report(folder: Path) -> Path:
-    results = load_study(folder).results
-    page = folder.absolute() / "report.html"
-    head = f'<!doctype html><meta charset="utf-8"><title>{escape(results["name"])}</title>'
-    write_text(page, f"{head}<pre>{escape(closing_table(results))}</pre>\n")
+    """Write the page and its exports into an experiment's output folder."""
+    study, exports = load_study(folder), _Exports()
+    environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__}
+    template = environment.from_string(_asset("page.html"))
+    with figure_style():
+        html = template.render(
+            study=study,
+            facts=_facts(study),
+            sections=list(outline(study)),
+            export=exports.add,
+            style=_asset("page.css"),
+        )
+    exports.write(folder / EXPORTS)
+    write_text(page := folder.absolute() / PAGE, html)
     return page
+
+
+class _Exports:
+    def __init__(self) -> None:
+        self._files: dict[str, bytes] = {}
+
+    def add(self, block: Table | Picture, dataset: str | None) -> dict[str, str]:
+        """The block's files by name, each as an address that holds its content."""
+        stem = block.name if dataset is None else f"{block.name}-{_file_name(dataset)}"
+        if isinstance(block, Table):
+            contents = {"csv": as_csv(block).encode(), "tex": as_latex(block, stem).encode()}
+        else:
+            contents = block.files
+        own = {f"{stem}.{suffix}": content for suffix, content in contents.items()}
+        self._files |= own
+        return {
+            name: f"data:{_MEDIA[Path(name).suffix]};base64,{b64encode(content).decode()}"
+            for name, content in own.items()
+        }
+
+    def write(self, folder: Path) -> None:
+        """An export of an earlier report must not pass for one of this. Other files stay."""
+        index = folder / ".exports"
+        earlier = set(index.read_text().split()) if index.is_file() else set()
+        for path in folder.glob("*"):
+            if path.name in earlier - self._files.keys():
+                path.unlink()
+        for name, content in self._files.items():
+            write_bytes(folder / name, content)
+        write_text(index, "\n".join(self._files) + "\n")
+
+
+def _facts(study: Study) -> list[str]:
+    results, searches = study.results, study.searches
+    beta = results["settings"]["metric"].get("beta", 1)
+    facts = [
+        f"{results['metric']}{'' if beta == 1 else f' at β = {beta:g}'}, in percent",
+        searches[0].problem.get("matching", ""),
+        counted(len(study.datasets), "data set") if len(study.datasets) > 1 else "",
+        counted(len({search.learner for search in searches}), "learner"),
+        rounds_of(study.datasets[0]),
+        counted(sum(len(search.trials) for search in searches), "trial"),
+    ]
+    return [fact for fact in facts if fact]
+
+
+def _slug(text: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", text.lower()).strip("-")[:40]
+
+
+def _file_name(name: str) -> str:
+    """Two names never share one."""
+    return name if _slug(name) == name else f"{_slug(name)}-{digest(name)[:6]}".lstrip("-")
+
+
+def _asset(name: str) -> str:
+    return files("metaopt.report.study").joinpath(name).read_text(encoding="utf-8")

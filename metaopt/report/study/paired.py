@@ -19,24 +19,27 @@ from metaopt.progress import track
 from metaopt.report.study.model import Dataset, System, grouped
 
 LEVEL = 0.05
-_ROUNDS, _FEWEST_ROUNDS = 10_000, 2_000
+_SHUFFLES, _FEWEST_SHUFFLES = 10_000, 2_000
 
 
 def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
     """Each system's test score by seed, and one family of tests."""
-    systems = [*dataset.systems, *dataset.optimised.values()]
+    systems, pairs = [*dataset.systems, *dataset.optimised.values()], _pairs(dataset)
+    found = {"dataset": dataset.name, "per_document": metric.per_document, "pairs": len(pairs)}
     if any(search.test_counts is None for search in dataset.searches):
-        return {"dataset": dataset.name, "units": 0, "scores": [], "tests": []}
-    scores = [
-        {**_named(system), "by_seed": [metric.score(c.sum(axis=0)) for c in _counts(system)]}
+        return found | {"units": 0, "scores": [], "tests": []}
+    scores: list[dict[str, Any]] = [
+        {**named(system), "by_seed": [metric.score(c.sum(axis=0)) for c in _counts(system)]}
         for system in systems
     ]
     units = len(_counts(systems[0])[0])
-    pairs = _pairs(dataset) if metric.per_document and units > 1 else []
-    tests = [_test(metric, *pair) for pair in track(pairs, "Significance", unit="test")]
+    pairs = pairs if metric.per_document and units > 1 else []
+    # Enough shuffles that the correction cannot rule out significance.
+    shuffles = max(_SHUFFLES // len(scores[0]["by_seed"]), _FEWEST_SHUFFLES, 100 * len(pairs))
+    tests = [_test(metric, shuffles, *pair) for pair in track(pairs, "Significance", unit="test")]
     for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
         test["p_holm"] = adjusted
-    return {"dataset": dataset.name, "units": units, "scores": scores, "tests": tests}
+    return found | {"units": units, "scores": scores, "tests": tests}
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -61,21 +64,24 @@ def _pairs(dataset: Dataset) -> list[tuple[str, System, System]]:
         pairs += [(question, first, second) for first, second in combinations(order, 2)]
     for learner, default in dataset.defaults.items():
         others = [s for s in dataset.systems if s.learner == learner and s is not default]
+        if (best := dataset.optimised.get(learner)) and best.chosen is None:
+            others.append(best)
         pairs += [("gain", system, default) for system in others]
     return pairs
 
 
-def _test(metric: Metric, question: str, first: System, second: System) -> dict[str, Any]:
+def _test(
+    metric: Metric, shuffles: int, question: str, first: System, second: System
+) -> dict[str, Any]:
     ours, theirs = _counts(first), _counts(second)
-    rounds = max(_ROUNDS // len(ours), _FEWEST_ROUNDS)
     with warnings.catch_warnings(action="ignore", category=Notice):  # the report says it, once
         found = significance(
-            _MeanOverSeeds(metric, len(ours)), np.hstack(ours), np.hstack(theirs), rounds=rounds
+            _MeanOverSeeds(metric, len(ours)), np.hstack(ours), np.hstack(theirs), rounds=shuffles
         )
-    return {"question": question, "first": _named(first), "second": _named(second), **asdict(found)}
+    return {"question": question, "first": named(first), "second": named(second), **asdict(found)}
 
 
-def _named(system: System) -> dict[str, str | None]:
+def named(system: System) -> dict[str, str | None]:
     return {"learner": system.learner, "strategy": system.strategy}
 
 

@@ -41,7 +41,8 @@ def load_study(folder: Path) -> Study:
         )
     results = _read(folder / RESULTS)
     try:
-        searches = [_search(folder, entry) for entry in results["results"]]
+        race = {"is_raced": results["settings"]["validation"]["racing"]}
+        searches = [_search(folder, entry | race) for entry in results["results"]]
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder}: its results are incomplete ({error!r}). {_MEND}") from error
     return Study(results, searches)

@@ -1,0 +1,54 @@
+"""The sections in their order."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+
+from metaopt.progress import track
+from metaopt.report.study.blocks import Block, Gap
+from metaopt.report.study.model import Dataset, Study
+from metaopt.report.study.sections import curves, features, scores, skew, winners
+from metaopt.report.study.sections.answer import answer
+from metaopt.report.study.sections.sources import sources
+from metaopt.report.study.sections.spread import spread
+
+Parts = dict[str | None, list[Block]]  # by data set; None for what holds of all
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    parts: Parts
+
+
+def outline(study: Study) -> Iterator[Section]:
+    """A section with nothing to show gives way to a sentence near the end."""
+
+    def each(build: Callable[[Dataset], Iterable[Block]]) -> Callable[[], Parts]:
+        return lambda: {dataset.name: list(build(dataset)) for dataset in study.datasets}
+
+    builders: dict[str, Callable[[], Parts]] = {
+        "The answer": each(answer),
+        "Scores": each(scores.scores),
+        "Significance": each(scores.tests),
+        "Spread within a learner": lambda: {None: list(spread(study.datasets))},
+        "Sources of variance": each(sources),
+        "Best so far": each(curves.best_so_far),
+        "Fitness by generation": each(curves.generations),
+        "Down-sampling": each(skew.downsampling),
+        "Loss ratio": each(skew.loss_ratio),
+        "Feature selection": each(features.selection),
+        "Surviving features": each(features.survival),
+        "Rules and trees": each(winners.winners),
+    }
+    gaps: list[Block] = []
+    for title, build in track(builders.items(), "Report", unit="section"):
+        parts = build()
+        blocks = [block for own in parts.values() for block in own]
+        if all(isinstance(block, Gap) for block in blocks) and len(set(blocks)) == 1:
+            gaps.append(blocks[0])
+        else:
+            yield Section(title, parts)
+    if gaps:
+        yield Section("What this experiment cannot say", {None: gaps})
+    setup: list[Block] = [*map(winners.problem, study.datasets), winners.settings(study.results)]
+    yield Section("Set-up", {None: setup})

@@ -1,0 +1,106 @@
+"""How the searches went: best so far, and fitness by generation."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+
+from metaopt.report.plotting import COLOURS, GREY
+from metaopt.report.study.blocks import Block, Gap, Picture
+from metaopt.report.study.drawing import add_legend, label, panels, picture, stroke
+from metaopt.report.study.model import Dataset, StoredSearch, System
+from metaopt.report.study.variance import Floats
+from metaopt.report.study.wording import PLACES, averaged
+
+_CLOCKS = ("Trials", "Seconds")
+
+
+def best_so_far(dataset: Dataset) -> Iterator[Block]:
+    """One figure for each kind of score, since they do not compare."""
+    by_kind = {
+        kind: [s for s in dataset.systems if all(_scored(each, kind) > 1 for each in s.searches)]
+        for kind in (dataset.validation, "train")
+    }
+    if not any(by_kind.values()):
+        yield Gap("Best-so-far curves need a search. Add a strategy such as genetic or optuna.")
+    yield from (_progress(dataset, kind, systems) for kind, systems in by_kind.items() if systems)
+
+
+def _scored(search: StoredSearch, kind: str) -> int:
+    return sum(trial.scored_on == kind and trial.score is not None for trial in search.trials)
+
+
+def _progress(dataset: Dataset, kind: str, systems: Sequence[System]) -> Picture:
+    learners = list(dict.fromkeys(system.learner for system in systems))
+    strategies = list(
+        dict.fromkeys(s.strategy for s in dataset.systems if s not in dataset.defaults.values())
+    )
+    figure, grid = panels(2 * len(learners), columns=2, height=2.0)
+    legend: dict[str, Artist] = {}
+    for system in systems:
+        row, look = learners.index(system.learner), stroke(strategies.index(system.strategy))
+        for column, clock in enumerate(_CLOCKS):
+            axes = grid[2 * row + column]
+            times, scores = mean_best(system.searches, kind, clock)
+            (legend[str(system.strategy)],) = axes.step(times, 100 * scores, where="post", **look)
+            axes.set(xlabel=clock, title="" if column else label(system.learner))
+    for axes in grid[::2]:
+        axes.locator_params(axis="x", integer=True)
+    add_legend(figure, legend)
+    figure.supylabel(f"Best score on {kind} (%)", fontsize="medium")
+    caption = (
+        f"The best score so far on {PLACES[kind]}, by trials and by seconds. It is optimistic, "
+        "and more so the longer a search runs."
+    )
+    return picture(f"best-so-far-{kind}", caption + averaged(dataset), figure)
+
+
+def mean_best(searches: Sequence[StoredSearch], kind: str, clock: str) -> tuple[Floats, Floats]:
+    """From when every search has a score. One that has ended keeps its last."""
+    curves = []
+    for search in searches:
+        points = sorted(
+            (number if clock == "Trials" else trial.elapsed, trial.score)
+            for number, trial in enumerate(search.trials, 1)
+            if trial.scored_on == kind and trial.score is not None
+        )
+        times, scores = np.array(points).T
+        curves.append((times, np.maximum.accumulate(scores)))
+    every = np.unique(np.concatenate([times for times, _ in curves]))
+    every = every[every >= max(times[0] for times, _ in curves)]
+    held = [best[np.searchsorted(times, every, side="right") - 1] for times, best in curves]
+    return every, np.mean(held, axis=0)
+
+
+def generations(dataset: Dataset) -> Iterator[Block]:
+    systems = dataset.recording("generations", "best", "mean", "worst")
+    if not systems:
+        yield Gap("Fitness by generation needs the strategy genetic, and budget for a generation.")
+        return
+    figure, grid = panels(len(systems))
+    for axes, system in zip(grid, systems, strict=True):
+        legend = _draw_generations(axes, system)
+    add_legend(figure, legend)
+    figure.supylabel(f"Score on {dataset.validation} (%)", fontsize="medium")
+    caption = (
+        f"The fitness of each generation on {PLACES[dataset.validation]}. Selection makes the "
+        "later ones optimistic."
+    )
+    yield picture("generations", caption + averaged(dataset), figure)
+
+
+def _draw_generations(axes: Axes, system: System) -> dict[str, Artist]:
+    tables = [search.tables["generations"] for search in system.searches]
+    count = min(map(len, tables))
+    rows = [[(r["best"], r["mean"], r["worst"]) for r in table[:count]] for table in tables]
+    best, mean, worst = 100 * np.mean(rows, axis=0).T
+    numbers = np.arange(count)
+    axes.fill_between(numbers, worst, best, color=COLOURS[0], alpha=0.1, lw=0)
+    axes.set(xlabel="Generation", title=label(system.title))
+    axes.locator_params(axis="x", integer=True)
+    return {
+        "best": axes.plot(numbers, best, ".-", color=COLOURS[0])[0],
+        "mean": axes.plot(numbers, mean, ".--", color=COLOURS[1])[0],
+        "worst": axes.plot(numbers, worst, ".:", color=GREY)[0],
+    }

@@ -1,0 +1,102 @@
+"""The winners' scores, and the tests of their differences."""
+
+from collections.abc import Iterator
+from statistics import fmean, stdev
+from typing import Any
+
+from metaopt.report.study.blocks import (
+    Block,
+    Cell,
+    Gap,
+    Number,
+    Table,
+    difference,
+    probability,
+    score,
+)
+from metaopt.report.study.evidence import Evidence
+from metaopt.report.study.model import Dataset, System
+from metaopt.report.study.paired import LEVEL, units_needed
+from metaopt.report.study.wording import KINDS, averaged, counted
+
+_QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Against default"}
+
+
+def scores(dataset: Dataset) -> Iterator[Block]:
+    evidence = Evidence(dataset)
+    note = averaged(dataset)
+    if any(fold is not None for _, fold in dataset.rounds):
+        note += " Test scores are pooled over the outer folds."
+    if len(dataset.learners) > 1 and dataset.optimised:
+        caption = (
+            "Each learner at its defaults and after optimisation. Optimised is the strategy with "
+            "the best validation score, chosen anew for each seed and outer fold."
+        )
+        yield Table("learners", caption + note, [_learner(evidence, n) for n in dataset.learners])
+    caption = "Each strategy's winner, in percent. Scores compare down a column, never across."
+    yield Table("scores", caption + note, [_system(evidence, each) for each in dataset.systems])
+
+
+def _learner(evidence: Evidence, learner: str) -> dict[str, Cell]:
+    dataset, kind = evidence.dataset, evidence.dataset.validation
+    default, best = dataset.defaults.get(learner), dataset.optimised.get(learner)
+    chosen = dict.fromkeys(search.strategy for search in best.searches) if best else ()
+    return {
+        "Learner": learner,
+        "Chosen strategy": ", ".join(chosen) or None,
+        f"Default, {kind}": score(default and default.mean(kind)),
+        f"Optimised, {kind}": score(best and best.mean(kind), is_optimistic=True),
+        "Default, test": score(default and evidence.score(default)),
+        "Optimised, test": score(best and evidence.score(best)),
+    }
+
+
+def _system(evidence: Evidence, system: System) -> dict[str, Cell]:
+    seconds, by_seed = fmean(s.seconds for s in system.searches), evidence.by_seed(system)
+    kinds = [kind for kind in KINDS if kind != "holdout"]  # each strategy has its own
+    return {
+        "Learner": system.learner,
+        "Strategy": system.strategy,
+        "Trials": round(fmean(len(search.trials) for search in system.searches)),
+        "Seconds": Number(round(seconds, 3), f"{seconds:.1f}"),
+        **{KINDS[kind]: score(system.mean(kind), system.is_optimistic(kind)) for kind in kinds},
+        "Test": score(evidence.score(system)),
+        "SD over seeds": score(stdev(by_seed)) if len(by_seed) > 1 else None,
+    }
+
+
+def tests(dataset: Dataset) -> Iterator[Block]:
+    evidence = Evidence(dataset)
+    if evidence.obstacle:
+        yield Gap(evidence.obstacle)
+    if not evidence.tests:
+        return
+    caption = (
+        f"First minus second on {counted(evidence.units, f'test {dataset.unit}')}, in points. p is "
+        f"from a two-sided paired randomisation test, and Holm's p corrects it for the "
+        f"{counted(len(evidence.tests), 'test')} here; below {LEVEL} is significant."
+    )
+    if evidence.units >= units_needed(1):
+        caption += " Low and high bound an uncorrected 95% bootstrap interval."
+    if len({seed for seed, _ in dataset.rounds}) > 1:
+        caption += f" The mean over seeds is tested: a {dataset.unit} counts once."
+    if any(fold is not None for _, fold in dataset.rounds):
+        caption += " Outer folds share training data, which the test does not allow for."
+    yield Table("significance", caption, [_test(evidence, test) for test in evidence.tests])
+
+
+def _test(evidence: Evidence, test: dict[str, Any]) -> dict[str, Cell]:
+    first, second = test["first"], test["second"]
+    is_gain, has_interval = test["question"] == "gain", evidence.units >= units_needed(1)
+    verdict = "yes" if evidence.is_significant(test) else "no"
+    return {
+        "Question": _QUESTIONS[test["question"]],
+        "First": first["learner"] + (f", {first['strategy'] or 'optimised'}" if is_gain else ""),
+        "Second": second["learner"] + (f", {second['strategy']}" if is_gain else ""),
+        "Difference": difference(test["difference"]),
+        "Low": difference(test["low"]) if has_interval else None,
+        "High": difference(test["high"]) if has_interval else None,
+        "p": probability(test["p"]),
+        "Holm's p": probability(test["p_holm"]),
+        "Significant": None if evidence.obstacle else verdict,
+    }

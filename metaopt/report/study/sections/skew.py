@@ -1,0 +1,78 @@
+"""Down-sampling and the loss ratio: figure 3 and table 2 of Hoste and Daelemans."""
+
+from collections.abc import Iterator
+from statistics import fmean
+
+from matplotlib.artist import Artist
+
+from metaopt.report.study.blocks import Block, Cell, Gap, Number, Table, score
+from metaopt.report.study.drawing import add_legend, label, panels, picture, stroke
+from metaopt.report.study.evidence import Evidence
+from metaopt.report.study.model import Dataset, System
+from metaopt.report.study.wording import PLACES, averaged
+
+
+def downsampling(dataset: Dataset) -> Iterator[Block]:
+    systems = dataset.recording("downsampling", "negatives", "score")
+    if not systems:
+        yield Gap("Down-sampling curves need the strategy downsample.")
+        return
+    figure, grid = panels(len(systems))
+    legend: dict[str, Artist] = {}
+    for axes, system in zip(grid, systems, strict=True):
+        rows = _mean_rows(system, "downsampling", "negatives")
+        kept = [100 * row["negatives"] for row in rows]
+        for number, measure in enumerate(("score", "recall", "precision")):
+            if all(measure in row for row in rows):
+                look = stroke(number) | {"marker": ".", "linewidth": 1 if number else 2}
+                (legend[measure],) = axes.plot(kept, [100 * row[measure] for row in rows], **look)
+        axes.set(xlim=(104, 0), xlabel="Negatives kept (%)", title=label(system.title))
+    add_legend(figure, legend)
+    figure.supylabel(f"On {dataset.validation} (%)", fontsize="medium")
+    caption = (
+        f"Scores on {PLACES[dataset.validation]} as negative training rows are dropped. The "
+        "scored rows keep their class distribution."
+    )
+    yield picture("downsampling", caption + averaged(dataset), figure)
+
+
+def loss_ratio(dataset: Dataset) -> Iterator[Block]:
+    systems = dataset.recording("loss_ratio", "loss_ratio", "score")
+    if not systems:
+        yield Gap("The loss-ratio table needs the strategy loss-ratio, with the learner ripper.")
+        return
+    caption = (
+        f"The highest and lowest score on {PLACES[dataset.validation]} as the loss ratio falls "
+        "from 1, and the test score of the sweep's winner."
+    )
+    rows = [_extremes(dataset, system) for system in systems]
+    yield Table("loss-ratio", caption + averaged(dataset), rows)
+
+
+def _extremes(dataset: Dataset, system: System) -> dict[str, Cell]:
+    rows = _mean_rows(system, "loss_ratio", "loss_ratio")
+    scores = {round(row["loss_ratio"], 6): row["score"] for row in rows}
+    high, low = max(scores, key=scores.__getitem__), min(scores, key=scores.__getitem__)
+    return {
+        "Learner": system.learner,
+        "Strategy": system.strategy,
+        "At ratio 1": score(scores.get(1.0)),
+        "High": score(scores[high], is_optimistic=True),
+        "Ratio of high": Number(high, f"{high:g}"),
+        "Low": score(scores[low]),
+        "Ratio of low": Number(low, f"{low:g}"),
+        "Test": score(Evidence(dataset).score(system)),
+    }
+
+
+def _mean_rows(system: System, table: str, setting: str) -> list[dict[str, float]]:
+    """The settings that every round tried. Balance, which differs by outer fold, counts as one."""
+    rounds = [
+        {row[setting] if round(row[setting], 2) == row[setting] else None: row for row in rows}
+        for rows in (search.tables[table] for search in system.searches)
+    ]
+    return [
+        {column: fmean(each[key][column] for each in rounds) for column in row}
+        for key, row in rounds[0].items()
+        if all(key in each for each in rounds)
+    ]
