@@ -13,6 +13,7 @@ from metaopt.cli.report import report
 from metaopt.cli.resolve import resolve
 from metaopt.cli.run import demo, run
 from metaopt.cli.score import score
+from metaopt.cli.ui import ui
 from metaopt.errors import Notice, UserError
 
 app = typer.Typer(
@@ -26,6 +27,7 @@ app.command()(run)
 app.command()(score)
 app.command()(resolve)
 app.command()(report)
+app.command()(ui)
 app.command("list")(list_parts)
 app.command()(convert)
 app.add_typer(corpus, name="corpus")

@@ -1,6 +1,7 @@
 """What an experiment leaves in its output folder."""
 
 import json
+import threading
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
@@ -13,10 +14,12 @@ from metaopt.errors import UserError, notify
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
 from metaopt.report.search_files import write_search_files
-from metaopt.report.study.page import write_report
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, store_search
 from metaopt.search import Problem, Result
+from metaopt.tracking.store import Store, tracking_uri
+
+_PATIENCE_SECONDS = 10.0  # for each upload to MLflow
 
 
 class Results:
@@ -72,11 +75,17 @@ class Results:
         self._write()
 
     def finish(self) -> dict[str, Any]:
+        """Test the differences, write the report, and log it."""
+        from metaopt.report.study.page import write_report  # and with it matplotlib
+
         datasets = load_study(self._out).datasets
         self._significance = [paired_tests(each, self._experiment.metric) for each in datasets]
         self._write()
         self._report = str(write_report(self._out))
-        return self._write()
+        content = self._write()
+        last = [entry for entry in self._entries if entry["fold"] == self._entries[-1]["fold"]]
+        _log_report(self._report, [entry["run_id"] for entry in reversed(last)])
+        return content
 
     def _pool(self, names: dict[str, Any], last: Result) -> None:
         """Score the responses of all outer folds as one corpus."""
@@ -111,6 +120,26 @@ class Results:
         }
         write_text(self._out / RESULTS, json.dumps(content, indent=2, default=str) + "\n")
         return content
+
+
+def _log_report(page: str, run_ids: list[str | None]) -> None:
+    """To the searches' own runs, where a later report replaces it. A silent server is left."""
+    store, waiting, errors = Store(tracking_uri()), [each for each in run_ids if each], []
+
+    def upload(run_id: str) -> None:
+        try:
+            store.client.log_artifact(run_id, page)
+        except Exception as error:  # a server that is down fails in many ways
+            errors.append(str(error)[:200])
+
+    while waiting and not errors:
+        (sender := threading.Thread(target=upload, args=[waiting.pop(0)], daemon=True)).start()
+        sender.join(_PATIENCE_SECONDS)
+        if sender.is_alive():
+            errors.append("it does not answer")
+    if errors or None in run_ids:
+        cause = f" ({errors[0]})" if errors else ""
+        notify(f"MLflow has not received the report{cause}. Run the experiment again to send it.")
 
 
 def _write_files(result: Result, folder: Path) -> dict[str, str | None]:

@@ -16,7 +16,7 @@ from scipy.linalg import helmert
 Floats = NDArray[np.float64]
 
 BETWEEN, REST = "between learners", "rest"
-FEWEST_TRIALS, MOST_TRIALS = 30, 200  # of each learner
+FEWEST_TRIALS, MOST_TRIALS = 50, 200  # of each learner
 _BLOCKS, _ITERATIONS, _FURTHER_ITERATIONS = 8, 80, 20
 
 

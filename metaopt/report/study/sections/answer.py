@@ -1,6 +1,7 @@
 """The answer in words. Validation names every winner; the test data only confirms or not."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from metaopt.report.study.blocks import Block, Finding, difference, probability
 from metaopt.report.study.evidence import Evidence
@@ -27,8 +28,8 @@ def _at_defaults(dataset: Dataset) -> tuple[str, str]:
     text = _scores(dataset, ranking)
     if len(ranking) > 1:
         return _headline(ranking), text + _left_out(dataset, ranking, "the strategy default")
-    mend = "Add another under [[learners]]" if len(dataset.learners) == 1 else "Run default for all"
-    return "One learner, so no winner", f"{text} {mend} to compare them."
+    mend = "another under [[learners]]" if len(dataset.learners) == 1 else "default for them all"
+    return "One learner, so no winner", f"{text} To compare learners, add {mend}."
 
 
 def _after_optimisation(dataset: Dataset) -> tuple[str, str]:
@@ -50,7 +51,7 @@ def _after_optimisation(dataset: Dataset) -> tuple[str, str]:
     methods = {frozenset(each.strategy for each in dataset.learners[name]) for name in efforts}
     if len(methods) > 1:
         trials = listed(f"{name} {count:,}" for name, count in efforts.items())
-        text += f" The learners did not all get the same strategies (trials: {trials})."
+        text += f"\nThe learners did not all get the same strategies (trials: {trials})."
     return _headline(ranking), text + _left_out(dataset, ranking, "a search")
 
 
@@ -68,10 +69,10 @@ def _scores(dataset: Dataset, ranking: list[tuple[System, float]]) -> str:
     evidence, winner = Evidence(dataset), ranking[0][0]
     text = f"On {PLACES[dataset.validation]}, {recited(ranking)}"
     is_optimistic = winner.is_optimistic(dataset.validation)
-    text += "; that is optimistic, since the winners were chosen there." if is_optimistic else "."
+    text += " (optimistic: the settings were chosen there)." if is_optimistic else "."
     tested = [(s, score) for s, _ in ranking if (score := evidence.score(s)) is not None]
     if tested:
-        text += f" On the test data, {recited(tested)}."
+        text += f"\nOn the test data, {recited(tested)}."
         if any(score > tested[0][1] for _, score in tested) and ranking[0][1] > ranking[1][1]:
             text += " So the test data does not confirm the winner."
     return text
@@ -87,64 +88,82 @@ def _significance(dataset: Dataset) -> tuple[str, str]:
     evidence = Evidence(dataset)
     if evidence.obstacle:
         return "Cannot be said", evidence.obstacle
-    stages = {"At defaults": dataset.defaults, "After optimisation": dataset.optimised}
-    pairs = []
-    for stage, systems in stages.items():
-        if ranking := [system for system, _ in dataset.ranked(systems.values())]:
-            winner = ranking[0]
-            pairs += [(f"{stage}, {winner.learner}", r.learner, winner, r) for r in ranking[1:]]
-    if len(dataset.optimised) == 1:
-        (best,) = dataset.optimised.values()
-        if default := dataset.defaults.get(best.learner):
-            same = (s for s in dataset.systems if s.searches == best.searches)
-            pairs.append((f"Optimised, {best.learner}", "its defaults", next(same, best), default))
-    sentences, verdicts = [], []
-    for subject, rival, first, second in pairs:
-        if test := evidence.between(first, second):
-            verdicts.append(evidence.is_significant(test) and (1 if test["difference"] > 0 else -1))
-            side = "ahead of" if test["difference"] >= 0 else "behind"
-            sentences.append(
-                f"{subject} is {percent(abs(test['difference']))} points {side} {rival}: "
-                f"{'' if verdicts[-1] else 'not '}significant (p = "
-                f"{probability(test['p_holm']).text})."
-            )
-    if not sentences:
+    verdicts, lines = [], []
+    for stage, winner, rivals in _contests(dataset):
+        tests = {name: test for name, r in rivals.items() if (test := evidence.between(winner, r))}
+        if tests:
+            verdicts.append(f"{stage}: {_verdict(evidence, list(tests.values()))}")
+            margins = listed(_margin(evidence, *each) for each in tests.items())
+            lines.append(f"{stage}, {winner.learner} is {margins}.")
+    if not lines:
         return "No lead to test", "Validation names no winner over a rival. See the table of tests."
     basis = f"On {counted(evidence.units, f'test {dataset.unit}')}, with Holm's correction."
-    return _verdict(verdicts), " ".join([*sentences, basis])
+    return ". ".join(verdicts), "\n".join([*lines, basis])
 
 
-def _verdict(verdicts: list[int]) -> str:
-    """Each is 1 for a significant lead of validation's winner, -1 for a significant loss, or 0."""
-    if -1 in verdicts:
-        return "The test data contradicts validation"
-    if all(verdicts):
-        return "Yes"
-    return f"For {sum(verdicts)} of {len(verdicts)} leads" if any(verdicts) else "No"
+def _contests(dataset: Dataset) -> Iterator[tuple[str, System, dict[str, System]]]:
+    """Each stage with validation's winner and its rivals. A lone learner's is its own default."""
+    if ranking := [system for system, _ in dataset.ranked(dataset.defaults.values())]:
+        yield "At defaults", ranking[0], {rival.learner: rival for rival in ranking[1:]}
+    ranking = [system for system, _ in dataset.ranked(dataset.optimised.values())]
+    if len(ranking) > 1:
+        yield "After optimisation", ranking[0], {rival.learner: rival for rival in ranking[1:]}
+    elif ranking and (default := dataset.defaults.get(ranking[0].learner)):
+        same = (system for system in dataset.systems if system.searches == ranking[0].searches)
+        yield "After optimisation", next(same, ranking[0]), {"its defaults": default}
+
+
+def _margin(evidence: Evidence, rival: str, test: dict[str, Any]) -> str:
+    side = "ahead of" if test["difference"] >= 0 else "behind"
+    verdict = "significant" if evidence.is_significant(test) else "not significant"
+    p = probability(test["p_holm"]).text
+    return f"{percent(abs(test['difference']))} points {side} {rival} ({verdict}, p = {p})"
+
+
+def _verdict(evidence: Evidence, tests: list[dict[str, Any]]) -> str:
+    leads = [test["difference"] for test in tests if evidence.is_significant(test)]
+    if any(lead < 0 for lead in leads):
+        return "validation's winner is significantly behind"
+    if len(leads) == len(tests):
+        return "yes"
+    return f"against {len(leads)} of {len(tests)} rivals" if leads else "no"
 
 
 def _spread(dataset: Dataset) -> tuple[str, str]:
     found = spreads(dataset)
     if not found:
-        return "Not measured", (
-            "No learner has several trials on validation. Add a strategy such as random or genetic."
-        )
-    widths = [spread.best - spread.worst for spread in found.values()]
-    ranges = (
-        f"{percent(spread.best - spread.worst)} points for {name} (deviation "
-        f"{percent(spread.deviation)})"
-        for name, spread in found.items()
+        mend = "Add a strategy such as random or genetic."
+        return "Not measured", f"No learner has several trials on validation. {mend}"
+    ranges = listed(
+        f"{percent(each.best - each.worst)} points for {name} (deviation {percent(each.deviation)})"
+        for name, each in found.items()
     )
-    text = f"From the worst trial to the best on {PLACES[dataset.validation]} is {listed(ranges)}."
+    text = f"On {PLACES[dataset.validation]}, the trials span {ranges}."
     ranking = dataset.ranked(dataset.defaults.values())
     if len(ranking) < 2:
         mend = "a second learner" if len(dataset.learners) == 1 else "the strategy default for all"
         return "No gap to compare with", f"{text} For the gap between learners, add {mend}."
     gap = ranking[0][1] - ranking[-1][1]
-    text += f" At defaults, the best learner is {percent(gap)} points from the worst."
-    wider = sum(width > gap for width in widths)
+    text += f" The learners' defaults span {percent(gap)}.{_gains(dataset)}"
+    wider = sum(each.best - each.worst > gap for each in found.values())
     if wider == len(dataset.learners):
-        return "The spread within a learner exceeds the gap", text
+        return "The spread within a learner exceeds the gap between them", text
     if wider == 0:
-        return "The spread within a learner does not exceed the gap", text
+        return "The spread within a learner does not exceed the gap between them", text
     return f"The spread exceeds the gap for {wider} of {len(dataset.learners)} learners", text
+
+
+def _gains(dataset: Dataset) -> str:
+    """One bad setting makes a wide span. This is the stricter form of the comparison."""
+    evidence = Evidence(dataset)
+    before, after = (
+        {name: score for name, s in systems.items() if (score := evidence.score(s)) is not None}
+        for systems in (dataset.defaults, dataset.optimised)
+    )
+    gains = [f"{n} by {difference(after[n] - before[n]).text}" for n in after if n in before]
+    if not gains:
+        return ""
+    return (
+        f"\nOne bad trial can widen a span. On the test data, optimisation moves {listed(gains)}, "
+        f"where the defaults span {percent(max(before.values()) - min(before.values()))}."
+    )

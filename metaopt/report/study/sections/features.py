@@ -60,8 +60,8 @@ def survival(dataset: Dataset) -> Iterator[Block]:
         for name in sorted(names, key=lambda name: -_kept(searches, name).value)
     ]
     caption = (
-        "How many winners keep each feature, of the searches that varied features. Surviving is "
-        "weak evidence of use: a feature that does nothing often stays."
+        f"How many winners keep each of the {len(names)} features, of the searches that varied "
+        "them. Surviving is weak evidence of use: a feature that does nothing often stays."
     )
     yield Table("feature-survival", caption, rows)
 

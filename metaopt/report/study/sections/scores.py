@@ -19,7 +19,7 @@ from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import LEVEL, units_needed
 from metaopt.report.study.wording import KINDS, averaged, counted
 
-_QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Against default"}
+_QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Gain"}
 
 
 def scores(dataset: Dataset) -> Iterator[Block]:
@@ -61,7 +61,7 @@ def _system(evidence: Evidence, system: System) -> dict[str, Cell]:
         "Seconds": Number(round(seconds, 3), f"{seconds:.1f}"),
         **{KINDS[kind]: score(system.mean(kind), system.is_optimistic(kind)) for kind in kinds},
         "Test": score(evidence.score(system)),
-        "SD over seeds": score(stdev(by_seed)) if len(by_seed) > 1 else None,
+        "Test SD over seeds": score(stdev(by_seed)) if len(by_seed) > 1 else None,
     }
 
 
@@ -92,7 +92,7 @@ def _test(evidence: Evidence, test: dict[str, Any]) -> dict[str, Cell]:
     return {
         "Question": _QUESTIONS[test["question"]],
         "First": first["learner"] + (f", {first['strategy'] or 'optimised'}" if is_gain else ""),
-        "Second": second["learner"] + (f", {second['strategy']}" if is_gain else ""),
+        "Second": "its default" if is_gain else second["learner"],
         "Difference": difference(test["difference"]),
         "Low": difference(test["low"]) if has_interval else None,
         "High": difference(test["high"]) if has_interval else None,

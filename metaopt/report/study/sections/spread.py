@@ -90,7 +90,8 @@ def _draw(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, A
     names = [label(name) for name in found]
     slant = {"rotation": 20, "ha": "right"} if max(map(len, names)) > 10 else {}
     axes.set_xticks(range(len(found)), names, **slant)
-    axes.set(xlim=(-0.7, len(found) - 0.3), title=label(dataset.name or ""))
+    margin = 0.6 + max(3 - len(found), 0) / 2
+    axes.set(xlim=(-margin, len(found) - 1 + margin), title=label(dataset.name or ""))
     axes.use_sticky_edges = False
     return legend
 

@@ -8,7 +8,7 @@ from metaopt.report.study.blocks import Block, Listing
 from metaopt.report.study.model import Dataset, StoredSearch
 from metaopt.report.study.wording import counted
 
-_MOST_LINES = 200
+_MOST_LINES, _MOST_NAMES = 200, 8
 
 
 def winners(dataset: Dataset) -> Iterator[Block]:
@@ -34,7 +34,10 @@ def _changes(search: StoredSearch) -> str:
         for name, value in changed.items()
         if value or not name.startswith("features.")
     ]
-    parts += [f"without {', '.join(dropped)}"] if dropped else []
+    if len(dropped) > _MOST_NAMES:
+        parts.append(f"without {len(dropped)} features (see {search.folder}/best.json)")
+    elif dropped:
+        parts.append(f"without {', '.join(dropped)}")
     parts += [f"{counted(len(search.steps), 'step')} of reweighting"] if search.steps else []
     return f"Changed: {'; '.join(parts)}." if parts else "At its starting settings."
 

@@ -1,0 +1,118 @@
+"""`metaopt ui`: MLflow's pages on loopback, opened at the runs table."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+from typing import Annotated, Any
+from urllib.parse import urlencode
+
+from typer import Option
+
+from metaopt.errors import UserError, unknown_name
+
+_HOST, _USUAL_PORT = "127.0.0.1", 5000
+_SCORES = ("score_train", "score_folds", "score_dev", "score_test")
+
+
+def ui(
+    experiment: Annotated[
+        str | None, Option(help="The experiment's name. Default: that of the latest run.")
+    ] = None,
+    port: Annotated[
+        int | None, Option(min=1, max=65535, help="Default: 5000, or any that is free.")
+    ] = None,
+    browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
+) -> None:
+    """Review the runs in MLflow, on this machine only. Ctrl-C stops it."""
+    from metaopt.tracking.store import Store, is_local, tracking_uri
+
+    uri = tracking_uri()  # which also turns MLflow's telemetry off, for the server too
+    if is_local(uri) and not Path(path := uri.removeprefix("sqlite:///")).is_file():
+        raise UserError(
+            f"{path}: does not exist, so there are no runs to show. Go to the folder in which you "
+            "ran the experiment, or set MLFLOW_TRACKING_URI."
+        )
+    try:
+        page = runs_table(Store(uri).client, experiment)
+    except UserError:
+        raise
+    except Exception as error:  # a store fails in many ways
+        raise UserError(
+            f"MLflow cannot read its store: {str(error)[:300]}. Check MLFLOW_TRACKING_URI."
+        ) from error
+    if uri.startswith(("http://", "https://")):  # a server has its own pages
+        _show(uri.rstrip("/") + page, browser)
+    else:
+        _serve(uri, _free_port(port), page, browser)
+
+
+def runs_table(client: Any, name: str | None) -> str:
+    """The address, within the server, of an experiment's runs with the columns that matter."""
+    ids = {each.name: each.experiment_id for each in client.search_experiments()}
+    if name is not None and name not in ids:
+        raise unknown_name("experiment", name, ids)
+    searched = list(ids.values()) if name is None else [ids[name]]
+    latest = client.search_runs(searched, "tags.kind = 'search'", max_results=50)
+    if not latest:
+        raise UserError("MLflow's store holds no search. Run an experiment, or `metaopt demo`.")
+    chosen = latest[0].info.experiment_id
+    logged = {key for run in latest if run.info.experiment_id == chosen for key in run.data.metrics}
+    metrics = [key for key in (*_SCORES, "trials", "seconds") if key in logged]
+    columns = [f"metrics.`{key}`" for key in metrics]
+    columns += [f"params.`{key}`" for key in ("learner", "strategy", "seed")]
+    view = {
+        "workflowType": "machine_learning",
+        # The page loads 100 runs at a time: searches must come before their many trials.
+        "orderByKey": "tags.`kind`",
+        "orderByAsc": "true",
+        "selectedColumns": ",".join(columns),
+    }
+    return f"/#/experiments/{chosen}/runs?{urlencode(view)}"
+
+
+def _free_port(wanted: int | None) -> int:
+    for port in (_USUAL_PORT, 0) if wanted is None else (wanted,):
+        try:
+            with socket.create_server((_HOST, port)) as probe:
+                return int(probe.getsockname()[1])
+        except OSError as error:
+            cause = os.strerror(error.errno or 0)
+    raise UserError(f"cannot listen on port {port}: {cause}. Choose another, or leave out --port.")
+
+
+def _serve(uri: str, port: int, page: str, browser: bool) -> None:
+    command = [sys.executable, "-P", "-m", "mlflow", "server", "--host", _HOST, "--port", str(port)]
+    command += ["--workers", "1", "--uvicorn-opts", "--log-level warning"]
+    # The store's address may hold a password, which other users could read in a command line.
+    settings = {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    print("Starting MLflow. Ctrl-C stops it.", file=sys.stderr)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with subprocess.Popen(command, env=os.environ | settings, stdout=sys.stderr) as server:
+        try:
+            while server.poll() is None and not _is_listening(port):
+                time.sleep(0.2)
+            if server.poll() is None:
+                _show(f"http://{_HOST}:{port}{page}", browser)
+            if server.wait():
+                raise UserError("MLflow's server has failed. Its own message is above.")
+        except KeyboardInterrupt:
+            pass
+        finally:
+            server.terminate()
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((_HOST, port)) == 0
+
+
+def _show(address: str, browser: bool) -> None:
+    import webbrowser
+
+    print(address, flush=True)
+    if browser:
+        webbrowser.open(address)
