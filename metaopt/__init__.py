@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from metaopt.metrics import get_metric as get_metric
     from metaopt.metrics import score as score
     from metaopt.optimization import optimize as optimize
+    from metaopt.report.resolved import to_json as to_json
     from metaopt.search import BudgetSpent as BudgetSpent
     from metaopt.search import Model as Model
     from metaopt.search import Problem as Problem
@@ -43,6 +44,8 @@ if TYPE_CHECKING:
     from metaopt.space import Step as Step
     from metaopt.space import Value as Value
     from metaopt.tasks import Coreference as Coreference
+    from metaopt.tasks import OwnPairs as OwnPairs
+    from metaopt.tasks import Table as Table
     from metaopt.tasks import Task as Task
 
 __version__ = "0.1.0"
@@ -54,11 +57,12 @@ _PUBLIC = {
     "learners": "get_learner",
     "metrics": "Comparison Matching Metric get_metric score",
     "optimization": "optimize",
+    "report.resolved": "to_json",
     "search": (
         "BudgetSpent Model Problem Result Search SearchStrategy Split Trial get_strategy load_model"
     ),
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",
-    "tasks": "Coreference Task",
+    "tasks": "Coreference OwnPairs Table Task",
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 

@@ -91,22 +91,29 @@ class Document:
         return sorted(mention for chain in self.chains for mention in chain)
 
     @property
+    def chain_texts(self) -> list[list[str]]:
+        """The chains with each mention as a string: as the raw text has it, where there is one."""
+
+        def text_of(mention: Mention) -> str:
+            if self.text and self.offsets and mention.start < mention.end and not mention.gaps:
+                return self.text[self.offsets[mention.start][0] : self.offsets[mention.end - 1][1]]
+            return " ".join(self.words[word] for word in mention.words)
+
+        return [[text_of(mention) for mention in chain] for chain in self.chains]
+
+    @property
     def sentences(self) -> list[range]:
         """The words of each sentence."""
         ends = (*self.sentence_starts[1:], len(self.words))
         return [range(*bounds) for bounds in zip(self.sentence_starts, ends, strict=False)]
 
-    @property
-    def has_heads(self) -> bool:
-        """Whether `head_of` gives every mention's head without guessing."""
-        return all(self.knows_head(mention) for chain in self.chains for mention in chain)
-
     def knows_head(self, mention: Mention) -> bool:
+        """False where `head_of` can only guess. A tree of nothing but roots is no tree."""
         return (
             mention.head is not None
             or mention.minimum is not None
-            or self.syntax.heads is not None
-            or mention.end - mention.start + len(mention.empty) == 1
+            or mention.end - mention.start <= 1
+            or any(parent >= 0 for parent in self.syntax.heads or ())
         )
 
     def head_of(self, mention: Mention) -> int | EmptyNode:

@@ -1,0 +1,102 @@
+"""`metaopt resolve`: a saved model's chains for a corpus or for plain text."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from metaopt.errors import UserError
+from metaopt.tabular import percent
+
+if TYPE_CHECKING:
+    from metaopt.corpus import Document
+
+_OWN_FORMATS = {".json": "json", ".html": "html", ".htm": "html"}
+
+
+def resolve(
+    model: Annotated[Path, Argument(help="The model.metaopt of a search.")],
+    input: Annotated[str, Argument(help="A corpus or plain text: a file, folder or glob.")],
+    out: Annotated[Path, Option(help="A .conllu, .conll, .jsonlines, .json or .html file.")],
+    trust: Annotated[
+        bool, Option("--trust", help="Let the model run the code that it holds or names.")
+    ] = False,
+    key: Annotated[
+        str | None, Option(help="The true chains: print the score, and mark errors in HTML.")
+    ] = None,
+    annotate: Annotated[
+        str | None, Option(metavar="PIPELINE", help="Parse the input with this spaCy pipeline.")
+    ] = None,
+    skip_broken: Annotated[
+        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
+    ] = False,
+) -> None:
+    """Find the chains in a corpus or in plain text."""
+    from metaopt.corpus import locate, read_corpus, write_corpus
+    from metaopt.corpus.storage import write_text
+    from metaopt.metrics import score
+    from metaopt.report.resolved import to_html, to_json
+    from metaopt.search import load_model
+    from metaopt.tasks.resolver import Resolver
+
+    format = _format_of(out)
+    data, files = _read_input(input, skip_broken)
+    key_files = [] if key is None else locate(key, Path())
+    keys = read_corpus(key_files, skip_broken=skip_broken) if key_files else None
+    loaded = load_model(model, trust=trust)
+    if not isinstance(loaded.reader, Resolver):
+        raise UserError(f"{model}: is no coreference model. Apply it with metaopt.load_model.")
+    if out.is_file() and any(map(out.samefile, [model, *files, *key_files])):
+        raise UserError(f"{out}: is part of the input, and would be lost. Choose another name.")
+    if keys and isinstance(data, dict):
+        raise UserError(
+            f"{input}: plain text has other tokens than the key. Give the key as the input too, "
+            "with --annotate PIPELINE to set its syntax aside."
+        )
+
+    responses = loaded.resolve(data, annotate=annotate)
+    matching, caption = loaded.reader.settings.matching, ""
+    if keys:
+        scores = score(keys, responses, ["conll"], matching)
+        mentions = loaded.reader.settings.mentions
+        caption = f"CoNLL F1 {percent(scores['conll']['f1'])} with {mentions} mentions, "
+        caption += scores["signature"]
+    if format == "json":
+        write_text(out, json.dumps(to_json(responses), ensure_ascii=False) + "\n")
+    elif format == "html":
+        write_text(out, to_html(responses, keys, matching, caption))
+    else:
+        write_corpus(responses, out, format)
+    if caption:
+        print(caption)
+
+
+def _format_of(out: Path) -> str:
+    from metaopt.corpus import formats
+
+    suffix = Path(out.name.lower().removesuffix(".gz")).suffix
+    format = formats.by_suffix(out.name)
+    if format and formats.FORMATS[format].writer:
+        return format
+    if suffix not in _OWN_FORMATS:
+        raise UserError(
+            f"{out}: the suffix chooses the format. End the name in .conllu, .conll, .jsonlines, "
+            ".json or .html."
+        )
+    return _OWN_FORMATS[suffix]
+
+
+def _read_input(
+    spec: str, skip_broken: bool
+) -> "tuple[list[Document] | dict[str, str], list[Path]]":
+    """A corpus if any of the files holds one, or else texts by id; and the files."""
+    from metaopt.corpus import locate, read_corpus
+    from metaopt.corpus.paths import matches
+    from metaopt.corpus.texts import holds_corpus, read_texts
+
+    files = matches(spec, Path()) if spec else []
+    if files and not any(map(holds_corpus, files)):
+        return read_texts(files), files
+    files = locate(spec, Path())
+    return read_corpus(files, skip_broken=skip_broken), files

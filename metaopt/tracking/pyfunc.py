@@ -1,0 +1,73 @@
+"""A model as MLflow's `python_function` flavour.
+
+Logged models name this module as their loader, so it must keep its name and `_load_pyfunc`.
+"""
+
+import json
+import platform
+import uuid
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from metaopt import __version__
+from metaopt.corpus.storage import write_text
+from metaopt.errors import UserError
+from metaopt.report.resolved import to_json
+from metaopt.search import Model, load_model
+from metaopt.tasks.resolver import Resolver
+
+_FILE = "model.metaopt"
+
+
+def write_model(model: Model, folder: Path) -> None:
+    """MLflow's own writer would spend seconds on inferring what is known here."""
+    model.save(folder / _FILE)
+    flavour = {
+        "loader_module": __name__,
+        "data": _FILE,
+        "python_version": platform.python_version(),
+        "config": {"trust": False, "annotate": ""},  # what `model_config` may set
+    }
+    description = {"flavors": {"python_function": flavour}, "model_uuid": uuid.uuid4().hex}
+    write_text(folder / "MLmodel", json.dumps(description, indent=2) + "\n")  # JSON is YAML
+    write_text(folder / "requirements.txt", f"metaopt-coref=={__version__}\n")
+
+
+@dataclass(frozen=True)
+class _Predictor:
+    model: Model
+    annotate: str | None
+
+    def predict(self, data: Any) -> Any:
+        """For coreference, a list with the JSON of each document. Otherwise the response itself."""
+        if not isinstance(self.model.reader, Resolver):
+            return self.model.resolve(data)
+        responses = self.model.resolve(_unwrapped(data), annotate=self.annotate)
+        return to_json(responses)["documents"]
+
+    def get_raw_model(self) -> Model:
+        return self.model
+
+
+def _load_pyfunc(path: str, model_config: dict[str, Any]) -> _Predictor:
+    try:
+        model = load_model(path, trust=model_config["trust"] is True)
+    except UserError as error:
+        asked_here = str(error).replace(
+            "trust=True (--trust in a command)", 'model_config={"trust": True}'
+        )
+        raise UserError(asked_here) from None
+    return _Predictor(model, model_config["annotate"] or None)
+
+
+def _unwrapped(data: Any) -> Any:
+    """MLflow's server hands over frames, arrays, and dicts of arrays."""
+    if hasattr(data, "columns"):
+        names = list(data.columns)
+        if "text" not in names and len(names) != 1:
+            raise UserError(f"the data frame has the columns {names}. Call one of them 'text'.")
+        data = data["text" if "text" in names else names[0]]
+    elif isinstance(data, dict) and "text" in data:
+        data = data["text"]
+    return data.tolist() if hasattr(data, "tolist") else data
