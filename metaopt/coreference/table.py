@@ -37,7 +37,6 @@ class PairTable:
     # For the mention model:
     cues: NDArray[np.uint16]
     forms: NDArray[np.uint8]
-    head_lemmas: NDArray[np.int32]
     rivals: NDArray[np.int32]  # the same number for the spans of which at most one is a mention
     unpaired: tuple[Described, ...] = ()  # in a table without rows, all that they are made from
 
@@ -108,7 +107,6 @@ def build_table(
         predicted=predicted,
         unpaired=() if paired else tuple(described),
         cues=np.ascontiguousarray(np.vstack(all_cues or [np.empty((0, 0), np.uint16)])),
-        head_lemmas=_joined(described, "lemma", np.int32),
         forms=_joined(described, "form", np.uint8),
         rivals=_joined(described, "primary", np.int32)
         + np.repeat(mention_starts[:-1], np.diff(mention_starts)).astype(np.int32),
