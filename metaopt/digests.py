@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +19,14 @@ def digest(*parts: object) -> str:
             hasher.update(repr(part).encode())
         hasher.update(b"\0")
     return hasher.hexdigest()[:24]
+
+
+@cache
+def package_digest(part: str) -> str:
+    """Of the source and the word lists in one folder or file of this package."""
+    root = Path(__file__).parent / part
+    files = [root] if root.is_file() else sorted([*root.rglob("*.py"), *root.rglob("*.toml")])
+    return digest(*(file.read_bytes() for file in files))
 
 
 def code_digest(thing: object) -> str:

@@ -2,17 +2,21 @@
 
 import math
 import os
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
-from threadpoolctl import threadpool_limits
 
-from metaopt.errors import UserError
+from metaopt.cluster import Workers, connected
+from metaopt.errors import UserError, notify
+from metaopt.learners.threads import thread_limit
 from metaopt.report.progress import SearchProgress
+from metaopt.report.stopping import BestOnStop
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
 from metaopt.search.conduct import conduct
+from metaopt.search.jobs import Executor
 from metaopt.search.journal import open_journal
 from metaopt.search.lookup import get_strategy
 from metaopt.search.plan import Plan
@@ -31,6 +35,7 @@ def optimize(
     max_trial_seconds: float | None = None,
     racing: bool = False,
     jobs: int | None = None,
+    client: Any = None,
     test: Any = None,
     assess: bool = False,
     out: str | os.PathLike[str] | None = None,
@@ -44,6 +49,7 @@ def optimize(
     - `max_trial_seconds`: a trial that takes longer fails.
     - `racing`: drop candidates that are hopeless after their first folds.
     - `jobs`: the cores to use; all by default. The result does not depend on it.
+    - `client`: a Dask `Client` or a scheduler's address, whose workers run the trials.
     - `test`: data on which the winner is scored once, after the search.
     - `assess`: also score the winner on the training data and on validation, outside the budget.
     - `out`: a folder for the journal. The same call with the same folder resumes the search.
@@ -52,15 +58,22 @@ def optimize(
     """
     budget = Budget(max_trials, max_seconds, max_trial_seconds)
     plan = Plan(problem, get_strategy(strategy), seed, budget, racing)
-    cores = _cores(jobs)
+    cores = _cores(jobs, problem)
     name = name or f"{problem.learner.name} {plan.strategy.name} seed {seed}"
     if test is not None:
         problem.task.check_unseen(test)
 
     trainer = Trainer(problem, seed)
     folder = None if out is None else Path(out)
-    with open_journal(folder, plan.identity) as journal, threadpool_limits(1):
+    with ExitStack() as stack:
+        journal = stack.enter_context(open_journal(folder, plan.identity))
+        stack.enter_context(thread_limit(1))
+        limit = max_trial_seconds or math.inf
+        executor: Executor = Threads(trainer, cores, limit)
+        if client is not None:
+            executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
         listeners: list[Listener] = [SearchProgress(plan, name)] if progress else []
+        listeners.append(BestOnStop(name, problem.metric.name, folder))
         tracker = None
         if tracking:
             experiment = tracking if isinstance(tracking, str) else "metaopt"
@@ -68,7 +81,7 @@ def optimize(
         result = conduct(
             plan,
             trainer=trainer,
-            executor=Threads(trainer, cores, max_trial_seconds or math.inf),
+            executor=executor,
             journal=journal,
             listeners=listeners,
             cores=cores,
@@ -78,9 +91,11 @@ def optimize(
     return replace(result, run_id=tracker.run_id) if tracker else result
 
 
-def _cores(jobs: int | None) -> int:
-    if jobs is None or jobs == -1:
-        return int(cpu_count())
-    if not isinstance(jobs, int) or jobs < 1:
+def _cores(jobs: int | None, problem: Problem) -> int:
+    wanted = int(cpu_count()) if jobs is None or jobs == -1 else jobs
+    if not isinstance(wanted, int) or wanted < 1:
         raise UserError(f"jobs must be a whole number of at least 1, not {jobs!r}.")
-    return jobs
+    cores = problem.task.memory.jobs_that_fit(wanted)
+    if cores < wanted:
+        notify(f"the free memory holds {cores} fit(s) at a time, so {wanted - cores} core(s) rest.")
+    return cores

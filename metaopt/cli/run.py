@@ -25,6 +25,9 @@ def run(
         Option("--set", metavar="KEY=VALUE", help="Change a key of the file; may be repeated."),
     ] = None,
     as_json: AsJson = False,
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")
+    ] = None,
 ) -> None:
     """Search every learner with every strategy and seed. Run it again to resume."""
     from metaopt.experiment import load_experiment, run_experiment
@@ -32,7 +35,8 @@ def run(
 
     # Whatever a learner prints is no result.
     with _resumable(), redirect_stdout(sys.stderr):
-        results = run_experiment(load_experiment(experiment, assignments or ()), out, jobs=jobs)
+        loaded = load_experiment(experiment, assignments or ())
+        results = run_experiment(loaded, out, jobs=jobs, scheduler=scheduler)
     print(json.dumps(results, indent=2, default=str) if as_json else closing_table(results))
     folder = Path(results["results"][0]["model"]).parents[1]
     print(f"Models, responses and trials are in {folder}", file=sys.stderr)

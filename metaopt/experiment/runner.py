@@ -1,10 +1,13 @@
 """Every learner with every strategy and seed."""
 
 import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from metaopt.cluster import connected, queued
 from metaopt.digests import digest
 from metaopt.experiment.data import Round, rounds
 from metaopt.experiment.loading import Experiment, located
@@ -17,12 +20,16 @@ from metaopt.search.journal import exclusive
 
 
 def run_experiment(
-    experiment: Experiment, out: Path | None = None, *, jobs: int | None = None
+    experiment: Experiment,
+    out: Path | None = None,
+    *,
+    jobs: int | None = None,
+    scheduler: str | None = None,
 ) -> dict[str, Any]:
     """Run or resume the searches, and return the content of `results.json`."""
     file = experiment.file
     out = (out or Path("results", _as_file_name(file.name))).absolute()
-    with exclusive(out):
+    with exclusive(out), _client(experiment, scheduler, out) as client:
         results = Results(experiment, out)
         for data in rounds(experiment):
             problems = [_problem(experiment, data, each) for each in experiment.learners.values()]
@@ -37,6 +44,7 @@ def run_experiment(
                     seed=seed,
                     racing=file.validation.racing,
                     jobs=jobs,
+                    client=client,
                     test=data.test,
                     assess=True,
                     out=folder,
@@ -46,6 +54,19 @@ def run_experiment(
                 )
                 results.add(result, folder, problem, title, seed, data.fold)
         return results.finish()
+
+
+@contextmanager
+def _client(experiment: Experiment, scheduler: str | None, out: Path) -> Iterator[Any]:
+    """One for all searches, or None. An address takes the place of the file's [cluster]."""
+    with ExitStack() as stack:
+        client, cluster = None, experiment.file.cluster
+        if scheduler is not None:
+            client = stack.enter_context(connected(scheduler))
+        elif cluster is not None:
+            with located(experiment.path, "cluster"):
+                client = stack.enter_context(queued(logs=out / "workers", **cluster.model_dump()))
+        yield client
 
 
 def _problem(experiment: Experiment, data: Round, learner: Learner) -> Problem:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from metaopt.errors import unknown_name
 
@@ -32,6 +32,7 @@ def _spelled_out(values: Any) -> Any:
 
 Scalar = bool | int | float | str
 Paths = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
+Names = Annotated[list[str], BeforeValidator(_as_list)]
 Count = Annotated[int, Field(ge=1)]
 Folds = Annotated[int, Field(ge=2)]
 Positive = Annotated[float, Field(gt=0)]
@@ -64,7 +65,17 @@ class Values(Section):
 SpaceTable = dict[str, Annotated[Values, BeforeValidator(_spelled_out)]]
 
 
+_OF_SHEETS = {"groups", "features", "ignore", "nominal", "decimal"}
+_OF_ALL = {"task", "train", "dev", "test"}
+_OF_TASKS = {  # all further keys are those of coreference
+    "table": _OF_SHEETS | {"label", "positive"},
+    "pairs": _OF_SHEETS
+    | {"train_clusters", "dev_clusters", "test_clusters", "ids", "item", "cluster", "ordered"},
+}
+
+
 class Data(Section):
+    task: Literal["coreference", "table", "pairs"] = "coreference"
     train: Paths
     dev: Paths | None = None
     test: Paths | None = None
@@ -75,6 +86,34 @@ class Data(Section):
     language: str | None = None
     annotate: str | None = None
     extra_features: list[str] = []
+    groups: str | None = None
+    features: Names | None = None
+    ignore: Names | None = None
+    nominal: Names | None = None
+    decimal: Literal[".", ","] | None = None
+    label: str | None = None
+    positive: Scalar | None = None
+    train_clusters: Paths | None = None
+    dev_clusters: Paths | None = None
+    test_clusters: Paths | None = None
+    ids: Names | None = None
+    item: str | None = None
+    cluster: str | None = None
+    ordered: bool | None = None
+
+    @model_validator(mode="after")
+    def _keys_fit_the_task(self) -> "Data":
+        for key in sorted(self.model_fields_set - _OF_ALL):
+            tasks = [task for task, keys in _OF_TASKS.items() if key in keys] or ["coreference"]
+            if self.task not in tasks:
+                raise ValueError(
+                    f'{key} does not apply to the task "{self.task}". Remove it, or set '
+                    f'task = "{tasks[0]}".'
+                )
+        for role in ("train", "dev", "test") if self.task == "pairs" else ():
+            if bool(getattr(self, role)) != bool(getattr(self, f"{role}_clusters")):
+                raise ValueError(f"give both {role}, the pairs, and {role}_clusters, their key.")
+        return self
 
 
 class MetricSection(Section):
@@ -102,6 +141,17 @@ class BudgetSection(Section):
     max_trials: Count | None = None
     max_seconds: Positive | None = None
     max_trial_seconds: Positive | None = None
+
+
+class ClusterSection(Section):
+    """Further keys go to dask-jobqueue."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: Literal["slurm", "sge"]
+    jobs: Count
+    cores: Count = 1
+    memory: str
 
 
 class Entry(Section):
@@ -136,9 +186,12 @@ class ExperimentFile(Section):
         list[Annotated[int, Field(ge=0, lt=2**31)]], BeforeValidator(_as_list), Field(min_length=1)
     ] = [0]
     data: Data
-    metric: Annotated[MetricSection, BeforeValidator(_named)] = MetricSection()
+    metric: Annotated[MetricSection, BeforeValidator(_named)] = Field(
+        MetricSection(), validate_default=True
+    )
     validation: Validation = Validation()
     budget: BudgetSection = BudgetSection()
+    cluster: ClusterSection | None = None
     start: Annotated[dict[str, Scalar], BeforeValidator(_flattened)] = {}
     space: Annotated[SpaceTable, BeforeValidator(_flattened)] = {}
     learners: Annotated[
@@ -147,3 +200,15 @@ class ExperimentFile(Section):
     strategies: Annotated[
         list[Annotated[StrategyEntry, BeforeValidator(_named)]], Field(min_length=1)
     ]
+
+    @field_validator("metric")
+    @classmethod
+    def _metric_fits_the_task(cls, metric: MetricSection, info: ValidationInfo) -> MetricSection:
+        task = info.data["data"].task if "data" in info.data else "coreference"
+        given = metric.model_fields_set
+        idle = {"pairs": {"match", "zeros"}, "table": {"match", "zeros", "singletons"}}
+        for key in sorted(given & idle.get(task, set())):
+            raise ValueError(f'{key} does not apply to the task "{task}". Remove it.')
+        if task == "table" and not given & {"name", "weights"}:
+            return metric.model_copy(update={"name": "fbeta" if "beta" in given else "accuracy"})
+        return metric

@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from metaopt.metrics import Metric
-from metaopt.search.jobs import Executor, Job, Part, overtime
+from metaopt.search.jobs import Executor, Job, Part
+from metaopt.search.patience import Overtime
 from metaopt.search.racing import DROPPED, Race
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial
@@ -27,7 +28,7 @@ class Batches:
         on: tuple[Split, ...],
         race: Race | None = None,
         time_is_up: Callable[[], bool] = lambda: False,
-    ) -> Iterator[Trial]:
+    ) -> Generator[Trial, None, None]:
         """Trials in the order in which they end. One that has begun is finished, time up or not."""
         first = race.first_folds(on) if race else on
         survivors: dict[Candidate, list[Part]] = {}
@@ -69,7 +70,7 @@ class Batches:
         if error := next((part.error for part in parts if part.error), None):
             return _failed(candidate, on, error, seconds)
         if seconds > self.max_trial_seconds:
-            return _failed(candidate, on, overtime(self.max_trial_seconds), seconds)
+            return _failed(candidate, on, str(Overtime(self.max_trial_seconds)), seconds)
         try:
             counts = np.concatenate([p.counts for p in parts if p.counts is not None], dtype=float)
             score = float(self.metric.score(counts.sum(axis=0)))

@@ -3,6 +3,8 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,9 +17,11 @@ from metaopt.search.journal import Journal
 from metaopt.search.ledger import BudgetSpent, Ledger
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.model import Model
+from metaopt.search.patience import interruptibly
 from metaopt.search.plan import Plan
 from metaopt.search.result import Result, Tested
 from metaopt.search.search import Search
+from metaopt.search.splits import Splits
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Value
@@ -42,13 +46,21 @@ def conduct(
     try:
         best = _winner(plan, ledger, listener)
         seconds, scores = ledger.elapsed, {best.scored_on: best.score}
-        model = trainer.model(best.candidate, cores)
+        model = interruptibly(partial(trainer.model, best.candidate, cores))
+        start_scores, weights = {}, None
+        if any(trial.candidate.steps for trial in ledger.trials):
+            unweighted = Candidate(best.candidate.values)
+            weights = trainer.weight_counts(unweighted), trainer.weight_counts(best.candidate)
         if assess:
-            for on in [splits.training, splits.folds] if splits.can_validate else [splits.training]:
-                if (trial := ledger.aside(best.candidate, on)).error is None:
-                    scores[trial.scored_on] = trial.score
-        tested = None if test is None else _tested(model, problem.metric, test)
+            scores |= _assessed(best, splits, ledger)
+            if best.scored_on == "train":
+                start = next(trial for trial in ledger.trials if trial.on == best.on)
+                start_scores = _assessed(start, splits, ledger)
+        tested = (
+            None if test is None else interruptibly(partial(_tested, model, problem.metric, test))
+        )
         result = Result(best, ledger.trials, model, seconds, dict(tables.rows), scores, tested)
+        result = replace(result, start_scores=start_scores, weights=weights)
         listener.finished(result)
     except BaseException as cause:
         listener.stopped(cause, ledger.best)
@@ -74,6 +86,12 @@ def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
     if best is None:
         raise ledger.explain_failure()
     return best
+
+
+def _assessed(trial: Trial, splits: Splits, ledger: Ledger) -> dict[str, float]:
+    schemes = [splits.training, splits.folds] if splits.can_validate else [splits.training]
+    trials = [ledger.aside(trial.candidate, on) for on in schemes]
+    return {each.scored_on: each.score for each in trials if not each.error}
 
 
 def _tested(model: Model, metric: Metric, test: Any) -> Tested:

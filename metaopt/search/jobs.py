@@ -1,11 +1,14 @@
 """The unit of work that threads and clusters are handed."""
 
+import math
 import time
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Protocol
 
 from metaopt.metrics import Counts
+from metaopt.search.patience import Overtime, within
 from metaopt.search.splits import Split
 from metaopt.search.trainer import Trainer
 from metaopt.space import Candidate
@@ -27,12 +30,18 @@ class Job:
     candidates: tuple[Candidate, ...]
     split: Split
 
-    def run(self, trainer: Trainer, threads: int = 1) -> list[Part]:
-        parts = []
+    def run(self, trainer: Trainer, threads: int = 1, max_seconds: float = math.inf) -> list[Part]:
+        """The time limit is for each candidate."""
+        parts: list[Part] = []
         for candidate in self.candidates:
             began, counts, error = time.perf_counter(), None, None
+            count = partial(trainer.counts, candidate, self.split, threads)
             try:
-                counts = trainer.counts(candidate, self.split, threads)
+                counts = count() if max_seconds == math.inf else within(max_seconds, count)
+            except Overtime as cause:
+                if not parts:  # the others would wait for the same fit
+                    return self.failed(str(cause), max_seconds)
+                error = str(cause)
             except Exception as cause:  # a learner or a metric may raise anything
                 error = f"{type(cause).__name__}: {cause}"
             parts.append(Part(counts, error, time.perf_counter() - began))
@@ -48,7 +57,3 @@ class Executor(Protocol):
 
         There are at most `count`: the jobs dry up early when the search's time is over.
         """
-
-
-def overtime(limit: float) -> str:
-    return f"passed its time limit of {limit:g} s"

@@ -7,6 +7,7 @@ one record a trial. Its name is the header's digest, so other data or settings g
 import json
 import math
 import os
+import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -22,21 +23,20 @@ from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
 
 FORMAT = 1
+_REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
 
 
 class Journal:
-    """Without a path it keeps nothing."""
+    """Without a path it keeps nothing. Trials `aside` are no part of the search's own course."""
 
     def __init__(self, path: Path | None = None, header: Mapping[str, str] | None = None) -> None:
         self._path, self._header = path, {"format": FORMAT, "search": header}
         self._records = _read(path) if path and path.exists() else {}
-        self.elapsed = max((record["elapsed"] for record in self._records.values()), default=0.0)
 
-    def __len__(self) -> int:
-        return len(self._records)
-
-    def find(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial | None:
-        record = self._records.get(trial_digest(candidate, on))
+    def find(
+        self, candidate: Candidate, on: tuple[Split, ...], *, aside: bool = False
+    ) -> Trial | None:
+        record = self._records.get((trial_digest(candidate, on), aside))
         if record is None:
             return None
         score = -math.inf if record["error"] else record["score"]
@@ -44,19 +44,26 @@ class Journal:
         times = record["seconds"], record["elapsed"]
         return Trial(candidate, on, score, counts, record["error"], *times)
 
-    def append(self, trial: Trial) -> None:
+    def max_seconds(self, trial: Trial) -> float:
+        """The time budget under which a replayed trial ran."""
+        return self._records[trial.digest, False]["max_seconds"] or math.inf
+
+    def append(self, trial: Trial, max_seconds: float | None, *, aside: bool = False) -> None:
         if self._path is None:
             return
-        record = {
+        record: dict[str, Any] = {
             "trial": trial.digest,
+            "aside": aside,
             "score": None if trial.error else trial.score,
             "error": trial.error,
             "seconds": trial.seconds,
             "elapsed": trial.elapsed,
+            "max_seconds": max_seconds,
             "values": dict(trial.candidate.values),
             "steps": [repr(step) for step in trial.candidate.steps],
             "counts": trial.counts.tolist(),
         }
+        record["check"] = _checksum(record)
         try:
             with self._path.open("ab", buffering=0) as file:
                 size = file.tell()
@@ -115,7 +122,7 @@ def open_journal(folder: Path | None, header: Mapping[str, str]) -> Iterator[Jou
 
 def _explain_new_start(earlier: Path, header: Mapping[str, str]) -> None:
     with earlier.open("rb") as file:
-        before = _parsed(file.readline()).get("search", {})
+        before = _parsed(file.readline()).get("search") or {}
     changed = [name for name in {**header, **before} if header.get(name) != before.get(name)]
     notify(
         f"{earlier.parent}: since the last run, these changed: {', '.join(changed)}. The search "
@@ -123,7 +130,7 @@ def _explain_new_start(earlier: Path, header: Mapping[str, str]) -> None:
     )
 
 
-def _read(path: Path) -> dict[str, dict[str, Any]]:
+def _read(path: Path) -> dict[tuple[str, bool], dict[str, Any]]:
     data = path.read_bytes()
     whole = data[: data.rfind(b"\n") + 1]
     if whole != data:  # the writer died in the middle of a record
@@ -134,11 +141,17 @@ def _read(path: Path) -> dict[str, dict[str, Any]]:
             f"{path}, line 1: the journal has format {lines[0]['format']}, and this metaopt reads "
             f"format {FORMAT}. Upgrade metaopt, or choose another output folder."
         )
-    fields = {"trial", "score", "error", "seconds", "elapsed", "counts"}
+    records = {}
     for number, line in enumerate(lines[1:], 2):
-        if not fields <= line.keys():
+        if line.get("check") == _checksum(line):
+            records[line["trial"], line["aside"]] = line
+        else:
             notify(f"{path}, line {number}: the record is damaged, so its trial runs again.")
-    return {line["trial"]: line for line in lines if fields <= line.keys()}
+    return records
+
+
+def _checksum(record: Mapping[str, Any]) -> int:
+    return zlib.crc32(json.dumps([record.get(name) for name in _REPLAYED]).encode())
 
 
 def _parsed(line: bytes) -> dict[str, Any]:

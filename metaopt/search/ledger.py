@@ -3,6 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from dataclasses import dataclass, replace
 
 from metaopt.errors import UserError
@@ -10,7 +11,7 @@ from metaopt.search.batch import Batches
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
-from metaopt.search.racing import Race
+from metaopt.search.racing import DROPPED, Race
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
@@ -50,7 +51,7 @@ class Ledger:
         self._trials: dict[str, Trial] = {}
         self._best: dict[tuple[Split, ...], Trial] = {}
         self._last_on: tuple[Split, ...] = ()
-        self._began = time.monotonic() - journal.elapsed
+        self._began = time.monotonic()
 
     @property
     def trials(self) -> list[Trial]:
@@ -58,8 +59,8 @@ class Ledger:
 
     @property
     def elapsed(self) -> float:
-        """Seconds of searching, those before an interruption included."""
-        return time.monotonic() - self._began
+        """Seconds of searching until the last trial ended. Replaying adds none."""
+        return max((trial.elapsed for trial in self._trials.values()), default=0.0)
 
     @property
     def best(self) -> Trial | None:
@@ -81,11 +82,13 @@ class Ledger:
 
     def aside(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial:
         """A trial for the record, after the search and outside its budget."""
-        known = self._trials.get(trial_digest(candidate, on)) or self._journal.find(candidate, on)
+        known = self._trials.get(trial_digest(candidate, on))
+        if known is None or known.error == DROPPED:
+            known = self._journal.find(candidate, on, aside=True)
         if known is not None:
             return known
         (trial,) = self._batches.run([candidate], on)
-        self._journal.append(trial)
+        self._journal.append(trial, None, aside=True)
         return trial
 
     def explain_failure(self) -> UserError:
@@ -104,23 +107,33 @@ class Ledger:
     def _in_order(self, candidates: list[Candidate], on: tuple[Split, ...]) -> Iterator[Trial]:
         """From the journal or from work, in the order asked for, as far as time allows."""
         ended = {c: trial for c in candidates if (trial := self._journal.find(c, on)) is not None}
+        limit = self._budget.max_seconds or math.inf
+        for place, trial in enumerate(map(ended.get, candidates)):
+            # A smaller time budget gets none of what a larger one bought.
+            is_late = trial and trial.elapsed > limit and self._journal.max_seconds(trial) > limit
+            if is_late and (place or self._trials):
+                candidates = candidates[:place]
+                break
+        if replayed := [ended[c].elapsed for c in candidates if c in ended]:
+            self._began = time.monotonic() - max(self.elapsed, *replayed)
         rivals = [trial for trial in self._trials.values() if trial.on == on and not trial.error]
         race = Race(self._problem.metric, rivals) if self._racing else None
         begun = bool(self._trials or ended)
 
         def time_is_up() -> bool:
             nonlocal begun
-            is_up, begun = begun and self.elapsed > (self._budget.max_seconds or math.inf), True
+            is_up, begun = begun and time.monotonic() - self._began > limit, True
             return is_up
 
         work = self._batches.run([c for c in candidates if c not in ended], on, race, time_is_up)
-        for candidate in candidates:
-            while candidate not in ended and (fresh := next(work, None)) is not None:
-                ended[fresh.candidate] = replace(fresh, elapsed=self.elapsed)
-                self._journal.append(ended[fresh.candidate])
-            if candidate not in ended:
-                return
-            yield ended[candidate]
+        with closing(work):  # ends the running jobs at once, whatever stops the search
+            for candidate in candidates:
+                while candidate not in ended and (fresh := next(work, None)) is not None:
+                    ended[fresh.candidate] = replace(fresh, elapsed=time.monotonic() - self._began)
+                    self._journal.append(ended[fresh.candidate], self._budget.max_seconds)
+                if candidate not in ended:
+                    return
+                yield ended[candidate]
 
     def _enter(self, trial: Trial) -> None:
         self._trials[trial.digest] = trial

@@ -7,6 +7,7 @@ from metaopt.digests import code_digest, digest
 from metaopt.errors import UserError
 from metaopt.search.ledger import Budget
 from metaopt.search.problem import Problem
+from metaopt.search.provenance import libraries_digest, metaopt_digest, own_code_digest
 from metaopt.search.search import SearchStrategy
 from metaopt.search.splits import Splits
 
@@ -38,6 +39,9 @@ class Plan:
             **self.problem.describe(),
             "strategy": strategy.name,
             "strategy_settings": digest(strategy.settings(), built_in or code_digest(strategy)),
+            "metaopt_code": metaopt_digest(),
+            "libraries": libraries_digest(),
+            "own_code": own_code_digest(self.problem.metric, self.problem.learner, strategy),
             "seed": str(self.seed),
             "racing": str(self.racing),
             "max_trial_seconds": str(self.budget.max_trial_seconds),

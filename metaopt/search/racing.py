@@ -29,8 +29,10 @@ class Race:
         """Below the median rival on these documents, and behind the leader beyond chance."""
         n, totals = len(counts), counts.sum(axis=0)
         score = self.metric.score
-        median = np.median([score(rival.counts[:n].sum(axis=0)) for rival in self.rivals])
-        if n < 2 or score(totals) >= median:
+        rivals = [score(rival.counts[:n].sum(axis=0)) for rival in self.rivals]
+        if not self.metric.per_document:  # nothing measures chance: it must trail them all
+            return score(totals) < min(rivals)
+        if n < 2 or score(totals) >= np.median(rivals):
             return False
         leader = max(self.rivals, key=lambda rival: rival.score).counts[:n]
         leads = leader.sum(axis=0)

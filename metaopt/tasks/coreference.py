@@ -2,7 +2,10 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
+
+import pandas as pd
 
 from metaopt.coreference import (
     BUILT_IN_FEATURES,
@@ -11,7 +14,8 @@ from metaopt.coreference import (
     MentionModel,
     MentionScores,
     annotation,
-    build_table,
+    count_pairs,
+    table_bytes,
 )
 from metaopt.coreference.mention_model import LearnedFeature
 from metaopt.corpus import Document
@@ -22,9 +26,12 @@ from metaopt.metrics import Matching
 from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
 from metaopt.tasks.intake import as_documents, has_syntax
+from metaopt.tasks.memory import Need, require_room
 from metaopt.tasks.mention_rows import MentionRows
+from metaopt.tasks.pairs.export import as_own_pairs
 from metaopt.tasks.resolver import Resolver
 from metaopt.tasks.settings import Settings
+from metaopt.tasks.table_cache import cached_table, content_digest
 from metaopt.tasks.task import Prepared, Task, Units
 
 _STRAY_SINGLETONS = 0.05  # up to this share of its chains, a corpus does not mean to mark them
@@ -65,13 +72,11 @@ class Coreference(Task):
         self.documents = training + held_out
         self.training = tuple(range(len(training)))
         self.dev = tuple(range(len(training), len(self.documents)))
-        self.table = build_table(
-            annotation.annotate(self.documents, annotate) if annotate else self.documents,
-            mentions,
-            language=language,
-            window=window,
-            features=[*BUILT_IN_FEATURES, *extra_features],
-        )
+        need_at = partial(_need, self.documents, mentions, len(extra_features))
+        require_room(need_at, window)
+        self.memory = need_at(window)
+        parsed = annotation.annotate(self.documents, annotate) if annotate else self.documents
+        self.table = cached_table(parsed, mentions, language, window, extra_features)
         training_labels = self.table.labels[: self.table.row_starts[len(training)]]
         self.positive_share = int(training_labels.sum()) / max(len(training_labels), 1)
         marks_singletons = _marks_singletons(training)
@@ -103,7 +108,7 @@ class Coreference(Task):
 
     def describe(self) -> dict[str, str]:
         table, settings = self.table, self.settings
-        content = [(document.words, document.chains) for document in self.documents]
+        content = map(content_digest, self.documents)
         arrays = (table.codes, table.cues, table.anaphor, table.antecedent)
         return {
             "task": "coreference",
@@ -122,6 +127,13 @@ class Coreference(Task):
         documents = as_documents(test)
         _check_key(documents, "test")
         _warn_of_repeats(documents, self.documents, "test")
+
+    def own_pairs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The training pairs and clusters, for `OwnPairs` with groups="document" and ordered=True.
+
+        The learned features stay behind: they read labels, so they exist only inside a fit.
+        """
+        return as_own_pairs(self.table, self.documents[: len(self.training)])
 
     def _space(self, marks_singletons: bool) -> Space:
         dimensions: dict[str, Dimension] = {}
@@ -146,6 +158,12 @@ class _Prepared(Prepared):
     def rows(self, units: Units, values: Values) -> MentionRows:
         task = self.task
         return self.reader.rows(task.table, task.documents, units, self.mention_scores, values)
+
+
+def _need(documents: list[Document], mentions: str, extra: int, window: int | None) -> Need:
+    pairs = count_pairs(documents, mentions, window)
+    columns = len(BUILT_IN_FEATURES) + len(LEARNED_FEATURES) + extra
+    return Need.of(pairs, table_bytes(pairs) + pairs * extra, columns)
 
 
 def _marks_singletons(documents: list[Document]) -> bool:

@@ -8,14 +8,16 @@ import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.learners import Column
+from metaopt.learners import Column, Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Values
+from metaopt.tasks.memory import Need
 
 Units = tuple[int, ...]  # what folds are made of, such as documents; sorted
 Scores = NDArray[np.float64]
@@ -26,8 +28,8 @@ class Rows(ABC):
     """The rows of some units, as a learner and a decoder see them."""
 
     ids: NDArray[np.int32]  # places in the task's table, ascending
-    labels: Mask
-    groups: NDArray[np.int32]  # each row's unit
+    labels: NDArray[Any]  # whether each row is positive; with several classes, its class
+    groups: NDArray[np.int32]  # rows that belong together, such as a document's
 
     @abstractmethod
     def features(self, columns: Sequence[int], only: Mask | None = None) -> NDArray[Any]: ...
@@ -38,6 +40,10 @@ class Rows(ABC):
 
     @abstractmethod
     def outcome(self, scores: Scores, values: Values) -> Outcome: ...
+
+    def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
+        """Unless all rows are `unseen`, a learner is told their groups, to leave its own out."""
+        return fitted.scores(self.features(columns), None if unseen else self.groups)
 
     def selected_by(self, scheme: str) -> Mask:
         """The training rows under a sampling scheme of the task's own."""
@@ -71,6 +77,10 @@ class Reader(ABC):
         """The task's usual metrics and some further ones, as a scores object."""
 
     @abstractmethod
+    def write_response(self, response: Any, stem: Path) -> Path:
+        """Write a response in the format of its data, and return the path, with that suffix."""
+
+    @abstractmethod
     def save(self, archive: zipfile.ZipFile) -> None: ...
 
     @classmethod
@@ -95,7 +105,11 @@ class Task(ABC):
     dev: Units  # may be empty
     columns: tuple[Column, ...]
     positive_share: float  # of the training rows
+    memory: Need = Need()  # what a search needs; by default too little to count
     space: Space  # every group but the learner's
+    usual_metric = "conll"
+    unit_name = "document"  # what a user would say that folds are made of
+    strata: NDArray[np.intp] | None = None  # each training unit's kind, which folds share evenly
 
     @abstractmethod
     def prepare(self, train: Units, seed: int) -> Prepared: ...
@@ -107,3 +121,10 @@ class Task(ABC):
     @abstractmethod
     def check_unseen(self, test: Any) -> None:
         """Warn where test data repeats what the task holds, and refuse what cannot be scored."""
+
+    def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
+        """Figures that a reader of scores on these folds should know."""
+        return {}
+
+    def check_folds(self, folds: Sequence[Units]) -> None:  # noqa: B027
+        """Warn where scores on these folds would mislead."""

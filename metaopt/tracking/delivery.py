@@ -2,9 +2,13 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-from metaopt.tracking.records import RunRecord, SearchRecord
+from metaopt.tracking.records import KEY, RunRecord, SearchRecord
 from metaopt.tracking.store import Store
+
+_BATCH = 200
+_OF_ONE_ENDING = ("best.", "budget.", "error", "result")
 
 
 class Delivery:
@@ -19,50 +23,79 @@ class Delivery:
         self._children = store.children(self._experiment, self.run_id) if found else {}
         self._is_running = self._run.info.status == "RUNNING"
         self._sent = 0
-        self._on_curves = int(self._run.data.tags.get("metaopt.trials_on_curves", 0))
-        store.log(self.run_id, params=search.run.params)
+        curves = [key for key in self._run.data.metrics if key.startswith(("trial_", "best_so_"))]
+        history = store.client.get_metric_history
+        self._plotted = {(key, each.step) for key in curves for each in history(self.run_id, key)}
+        logged = self._run.data.params
+        store.log(
+            self.run_id, params={k: v for k, v in search.run.params.items() if k not in logged}
+        )
 
     def trials(self) -> Iterator[None]:
-        """Send the trials that are missing, pausing after each."""
-        waiting = self._search.trials[self._sent :]
-        points = [
-            (key, value, trial.started, number)
-            for number, trial in enumerate(waiting, self._sent)
-            for key, value in trial.curves.items()
-            if number >= self._on_curves
-        ]
-        if points:
-            self._on_curves = self._sent + len(waiting)
-            mark = {"metaopt.trials_on_curves": str(self._on_curves)}
-            self._store.log(self.run_id, points=points, tags=mark)
-        for trial in waiting:
-            self._send(trial)
-            self._sent += 1
+        """Send the trials that are missing, pausing after each step."""
+        while batch := self._search.trials[self._sent : self._sent + _BATCH]:
+            points = [
+                (key, value, trial.started, number)
+                for number, trial in enumerate(batch, self._sent)
+                for key, value in trial.curves.items()
+                if (key, number) not in self._plotted
+            ]
+            self._store.log(self.run_id, points=points)
+            missing = [trial for trial in batch if self._status(trial) != trial.status]
+            if missing and not self._is_running and self._search.run.ended is None:
+                self._store.client.update_run(self.run_id, status="RUNNING")
+                self._is_running = True
+            new = [trial for trial in missing if trial.key not in self._children]
+            if self._store.create_at_once(self.run_id, new):
+                missing = [trial for trial in missing if trial.key in self._children]
+            for trial in missing:
+                self._send(trial)
+                yield
+            self._sent += len(batch)
             yield
+
+    def mark_stopped(self) -> None:
+        """What cannot wait for the missing trials: nothing of this search still runs."""
+        self._store.end(self.run_id, self._search.run)
+        for child in self._store.unfinished(self._experiment, self.run_id):
+            self._store.client.set_terminated(child.info.run_id, "KILLED")
 
     def end(self, artifacts: Path) -> None:
         run = self._search.run
         if self._run.data.tags.get("result", "") != run.tags.get("result"):
             if artifacts.is_dir():
                 self._store.client.log_artifacts(self.run_id, str(artifacts))
-            # MLflow shows the value at the highest step, which an extended search must win.
-            step = len(self._search.trials)
-            points = [(key, value, run.ended or 0, step) for key, value in run.metrics.items()]
+            # Of the values at one step, MLflow shows the latest: that of the last ending.
+            points = [(key, value, run.ended or 0, 0) for key, value in run.metrics.items()]
             self._store.log(self.run_id, points=points)
             for key in self._run.data.tags.keys() - run.tags.keys():
-                if key.startswith(("best.", "budget.", "error")):
+                if key.startswith(_OF_ONE_ENDING):
                     self._store.client.delete_tag(self.run_id, key)
             self._store.log(self.run_id, tags=run.tags)
+        self._sweep()
         self._store.end(self.run_id, run)
 
-    def _send(self, trial: RunRecord) -> None:
+    def _status(self, trial: RunRecord) -> str | None:
         child = self._children.get(trial.key)
-        if child is not None and child.info.status != "RUNNING":
-            return
-        if not self._is_running:
-            self._store.client.update_run(self.run_id, status="RUNNING")
-            self._is_running = True
+        return None if child is None else str(child.info.status)
+
+    def _send(self, trial: RunRecord) -> None:
+        child: Any = self._children.get(trial.key)
+        if self._status(trial) in ("FINISHED", "FAILED"):  # it ran again, and ended otherwise
+            self._store.client.delete_run(child.info.run_id)
+            child = None
         child = child or self._store.create(self._experiment, trial, self.run_id)
-        points = [(key, value, trial.started, 0) for key, value in trial.metrics.items()]
+        metrics = {k: v for k, v in trial.metrics.items() if k not in child.data.metrics}
+        points = [(key, value, trial.started, 0) for key, value in metrics.items()]
         self._store.log(child.info.run_id, params=trial.params, points=points)
         self._store.end(child.info.run_id, trial)
+
+    def _sweep(self) -> None:
+        """A request whose answer was lost may have been repeated, or have landed late."""
+        self._store.find(self._experiment, self._search.run.key, keep=self.run_id)
+        keys = {trial.key for trial in self._search.trials}
+        for child in self._store.unfinished(self._experiment, self.run_id):
+            if child.data.tags.get(KEY) in keys:
+                self._store.client.delete_run(child.info.run_id)
+            elif child.info.status == "RUNNING":
+                self._store.client.set_terminated(child.info.run_id, "KILLED")

@@ -3,7 +3,8 @@
 import json
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from filelock import FileLock, Timeout
 
 from metaopt.corpus.storage import write_text
 from metaopt.digests import digest
+from metaopt.errors import notify
 from metaopt.tracking.records import RunRecord, SearchRecord
 
 FORMAT = 1
@@ -33,18 +35,36 @@ def keep(uri: str, search: SearchRecord, artifacts: Path) -> Path:
     return folder
 
 
-def waiting(uri: str) -> Iterator[tuple[SearchRecord, Path]]:
-    """Each search with its artifacts. It is removed when the caller comes back for the next."""
-    for path in sorted(_outbox(uri).glob("*/search.json")):
-        try:
-            with FileLock(_outbox(uri) / ".lock", timeout=0):
-                if path.exists() and (stored := json.loads(path.read_text()))["format"] == FORMAT:
-                    trials = [RunRecord(**trial) for trial in stored["trials"]]
-                    search = SearchRecord(stored["experiment"], RunRecord(**stored["run"]), trials)
-                    yield search, path.with_name("artifacts")
-                    shutil.rmtree(path.parent)
-        except Timeout:  # another search is at it
-            return
+def discard(uri: str, key: str) -> None:
+    """A resumed search tells all its trials again, and its earlier ending is out of date."""
+    if (folder := _outbox(uri) / key).exists():
+        with suppress(Timeout), FileLock(folder.with_name(".lock"), timeout=5):
+            pass  # let another search finish sending it
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def empty(uri: str, send: Callable[[SearchRecord, Path], bool]) -> None:
+    """Hand over each search with its artifacts, and remove those that `send` says have arrived."""
+    if not (paths := sorted(_outbox(uri).glob("*/search.json"))):
+        return
+    with suppress(Timeout), FileLock(_outbox(uri) / ".lock", timeout=0):  # another search is at it
+        for path in paths:
+            if (search := _read(path)) and send(search, path.with_name("artifacts")):
+                shutil.rmtree(path.parent, ignore_errors=True)
+
+
+def _read(path: Path) -> SearchRecord | None:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["format"] != FORMAT:  # it is for another metaopt to send
+            return None
+        trials = [RunRecord(**trial) for trial in stored["trials"]]
+        return SearchRecord(stored["experiment"], RunRecord(**stored["run"]), trials)
+    except FileNotFoundError:
+        return None
+    except (OSError, ValueError, KeyError, TypeError):
+        notify(f"{path} is damaged, and is not sent to MLflow. Delete it, and resume its search.")
+        return None
 
 
 def _outbox(uri: str) -> Path:

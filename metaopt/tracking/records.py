@@ -16,6 +16,7 @@ from metaopt.space import Candidate
 
 T = TypeVar("T")
 
+KEY, PARENT = "metaopt.key", "mlflow.parentRunId"
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "lightgbm", "optuna", "deap")
 
 
@@ -33,12 +34,19 @@ class RunRecord:
     started: float = field(default_factory=time.time)
     ended: float | None = None
 
+    def tags_under(self, parent_id: str | None) -> dict[str, str]:
+        return self.tags | {KEY: self.key} | ({PARENT: parent_id} if parent_id else {})
+
 
 @dataclass
 class SearchRecord:
     experiment: str
     run: RunRecord
     trials: list[RunRecord] = field(default_factory=list)
+
+
+def milliseconds(seconds: float) -> int:
+    return int(seconds * 1000)
 
 
 def search_run(plan: Plan, key: str, name: str) -> RunRecord:
@@ -48,13 +56,19 @@ def search_run(plan: Plan, key: str, name: str) -> RunRecord:
     tags = {f"version.{library}": version(library) for library in _LIBRARIES}
     tags |= {"version.metaopt": __version__, "version.python": platform.python_version()}
     tags |= {f"budget.{name}": str(limit) for name, limit in vars(plan.budget).items() if limit}
+    # The comparison view plots the first parameters that differ, and these would say nothing.
+    tags |= {name: params.pop(name) for name in _OF_THE_PARTS if name in params}
     return RunRecord(key, name, params=_legal(params), tags=tags | {"kind": "search"})
 
 
+_OF_THE_PARTS = ("digest.learner", "digest.space", "digest.strategy", "digest.own_code")
 _DIGESTS = {
     "data": "digest.data",
     "features": "digest.features",
     "space": "digest.space",
+    "metaopt_code": "digest.metaopt",
+    "own_code": "digest.own_code",
+    "libraries": "digest.libraries",
     "learner_settings": "digest.learner",
     "metric_settings": "digest.metric",
     "strategy_settings": "digest.strategy",
@@ -65,20 +79,21 @@ def trial_run(search: RunRecord, number: int, trial: Trial, best: Trial | None) 
     shared = {name: search.params[name] for name in ("learner", "strategy", "metric", "seed")}
     run = RunRecord(
         key=trial.digest,
-        name=f"trial {number}",
+        name=f"trial {number} of {search.name}",
         params=_legal(shared | _described(trial.candidate)),
         tags={"kind": "trial", "scored_on": trial.scored_on},
-        metrics={"trial": number, "seconds": trial.seconds},
         started=time.time() - trial.seconds,
         ended=time.time(),
     )
+    # The order matters: the comparison view plots the metric that was logged first.
+    if best is not None:
+        run.curves[f"best_so_far_{best.scored_on}"] = best.score
     if trial.error:
         run.status, run.tags["error"] = "FAILED", trial.error[:4000]
     else:
         run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.score
         run.curves[f"trial_{trial.scored_on}"] = trial.score
-    if best is not None:
-        run.curves[f"best_so_far_{best.scored_on}"] = best.score
+    run.metrics |= {"trial": number, "seconds": trial.seconds}
     return run
 
 
@@ -91,6 +106,8 @@ def add_result(run: RunRecord, result: Result) -> None:
                 metrics |= {f"test/{metric}_{name}": value for name, value in figures.items()}
     run.tags["result"] = digest(result.best.digest, len(result.trials), metrics)
     run.metrics = _legal(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
+    if len(result.trials) > 1:
+        run.tags["optimistic"] = f"score_{result.best.scored_on}"  # the winner was chosen by it
     add_best(run, result.best)
 
 

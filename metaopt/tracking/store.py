@@ -1,8 +1,9 @@
-"""The only module that talks to MLflow. Every call may be repeated without doubling anything."""
+"""The calls to MLflow's client."""
 
 import logging
 import os
-from contextlib import nullcontext
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,13 +12,13 @@ from filelock import FileLock
 
 from metaopt.digests import digest
 from metaopt.errors import UserError
+from metaopt.tracking.bulk import insert_children
 from metaopt.tracking.outbox import state_folder
-from metaopt.tracking.records import RunRecord
+from metaopt.tracking.records import KEY, PARENT, RunRecord, milliseconds
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-_KEY, _PARENT = "metaopt.key", "mlflow.parentRunId"
 _SQLITE = "sqlite:///"
 
 
@@ -45,6 +46,10 @@ def is_local(uri: str) -> bool:
 class Store:
     def __init__(self, uri: str) -> None:
         self.uri = uri
+        if not is_local(uri):
+            # MLflow would repeat a failed request for minutes, even one that created a run.
+            # The tracker asks what arrived, and repeats only the rest.
+            os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
 
     @cached_property
     def client(self) -> "MlflowClient":
@@ -67,10 +72,15 @@ class Store:
             ) from error
 
     def experiment(self, name: str) -> str:
+        from mlflow.exceptions import MlflowException
+
         found = self.client.get_experiment_by_name(name)
         if found is None:
             kind = {"mlflow.experimentKind": "custom_model_development"}
-            return str(self.client.create_experiment(name, tags=kind))
+            with suppress(MlflowException):  # another search may have come first
+                return str(self.client.create_experiment(name, tags=kind))
+            if (found := self.client.get_experiment_by_name(name)) is None:
+                return str(self.client.create_experiment(name, tags=kind))
         if found.lifecycle_stage == "deleted":
             raise UserError(
                 f"the MLflow experiment {name!r} was deleted, and keeps its name. Choose another "
@@ -78,23 +88,35 @@ class Store:
             )
         return str(found.experiment_id)
 
-    def find(self, experiment: str, key: str) -> Any:
-        runs = self.client.search_runs([experiment], f"tags.`{_KEY}` = '{key}'", max_results=1)
+    def find(self, experiment: str, key: str, keep: str | None = None) -> Any:
+        """The run with this key. Empty doubles of it are deleted."""
+        runs = list(self._runs(experiment, f"tags.`{KEY}` = '{key}'"))
+        runs.sort(key=lambda run: (run.info.run_id != keep, not run.data.params))
+        for double in runs[1:]:
+            if not double.data.params:
+                self.client.delete_run(double.info.run_id)
         return runs[0] if runs else None
 
     def children(self, experiment: str, parent: str) -> dict[str, Any]:
-        """By key."""
-        found: dict[str, Any] = {}
-        query, token = f"tags.`{_PARENT}` = '{parent}'", None
-        while True:
-            page = self.client.search_runs([experiment], query, page_token=token)
-            found |= {run.data.tags.get(_KEY): run for run in page}
-            if not (token := page.token):
-                return found
+        """By key. Of doubles, the one that is complete."""
+        runs = self._runs(experiment, f"tags.`{PARENT}` = '{parent}'")
+        complete_last = sorted(runs, key=lambda run: run.info.status in ("FINISHED", "FAILED"))
+        return {run.data.tags.get(KEY): run for run in complete_last}
+
+    def unfinished(self, experiment: str, parent: str) -> list[Any]:
+        """The children that were created, and never completed."""
+        query = f"tags.`{PARENT}` = '{parent}' AND status != 'FINISHED' AND status != 'FAILED'"
+        return list(self._runs(experiment, query))
 
     def create(self, experiment: str, record: RunRecord, parent: str | None = None) -> Any:
-        tags = {**record.tags, _KEY: record.key} | ({_PARENT: parent} if parent else {})
-        return self.client.create_run(experiment, _milliseconds(record.started), tags, record.name)
+        started, tags = milliseconds(record.started), record.tags_under(parent)
+        return self.client.create_run(experiment, started, tags, record.name)
+
+    def create_at_once(self, parent: str, children: list[RunRecord]) -> bool:
+        """Complete children, where the store allows it; else False."""
+        path = self.uri.removeprefix(_SQLITE)
+        is_plain_file = is_local(self.uri) and Path(path).is_file()
+        return is_plain_file and bool(children) and insert_children(path, parent, children)
 
     def log(
         self,
@@ -108,15 +130,19 @@ class Store:
 
         self.client.log_batch(
             run_id,
-            metrics=[Metric(k, v, _milliseconds(time), step) for k, v, time, step in points or ()],
+            metrics=[Metric(k, v, milliseconds(time), step) for k, v, time, step in points or ()],
             params=[Param(*item) for item in (params or {}).items()],
             tags=[RunTag(*item) for item in (tags or {}).items()],
             synchronous=True,
         )
 
     def end(self, run_id: str, record: RunRecord) -> None:
-        self.client.set_terminated(run_id, record.status, _milliseconds(record.ended or 0))
+        self.client.set_terminated(run_id, record.status, milliseconds(record.ended or 0))
 
-
-def _milliseconds(seconds: float) -> int:
-    return int(seconds * 1000)
+    def _runs(self, experiment: str, query: str) -> Iterator[Any]:
+        token = None
+        while True:
+            page = self.client.search_runs([experiment], query, page_token=token)
+            yield from page
+            if not (token := page.token):
+                return

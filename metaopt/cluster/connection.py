@@ -1,0 +1,84 @@
+"""A Dask client: the user's own, one for an address, or one for workers started through a queue."""
+
+import importlib
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from metaopt.errors import UserError
+
+_CONNECT_SECONDS = 15
+_LOOPBACK = "127.0.0.1"
+_QUEUES = {"slurm": "SLURMCluster", "sge": "SGECluster"}
+
+
+@contextmanager
+def connected(client: Any) -> Iterator[Any]:
+    """For a client or a scheduler's address. A client that the caller made stays open."""
+    distributed = _extra("distributed")
+    if isinstance(client, distributed.Client):
+        yield client
+        return
+    if not isinstance(client, str):
+        raise UserError(f"client must be a dask Client or a scheduler's address, not {client!r}.")
+    try:
+        opened = distributed.Client(client, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise UserError(
+            f"no Dask scheduler answers at {client!r}: {error}. Start one with `dask scheduler "
+            f"--host {_LOOPBACK}`, and give the address that it prints."
+        ) from error
+    with opened:
+        yield opened
+
+
+@contextmanager
+def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
+    """Keep `jobs` jobs of workers in the queue, and cancel them afterwards."""
+    cluster_class = getattr(_extra("dask_jobqueue"), _QUEUES[kind])
+    if not shutil.which(command := cluster_class.job_cls.submit_command):
+        raise UserError(
+            f"the command {command} is not on the PATH. Run metaopt on a machine that may submit "
+            "jobs, or remove [cluster]."
+        )
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(cluster_class(**_with_defaults(options, logs)))
+            cluster.scale(jobs=jobs)
+            cluster.sync(_submitted, cluster)
+        except (OSError, RuntimeError, TypeError, ValueError) as error:
+            raise UserError(f"cannot start the workers: {error}") from error
+        cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replaces those whose time runs out
+        yield stack.enter_context(_extra("distributed").Client(cluster, set_as_default=False))
+
+
+async def _submitted(cluster: Any) -> None:
+    """Dask submits in the background, where a refusal would only be logged."""
+    await cluster
+
+
+def _with_defaults(options: dict[str, Any], logs: Path) -> dict[str, Any]:
+    """Whoever reaches a scheduler or a worker can run code there, so both keep to loopback."""
+    no_dashboard = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    scheduler = no_dashboard | options.get("scheduler_options", {})
+    # Dask would pause a worker for memory that it cannot free, for ever. The queue sets the limit.
+    worker = ["--memory-limit", "0", "--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"]
+    if not (options.get("interface") or scheduler.keys() & {"host", "interface"}):
+        scheduler["host"] = _LOOPBACK
+        worker += ["--host", _LOOPBACK]
+    defaults = {"processes": 1, "job_name": "metaopt", "log_directory": str(logs)}
+    worker += options.get("worker_extra_args", [])
+    return defaults | options | {"scheduler_options": scheduler, "worker_extra_args": worker}
+
+
+def _extra(module: str) -> ModuleType:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise UserError(
+            f"a cluster needs Dask, and {module} cannot be imported ({error}). Run: "
+            'pip install "metaopt-coref[cluster]"'
+        ) from error
