@@ -8,14 +8,12 @@ import sys
 import time
 from pathlib import Path
 from typing import Annotated, Any
-from urllib.parse import urlencode
 
 from typer import Option
 
-from metaopt.errors import UserError, unknown_name
+from metaopt.errors import UserError, notify, unknown_name
 
 _HOST, _USUAL_PORT = "127.0.0.1", 5000
-_SCORES = ("score_train", "score_folds", "score_dev", "score_test")
 
 
 def ui(
@@ -37,7 +35,7 @@ def ui(
             "ran the experiment, or set MLFLOW_TRACKING_URI."
         )
     try:
-        page = runs_table(Store(uri).client, experiment)
+        page = _runs_table(Store(uri).client, experiment)
     except UserError:
         raise
     except Exception as error:  # a store fails in many ways
@@ -50,28 +48,24 @@ def ui(
         _serve(uri, _free_port(port), page, browser)
 
 
-def runs_table(client: Any, name: str | None) -> str:
-    """The address, within the server, of an experiment's runs with the columns that matter."""
+def _runs_table(client: Any, name: str | None) -> str:
+    """The address of an experiment's runs, within the server."""
+    from metaopt.report.study.views import FIRST, save_views
+
     ids = {each.name: each.experiment_id for each in client.search_experiments()}
     if name is not None and name not in ids:
         raise unknown_name("experiment", name, ids)
     searched = list(ids.values()) if name is None else [ids[name]]
-    latest = client.search_runs(searched, "tags.kind = 'search'", max_results=50)
-    if not latest:
-        raise UserError("MLflow's store holds no search. Run an experiment, or `metaopt demo`.")
+    if not (latest := client.search_runs(searched, "tags.kind = 'search'", max_results=1)):
+        raise UserError("MLflow holds no such search. Run an experiment, or `metaopt demo`.")
     chosen = latest[0].info.experiment_id
-    logged = {key for run in latest if run.info.experiment_id == chosen for key in run.data.metrics}
-    metrics = [key for key in (*_SCORES, "trials", "seconds") if key in logged]
-    columns = [f"metrics.`{key}`" for key in metrics]
-    columns += [f"params.`{key}`" for key in ("learner", "strategy", "seed")]
-    view = {
-        "workflowType": "machine_learning",
-        # The page loads 100 runs at a time: searches must come before their many trials.
-        "orderByKey": "tags.`kind`",
-        "orderByAsc": "true",
-        "selectedColumns": ",".join(columns),
-    }
-    return f"/#/experiments/{chosen}/runs?{urlencode(view)}"
+    page = f"/#/experiments/{chosen}/runs?workflowType=machine_learning"
+    try:
+        save_views(client, chosen)
+    except Exception as error:  # such as a store that may only be read
+        notify(f"the runs table opens without its columns and views: {str(error)[:200]}")
+        return page
+    return f"{page}&viewStateShareKey={FIRST}"
 
 
 def _free_port(wanted: int | None) -> int:
