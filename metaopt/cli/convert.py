@@ -25,13 +25,17 @@ def convert(
     """Write a corpus as one file in another format."""
     from metaopt.corpus import locate, read_corpus, write_corpus
     from metaopt.corpus.files import format_for
+    from metaopt.corpus.formats import by_suffix
 
     files = locate(input, Path())
     documents = read_corpus(files, skip_broken=skip_broken)
     if output.is_file() and any(map(output.samefile, files)):
         raise UserError(f"{output}: is part of the input, and would be lost. Choose another name.")
+    is_chosen = format or by_suffix(output.name)
     format = format_for(documents, output, format)
     write_corpus(documents, output, format)
+    if not is_chosen:
+        notify(f"the suffix of {output} names no format, so it is one {format} file. See --format.")
     if losses := dict.fromkeys(_losses(documents, format)):
         notify(f"{output} lacks the input's {', '.join(losses)}.")
 

@@ -76,4 +76,5 @@ def _loaded(registry: Registry, load: Callable[[str], Any]) -> Iterator[tuple[st
 
 
 def _summary(part: object) -> str:
-    return (inspect.getdoc(part) or "").partition("\n")[0]
+    """Its own first line: an inherited one would describe the base class."""
+    return (part.__doc__ or "").strip().partition("\n")[0]

@@ -3,7 +3,9 @@
 import atexit
 import gc
 import json
+import sys
 from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument, Option
@@ -16,7 +18,7 @@ _HEADINGS = {"recall": "Recall", "precision": "Precision", "f1": "F1", "score": 
 
 
 def score(
-    key: Annotated[str, Argument(help="The true chains: a file, folder or glob.")],
+    key: Annotated[str, Argument(help="The true chains: a file, folder, glob or corpus name.")],
     response: Annotated[str, Argument(help="The chains to score, in any format.")],
     metric: Annotated[
         list[str] | None,
@@ -42,20 +44,25 @@ def score(
     gc.disable()  # nothing here makes cycles, and looking for them is a fifth of the run
     atexit.register(gc.freeze)  # Python would look once more on its way out
 
-    from metaopt.corpus import read_corpus
-    from metaopt.metrics import Counts, Matching, compare, significance
+    from metaopt.corpus import Document, locate, read_corpus
+    from metaopt.metrics import Counts, Matching, compare, counts_of, significance
     from metaopt.metrics.scoring import choose_metrics, figures, signature
 
     matching = Matching(match, singletons, zeros)
+    if any({".", ":"} & set(name) for name in metric or ()):
+        sys.path.append(str(Path.cwd()))  # last, so that a module here shadows nothing
     metrics = choose_metrics(metric or None, beta)
     if per_document and (whole := [m.name for m in metrics if not m.per_document]):
         raise UserError(f"the metric {whole[0]!r} scores whole corpora. Leave out --per-document.")
-    keys = read_corpus(key, skip_broken=skip_broken)
+
+    def read(path: str) -> list[Document]:
+        return read_corpus(locate(path, Path()), skip_broken=skip_broken)
+
+    keys = read(key)
 
     def count(path: str) -> list[Counts]:
-        responses = keys if path == key else read_corpus(path, skip_broken=skip_broken)
-        comparison = compare(keys, responses, matching)
-        return [m.counts(comparison) for m in metrics]
+        comparison = compare(keys, keys if path == key else read(path), matching)
+        return [counts_of(m, comparison) for m in metrics]
 
     counts = count(response)
     result: dict[str, Any] = figures(metrics, counts)

@@ -1,5 +1,6 @@
 """Reading and writing a corpus, whatever its format."""
 
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -65,18 +66,18 @@ def _require_distinct(documents: Sequence[Document]) -> None:
 
 
 def write_corpus(
-    documents: Iterable[Document], path: str | os.PathLike[str], format: str | None = None
+    documents: Iterable[Document] | Document,
+    path: str | os.PathLike[str],
+    format: str | None = None,
 ) -> None:
     """Write one file, all or nothing.
 
     The format ("conllu", "conll" or "jsonlines") defaults to that of the suffix, and then to the
     documents' own. A document written in its own format keeps all that is not coreference.
     """
-    documents, path = list(documents), Path(os.path.expanduser(path))  # noqa: PTH111
+    documents, path = checked_documents(documents), Path(os.path.expanduser(path))  # noqa: PTH111
     format = format_for(documents, path, format)
     _require_distinct(documents)
-    for document in documents:
-        _require_mentions_inside(document)
     write_text(path, "".join(f"{line}\n" for line in formats.writer(format)(documents)))
 
 
@@ -90,14 +91,25 @@ def format_for(documents: Iterable[Document], path: Path, format: str | None = N
     return format
 
 
-def _require_mentions_inside(document: Document) -> None:
-    for mention in document.mentions:
-        has_nodes = mention.start < mention.end or mention.empty
-        if not (has_nodes and 0 <= mention.start <= mention.end <= len(document.words)):
+def checked_documents(given: Iterable[Document] | Document) -> list[Document]:
+    """Documents from a user's code, which no reader has checked."""
+    documents = [given] if isinstance(given, Document) else list(given)
+    for document in documents:
+        if not isinstance(document, Document):
             raise UserError(
-                f"cannot write document {document.name}: a mention from word {mention.start} up "
-                f"to {mention.end} is not a span of its {len(document.words)} words."
+                f"got a {type(document).__name__} where a Document belongs. Give documents, as "
+                "metaopt.read_corpus returns them."
             )
+        words = len(document.words)
+        for mention in itertools.chain(*document.chains):
+            has_nodes = mention.start < mention.end or mention.empty
+            if not (has_nodes and 0 <= mention.start <= mention.end <= words):
+                raise UserError(
+                    f"document {document.name}: a mention from word {mention.start} up to "
+                    f"{mention.end} is not a span of its {words} words. Count from 0, and end a "
+                    "mention after its last word."
+                )
+    return documents
 
 
 def suffix_of(documents: Iterable[Document]) -> str:

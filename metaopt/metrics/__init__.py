@@ -1,6 +1,6 @@
 """Metrics, the matching of mentions, and significance tests."""
 
-from metaopt.metrics.base import Counts, Metric
+from metaopt.metrics.base import Counts, Metric, counts_of
 from metaopt.metrics.comparison import Comparison, Decisions
 from metaopt.metrics.lookup import METRICS, MetricSpec, get_metric
 from metaopt.metrics.matching import Matching
@@ -19,6 +19,7 @@ __all__ = [
     "PreparedKey",
     "Significance",
     "compare",
+    "counts_of",
     "get_metric",
     "score",
     "significance",

@@ -88,3 +88,24 @@ class Symmetric(FScore):
 
 def ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator else 0.0
+
+
+def counts_of(metric: Metric, comparison: Comparison) -> Counts:
+    """The metric's counts, checked: a user's mistake in them must not reach a significance test."""
+    counts = np.asarray(metric.counts(comparison), float)
+    if counts.ndim != 2 or (metric.per_document and len(counts) != comparison.n_groups):
+        raise UserError(
+            f"the metric {metric.name!r} gave counts of shape {counts.shape} for "
+            f"{comparison.n_groups} document(s). Return a table with one row for each document, "
+            "as np.column_stack makes it."
+        )
+    return counts
+
+
+def finite(metric: Metric, score: float) -> float:
+    if not math.isfinite(score):
+        raise UserError(
+            f"the metric {metric.name!r} gave the score {score}. It must be a finite number, also "
+            "for documents with nothing to count: return 0 for 0/0."
+        )
+    return float(score)

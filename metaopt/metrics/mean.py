@@ -5,8 +5,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from metaopt.digests import code_digest
 from metaopt.errors import UserError
-from metaopt.metrics.base import Counts, FScore, Metric
+from metaopt.metrics.base import Counts, FScore, Metric, counts_of
 from metaopt.metrics.ceaf import CEAFe
 from metaopt.metrics.comparison import Comparison
 from metaopt.metrics.links import MUC
@@ -31,7 +32,7 @@ class WeightedMean(Metric):
 
     def counts(self, comparison: Comparison) -> Counts:
         """The parts' columns, then ones, then each part's width: sums must be told apart again."""
-        blocks = [np.asarray(metric.counts(comparison), float) for metric, _ in self.parts]
+        blocks = [counts_of(metric, comparison) for metric, _ in self.parts]
         widths = [1, *(block.shape[1] for block in blocks)]
         return np.hstack([*blocks, np.tile(widths, (comparison.n_groups, 1))])
 
@@ -48,7 +49,9 @@ class WeightedMean(Metric):
                 start = end
 
     def __repr__(self) -> str:
-        return f"WeightedMean({self.parts!r})"
+        """With the code of users' parts, so that an edited one never reuses old trials."""
+        own = [m for m, _ in self.parts if not type(m).__module__.startswith("metaopt.")]
+        return f"WeightedMean({self.parts!r}){''.join(f' #{code_digest(m)}' for m in own)}"
 
 
 class CoNLL(FScore):

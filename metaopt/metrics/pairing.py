@@ -1,13 +1,10 @@
-"""Finding each key document's response, and refusing one that is about another text."""
+"""Finding each key document's response."""
 
-import re
 from collections.abc import Sequence
 
 from metaopt.corpus.document import Document
-from metaopt.errors import UserError, notify
-
-_DECORATION = re.compile(r"-[LR][RSC]B-|\W")
-_MEND = "A response must keep the key's words, split in the same way."
+from metaopt.errors import UserError
+from metaopt.metrics.words import check_words
 
 
 def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) -> list[Document]:
@@ -26,12 +23,7 @@ def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) 
             f"{_listing([d for n, d in by_response.items() if n not in by_key])}. "
             "Give both sides the same ids and part numbers."
         )
-    differences = [_check_words(key, by_response[name]) for name, key in by_key.items()]
-    if harmless := [difference for difference in differences if difference]:
-        notify(
-            f"{harmless[0]}. Words differ in {len(harmless)} document(s), but only in spelling or "
-            "outside the key's mentions, so they are scored by position."
-        )
+    check_words((key, by_response[name]) for name, key in by_key.items())
     return [by_response[name] for name in by_key]
 
 
@@ -51,39 +43,3 @@ def _listing(documents: Sequence[Document], most: int = 5) -> str:
     names = [f"{d.id!r} part {d.part} ({d.place()})" for d in documents[:most]]
     more = f" and {len(documents) - most} more" if len(documents) > most else ""
     return ", ".join(names) + more or "none"
-
-
-def _check_words(key: Document, response: Document) -> str | None:
-    """Refuse words that could misplace a mention. Describe the first harmless difference."""
-    if key.words == response.words:
-        return None
-    pairs = enumerate(zip(key.words, response.words, strict=False))
-    differing = [word for word, (wanted, given) in pairs if wanted != given]
-    changed = [word for word in differing if not _alike(key.words[word], response.words[word])]
-    if len(key.words) != len(response.words):
-        first = min(changed or differing or [len(key.words), len(response.words)])
-        raise UserError(
-            f"{_difference(key, response, first)}, and {len(response.words)} words in all for the "
-            f"key's {len(key.words)}. {_MEND}"
-        )
-    mentioned = {word for chain in key.chains for mention in chain for word in mention.words}
-    if not mentioned.isdisjoint(changed):
-        raise UserError(f"{_difference(key, response, changed[0])}. {_MEND}")
-    return _difference(key, response, (changed or differing)[0])
-
-
-def _alike(wanted: str, given: str) -> bool:
-    """Equal but for case, punctuation or Treebank escapes, or blanked out on one side."""
-    spellings = {_DECORATION.sub("", word).casefold() for word in (wanted, given)}
-    return len(spellings) == 1 or not wanted.strip("_") or not given.strip("_")
-
-
-def _difference(key: Document, response: Document, word: int) -> str:
-    wanted, given = (
-        f"the word {side.words[word]!r}" if word < len(side.words) else "no more words"
-        for side in (key, response)
-    )
-    return (
-        f"{response.place(word)}: the response has {given} where the key has {wanted} "
-        f"({key.place(word)})"
-    )

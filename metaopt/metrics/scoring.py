@@ -1,6 +1,7 @@
 """Scoring whole documents."""
 
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -8,40 +9,50 @@ import numpy as np
 
 from metaopt import __version__
 from metaopt.corpus.document import Document
+from metaopt.corpus.files import checked_documents, read_corpus
 from metaopt.errors import UserError, notify
-from metaopt.metrics.base import Counts, Metric
+from metaopt.metrics.base import Counts, Metric, counts_of, finite
 from metaopt.metrics.comparison import Comparison
 from metaopt.metrics.lookup import MetricSpec, get_metric
 from metaopt.metrics.matching import Matching
 from metaopt.metrics.overlap import Overlap
 from metaopt.metrics.pairing import responses_in_order
 from metaopt.metrics.prepared import PreparedKey, distinct_chains
-from metaopt.metrics.twins import known_head
 
 STANDARD = ("muc", "b3", "ceafe", "ceafm", "blanc", "lea", "conll")
 _EXACT = Matching()
 
+Corpus = Iterable[Document] | Document | str | os.PathLike[str]
 
-def compare(
-    key_documents: Sequence[Document],
-    response_documents: Sequence[Document],
-    matching: Matching = _EXACT,
-) -> Comparison:
+
+def compare(key: Corpus, response: Corpus, matching: Matching = _EXACT) -> Comparison:
     """Match the mentions of key and response. Groups are numbered in the key's order."""
+    if not isinstance(matching, Matching):
+        raise UserError(f"matching is {matching!r}. Write it as metaopt.Matching(match='head').")
+    keys = _documents(key)
     candidates = []
     chain_ids: list[int] = []
-    for response in responses_in_order(key_documents, response_documents):
+    for document in responses_in_order(keys, _documents(response)):
         mentions = []
-        for chain in distinct_chains(response):
+        for chain in distinct_chains(document):
             chain_ids += [len(chain_ids)] * len(chain)
             mentions += chain
         if matching.match == "head":  # what the response leaves open, the key's tree decides
-            mentions = [replace(m, head=known_head(response, m)) for m in mentions]
+            mentions = [
+                replace(m, head=document.head_of(m)) if document.knows_head(m) else m
+                for m in mentions
+            ]
         candidates.append(mentions)
-    prepared = PreparedKey(key_documents, candidates, matching)
+    prepared = PreparedKey(keys, candidates, matching)
     comparison = prepared.compare(np.array(chain_ids, np.intp))
     _explain_zeros(comparison.overlap, matching)
     return comparison
+
+
+def _documents(corpus: Corpus) -> list[Document]:
+    if isinstance(corpus, str | os.PathLike):
+        return read_corpus(corpus)
+    return checked_documents(corpus)
 
 
 def _explain_zeros(table: Overlap, matching: Matching) -> None:
@@ -59,15 +70,15 @@ def _explain_zeros(table: Overlap, matching: Matching) -> None:
 
 
 def score(
-    key_documents: Sequence[Document],
-    response_documents: Sequence[Document],
-    metrics: Iterable[MetricSpec] | None = None,
+    key: Corpus,
+    response: Corpus,
+    metrics: MetricSpec | Iterable[MetricSpec] | None = None,
     matching: Matching = _EXACT,
 ) -> dict[str, Any]:
     """Each metric's figures under its name, as fractions, and the `signature` of the settings."""
     chosen = choose_metrics(metrics)
-    comparison = compare(key_documents, response_documents, matching)
-    scores = figures(chosen, [metric.counts(comparison) for metric in chosen])
+    comparison = compare(key, response, matching)
+    scores = figures(chosen, [counts_of(metric, comparison) for metric in chosen])
     return {**scores, "signature": signature(matching)}
 
 
@@ -77,14 +88,18 @@ def figures(metrics: Sequence[Metric], counts: Sequence[Counts]) -> dict[str, di
     for metric, rows in zip(metrics, counts, strict=True):
         totals = np.sum(rows, axis=0)
         details = {name: float(value) for name, value in metric.details(totals).items()}
-        if (value := float(metric.score(totals))) != details.get("f1"):
+        if (value := finite(metric, metric.score(totals))) != details.get("f1"):
             details["score"] = value
         scores[metric.name] = details
     return scores
 
 
-def choose_metrics(specs: Iterable[MetricSpec] | None, beta: float = 1.0) -> list[Metric]:
+def choose_metrics(
+    specs: MetricSpec | Iterable[MetricSpec] | None, beta: float = 1.0
+) -> list[Metric]:
     """The metrics asked for, each once, or the standard ones."""
+    if isinstance(specs, str | Mapping | Metric | type) or callable(specs):
+        return [get_metric(specs, beta)]
     chosen: dict[str, Metric] = {}
     for spec in STANDARD if specs is None else specs:
         metric = get_metric(spec, beta)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metaopt.errors import UserError, notify
-from metaopt.metrics.base import Counts, Metric
+from metaopt.metrics.base import Counts, Metric, finite
 from metaopt.metrics.overlap import Floats
 
 _TIE = 1e-12  # sums in another order differ by this little, and a tie must count as one
@@ -50,7 +50,7 @@ def significance(
             f"be significant at {1 - confidence:.3g} and the interval is too narrow. Score more."
         )
     shuffling, resampling = np.random.default_rng(seed).spawn(2)
-    difference = metric.score(first.sum(axis=0)) - metric.score(second.sum(axis=0))
+    difference = float(_differences(metric, first.sum(axis=0)[None], second.sum(axis=0)[None])[0])
     p = _randomisation(metric, first, second, abs(difference), rounds, shuffling)
     resampled = _bootstrap(metric, first, second, rounds, resampling)
     low, high = np.quantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
@@ -85,7 +85,9 @@ def _bootstrap(
 
 
 def _differences(metric: Metric, first: Floats, second: Floats) -> Floats:
-    return np.array([metric.score(a) - metric.score(b) for a, b in zip(first, second, strict=True)])
+    """NaN is refused: it is never as large as the observed gap, so it would make p small."""
+    ours, theirs = ([finite(metric, metric.score(row)) for row in side] for side in (first, second))
+    return np.asarray(np.array(ours) - theirs)
 
 
 def _batches(rounds: int, documents: int) -> Iterator[int]:

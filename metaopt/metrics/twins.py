@@ -103,26 +103,12 @@ def _nodes(document: Document, mention: Mention) -> set[Node]:
     return {*nodes_of(document, mention), *mention.empty}  # a response may add empty nodes
 
 
-def known_head(document: Document, mention: Mention) -> Node | None:
-    """The mention's head, unless `head_of` could only guess it."""
-    tree = document.syntax.heads or ()
-    if (
-        mention.head is not None
-        or mention.minimum
-        or mention.end - mention.start <= 1
-        or any(parent >= 0 for parent in tree)  # files without syntax often make each word a root
-    ):
-        return document.head_of(mention)
-    return None
-
-
 def _head(document: Document, mention: Mention, side: str) -> Node:
-    head = known_head(document, mention)
-    if head is None:
+    if not document.knows_head(mention):
         text = " ".join(document.words[mention.start : min(mention.end, mention.start + 12)])
         raise UserError(
             f"{document.place(mention.start)}: the head of the {side} mention {text!r} is unknown: "
             "it is not marked, and the key has no dependency tree. Match exactly, or score "
             "CoNLL-U files that have heads or trees."
         )
-    return head
+    return document.head_of(mention)

@@ -37,3 +37,8 @@ def test_a_file_without_an_id_scores_against_one_of_another_name(cli, tmp_path):
     text = CONLLU.replace("# newdoc id = ferry\n", "")
     result = cli("score", save(tmp_path, text, "key"), save(tmp_path, text, "response"), "--json")
     assert json.loads(result.stdout)["conll"]["f1"] == 1
+
+
+def test_a_suffix_that_names_no_format_is_pointed_out(cli, tmp_path):
+    result = cli("convert", save(tmp_path, conll()), "out.conlu")
+    assert "names no format, so it is one conll file" in result.stderr

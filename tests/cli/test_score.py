@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from metaopt.corpus import write_corpus
+from metaopt.corpus import read_corpus, write_corpus
 from tests.metrics.examples import lettered
 
 STANDARD = ["muc", "b3", "ceafe", "ceafm", "blanc", "lea", "conll"]
@@ -60,8 +60,7 @@ def test_against_and_per_document(cli, files):
 
 def test_a_users_function_by_import_path(cli, files, tmp_path):
     (tmp_path / "mine.py").write_text("def share(key, response):\n    return len(key) / 64\n")
-    options = {"env": os.environ | {"PYTHONPATH": str(tmp_path)}}
-    result = cli("score", *files[:2], "--metric", "mine:share", **options)
+    result = cli("score", *files[:2], "--metric", "mine:share")
     assert result.stdout.splitlines()[1].split() == ["share", "25.00"]
 
 
@@ -126,3 +125,9 @@ def test_a_broken_bracket_can_be_skipped(cli, shared):
     assert (refused.returncode, skipped.returncode) == (2, 0)
     assert "--skip-broken" in refused.stderr
     assert "unclosed.conll, line" in skipped.stderr
+
+
+def test_the_key_may_be_a_named_corpus(cli, files, tmp_path):
+    write_corpus(read_corpus(tmp_path / files[0]), tmp_path / "corpora/gum/test/all.conllu")
+    named = cli("score", "gum/test", files[1], env=os.environ | {"METAOPT_CORPORA": "corpora"})
+    assert (named.returncode, named.stdout) == (0, cli("score", *files[:2]).stdout)

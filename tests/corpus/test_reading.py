@@ -80,7 +80,7 @@ def test_the_layers_of_conll_2012(tmp_path):
     assert document.syntax.parse_bits == ("(TOP(S(NP*", "*)", "(VP*)))")
     assert document.syntax.lemmas == ("", "", "sail")
     assert document.syntax.names == ("B-PERSON", "I-PERSON", "O")
-    assert not document.has_heads
+    assert not document.knows_head(Mention(0, 2))
     assert document.head_of(Mention(0, 2)) == 1
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from metaopt.corpus import Document, Mention, read_corpus, suffix_of, write_corpus
+from metaopt.corpus import Document, Mention, Syntax, read_corpus, suffix_of, write_corpus
 from metaopt.errors import UserError
 from tests.corpus import samples
 from tests.corpus.samples import CHAINS, CONLLU, STORY, WORDS, conll, essence, read
@@ -37,7 +37,7 @@ def test_a_document_without_a_source_is_writable(tmp_path, suffix):
     (back,) = read_corpus(tmp_path / f"a{suffix}")
     assert essence([back]) == essence([UNREAD])
     assert (back.sentence_starts, back.speakers) == (UNREAD.sentence_starts, UNREAD.speakers)
-    assert not back.has_heads  # a guess must not come back as a marked head
+    assert not all(map(back.knows_head, back.mentions))  # a guess must not come back as marked
 
 
 def test_suffixes(tmp_path):
@@ -122,3 +122,11 @@ def test_random_chains_come_back_unless_they_cross(tmp_path, suffix):
         else:
             write_corpus([UNREAD.with_chains(chains)], path)
             assert read_corpus(path)[0].chains == chains
+
+
+def test_a_tree_of_nothing_but_roots_marks_no_heads(tmp_path):
+    flat = Document(
+        "flat", ("the", "ferry"), (0,), ((Mention(0, 2),),), syntax=Syntax(heads=(-1, -1))
+    )
+    write_corpus([flat], tmp_path / "a.conllu")
+    assert read_corpus(tmp_path / "a.conllu")[0].mentions[0].head is None

@@ -91,3 +91,15 @@ def test_a_response_to_another_text_is_refused(response, message):
 def test_no_match_at_all_is_not_silent():
     with pytest.warns(Notice, match="no response mention matches"):
         assert score([lettered("ab")], [lettered("cd")])["conll"]["f1"] == 0
+
+
+def test_another_text_is_refused_even_where_the_keys_mentions_agree():
+    key = lettered("ab")
+    with pytest.raises(UserError, match=r"after 'a b'\. In all, 24 of the document's 26 words"):
+        score([key], [replace(key, words=("a", "b", *["other"] * 24))])
+
+
+def test_a_changed_word_is_not_hidden_behind_a_change_of_case():
+    keys = [lettered("ab cd", "first"), lettered("ab cd")]
+    with pytest.warns(Notice, match=r"the word 'x' .* 2 document.*1 in more than spelling"):
+        score(keys, [replace(reworded(0, "A"), id="first"), reworded(9, "x")])

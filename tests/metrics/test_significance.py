@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from metaopt.errors import Notice, UserError
-from metaopt.metrics import get_metric, significance
+from metaopt.metrics import Metric, get_metric, significance
 
 MUC = get_metric("muc")
 
@@ -83,3 +83,16 @@ def test_five_documents_are_too_few_and_six_are_not():
 def test_a_function_of_the_whole_corpus_cannot_be_tested():
     with pytest.raises(UserError, match="no counts for single documents"):
         significance(get_metric(lambda key, response: 1), np.ones((9, 2)), np.ones((9, 2)))
+
+
+def test_a_score_of_nan_is_refused_and_never_significant():
+    class Undefined(Metric):
+        def counts(self, comparison):
+            raise NotImplementedError
+
+        def score(self, totals):
+            return totals[0] / totals[1] if totals[1] else np.nan
+
+    first = np.array([[1.0, 1.0]] + [[0.0, 0.0]] * 7)
+    with pytest.raises(UserError, match="gave the score nan"):
+        significance(Undefined(), first, first[::-1])
