@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.encoding import Codes, Queries, Table, as_queries, encode, is_bytes
+from metaopt.learners.integrity import are_starts, ensure
 
 CategoricalFeatures = ArrayLike | None
 ValueNames = Sequence[Sequence[str] | None]
@@ -42,6 +43,16 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
         """The most probable class of each row; the first in `classes_` where they tie."""
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
+
+    def check_stored(self) -> None:
+        """Refuse a state from a file that a kernel could not read safely. Subclasses add theirs."""
+        encoding = self.encoding_
+        ensure(
+            "encoding",
+            encoding.sizes.shape == encoding.nominal.shape == (self.n_features_in_,),
+            are_starts(encoding.starts, encoding.sizes),
+            encoding.values.shape == encoding.names.shape == (encoding.starts[-1],),
+        )
 
     def _training(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
         """Check and code the arguments of `fit`. Sets `classes_` and `encoding_`."""
@@ -98,6 +109,11 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
                 if name not in names:
                     raise unknown_name("categorical feature", str(name), names)
             return np.isin(names, chosen)
+        if chosen.dtype != bool and len(set(chosen)) < len(chosen):
+            raise UserError(
+                f"categorical_features={self.categorical_features!r} repeats a column index. If "
+                "it is a mask, write it with True and False."
+            )
         try:
             mask[chosen] = True
         except IndexError:

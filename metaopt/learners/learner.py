@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.errors import UserError, notify
+from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.column import Column
 from metaopt.learners.fitted import Fitted
 from metaopt.learners.foreign import Foreign
-from metaopt.learners.parameters import assign, check, configured, seed_parts, spelled_out
+from metaopt.learners.parameters import assign, check, configured, parameters_of, seed_parts
 from metaopt.learners.routing import accepts, final_step
-from metaopt.learners.storage import name_of
+from metaopt.learners.spelling import spelled_out
+from metaopt.learners.storage import ESTIMATORS, name_of
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 
 
@@ -27,8 +28,17 @@ class Learner:
     _notices: dict[str, object] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
+        if isinstance(self.estimator, str) and self.estimator in ESTIMATORS:
+            raise UserError(
+                f"a Learner takes a classifier, not the name {self.estimator!r}. Write "
+                f"metaopt.get_learner({self.estimator!r}).estimator."
+            )
         _check_classifier(self.estimator)
         object.__setattr__(self, "estimator", configured(self.estimator, {}))
+        known = [f"learner.{name}" for name in parameters_of(self.estimator, deep=True)]
+        for name in self.space:
+            if name not in known:
+                raise unknown_name(f"dimension of {self.name}", name, known)
         object.__setattr__(self, "space", Space(self.space))
         check(self.estimator)
 

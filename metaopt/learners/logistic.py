@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier
+from metaopt.learners.integrity import ensure, within
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.parameters import check
 from metaopt.learners.threads import thread_limit
@@ -26,6 +27,14 @@ class Logistic(CodedClassifier):
 
     def check_parameters(self) -> None:
         check(self._library_model())
+
+    def check_stored(self) -> None:
+        super().check_stored()
+        ensure(
+            "coefficients",
+            [array.shape == self.coef_.shape[1:] for array in self.one_hot_],
+            within(self.one_hot_.source, self.n_features_in_),
+        )
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         _, labels, weights = self._training(X, y, sample_weight)

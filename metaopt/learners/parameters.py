@@ -1,16 +1,11 @@
-"""Reading, setting, checking and stating the parameters of any estimator."""
+"""Reading, setting and checking the parameters of any estimator."""
 
 import copy
-import functools
-import hashlib
 import inspect
 import math
 import numbers
-import re
 from collections.abc import Iterator, Mapping
 from typing import Any
-
-import numpy as np
 
 from metaopt.errors import UserError, unknown_name
 
@@ -70,18 +65,24 @@ def require(
     above: float = -math.inf,
     at_least: float = -math.inf,
     at_most: float = math.inf,
+    below: float = math.inf,
 ) -> None:
     """Check that some parameters are finite numbers within bounds."""
-    bounds = {"above": above, "at least": at_least, "at most": at_most}
+    bounds = {"above": above, "at least": at_least, "at most": at_most, "below": below}
     for name in names:
         value = getattr(estimator, name)
         is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
-        if not (
-            is_number and math.isfinite(value) and above < value and at_least <= value <= at_most
-        ):
+        fits = is_number and above < value < below and at_least <= value <= at_most
+        if not fits or isinstance(value, bool):
             wanted = " and ".join(f"{k} {v}" for k, v in bounds.items() if math.isfinite(v))
             kind = "a whole number" if whole else "a number"
-            raise UserError(f"{name} must be {kind}, {wanted}, not {value!r}")
+            raise UserError(f"{name} must be {kind}, {wanted}, not {value!r}.")
+
+
+def require_switch(estimator: Any, *names: str) -> None:
+    for name in names:
+        if (value := getattr(estimator, name)) not in (True, False):
+            raise UserError(f"{name} must be true or false, not {value!r}.")
 
 
 def seed_parts(estimator: Any, seed: int) -> None:
@@ -95,40 +96,3 @@ def seed_parts(estimator: Any, seed: int) -> None:
 def _default_seed(estimator: Any) -> Any:
     parameter = inspect.signature(type(estimator)).parameters.get("random_state")
     return parameter and parameter.default
-
-
-def spelled_out(value: Any) -> str:
-    """A repr with nothing abridged, which is the same in every process."""
-    if isinstance(value, type):
-        return f"{value.__module__}.{value.__qualname__}"
-    if isinstance(value, np.ndarray | np.generic):
-        return spelled_out(value.tolist())
-    if isinstance(value, list | tuple):
-        return f"[{', '.join(map(spelled_out, value))}]"
-    if isinstance(value, set | frozenset):
-        return f"{{{', '.join(sorted(map(spelled_out, value)))}}}"
-    if isinstance(value, Mapping):
-        return f"{{{', '.join(sorted(f'{k!r}: {spelled_out(v)}' for k, v in value.items()))}}}"
-    if isinstance(value, functools.partial):
-        return f"partial{spelled_out([value.func, value.args, value.keywords])}"
-    if isinstance(value, np.random.RandomState):
-        return f"RandomState({_digest(value.get_state())})"
-    if inspect.iscode(value):
-        return _digest([value.co_code, value.co_consts, value.co_names])
-    if inspect.isfunction(value):  # two lambdas share a name, so their code tells them apart
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        plain = [cell for cell in cells if not callable(cell)]
-        body = _digest([value.__code__, value.__defaults__, plain])
-        return f"{value.__module__}.{value.__qualname__}#{body}"
-    if hasattr(value, "fit") or (_ADDRESS.search(repr(value)) and hasattr(value, "__dict__")):
-        settings = sorted(parameters_of(value).items())
-        listing = ", ".join(f"{name}={spelled_out(setting)}" for name, setting in settings)
-        return f"{spelled_out(type(value))}({listing})"
-    return _ADDRESS.sub("", repr(value))
-
-
-_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(spelled_out(value).encode()).hexdigest()[:12]

@@ -63,6 +63,8 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
             kind = pkgutil.resolve_name(ESTIMATORS[header["learner"]])
             model = kind()
             model.__setstate__(_decode(header["state"], archive, prefix, _records_of(kind)))
+            model.check_parameters()
+            model.check_stored()
             return model, facts
         if "pickled" not in header:
             return None, facts
@@ -80,7 +82,7 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
             "was trained with."
         ) from error
     except (
-        KeyError,
+        LookupError,
         TypeError,
         ValueError,
         EOFError,

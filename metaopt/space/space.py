@@ -19,6 +19,11 @@ class Space(Mapping[str, Dimension]):
         self._dimensions: dict[str, Dimension] = {}
         for name, dimension in (dimensions or {}).items():
             _check_group(name.partition(".")[0])
+            if not isinstance(dimension, Dimension):
+                raise UserError(
+                    f"{name} is {dimension!r}, which is no dimension. Write a metaopt.Choice, "
+                    "Integer or Real, such as Choice([1, 2], default=1)."
+                )
             for needed in dimension.when:
                 if needed not in self._dimensions:
                     raise UserError(f"{name} depends on {needed}, which must be listed before it")

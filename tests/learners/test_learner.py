@@ -309,3 +309,18 @@ def test_foreign_code_gets_one_thread_and_the_limits_come_back():
             spies = list(pool.map(lambda _: fit(Spy(), X, y).estimator, range(6)))
         assert all(spy.threads_ == {1} and spy.n_jobs == 1 for spy in spies)
         assert threadpool_info() == before
+
+
+def test_a_learners_space_names_only_its_parameters():
+    for name in ("max_depth", "learner.max_dept"):
+        with pytest.raises(UserError, match=r"Did you mean 'learner\.max_depth'"):
+            Learner("tree", DecisionTreeClassifier(), {name: Integer(2, 9, default=3)})
+    with pytest.raises(UserError, match="no dimension"):
+        Learner("tree", DecisionTreeClassifier(), {"learner.max_depth": [2, 3]})
+    with pytest.raises(UserError, match=r"get_learner\('c45'\)\.estimator"):
+        Learner("tree", "c45")
+
+
+def test_a_mask_of_ones_and_zeros_is_not_taken_for_indices():
+    with pytest.raises(UserError, match="True and False"):
+        C45(categorical_features=[0, 0, 1]).fit(np.eye(3), [0, 1, 1])

@@ -3,6 +3,7 @@ import json
 import pickle
 import sys
 import zipfile
+from operator import attrgetter
 
 import numpy as np
 import pytest
@@ -92,6 +93,45 @@ def test_a_tree_that_points_outside_itself_is_refused():
     fitted.estimator.trees_.nodes.children[0] = 10**6
     with pytest.raises(UserError, match="damaged"):
         load_fitted(saved(fitted), "learner/")
+
+
+INDICES = {
+    "c45": ["tree_.tests", "tree_.parents", "encoding_.starts", "encoding_.sizes"],
+    "ripper": ["rules_.starts", "rules_.tests", "rules_.labels"],
+    "logistic": ["one_hot_.source"],
+    "memory": [
+        *(f"store_.metric.{name}" for name in ("columns", "lowest", "starts")),
+        *(f"store_.tree.{name}" for name in ("first_child", "child_count", "features")),
+        *("store_.tree.feature_starts", "store_.tree.cell_starts", "store_.points"),
+    ],
+}
+
+
+@pytest.mark.parametrize("damage", ["large", "negative", "short"])
+@pytest.mark.parametrize(("name", "array"), [(n, a) for n in INDICES for a in INDICES[n]])
+def test_an_index_that_would_lead_a_kernel_astray_is_refused(name, array, damage):
+    fitted = fit(name, *byte_table())
+    original = attrgetter(array)(fitted.estimator)
+    damaged = original[:-1] if damage == "short" else original.copy()
+    if damage != "short":
+        damaged.flat[0] = np.int64(2**30 - 1 if damage == "large" else -1).astype(damaged.dtype)
+    archive = saved(
+        fitted, lambda _, content: npy(damaged) if content == npy(original) else content
+    )
+    with pytest.raises(UserError, match="damaged"):
+        load_fitted(archive, "learner/")
+
+
+def npy(array):
+    np.save(file := io.BytesIO(), array)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("name", ["c45", "ripper", "memory", "logistic"])
+def test_the_smallest_models_pass_the_checks(name):
+    X, y = byte_table()
+    fitted = fit(name, np.zeros_like(X), y)
+    assert np.array_equal(load_fitted(saved(fitted), "learner/").scores(X), fitted.scores(X))
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -1,21 +1,21 @@
 """C4.5 as a scikit-learn classifier."""
 
 from collections.abc import Iterator, Sequence
-from numbers import Real
 from statistics import NormalDist
 from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metaopt.errors import UserError
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
 from metaopt.learners.c45.learning import learn
-from metaopt.learners.c45.nodes import Node
+from metaopt.learners.c45.nodes import NODE, Node
 from metaopt.learners.c45.pruning import Pruning
 from metaopt.learners.c45.rows import TOLERANCE
 from metaopt.learners.c45.splits import Rules
 from metaopt.learners.c45.tree import probabilities
+from metaopt.learners.integrity import are_starts, ensure, within
+from metaopt.learners.parameters import require, require_switch
 
 
 class C45(CodedClassifier):
@@ -115,13 +115,25 @@ class C45(CodedClassifier):
         return (f"{sign} {self._value_name(column, code, value_names)}" for sign, code in tests)
 
     def check_parameters(self) -> None:
-        if not (isinstance(self.confidence, Real) and 0 < self.confidence < 1):
-            raise UserError(f"confidence is {self.confidence!r}. Give a number between 0 and 1.")
-        if not (isinstance(self.min_leaf_weight, Real) and 0 < self.min_leaf_weight < np.inf):
-            raise UserError(f"min_leaf_weight is {self.min_leaf_weight!r}. Give a number above 0.")
-        for name in ("prune", "subtree_raising", "binary_splits", "laplace"):
-            if getattr(self, name) not in (True, False):
-                raise UserError(f"{name} is {getattr(self, name)!r}. Give true or false.")
+        require(self, "confidence", above=0, below=1)
+        require(self, "min_leaf_weight", above=0)
+        require_switch(self, "prune", "subtree_raising", "binary_splits", "laplace")
+
+    def check_stored(self) -> None:
+        super().check_stored()
+        tests, parents, weights = self.tree_
+        nodes, size = self.tree_.nodes, len(tests)
+        first, inner, places = nodes["first"], nodes["high"] != 0, np.arange(size)
+        ensure(
+            "tree",
+            tests.dtype == np.int32 and tests.nbytes == size * NODE.itemsize,
+            (parents.shape, weights.shape) == ((size,), (size, len(self.classes_))),
+            within(parents, size),
+            within(nodes["column"], self.n_features_in_),
+            within(nodes["high"], size),
+            np.where(inner, first > places, first == places),
+            are_starts(np.append(first[inner], size) - 1, nodes["high"][inner] + 1),
+        )
 
 
 def _coverage(weights: NDArray[np.float64]) -> str:

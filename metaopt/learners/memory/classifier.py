@@ -1,6 +1,5 @@
 """The scikit-learn face of memory-based learning."""
 
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +8,14 @@ from numpy.typing import ArrayLike, NDArray
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, Training
 from metaopt.learners.encoding import Queries
+from metaopt.learners.memory.integrity import check_store
 from metaopt.learners.memory.metric import learn_metric
 from metaopt.learners.memory.points import distinct_rows
 from metaopt.learners.memory.search import find_neighbours
 from metaopt.learners.memory.store import Floats, Store, leave_out, remember
 from metaopt.learners.memory.voting import VOTINGS, count_votes, elect, probabilities
 from metaopt.learners.memory.weighting import WEIGHTINGS
+from metaopt.learners.parameters import require
 
 BATCH = 2048  # queries whose neighbours are held at once
 
@@ -75,12 +76,12 @@ class MemoryBased(CodedClassifier):
         for name, known in choices.items():
             if getattr(self, name) not in known:
                 raise unknown_name(name, str(getattr(self, name)), known)
-        for name in ("k", "mvdm_min_count"):
-            value = getattr(self, name)
-            if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < 1:
-                raise UserError(f"{name} is {value!r}. Give a whole number of at least 1.")
-        if not isinstance(self.decay, Real) or not 0 < self.decay < np.inf:
-            raise UserError(f"decay is {self.decay!r}. Give a positive number.")
+        require(self, "k", "mvdm_min_count", whole=True, at_least=1)
+        require(self, "decay", above=0)
+
+    def check_stored(self) -> None:
+        super().check_stored()
+        check_store(self.store_, self.encoding_, len(self.classes_))
 
     def fit(
         self,

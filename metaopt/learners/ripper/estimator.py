@@ -1,8 +1,6 @@
 """RIPPER as a scikit-learn classifier."""
 
-import math
 from collections.abc import Sequence
-from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
+from metaopt.learners.integrity import are_starts, ensure, within
+from metaopt.learners.parameters import require, require_switch
 from metaopt.learners.ripper.classes import CLASS_ORDERS, learn_rules, order_classes, possible_tests
 from metaopt.learners.ripper.induction import Options
 from metaopt.learners.ripper.rulelist import deciding_rules, flatten
@@ -69,14 +69,25 @@ class Ripper(CodedClassifier):
     def check_parameters(self) -> None:
         if self.class_order not in CLASS_ORDERS:
             raise unknown_name("class_order", str(self.class_order), CLASS_ORDERS)
-        if self.negative_tests not in (True, False):
-            raise UserError(f"negative_tests is {self.negative_tests!r}. Give true or false.")
-        if not (isinstance(self.passes, Integral) and self.passes >= 0):
-            raise UserError(f"passes is {self.passes!r}. Give a whole number, 0 or more.")
-        for name in ("simplification", "min_coverage", "loss_ratio"):
-            value = getattr(self, name)
-            if not (isinstance(value, Real) and 0 < float(value) < math.inf):
-                raise UserError(f"{name} is {value!r}. Give a number above 0.")
+        require_switch(self, "negative_tests")
+        require(self, "passes", whole=True, at_least=0)
+        require(self, "simplification", "min_coverage", "loss_ratio", above=0)
+
+    def check_stored(self) -> None:
+        super().check_stored()
+        starts, tests, labels, counts, probabilities = self.rules_
+        columns, operators, codes = tests.T
+        ensure(
+            "rules",
+            are_starts(starts, np.diff(starts)),
+            starts[-2:] == len(tests),  # the default has no test, so every row is decided
+            counts.shape == probabilities.shape == (len(starts) - 1, len(self.classes_)),
+            len(labels) == len(counts),
+            within(labels, len(self.classes_)),
+            within(columns, self.n_features_in_),
+            within(operators, len(_SYMBOLS)),
+            within(codes, self.encoding_.sizes[columns]),
+        )
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         self.check_parameters()
