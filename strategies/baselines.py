@@ -1,6 +1,6 @@
 """The two baselines of Zhao and Ng (2010). Neither searches."""
 
-from metaopt import Search, SearchStrategy, Trial
+from metaopt import Search, SearchStrategy, Trial, UserError
 from strategies.settings import checked
 
 
@@ -18,4 +18,6 @@ class Soon(SearchStrategy):
 
     def search(self, run: Search) -> Trial:
         style = {"sampling.scheme": "soon", "decoding.decoder": "closest-first"}
+        if "decoding.decoder" not in run.space:
+            raise UserError("soon needs pairs of mentions, and a table has none. Use default.")
         return run.evaluate([run.start.replace(style)])[0]

@@ -65,7 +65,9 @@ class MMSTLinks(SearchStrategy):
         return beam_search(start, steps, evaluate, self.beam_size, self.max_depth)
 
     def _decoder(self, run: Search) -> str:
-        allowed = run.space.get("decoding.decoder", ())
+        if "decoding.decoder" not in run.space:
+            raise UserError("mmst-links needs pairs to link, and a table has none. Use mmst.")
+        allowed = run.space["decoding.decoder"]
         wishes = [self.decoder or run.start.values.get("decoding.decoder")]
         for decoder in wishes if self.decoder else [*wishes, *_DECODERS]:
             if decoder in _DECODERS and decoder in allowed:

@@ -17,6 +17,11 @@ class Downsample(SearchStrategy):
     scheme: Literal["random", "true-negatives"] = "random"
 
     def search(self, run: Search) -> Trial:
+        if "sampling.scheme" not in run.space:
+            raise UserError(
+                "downsample needs two classes, and this table has more. Name one of them with "
+                'positive = "...", or use mmst.'
+            )
         slices = [tenths / 10 for tenths in range(9, 0, -1) if tenths / 10 > run.balance]
         shares = [*slices, run.balance] if run.balance < 1 else []
         thinned = [{"sampling.scheme": self.scheme, "sampling.negatives": s} for s in shares]

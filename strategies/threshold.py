@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from metaopt import Candidate, Choice, Search, SearchStrategy, Trial, Value
+from metaopt import Candidate, Choice, Search, SearchStrategy, Trial, UserError, Value
 from strategies.settings import checked
 
 
@@ -11,6 +11,11 @@ class Threshold(SearchStrategy):
     """The best decoder and threshold on validation. One fit a fold serves them all."""
 
     def search(self, run: Search) -> Trial:
+        if "decoding.threshold" not in run.space:
+            raise UserError(
+                "threshold needs two classes, and this table has more. Name one of them with "
+                'positive = "...", or use mmst.'
+            )
         decoder = run.space.get("decoding.decoder")
         decoders = decoder.options if isinstance(decoder, Choice) else [None]
         trials = run.evaluate([run.start, *decodings(run, run.start, decoders)])

@@ -7,11 +7,14 @@ from typing import Any
 
 from metaopt.corpus import Document, locate, read_corpus
 from metaopt.errors import UserError
+from metaopt.experiment import sheets
 from metaopt.experiment.loading import Experiment, located
 from metaopt.tasks import Coreference, Task
+from metaopt.tasks.sheets import find_sheets
 
 _PLACEHOLDER = "{fold}"
 _ROLES = ("train", "dev", "test")
+_FILE_KEYS = (*_ROLES, *(f"{role}_clusters" for role in _ROLES))
 
 
 @dataclass(frozen=True)
@@ -27,7 +30,7 @@ def rounds(experiment: Experiment) -> Iterator[Round]:
     """One at a time, since a task holds its table. Every path is checked first."""
     count = experiment.file.validation.outer_folds
     folds = [None] if count is None else list(range(count))
-    files = [{role: _files(experiment, role, fold) for role in _ROLES} for fold in folds]
+    files = [{key: _files(experiment, key, fold) for key in _FILE_KEYS} for fold in folds]
     are_given = files[0] != files[-1]
     if count and not are_given and files[0]["test"]:
         raise UserError(
@@ -36,6 +39,10 @@ def rounds(experiment: Experiment) -> Iterator[Round]:
         )
     skip_broken = experiment.file.data.skip_broken
     for fold, paths in zip(folds, files, strict=True):
+        if experiment.file.data.task != "coreference":
+            cut = (fold, count) if count and fold is not None and not are_given else None
+            yield Round(*_sheet_task(experiment, paths, cut), fold)
+            continue
         train, dev, test = (
             read_corpus(paths[role], skip_broken=skip_broken) if paths[role] else []
             for role in _ROLES
@@ -58,7 +65,17 @@ def _files(experiment: Experiment, role: str, fold: int | None) -> list[Path]:
         if fold is None and any(_PLACEHOLDER in spec for spec in specs):
             raise UserError(f"{_PLACEHOLDER} needs outer_folds under [validation].")
         specs = [spec.replace(_PLACEHOLDER, str(fold)) for spec in specs]
+        if data.task != "coreference":
+            return [file for spec in specs for file in find_sheets(spec, base)]
         return [file for spec in specs for file in locate(spec, base, corpora)]
+
+
+def _sheet_task(experiment: Experiment, files: sheets.Files, cut: sheets.Cut) -> tuple[Task, Any]:
+    file = experiment.file
+    with located(experiment.path, "data"):
+        if file.data.task == "table":
+            return sheets.table(file.data, files, cut)
+        return sheets.own_pairs(file.data, file.metric.singletons, files, cut)
 
 
 def _outer_fold(

@@ -8,15 +8,15 @@ from statistics import fmean
 from typing import Any
 
 from metaopt import __version__
-from metaopt.corpus import suffix_of, write_corpus
 from metaopt.corpus.storage import write_text
-from metaopt.errors import UserError, notify
+from metaopt.errors import notify
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
 from metaopt.report.search_files import write_search_files
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, store_search
 from metaopt.search import Problem, Result
+from metaopt.search.splits import Splits
 from metaopt.tracking.store import Store, tracking_uri
 
 _PATIENCE_SECONDS = 10.0  # for each upload to MLflow
@@ -61,6 +61,7 @@ class Results:
                 "scores": {**result.scores, **({"test": test.score} if test else {})},
                 "start_scores": dict(result.start_scores),
                 "best": dict(result.best.candidate.values),
+                **_fold_facts(problem, seed),
                 "steps": [repr(step) for step in result.best.candidate.steps],
                 "test": test and test.scores,
                 **_write_files(result, folder),
@@ -142,16 +143,16 @@ def _log_report(page: str, run_ids: list[str | None]) -> None:
         notify(f"MLflow has not received the report{cause}. Run the experiment again to send it.")
 
 
+def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
+    splits = Splits(problem.task, problem.folds, seed)
+    has_folds = splits.can_validate and not problem.task.dev
+    return problem.task.fold_facts(splits.held_out) if has_folds else {}
+
+
 def _write_files(result: Result, folder: Path) -> dict[str, str | None]:
     model, response = folder / "model.metaopt", None
     result.model.save(model)
     if result.test:
-        response = folder / f"response{suffix_of(result.test.response)}"
-        try:
-            write_corpus(result.test.response, response)
-        except UserError as error:  # brackets cannot hold crossing mentions: lose no search to it
-            response = response.with_suffix(".jsonlines")
-            write_corpus(result.test.response, response)
-            notify(f"{error} The response is in {response} instead.")
+        response = result.model.reader.write_response(result.test.response, folder / "response")
     write_search_files(result, folder)
     return {"model": str(model), "response": str(response) if response else None}

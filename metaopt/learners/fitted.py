@@ -52,7 +52,12 @@ class Fitted:
         if not hasattr(self._model, "to_text"):
             return None
         names = [column.name for column in self.columns]
-        values = [column.values for column in self.columns]
+        # The learner numbers the codes that it met anew, and calls each by our number.
+        met = self._model.encoding_.names_of
+        values = [
+            [c.values[int(code)] for code in met(j)] if c.values and c.nominal else c.values
+            for j, c in enumerate(self.columns)
+        ]
         return str(self._model.to_text(feature_names=names, value_names=values))
 
     @cached_property

@@ -1,5 +1,6 @@
 """What a metric is given: a key and a response, their mentions already matched."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +24,9 @@ class Decisions:
     predicted: NDArray[Any]
     groups: Integers  # each row's document
     n_groups: int
-    scores: NDArray[Any] | None = None
+    scores: NDArray[Any] | None = None  # of the positive class, or a column for each of `classes`
+    classes: tuple[str, ...] = ()  # a table's, by name
+    has_positive: bool = True  # class 1 is the one to find
 
     def __post_init__(self) -> None:
         if not len(self.labels) == len(self.predicted) == len(self.groups):
@@ -32,6 +35,10 @@ class Decisions:
     @classmethod
     def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
         """The decisions on several sets of documents, as those on one."""
+        classes = tuple(dict.fromkeys(name for part in parts for name in part.classes))
+        if len({part.classes[1:2] for part in parts if part.has_positive}) > 1:
+            raise UserError('the folds differ in their positive class. Set positive = "...".')
+        parts = [part._among(classes) for part in parts]
         scores = [part.scores for part in parts if part.scores is not None]
         return cls(
             np.concatenate([part.labels for part in parts]),
@@ -39,7 +46,18 @@ class Decisions:
             _counted_on([part.groups for part in parts], [part.n_groups for part in parts]),
             sum(part.n_groups for part in parts),
             np.concatenate(scores) if len(scores) == len(parts) else None,
+            classes,
+            all(part.has_positive for part in parts),
         )
+
+    def _among(self, classes: tuple[str, ...]) -> "Decisions":
+        """Each outer fold of a table numbers the classes that it has in its own way."""
+        if classes == self.classes:
+            return self
+        places = np.array([classes.index(name) for name in self.classes])
+        scores = None if self.scores is None else self.scores @ np.eye(len(classes))[places]
+        labels, predicted = places[self.labels], places[self.predicted]
+        return replace(self, labels=labels, predicted=predicted, scores=scores, classes=classes)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,6 +69,7 @@ class Comparison:
     groups: Integers  # the entry's document; no chain is in two
     n_groups: int
     decisions: Decisions | None = None
+    is_one_document: bool = False  # the groups are only parts of it, cut for counting
 
     @classmethod
     def from_clusters(
@@ -89,6 +108,7 @@ class Comparison:
             _counted_on([part.groups for part in parts], [part.n_groups for part in parts]),
             sum(part.n_groups for part in parts),
             Decisions.joined(decisions) if len(decisions) == len(parts) else None,
+            all(part.is_one_document for part in parts),
         )
 
     def with_decisions(self, decisions: Decisions) -> "Comparison":
@@ -106,13 +126,29 @@ class Comparison:
         key, response = self._clusters()
         return _as_sets(key), _as_sets(response)
 
+    def rows(self, metric: str) -> Decisions:
+        if self.decisions is None:
+            raise UserError(
+                f"{metric!r} scores a classifier's row decisions, and chains alone hold none. "
+                "For the links between all mentions of a chain, use 'blanc' or 'lea'."
+            )
+        return self.decisions
+
     def _clusters(self) -> tuple[Integers, Integers]:
         if self.key is None or self.response is None:
             raise UserError(
                 "this metric scores clusters, and the task has only row decisions. "
-                "Choose a metric of rows, such as 'pairwise'."
+                "Choose a metric of rows, such as 'accuracy' or 'fbeta'."
             )
         return self.key, self.response
+
+
+def class_values(names: Sequence[str]) -> NDArray[Any]:
+    """Classes as a user would write them in Python: truth values, whole numbers, or text."""
+    if set(names) <= {"true", "false"}:
+        return np.array([name == "true" for name in names])
+    are_whole = all(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", name) for name in names)
+    return np.array([int(name) for name in names] if are_whole else names)
 
 
 def _counted_on(ids: Sequence[Integers], sizes: Sequence[int]) -> Integers:

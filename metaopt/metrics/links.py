@@ -34,10 +34,11 @@ class BLANC(FScore):
         table = comparison.overlap
         sides = table.key, table.response
         links = [table.sum_chains(side, _pairs(side.sizes)) for side in sides]
-        pairs = [_pairs(table.sum_chains(side, side.sizes)) for side in sides]
+        all_pairs = _pairs_across if comparison.is_one_document else _pairs
+        pairs = [all_pairs(table.sum_chains(side, side.sizes)) for side in sides]
         linked = table.sum_cells(_pairs(table.shared))
         # Of all pairs of twinned mentions, those that neither side links.
-        apart = _pairs(table.sum_cells(table.shared)) + linked
+        apart = all_pairs(table.sum_cells(table.shared)) + linked
         for side in sides:
             apart -= table.sum_chains(side, _pairs(table.twinned(side)))
         coreference = [linked, links[0], linked, links[1]]
@@ -51,6 +52,11 @@ class BLANC(FScore):
             return 0.0, 0.0, 0.0
         recall, precision, f = (sum(values) / len(kinds) for values in zip(*kinds, strict=True))
         return recall, precision, f
+
+
+def _pairs_across(n: Integers | Floats) -> Floats:
+    """Each part's own pairs, and half of those that it has with other parts."""
+    return np.asarray(n * (n.sum() - 1.0) / 2, float)
 
 
 def _pairs(n: Integers | Floats) -> Floats:

@@ -1,5 +1,6 @@
 """From whatever a user calls a metric to a `Metric`."""
 
+import copy
 import inspect
 from collections.abc import Mapping
 from typing import Any
@@ -27,13 +28,26 @@ METRICS = Registry(
         "mentions": "metaopt.metrics.mentions:Mentions",
         "conll": "metaopt.metrics.mean:CoNLL",
         "pairwise": "metaopt.metrics.pairwise:Pairwise",
+        "accuracy": "metaopt.metrics.classes:Accuracy",
+        "fbeta": "metaopt.metrics.classes:FBeta",
     },
 )
 
 
 def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
     """The metric for a name, an import path, a class, a function, or names with weights."""
-    found: Any = METRICS.load(spec) if isinstance(spec, str) else spec
+    if not isinstance(spec, str):
+        return _made(spec, spec, beta)
+    metric = _made(_named(spec), spec, beta)
+    if metric.name != spec and spec not in METRICS.built_in and spec in METRICS.names():
+        metric = copy.copy(metric)  # an entry point's scores stand under the name asked for
+        vars(metric)["name"] = spec
+    return metric
+
+
+def _made(found: Any, spec: MetricSpec, beta: float) -> Metric:
+    if type(found).__module__.startswith("sklearn.metrics."):
+        found = _scorer(found)
     if isinstance(found, Mapping):
         return WeightedMean([(get_metric(name, beta), weight) for name, weight in found.items()])
     if isinstance(found, type) and issubclass(found, Metric):
@@ -43,11 +57,28 @@ def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
             f"{spec!r} is not a metric. Give a name, a subclass of metaopt.Metric, "
             "or a function of key and response."
         )
-    entry_point = spec if isinstance(spec, str) and not {".", ":"} & set(spec) else None
-    metric = found if isinstance(found, Metric) else FunctionMetric(found, entry_point)
+    metric = found if isinstance(found, Metric) else FunctionMetric(found)
     if beta != 1 and not (isinstance(metric, FScore) and metric.beta == beta):
         raise _no_beta(metric.name)
     return metric
+
+
+def _named(name: str) -> Any:
+    """One of ours, or else a scorer of scikit-learn's, which is slow to import."""
+    try:
+        return METRICS.load("fbeta" if name == "f1" else name)
+    except UserError:
+        from sklearn.metrics import get_scorer_names
+
+        if name in get_scorer_names():
+            return _scorer(name)
+        raise
+
+
+def _scorer(scorer: Any) -> Metric:
+    from metaopt.metrics.scorer import Scorer
+
+    return Scorer(scorer)
 
 
 def _build(kind: type[Metric], beta: float) -> Metric:

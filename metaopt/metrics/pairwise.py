@@ -11,17 +11,15 @@ class Pairwise(FScore):
     """Fβ of the positive class over rows, before clustering, as Hoste and Daelemans score."""
 
     def counts(self, comparison: Comparison) -> Counts:
-        rows = comparison.decisions
-        if rows is None:
-            raise UserError(
-                "'pairwise' scores a classifier's row decisions, and chains alone hold none. "
-                "For the links between all mentions of a chain, use 'blanc' or 'lea'."
-            )
-        for classes in (rows.labels, rows.predicted):
-            if classes.dtype != bool and ((classes != 0) & (classes != 1)).any():
-                raise UserError("'pairwise' needs two classes, 0 and 1. Choose another metric.")
-        wanted, given = np.flatnonzero(rows.labels), np.flatnonzero(rows.predicted)
-        right = wanted[rows.predicted[wanted] != 0]
+        rows = comparison.rows(self.name)
+        is_coded = rows.classes or all(
+            each.dtype == bool or np.isin(each, (0, 1)).all()
+            for each in (rows.labels, rows.predicted)
+        )
+        if not (is_coded and rows.has_positive):
+            raise UserError("'pairwise' needs two classes, 0 and 1. Choose 'fbeta' or 'accuracy'.")
+        wanted, given = np.flatnonzero(rows.labels == 1), np.flatnonzero(rows.predicted == 1)
+        right = wanted[rows.predicted[wanted] == 1]
         columns = [
             np.bincount(rows.groups[chosen], minlength=rows.n_groups)
             for chosen in (right, wanted, right, given)

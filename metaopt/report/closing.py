@@ -35,14 +35,18 @@ def closing_table(results: Mapping[str, Any]) -> str:
     settings = results["settings"]["metric"]
     beta = "" if settings["beta"] == 1 else f" at β = {settings['beta']:g}"
     lines = [
-        f"{results['name']}: {results['metric']}{beta} in percent, {settings['match']} match, "
-        f"singletons: {settings['singletons']}",
+        f"{results['name']}: {results['metric']}{beta} in percent{_judged(results)}",
         "",
         text_table(headings, rows, left=2),
         "",
     ]
     if any("*" in cell for row in rows for cell in row[5:]):
         lines.append("* The search chose its winner by this score, so it is optimistic.")
+    if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
+        lines.append(
+            f"Folds leave out the {sum(shares) / len(shares):.0%} of pairs that cross them, all "
+            "non-matches, so they flatter precision."
+        )
     if results["pooled"]:
         lines.append("Test is pooled over the outer folds; the other scores are their means.")
     lines += filter(None, map(overfitting_warning, results["results"]))
@@ -67,6 +71,12 @@ def overfitting_warning(entry: Mapping[str, Any]) -> str | None:
         width=100,
         break_on_hyphens=False,
     )
+
+
+def _judged(results: Mapping[str, Any]) -> str:
+    task, metric = results["settings"]["data"].get("task"), results["settings"]["metric"]
+    match = "" if task in ("table", "pairs") else f", {metric['match']} match"
+    return "" if task == "table" else f"{match}, singletons: {metric['singletons']}"
 
 
 def _mark(entry: Mapping[str, Any], kind: str) -> str:

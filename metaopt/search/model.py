@@ -58,7 +58,7 @@ class Model:
         return f"<Model: {learner} on {len(self.columns)} features>"
 
     def _score(self, rows: Rows) -> Scores:
-        return self.fitted.scores(rows.features(self.columns))  # no groups: all units are new
+        return rows.scored_by(self.fitted, self.columns, unseen=True)
 
 
 def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model:

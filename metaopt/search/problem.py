@@ -16,7 +16,8 @@ class Problem:
     """A task, a learner, a metric, a validation scheme and a space.
 
     `learner` is a name, an import path or any scikit-learn classifier; `metric` a name, a
-    `Metric`, or a function of key and response. `folds` applies where the task has no dev set.
+    `Metric`, or a function of key and response, and by default the task's usual one. `folds`
+    applies where the task has no dev set.
     `space` adds dimensions or replaces those of the same name, and `start` moves the point from
     which every strategy sets out.
     """
@@ -25,7 +26,7 @@ class Problem:
         self,
         task: Task,
         learner: Any = "c45",
-        metric: MetricSpec = "conll",
+        metric: MetricSpec | None = None,
         *,
         folds: int = 3,
         space: Mapping[str, Dimension] | None = None,
@@ -36,7 +37,7 @@ class Problem:
         if not isinstance(folds, int) or folds < 2:
             raise UserError(f"folds must be a whole number of at least 2, not {folds!r}.")
         self.task, self.folds = task, folds
-        self.learner, self.metric = get_learner(learner), get_metric(metric)
+        self.learner, self.metric = get_learner(learner), get_metric(metric or task.usual_metric)
         self.space = (task.space | self.learner.space | (space or {})).with_defaults(start or {})
         for name in {**(space or {}), **(start or {})}:
             self._check(name, self.space[name])

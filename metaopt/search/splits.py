@@ -48,26 +48,37 @@ class Splits:
             return (Split(self.task.training, self.task.dev, "dev"),)
         if not self.can_validate:
             raise UserError(
-                f"{self.fold_count} folds need as many training documents, and there are "
-                f"{len(self.task.training)}. Ask for fewer folds, or give a dev set."
+                f"{self.fold_count} folds need as many training {self.task.unit_name}s, and there "
+                f"are {len(self.task.training)}. Ask for fewer folds, or give a dev set."
             )
-        count = self.fold_count
-        splits = (self._without(self._shuffled[fold::count]) for fold in range(count))
-        return tuple(replace(split, scheme="folds", scheme_size=count) for split in splits)
+        self.task.check_folds(self.held_out)
+        splits = map(self._without, self.held_out)
+        return tuple(replace(s, scheme="folds", scheme_size=self.fold_count) for s in splits)
+
+    @cached_property
+    def held_out(self) -> list[Units]:
+        """The units of each fold of the training data."""
+        return [tuple(self._shuffled[fold :: self.fold_count]) for fold in range(self.fold_count)]
 
     def holdout(self, share: float) -> Split:
         total = len(self.task.training)
         if not 0 < share < 1 or total < 2:
             raise UserError(
-                f"cannot hold out a share of {share} of {total} training document(s). Give a "
-                "share between 0 and 1, and at least two documents."
+                f"cannot hold out a share of {share} of {total} training {self.task.unit_name}(s). "
+                "Give a share between 0 and 1, and at least two of them."
             )
-        return self._without(self._shuffled[: min(max(round(share * total), 1), total - 1)])
+        size = min(max(round(share * total), 1), total - 1)
+        if self.task.strata is None:
+            return self._without(self._shuffled[:size])
+        return self._without(self._shuffled[(2 * i + 1) * total // (2 * size)] for i in range(size))
 
     @cached_property
     def _shuffled(self) -> list[int]:
         rng = np.random.default_rng([self.seed, *b"splits"])  # apart from the strategy's stream
-        return [int(unit) for unit in rng.permutation(self.task.training)]
+        units = rng.permutation(self.task.training)
+        if self.task.strata is not None:  # kind after kind, so that dealing them out is even
+            units = units[np.argsort(self.task.strata[units], kind="stable")]
+        return [int(unit) for unit in units]
 
     def _without(self, test: Iterable[int]) -> Split:
         held_out = set(test)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
-from metaopt.metrics import Counts
+from metaopt.metrics import Counts, counts_of
 from metaopt.search.memo import Memo
 from metaopt.search.model import Model
 from metaopt.search.problem import Problem
@@ -35,7 +35,7 @@ class Trainer:
     def counts(self, candidate: Candidate, split: Split, threads: int = 1) -> Counts:
         scores = self._score(candidate, split.train, split.test, threads)
         rows = self._rows(candidate.values, split.train, split.test)
-        return self._problem.metric.counts(rows.compare(scores, candidate.values))
+        return counts_of(self._problem.metric, rows.compare(scores, candidate.values))
 
     def model(self, candidate: Candidate, threads: int = 1) -> Model:
         """The candidate, fitted on all training data."""
@@ -119,7 +119,7 @@ class Trainer:
         def score() -> Scores:
             fitted = self._fit(candidate, train, threads)
             rows = self._rows(candidate.values, train, units)
-            scores = fitted.scores(rows.features(self._columns(candidate.values)), rows.groups)
+            scores = rows.scored_by(fitted, self._columns(candidate.values))
             if np.isnan(scores).any():
                 raise ArithmeticError("the learner's scores hold NaN")
             return scores
@@ -145,8 +145,8 @@ class Trainer:
         def find() -> Mask:
             start = self._problem.space.complete({})
             rows = self._rows(candidate.values, train, train)
-            places = np.searchsorted(train, rows.groups) if len(train) > 1 else rows.ids
-            right = ~rows.labels
+            places = np.unique(rows.groups, return_inverse=True)[1] if len(train) > 1 else rows.ids
+            right: Mask = ~rows.labels
             for fold in range(_INNER_FOLDS):
                 held_out = places % _INNER_FOLDS == fold
                 first_model = self._learn(start, rows, (~held_out).astype(np.float64))

@@ -4,12 +4,14 @@ import zipfile
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from metaopt.coreference import MentionModel, MentionScores, PairTable, build_table
-from metaopt.corpus import Chain, Document, Mention
+from metaopt.corpus import Chain, Document, Mention, suffix_of, write_corpus
+from metaopt.errors import UserError, notify
 from metaopt.metrics import Comparison, Decisions, Metric, compare
 from metaopt.metrics.scoring import STANDARD, choose_metrics, figures, signature
 from metaopt.progress import track
@@ -54,6 +56,16 @@ class Resolver(Reader):
         metrics = list({metric.name: metric for metric in (*further, *usual)}.values())
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
         return {**scores, "signature": signature(self.settings.matching)}
+
+    def write_response(self, response: Any, stem: Path) -> Path:
+        path = stem.with_name(stem.name + suffix_of(response))
+        try:
+            write_corpus(response, path)
+        except UserError as error:  # brackets cannot hold crossing mentions: lose no search to it
+            path = path.with_suffix(".jsonlines")
+            write_corpus(response, path)
+            notify(f"{error} The response is in {path} instead.")
+        return path
 
     def save(self, archive: zipfile.ZipFile) -> None:
         self.settings.save(archive)

@@ -21,11 +21,11 @@ def sample(
     rows: Rows, values: Values, seed: int, true_negatives: Callable[[], Mask]
 ) -> Mask | None:
     """The rows to train on, or None for all. A smaller share is a subset of a larger one."""
-    scheme = str(values["sampling.scheme"])
+    scheme = str(values.get("sampling.scheme", "all"))
     if scheme == "all":
         return None
     if scheme not in _THINNING:
         return rows.selected_by(scheme)
     droppable = true_negatives() if scheme == "true-negatives" else ~rows.labels
     lots = np.random.default_rng(seed).random(len(rows.labels), np.float32)
-    return ~droppable | (lots < values.number("sampling.negatives"))
+    return np.asarray(~droppable | (lots < values.number("sampling.negatives")))

@@ -1,0 +1,126 @@
+"""Items and the pairs between them, numbered in an order that tells nothing of the answer.
+
+Gold files list clusters one after another, and pair files often list matches first. A decoder
+that prefers the closest item would profit from either order, so neither is used.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metaopt.errors import UserError, notify
+from metaopt.tasks import decoding
+from metaopt.tasks.decoding import Items
+from metaopt.tasks.pairs.layout import Layout
+from metaopt.tasks.sheets import Sheet
+
+_GROUP, _ITEM, _CLUSTER = "group", "item", "cluster"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Graph:
+    items: pd.DataFrame  # group and item by name, sorted by group and then by position
+    key: Items  # each item's gold cluster, named by its first item
+    parts: Items  # each item's document, or else the part that no pair, block or cluster leaves
+    later: Items  # of each pair; sorted by this, then by `earlier`
+    earlier: Items
+    rows: NDArray[np.intp]  # each pair's row in its sheet
+
+    @classmethod
+    def of(cls, pairs: Sheet, clusters: Sheet | None, layout: Layout) -> "Graph":
+        """Without `clusters`, the items are those in the pairs. Without their column, no key."""
+        ends = [_named(pairs, side, layout) for side in (layout.left, layout.right)]
+        listed = (
+            pd.concat(ends).drop_duplicates() if clusters is None else _listed(clusters, layout)
+        )
+        items = _sorted(listed, layout, clusters or pairs)
+        index = pd.MultiIndex.from_frame(items[[_GROUP, _ITEM]])
+        one, other = (index.get_indexer(pd.MultiIndex.from_frame(end)) for end in ends)
+        for found, end in zip((one, other), ends, strict=True):
+            if clusters is not None and (found < 0).any():
+                raise UserError(
+                    f"{pairs.place(found.argmin())}: the item {end[_ITEM].iloc[found.argmin()]!r} "
+                    f"is not in the column {layout.item!r} of {clusters.source}. List every item "
+                    "there, also one that is alone in its cluster, or name the right columns with "
+                    "ids and item."
+                )
+        rows, later, earlier = _distinct(pairs, np.maximum(one, other), np.minimum(one, other))
+        key = _firsts(items.groupby([_GROUP, _CLUSTER if _CLUSTER in items else _ITEM]).ngroup())
+        if layout.documents:
+            parts = pd.factorize(items[_GROUP])[0]
+        else:
+            ties = [(later, earlier), (np.arange(len(key)), key)]
+            if layout.blocks and layout.blocks in pairs.columns:
+                ties.append((later, later[_firsts(pairs.ids(layout.blocks)[0][rows])]))
+            parts = _components(ties, len(key))
+        return cls(items[[_GROUP, _ITEM]], key, parts.astype(np.int32), later, earlier, rows)
+
+    @property
+    def labels(self) -> NDArray[np.bool_]:
+        return np.asarray(self.key[self.later] == self.key[self.earlier])
+
+
+def _texts(sheet: Sheet, column: str) -> pd.Categorical:
+    return pd.Categorical.from_codes(*sheet.ids(column))
+
+
+def _named(sheet: Sheet, column: str, layout: Layout) -> pd.DataFrame:
+    groups = _texts(sheet, layout.documents) if layout.documents else ""
+    return pd.DataFrame({_GROUP: groups, _ITEM: _texts(sheet, column)})
+
+
+def _listed(clusters: Sheet, layout: Layout) -> pd.DataFrame:
+    items = _named(clusters, layout.item, layout)
+    if layout.cluster in clusters.columns:
+        items[_CLUSTER] = clusters.ids(layout.cluster)[0]
+    items = items.drop_duplicates()
+    if (again := items.duplicated([_GROUP, _ITEM])).any():
+        raise UserError(
+            f"{clusters.place(again.idxmax())}: the item {items[_ITEM][again.idxmax()]!r} is in a "
+            "second cluster. Keep one. If ids start anew in each document, name that column as "
+            "groups."
+        )
+    return items
+
+
+def _sorted(items: pd.DataFrame, layout: Layout, sheet: Sheet) -> pd.DataFrame:
+    items = items.astype({_GROUP: object, _ITEM: object})
+    places = pd.util.hash_array(items[_ITEM].to_numpy(object))
+    if layout.ordered:
+        places = pd.to_numeric(items[_ITEM], errors="coerce").to_numpy()
+        if np.isnan(places).any():
+            raise UserError(
+                f"{sheet.source}: the id {items[_ITEM].iloc[np.isnan(places).argmax()]!r} is no "
+                "number, so it cannot be a position. Number the items, or leave out ordered."
+            )
+    return items.iloc[np.lexsort((places, pd.factorize(items[_GROUP])[0]))].reset_index(drop=True)
+
+
+def _distinct(
+    pairs: Sheet, later: NDArray[np.intp], earlier: NDArray[np.intp]
+) -> tuple[NDArray[np.intp], Items, Items]:
+    """The first row of each pair of two items, in the decoders' order."""
+    _, rows = np.unique(later.astype(np.int64) * (later.max() + 1) + earlier, return_index=True)
+    rows = rows[later[rows] != earlier[rows]]
+    if len(rows) < len(later):
+        first = np.setdiff1d(np.arange(len(later)), rows)[0]
+        notify(
+            f"{pairs.place(first)}: {len(later) - len(rows)} row(s) repeat an earlier pair, in "
+            "either direction, or pair an item with itself. They were left out."
+        )
+    return rows, later[rows].astype(np.int32), earlier[rows].astype(np.int32)
+
+
+def _firsts(values: Any) -> Items:
+    """For each value, the place where it first occurs."""
+    _, firsts, places = np.unique(values, return_index=True, return_inverse=True)
+    return firsts[places].astype(np.int32)
+
+
+def _components(ties: list[tuple[Any, Any]], n_items: int) -> NDArray[np.intp]:
+    one, other = (np.concatenate(side, dtype=np.int32) for side in zip(*ties, strict=True))
+    firsts = decoding.clusters(np.ones(len(one), np.bool_), one, other, n_items)
+    return np.unique(firsts, return_inverse=True)[1]

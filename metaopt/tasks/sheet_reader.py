@@ -1,0 +1,43 @@
+"""What the readers of users' tables share: their file in a model, and the response's format."""
+
+import json
+import zipfile
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from metaopt import __version__
+from metaopt.learners import Column
+from metaopt.metrics import Comparison, Metric
+from metaopt.metrics.scoring import choose_metrics, figures
+from metaopt.tasks.sheets import write_sheet
+from metaopt.tasks.task import Reader
+
+_FILE = "reader.json"  # under the format version of the model
+
+
+@dataclass(frozen=True)
+class SheetReader(Reader):
+    columns: tuple[Column, ...]
+    groups: str | None
+    decimal: str | None
+
+    def write_response(self, response: Any, stem: Path) -> Path:
+        return write_sheet(response, stem)
+
+    def save(self, archive: zipfile.ZipFile) -> None:
+        archive.writestr(_FILE, json.dumps(asdict(self)))
+
+    @staticmethod
+    def _stored(archive: zipfile.ZipFile) -> dict[str, Any]:
+        fields: dict[str, Any] = json.loads(archive.read(_FILE))
+        return fields | {"columns": tuple(Column(**column) for column in fields["columns"])}
+
+    @staticmethod
+    def _scores(
+        comparison: Comparison, usual: Sequence[str], further: Sequence[Metric], settings: str
+    ) -> dict[str, Any]:
+        metrics = list({each.name: each for each in (*choose_metrics(usual), *further)}.values())
+        scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
+        return {**scores, "signature": f"{settings}|metaopt:{__version__}"}

@@ -1,0 +1,128 @@
+"""CSV and its kin. pandas would pad a short row in silence, so the csv module splits the rows."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+
+import pandas as pd
+
+from metaopt.corpus.storage import read_text
+from metaopt.errors import UserError, notify
+from metaopt.progress import track
+from metaopt.tasks.sheets import numerals
+from metaopt.tasks.sheets.sheet import Sheet
+
+Record = tuple[int, list[str]]  # its first line, and its cells
+
+_DELIMITERS = "\t;|,"  # of equals the first, since commas also occur in numbers
+_HEAD = 200  # records that show the layout
+_CHUNK = 20_000
+_FORMULA = r"[=@].|[-+].*[(!|]"  # what a spreadsheet would run
+
+
+def read(path: Path) -> Sheet:
+    text = read_text(path)
+    delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each, path))
+    head = list(islice(_records(text, delimiter, path), _HEAD))
+    start, header = _header(head, path)
+    body = (record for record in _records(text, delimiter, path) if record[0] > start)
+    rows = iter(track(_regular(body, header, path), f"Reading {path.name}", "row"))
+    chunks = []
+    while chunk := dict(islice(rows, _CHUNK)):
+        chunks.append(pd.DataFrame(list(chunk.values()), list(chunk), dtype=numerals.TEXT))
+    if not chunks:
+        raise UserError(f"{path}: has no rows below its header in line {start}.")
+    frame = pd.concat(chunks)
+    if "'" in text:
+        frame = frame.apply(lambda cells: cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True))
+    decimal = numerals.evident_mark(frame)
+    if decimal is None and delimiter != ";" and not _has_comma_numbers(head):
+        decimal = "."
+    suffix = ".tsv" if delimiter == "\t" else ".csv"
+    return Sheet(frame.set_axis(header, axis=1), str(path), suffix, delimiter, decimal, "line")
+
+
+def to_text(frame: pd.DataFrame, delimiter: str) -> str:
+    """Text that a spreadsheet would run gets an apostrophe before it, which `read` takes off."""
+
+    def guarded(cell: object) -> object:
+        return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+
+    texts = {name: cells.map(guarded) for name, cells in frame.items() if cells.dtype.kind == "O"}
+    safe = frame.assign(**texts).rename(columns=guarded)
+    return str(safe.to_csv(sep=delimiter, index=False, lineterminator="\n"))
+
+
+def _records(text: str, delimiter: str, path: Path) -> Iterator[Record]:
+    """Without empty rows, and without the line in which Excel names the delimiter."""
+    lines = (match[0] for match in re.finditer(r".*\n|.+", text))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            if any(map(str.strip, cells)) and not (line == 1 and cells[0].startswith("sep=")):
+                yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {line}: a quotation mark is out of place ({error}). Put the whole cell "
+            "in quotation marks, and double those inside it."
+        ) from error
+
+
+def _regularity(text: str, delimiter: str, path: Path) -> int:
+    """How many of the first records have the commonest width above 1."""
+    widths: Counter[int] = Counter()
+    with suppress(UserError):
+        for _, cells in islice(_records(text, delimiter, path), _HEAD):
+            widths[len(cells)] += len(cells) > 1
+    return max(widths.values(), default=0)
+
+
+def _header(head: list[Record], path: Path) -> Record:
+    """The first record that names all well-filled columns; an index column may go unnamed."""
+    wide = [cells for _, cells in head if len(cells) > 1]
+    filled = Counter(j for cells in wide for j, cell in enumerate(cells) if cell.strip())
+    used = sorted(j for j, count in filled.items() if count > len(wide) / 2)
+    for line, cells in head:
+        named = {j for j, cell in enumerate(cells) if cell.strip()}
+        if (
+            len(named) > 1
+            and not cells[0].startswith("# ")
+            and len(set(used) - named - {0}) <= (len(used) // 4)
+        ):
+            return line, [re.sub(f"^'({_FORMULA})", r"\1", cell) for cell in cells]
+    raise UserError(
+        f"{path}: holds no table. It needs a line that names two columns or more, set apart by "
+        "commas, semicolons or tabs."
+    )
+
+
+def _regular(records: Iterator[Record], header: list[str], path: Path) -> Iterator[Record]:
+    """The rows of data, each as wide as the header."""
+    width = len(header)
+    named = max(j for j, name in enumerate(header) if name.strip()) + 1
+    notes = []
+    for line, cells in records:
+        if not any(cells[1:]) and (named > 2 or len(cells) == 1):
+            notes.append(line)
+        elif len(cells) < named or any(map(str.strip, cells[width:])):
+            raise UserError(
+                f"{path}, line {line}: has {len(cells)} cells, and the header has {named}. Give "
+                "each column a name and a cell, and quote any cell that holds the delimiter."
+            )
+        elif cells != header:  # files joined with `cat` repeat it
+            yield line, cells if len(cells) == width else [*cells, *[""] * width][:width]
+    if notes:
+        notify(
+            f"{path}, line {notes[0]}: {len(notes)} line(s) with only a first cell were taken for "
+            "notes and left out."
+        )
+
+
+def _has_comma_numbers(head: list[Record]) -> bool:
+    return any(re.fullmatch(r"-?\d+,\d{3}", cell) for _, cells in head for cell in cells)

@@ -1,0 +1,113 @@
+"""From whatever a user gives as a table to a sheet, and from a response back to a file."""
+
+import os
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+import pandas as pd
+
+from metaopt.corpus.paths import files_of, matches
+from metaopt.corpus.storage import write_bytes, write_text
+from metaopt.errors import UserError, notify, unknown_name
+from metaopt.tasks.sheets import arff, delimited
+from metaopt.tasks.sheets.sheet import Sheet
+
+Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def find_sheets(pattern: str, base: Path) -> list[Path]:
+    """The files of a path, a folder or a glob."""
+    return matches(pattern, base) or files_of(pattern, base)  # the latter says why there is none
+
+
+def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
+    """Several files make one table. `decimal` settles whether 1,234 is near one or a thousand."""
+    if decimal not in (None, ".", ","):
+        raise unknown_name("decimal mark", str(decimal), ".,")
+    if isinstance(source, Sheet):
+        return source
+    if isinstance(source, pd.DataFrame):
+        sheets = [Sheet(source)]
+    else:
+        entries = source if isinstance(source, list | tuple) else [source]
+        if not entries or not all(isinstance(each, str | os.PathLike) and each for each in entries):
+            raise UserError(f"{source!r:.60} is no table. Give a data frame, or a file's path.")
+        paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]
+        sheets = [_read(path) for path in dict.fromkeys(paths)]
+    sheet = _joined([_tidied(each) for each in sheets])
+    return replace(sheet, decimal=decimal) if decimal else sheet
+
+
+def write_sheet(frame: pd.DataFrame, stem: Path) -> Path:
+    """Write a frame in the format that `Sheet.like` noted on it."""
+    path = stem.with_name(stem.name + frame.attrs.get("suffix", ".csv"))
+    if path.suffix == ".parquet":
+        write_bytes(path, frame.to_parquet(index=False))
+    elif path.suffix == ".arff":
+        write_text(path, arff.to_text(frame))
+    else:
+        write_text(path, delimited.to_text(frame, frame.attrs.get("delimiter", ",")))
+    return path
+
+
+def _read(path: Path) -> Sheet:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _WORKBOOKS:
+        raise UserError(f'{path}: is a workbook. Save its sheet as "CSV UTF-8", and give that.')
+    if suffix not in (".parquet", ".pq"):
+        return arff.read(path) if suffix == ".arff" else delimited.read(path)
+    try:
+        frame = pd.read_parquet(path, engine="pyarrow")
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise UserError(f"{path}: cannot be read as Parquet ({error}). Save it again.") from error
+    frame = frame.reset_index(drop=not any(frame.index.names))
+    return Sheet(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path), ".parquet")
+
+
+def _tidied(sheet: Sheet) -> Sheet:
+    """With a name of its own for each column."""
+    names = [unicodedata.normalize("NFC", str(name).strip()) for name in sheet.frame.columns]
+    named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
+    for j, is_named in enumerate(named):
+        if not is_named and sheet.frame.iloc[:, j].dropna().astype(str).str.strip().ne("").any():
+            notify(f"{sheet.source}: column {j + 1} has no name, so it was left out.")
+    frame = sheet.frame.set_axis(names, axis=1).loc[:, named]
+    if frame.empty:
+        raise UserError(f"{sheet.source}: is empty. A table needs named columns, and rows.")
+    name, count = Counter(frame.columns).most_common(1)[0]
+    if count > 1:
+        raise UserError(f"{sheet.source}: {count} columns are called {name!r}. Rename them.")
+    return replace(sheet, frame=frame)
+
+
+def _joined(sheets: list[Sheet]) -> Sheet:
+    first, *others = sheets
+    if not others:
+        return first
+    for other in others:
+        if odd := sorted(set(first.columns) ^ set(other.columns)):
+            raise UserError(
+                f"{other.source}: only one of this file and {first.source} has the column "
+                f"{odd[0]!r}. Files that make one table need the same columns."
+            )
+    marks = {sheet.decimal for sheet in sheets}
+    if {".", ","} <= marks:
+        raise UserError(
+            f"{first.source}: some of the files that it is joined with have another decimal mark. "
+            "Save them all the same way."
+        )
+    places = [sheet.place(row) for sheet in sheets for row in range(len(sheet))]
+    return replace(
+        first,
+        frame=pd.concat([sheet.frame for sheet in sheets]).set_axis(places),
+        source=f"{first.source} and {len(others)} more",
+        decimal=marks.pop() if len(marks) == 1 else None,
+        counted_in="",
+    )

@@ -1,0 +1,118 @@
+"""A table whose cells are not yet typed, and which knows where each of them came from."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metaopt.errors import UserError, unknown_name
+from metaopt.tasks.sheets import numerals
+
+Codes = NDArray[np.intp]
+
+# "None" and "none" are ordinary values, such as a kind of contact lens.
+_MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Sheet:
+    frame: pd.DataFrame  # indexed by line, for a text file
+    source: str = "the data frame"
+    suffix: str = ".csv"
+    delimiter: str = ","
+    decimal: str | None = "."  # None where the file does not show which mark it uses
+    counted_in: str = "row"  # empty where the index holds whole places, as for several files
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def only(self, rows: NDArray[np.bool_]) -> "Sheet":
+        return self if rows.all() else replace(self, frame=self.frame[rows])
+
+    def without(self, name: str) -> "Sheet":
+        return replace(self, frame=self.frame.drop(columns=name, errors="ignore"))
+
+    def like(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """The frame, with a note for `write_sheet` of this sheet's format."""
+        frame.attrs = {"suffix": self.suffix, "delimiter": self.delimiter}
+        return frame
+
+    def place(self, row: int | np.integer) -> str:
+        label = self.frame.index[row]
+        return f"{self.source}, {self.counted_in} {label}" if self.counted_in else str(label)
+
+    def column(self, name: str) -> pd.Series:
+        if name not in self.frame.columns:
+            raise UserError(f"{self.source}: {unknown_name('column', str(name), self.columns)}")
+        return self.frame[name]
+
+    def names(self, name: str, *, ids: bool = False) -> tuple[Codes, list[str]]:
+        """Each row's place among the column's values, or -1 where it is missing, and the values.
+
+        They are sorted, unless the column declares an order. An id is missing only where empty.
+        """
+        column = self.column(name)
+        try:
+            found, values = pd.factorize(column)
+        except TypeError:
+            raise UserError(
+                f"{self.source}: the column {name!r} holds lists or the like. Give each number a "
+                "column of its own, or list the column under ignore."
+            ) from None
+        texts = [name_of(value) for value in values.tolist()]
+        present = set(texts) - ({""} if ids else _MISSING)
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            declared = dict.fromkeys(map(name_of, column.cat.categories.tolist()))
+            names = [text for text in declared if text in present]
+        else:
+            names = sorted(present)
+        return recoded(found, texts, names), names
+
+    def ids(self, name: str) -> tuple[Codes, list[str]]:
+        """As `names`, for a column that every row must fill."""
+        codes, names = self.names(name, ids=True)
+        if (codes < 0).any():
+            raise UserError(f"{self.place(codes.argmin())}: {name!r} is empty. Fill it in.")
+        return codes, names
+
+    def numbers(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
+        """The column's numbers, NaN where missing, and the rows that hold something else."""
+        column = self.column(name)
+        if column.dtype.kind in "biuf":
+            numbers = column.to_numpy(np.float64, na_value=np.nan)
+            return numbers, np.isinf(numbers)
+        codes, names = self.names(name)
+        texts = pd.Series(names, dtype=numerals.TEXT)
+        marks = ",." if self.decimal == "," else ".,"
+        values, other = (numerals.parse(texts, mark) for mark in marks)
+        if np.isnan(other).sum() < np.isnan(values).sum():
+            values = other
+        elif self.decimal is None and (doubtful := np.abs(values - other) > 0).any():
+            text = names[doubtful.argmax()]
+            raise UserError(
+                f"{self.place((codes == doubtful.argmax()).argmax())}: the mark in {text!r} may "
+                'set off decimals or thousands. Set decimal = "." or decimal = ",".'
+            )
+        numbers = np.append(values, np.nan)[codes]
+        return numbers, ~np.isfinite(numbers) & (codes >= 0)
+
+
+def name_of(value: object) -> str:
+    """One name for 1, 1.0 and "1.0", and one for True and "TRUE": each program writes its own."""
+    text = unicodedata.normalize("NFC", str(value).strip())
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+\.0", text) else text
+
+
+def recoded(codes: Codes, names: list[str], known: list[str], unseen: int = -1) -> Codes:
+    """Places among `names` as places among `known`. -1 stays."""
+    places = {name: place for place, name in enumerate(known)}
+    return np.array([*(places.get(name, unseen) for name in names), -1], np.intp)[codes]

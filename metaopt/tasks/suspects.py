@@ -1,0 +1,83 @@
+"""What would flatter a score in a user's table: ids, the label in a feature, rows seen before."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metaopt.errors import notify
+from metaopt.learners import Column
+
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|row|nr|no)\.?)|.*[a-z](Id|ID)")
+_ENOUGH = 10  # rows or values; with fewer, any pattern may be chance
+_SAMPLE = 100_000
+_SLIPS = 0.02  # of the errors of always guessing the commonest class
+
+
+def is_id(column: Column, cells: NDArray[np.float64]) -> bool:
+    """Names that hardly repeat, whole numbers that count the rows, or many under an id's name."""
+    values = pd.unique(cells[~np.isnan(cells)])
+    if len(values) < _ENOUGH or (values != values.round()).any():
+        return False
+    if _ID_NAME.fullmatch(column.name) and len(values) > min(2 * _ENOUGH, len(cells) / 2):
+        return True
+    if column.nominal:
+        return len(values) > 0.9 * len(cells)
+    is_sorted = abs(np.sign(np.diff(values)).sum()) == len(values) - 1
+    return len(values) == len(cells) and bool(is_sorted or np.ptp(values) < 2 * len(values))
+
+
+def warn_of_giveaways(
+    source: str, columns: Sequence[Column], matrix: NDArray[Any], labels: NDArray[Any]
+) -> None:
+    """Name each feature that all but decides the label by itself."""
+    step = len(labels) // _SAMPLE + 1
+    matrix, labels = matrix[::step], labels[::step].astype(np.intp)
+    sizes = np.bincount(labels)
+    baseline = len(labels) - sizes.max()
+    if baseline < _ENOUGH / 2:
+        return
+    for column, cells in zip(columns, matrix.T, strict=True):
+        codes, values = pd.factorize(cells, sort=True, use_na_sentinel=False)
+        counts = np.bincount(codes * len(sizes) + labels, minlength=len(values) * len(sizes))
+        counts = counts.reshape(-1, len(sizes))
+        errors = len(labels) - counts.max(axis=1).sum()
+        if len(values) > max(len(sizes), baseline / 5):  # many values fit anything: ask for ranges
+            errors += np.count_nonzero(np.diff(counts.argmax(axis=1))) - (len(sizes) - 1)
+        if errors <= _SLIPS * baseline:
+            notify(
+                f"{source}: the column {column.name!r} alone tells the right answer on nearly "
+                "every row. If it was made from the answer, list it under ignore, or every score "
+                "will flatter."
+            )
+
+
+def fingerprints(*parts: NDArray[Any]) -> NDArray[np.uint64]:
+    """One number for each row of some arrays, whatever their types."""
+    columns = [column for part in parts for column in np.atleast_2d(part.T)]
+    prints = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(column.astype(np.float64))
+    return prints
+
+
+def warn_of_repeats(source: str, role: str, new: NDArray[Any], known: NDArray[Any]) -> None:
+    """Rows of few values repeat by chance, as often as the known ones repeat each other."""
+    chance = pd.Series(known).duplicated(keep=False).mean()
+    repeats = int(np.isin(new, known).sum())
+    if repeats > len(new) * chance + 3 * np.sqrt(len(new) * chance * (1 - chance)):
+        notify(
+            f"{source}: {repeats} of {len(new)} {role} rows repeat a row that the search also "
+            "uses, so scores on them will flatter the model. Remove them from one side."
+        )
+
+
+def warn_of_shared_groups(source: str, role: str, new: Sequence[str], known: set[str]) -> None:
+    if shared := sorted(known.intersection(new)):
+        notify(
+            f"{source}: {len(shared)} of {len(new)} {role} groups, such as {shared[0]!r}, have "
+            "rows that the search uses, so scores on them may flatter. Keep each group on one side."
+        )

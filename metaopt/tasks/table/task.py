@@ -1,0 +1,154 @@
+"""Classification of a table's rows."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metaopt.digests import digest
+from metaopt.errors import UserError
+from metaopt.space import Space, Values
+from metaopt.tasks import blocks, decoding, sampling, suspects
+from metaopt.tasks.features import choose_columns, switches
+from metaopt.tasks.sheets import Sheet, Source, read_sheet
+from metaopt.tasks.table.classes import Classes, find_label, labelled
+from metaopt.tasks.table.reader import TableReader
+from metaopt.tasks.table.rows import TableRows
+from metaopt.tasks.task import Prepared, Task, Units
+
+_BLOCKS_OF_A_CLASS = 60  # which 2, 3, 4, 5, 6 and 10 folds share out evenly
+
+
+class Table(Task, Prepared):
+    """Learn the column `label` of a data frame, or of a CSV, ARFF or Parquet file.
+
+    A search validates on `dev` where it is given, and on stratified folds otherwise. Rows with
+    one value in the column `groups` stay in one fold. `positive` names the class that Fβ is
+    about, and sets it against all others. `features` lists the columns to learn from, `ignore`
+    those to leave out, and `nominal` those whose numbers are mere names. `decimal` is the decimal
+    mark, for a file that leaves it in doubt.
+    """
+
+    usual_metric = "accuracy"
+    nbytes = 0  # nothing is fitted, so the task is its own preparation
+    reader: TableReader
+
+    def __init__(
+        self,
+        train: Source,
+        label: str | None = None,
+        *,
+        dev: Source | None = None,
+        positive: str | float | None = None,
+        groups: str | None = None,
+        features: Sequence[str] | None = None,
+        ignore: Sequence[str] = (),
+        nominal: Sequence[str] = (),
+        decimal: str | None = None,
+    ) -> None:
+        sheet = read_sheet(train, decimal)
+        label = find_label(sheet, label)
+        sheet = labelled(sheet, label)
+        classes = Classes.of(sheet, label, positive)
+        self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
+        self.reader = TableReader(self.columns, groups, decimal, classes)
+        self.unit_name = "group" if groups else "row"
+
+        rows = self.reader.rows(sheet)
+        suspects.warn_of_giveaways(sheet.source, self.columns, rows.matrix, rows.truth)
+        self._rows = rows
+        self._units = (
+            _stratified_blocks(rows.truth) if groups is None else rows.groups.astype(np.intp)
+        )
+        self.strata = _commonest_classes(self._units, rows.truth)
+        self.training, self.dev = tuple(range(len(self.strata))), ()
+        self.positive_share = float(np.mean(rows.truth > 0))
+        self.space = self._space()
+
+        self._seen = [self._rows]
+        self._seen_groups = set(sheet.ids(groups)[1] if groups else ())
+        if dev is not None:
+            sheet, rows = self._unseen(dev, "dev")
+            self.dev = (len(self.training),)
+            self._seen.append(replace(rows, groups=rows.groups + len(self._units)))
+            self._seen_groups |= set(sheet.ids(groups)[1] if groups else ())
+
+    def __repr__(self) -> str:
+        return (
+            f"<Table: {len(self._rows.ids):,} training rows, {len(self.columns)} features, "
+            f"{len(self._rows.classes)} classes>"
+        )
+
+    def prepare(self, train: Units, seed: int) -> Prepared:
+        return self
+
+    def rows(self, units: Units, values: Values) -> TableRows:
+        if units == self.dev:
+            return self._seen[-1]
+        return self._rows.only(np.isin(self._units, units))
+
+    def describe(self) -> dict[str, str]:
+        classes = self.reader.classes
+        parts = [(r.classes, r.truth, r.groups) for r in self._seen]
+        return {
+            "task": "table",
+            "data": digest(*(each for part in parts for each in part)),
+            "features": digest(self.columns, *(rows.matrix for rows in self._seen)),
+            "rows": str(len(self._rows.ids)),
+            "label": classes.label,
+            "classes": str(len(classes.names)),
+            "positive": classes.names[1] if classes.are_two else "None",
+        }
+
+    def check_unseen(self, test: Any) -> None:
+        self._unseen(test, "test")
+
+    def _unseen(self, data: Source, role: str) -> tuple[Sheet, TableRows]:
+        sheet = labelled(read_sheet(data, self.reader.decimal), self.reader.classes.label)
+        rows = self.reader.rows(sheet)
+        new, *known = (suspects.fingerprints(r.matrix, r.truth) for r in (rows, *self._seen))
+        suspects.warn_of_repeats(sheet.source, role, new, np.concatenate(known))
+        if self.reader.groups:
+            suspects.warn_of_shared_groups(
+                sheet.source, role, sheet.ids(self.reader.groups)[1], self._seen_groups
+            )
+        return sheet, rows
+
+    def _space(self) -> Space:
+        dimensions = switches(self.columns)
+        if self.reader.classes.are_two:
+            dimensions |= sampling.dimensions()
+            dimensions["decoding.threshold"] = decoding.DIMENSIONS["decoding.threshold"]
+        return Space(dimensions)
+
+
+def outer_fold(
+    sheet: Sheet, label: str, groups: str | None, fold: int, count: int
+) -> tuple[Sheet, Sheet]:
+    """The training and test rows of one stratified fold, which no seed changes."""
+    truth = sheet.names(label)[0]
+    units = sheet.ids(groups)[0] if groups else np.arange(len(sheet))
+    strata = _commonest_classes(units, truth)
+    if len(strata) < count:
+        kind = "groups" if groups else "rows"
+        raise UserError(f"{count} outer folds need as many {kind}, not {len(strata)}.")
+    order = np.lexsort((blocks.dealt(len(strata), len(strata)), strata))
+    held_out = np.isin(units, order[fold::count])
+    return sheet.only(~held_out), sheet.only(held_out)
+
+
+def _stratified_blocks(truth: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Each class in blocks of its own."""
+    units = truth * _BLOCKS_OF_A_CLASS
+    for rows in pd.Series(truth).groupby(truth).indices.values():
+        units[rows] += blocks.dealt(len(rows), _BLOCKS_OF_A_CLASS)
+    return np.unique(units, return_inverse=True)[1]
+
+
+def _commonest_classes(units: NDArray[np.intp], truth: NDArray[np.intp]) -> NDArray[np.intp]:
+    counts = np.zeros((units.max() + 1, truth.max() + 1), np.int32)
+    np.add.at(counts, (units, truth), 1)
+    return np.asarray(counts.argmax(axis=1))

@@ -1,0 +1,74 @@
+import pandas as pd
+import pytest
+
+from metaopt import UserError
+from metaopt.experiment import load_experiment, run_experiment
+from metaopt.experiment.data import rounds
+from metaopt.report.closing import closing_table
+from tests.tasks.test_own_pairs import linkage
+from tests.tasks.test_table import table
+
+PAIRS = 'task = "pairs"\ntrain = "pairs.csv"\ntrain_clusters = "gold.csv"\n'
+
+
+def experiment(tmp_path, data):
+    (tmp_path / "study.toml").write_text(f'strategies = ["default"]\n[data]\n{data}')
+    return load_experiment(tmp_path / "study.toml")
+
+
+@pytest.fixture(autouse=True)
+def _untracked(monkeypatch):
+    from metaopt.experiment import runner
+
+    optimize = runner.optimize
+    monkeypatch.setattr(runner, "optimize", lambda *a, **k: optimize(*a, **k | {"tracking": False}))
+
+
+def test_outer_folds_of_a_table_test_each_row_once(tmp_path):
+    frame = table(90, ("a", "b", "c"))
+    frame.to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
+    study = experiment(tmp_path, 'task = "table"\ntrain = "t.csv"\n[validation]\nouter_folds = 3')
+    results = run_experiment(study, tmp_path / "out", jobs=1)
+    parts = [pd.read_csv(r["response"], sep=";", decimal=",") for r in results["results"]]
+    response = pd.concat(parts).sort_values("noise")
+    right = response.label.to_numpy() == frame.sort_values("noise").label.to_numpy()
+    assert results["pooled"][0]["scores"]["test"] == pytest.approx(right.mean())
+    assert closing_table(results).startswith("study: accuracy in percent\n")
+
+
+@pytest.mark.filterwarnings("ignore:.*cross the folds")
+def test_pairs_report_the_share_that_crosses_and_answer_with_clusters(tmp_path):
+    names = ["pairs.csv", "gold.csv", "new.csv", "key.csv"]
+    for frame, name in zip([*linkage(), *linkage(seed=1)], names, strict=True):
+        frame.to_csv(tmp_path / name, index=False)
+    study = experiment(tmp_path, PAIRS + 'test = "new.csv"\ntest_clusters = "key.csv"')
+    results = run_experiment(study, tmp_path / "out", jobs=1)
+    (result,) = results["results"]
+    assert f"{result['crossing_share']:.0%} of pairs" in closing_table(results)
+    assert pd.read_csv(result["response"]).shape == (123, 2)
+
+
+def test_outer_folds_of_pairs_need_documents(tmp_path, small_task):
+    for frame, name in zip(small_task.own_pairs(), ["pairs.csv", "gold.csv"], strict=True):
+        frame.to_csv(tmp_path / name, index=False)
+    outer = "[validation]\nouter_folds = 3"
+    folds = list(rounds(experiment(tmp_path, f'{PAIRS}groups = "document"\n{outer}')))
+    assert [len(fold.task.training) for fold in folds] == [4, 4, 4]
+    assert sum(len(fold.test[0]) for fold in folds) == len(small_task.table.labels)
+    with pytest.raises(UserError, match="flatter the test score"):
+        list(rounds(experiment(tmp_path, PAIRS + outer)))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ('train = "t"\nlabel = "y"', 'label does not apply .* set task = "table"'),
+        ('task = "table"\ntrain = "t"\nmentions = "gold"', "mentions does not apply"),
+        ('task = "table"\ntrain = "t"\n[metric]\nsingletons = "drop"', "singletons does not"),
+        (PAIRS + '[metric]\nmatch = "head"', "match does not apply"),
+        (PAIRS + 'test = "t"', "test_clusters"),
+    ],
+)
+def test_keys_must_fit_the_task(tmp_path, data, message):
+    with pytest.raises(UserError, match=message):
+        experiment(tmp_path, data)

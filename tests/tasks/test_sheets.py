@@ -1,0 +1,118 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from metaopt import Notice, UserError
+from metaopt.tasks.features import choose_columns, encode
+from metaopt.tasks.sheets import read_sheet, write_sheet
+
+CLEAN = "size,colour,kind\n1.5,red,a\n,none,b\n1200.25,dark red,a\n-3,,b\n"
+MATRIX = [[1.5, 2], [np.nan, 1], [1200.25, 0], [-3, np.nan]]
+ARFF = """% A comment
+@RELATION things
+@attribute size real
+@attribute 'colour' {'dark red', none, red}
+@attribute kind\t{a,b}
+@DATA
+1.5, red, a % another
+?,none,b
+1200.25,"dark red",a
+
+-3,?,b
+"""
+FORMS = {
+    "clean.csv": CLEAN,
+    "windows.csv": "\ufeff" + CLEAN.replace("\n", "\r\n"),
+    "tabs.txt": CLEAN.replace(",", "\t"),
+    "spaces.csv": CLEAN.replace(",", ", "),
+    "german.csv": "sep=;\nsize;colour;kind\n1,5;red;a\n?;none;b\n1.200,25;dark red;a\n−3;NA;b\n",
+    "thousands.csv": CLEAN.replace("1200.25", '"$1,200.25"'),
+    "title.csv": "Things, all of them\n\n" + CLEAN,
+    "padded.csv": ("Things,,\n,,\n" + CLEAN + ",,\n").replace("\n", ",\n"),
+    "joined.csv": CLEAN.replace("-3", "size,colour,kind\n-3"),
+    "weka.arff": ARFF,
+}
+
+
+def saved(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    return tmp_path / name
+
+
+def matrix_of(source, decimal=None, nominal=()):
+    sheet = read_sheet(source, decimal)
+    return encode(sheet, choose_columns(sheet, ["kind"], None, (), nominal))
+
+
+@pytest.mark.parametrize("name", FORMS)
+@pytest.mark.filterwarnings("error")
+def test_every_form_reads_as_the_clean_one(tmp_path, name):
+    np.testing.assert_array_equal(matrix_of(saved(tmp_path, name, FORMS[name])), MATRIX)
+
+
+def test_frames_parquet_and_several_files_read_the_same(tmp_path):
+    frame = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN))
+    frame.to_parquet(tmp_path / "things.parquet")
+    frame[:2].to_csv(tmp_path / "part1.csv", index=False)
+    frame[2:].iloc[:, ::-1].to_csv(tmp_path / "part2.csv", index=False, sep=";")
+    for source in (frame, tmp_path / "things.parquet", str(tmp_path / "part*.csv")):
+        np.testing.assert_array_equal(matrix_of(source), MATRIX)
+    frame.to_csv(tmp_path / "part3.csv", index=False, sep=";", decimal=",")
+    with pytest.raises(UserError, match="another decimal mark"):
+        read_sheet(tmp_path / "part*.csv")
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("short.csv", CLEAN + "1,red\n", "line 6: has 2 cells"),
+        ("long.csv", CLEAN + "1,5,red,a\n", "line 6: has 4 cells"),
+        ("quote.csv", CLEAN + '1,"red,a\n', "line 6: a quotation mark"),
+        ("twice.csv", CLEAN.replace("colour", "size"), "2 columns are called 'size'"),
+        ("doubt.csv", "size;kind\n1,234;a\n2;b\n", "line 2: the mark in '1,234'"),
+        ("stray.csv", "size,kind\n" + "".join(f"{n},a\n" for n in "123456x"), "line 8.*'x'"),
+        ("empty.csv", "", "holds no table"),
+        ("book.xlsx", "PK", "workbook"),
+        ("damaged.parquet", "PAR1", "Parquet"),
+        ("long.arff", ARFF + "1,red,a,b\n", "line 12: has 4 values"),
+        ("value.arff", ARFF + "1,blue,a\n", "line 12: 'blue'"),
+        ("sparse.arff", ARFF + "{0 1}\n", "line 12: is a sparse row"),
+    ],
+)
+def test_a_mistake_is_named_with_its_place(tmp_path, name, text, message):
+    with pytest.raises(UserError, match=f"{name}.*{message}"):
+        matrix_of(saved(tmp_path, name, text))
+
+
+def test_the_decimal_mark_can_be_given(tmp_path):
+    path = saved(tmp_path, "doubt.csv", "size;kind\n1,234;a\n2;b\n")
+    assert [matrix_of(path, mark)[0, 0] for mark in ",."] == [1.234, 1234]
+
+
+def test_an_index_and_a_footnote_are_left_out_with_a_word(tmp_path):
+    text = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN)).to_csv() + "Source: us\n"
+    with pytest.warns(Notice) as notices:
+        np.testing.assert_array_equal(matrix_of(saved(tmp_path, "index.csv", text)), MATRIX)
+    assert len(notices) == 2
+
+
+@pytest.mark.parametrize("name", ["clean.csv", "tabs.txt", "weka.arff"])
+def test_odd_text_comes_back_as_it_was_and_is_no_formula(tmp_path, name):
+    texts = ["=SUM(A1)", 'it\'s, "so"', "Zoë\\", "-", "50%"]
+    sheet = read_sheet(saved(tmp_path, name, FORMS[name]))
+    path = write_sheet(sheet.like(pd.DataFrame({"n": -1, "text": texts})), tmp_path / "out")
+    assert read_sheet(path).frame["text"].tolist() == texts
+    assert "'=SUM" in path.read_text()
+
+
+def test_the_uci_tables_read_as_scipy_reads_them(shared):
+    from scipy.io.arff import loadarff
+
+    for path in sorted((shared / "corpora/uci").glob("*.arff")):
+        (data, _), ours = loadarff(path), read_sheet(path).frame
+        for name in data.dtype.names:
+            if data[name].dtype.kind == "f":
+                np.testing.assert_array_equal(ours[name], data[name])
+            else:
+                cells = ours[name].astype(object).fillna("?").tolist()
+                assert cells == [cell.decode() for cell in data[name]]
