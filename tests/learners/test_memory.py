@@ -207,13 +207,13 @@ def test_the_fitted_state_is_plain():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"k": 0}, "k is 0"),
+        ({"k": 0}, "k must be a whole number"),
         ({"k": 1.5}, "whole number"),
         ({"metric": "MVDM"}, "Did you mean 'mvdm'"),
         ({"weighting": "gain ratio"}, "Did you mean 'gain_ratio'"),
         ({"voting": None}, "unknown voting"),
-        ({"decay": 0}, "positive"),
-        ({"decay": "1"}, "positive"),
+        ({"decay": 0}, "above 0"),
+        ({"decay": "1"}, "above 0"),
         ({"mvdm_min_count": 0}, "at least 1"),
     ],
 )
