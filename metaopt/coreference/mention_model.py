@@ -105,7 +105,8 @@ class MentionModel:
         embeddings = np.zeros((stored["buckets"], stored["embeddings"].shape[1]), np.float32)
         embeddings[stored["used"]] = stored["embeddings"]
         nothing = np.empty((0, len(Question)), np.float32)
-        return cls(Network(embeddings, stored["output"]), np.empty(0, np.intp), nothing)
+        network = Network(embeddings, stored["output"]).checked(len(Question))
+        return cls(network, np.empty(0, np.intp), nothing)
 
 
 def _folds(document_of: NDArray[np.intp]) -> NDArray[np.intp]:

@@ -41,6 +41,15 @@ class Network(NamedTuple):
             _descend(cues, answers, order, seen, embeddings, output, squares, output_squares, _RATE)
         return cls(embeddings * np.float32(1 - _DROPOUT), output)
 
+    def checked(self, questions: int) -> "Network":
+        """For one from a file: the kernels trust these shapes."""
+        if (self.embeddings.shape, self.output.shape) != (
+            (_BUCKETS, _WIDTH),
+            (questions, _WIDTH + 1),
+        ):
+            raise ValueError("the mention network has another shape")
+        return self
+
     def probabilities(self, cues: NDArray[np.uint16]) -> Floats:
         return np.asarray(expit(_logits(cues, self.embeddings, self.output)))
 
