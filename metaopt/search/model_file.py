@@ -43,7 +43,7 @@ def write(
 def read(path: str | os.PathLike[str], trust: bool) -> dict[str, Any]:
     """The fields of a `Model`."""
     try:
-        content = Path(path).expanduser().open("rb")  # noqa: SIM115
+        content = Path(path).expanduser().open("rb")
     except OSError as error:
         raise UserError(f"{path}: cannot be read: {error.strerror}. {_NAME_ONE}.") from error
     with content:

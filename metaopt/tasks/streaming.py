@@ -49,7 +49,7 @@ def with_pairs(
 
 
 def _blocks(table: PairTable, kept: Mask, window: int | None) -> Iterator[_Block]:
-    """Rejected antecedents go last: features rank an antecedent among all, as they did in training."""
+    """Rejected antecedents are dropped last: as in training, features rank one among all."""
     (described,) = table.unpaired
     pairing = Pairing(described.columns, window)
     with progress_bar("Linking mentions", pairing.size, unit="pair", unit_scale=True) as bar:

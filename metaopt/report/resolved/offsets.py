@@ -17,7 +17,7 @@ def to_json(documents: Document | Iterable[Document]) -> dict[str, Any]:
 
 
 def laid_out(document: Document) -> tuple[str, Offsets]:
-    """The document's own text, or else its words with a line for each sentence; and their places."""
+    """The document's own text, or else a line for each sentence; and the words' places in it."""
     if document.text is not None and document.offsets is not None:
         return document.text, document.offsets
     breaks = dict.fromkeys(document.sentence_starts, "\n")

@@ -43,8 +43,8 @@ def to_html(
         '<meta name="viewport" content="width=device-width, initial-scale=1">',
         f'<meta http-equiv="Content-Security-Policy" content="{policy}">',
         f"<title>Chains in {escape(title)}</title>\n<style>\n{style}</style>\n</head>\n<body>",
-        "<header>\n<p>Point at a mention to see its chain, and click to hold it.",
-        f"{escape(caption)}</p>",
+        "<header>\n<p>Point at a mention to see its chain, and click to hold it.</p>",
+        caption and f"<p>{escape(caption)}</p>",
         "" if key is None else _legend([mark for own in marks for mark in own]),
         "</header>\n<main>",
         *map(_article, responses, marks),
@@ -60,14 +60,14 @@ def _legend(marks: list[Marked]) -> str:
         for fault, (name, meaning) in _LEGEND.items()
     ]
     items.append(
-        '<li><span class="mention same-entity">underlined</span> one entity in the key</li>'
+        '<li><span class="mention same-entity">underlined</span> the key\'s chain for the mention pointed at</li>'
     )
     return f"<ul>{''.join(items)}</ul>"
 
 
 def _article(document: Document, marks: list[Marked]) -> str:
-    heading = f"<h2>{escape(document.name)}</h2>"
-    return f'<article>{heading}<div dir="auto">{"".join(_marked_text(document, marks))}</div></article>'
+    text = "".join(_marked_text(document, marks))
+    return f'<article><h2>{escape(document.name)}</h2><div dir="auto">{text}</div></article>'
 
 
 def _marked_text(document: Document, marks: list[Marked]) -> Iterator[str]:
