@@ -1,12 +1,14 @@
 """Worked examples, and the ways to name or write a metric."""
 
 import pickle
+import sys
 from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.metrics import fbeta_score
 
+from metaopt.corpus import Mention, write_corpus
 from metaopt.errors import UserError
 from metaopt.metrics import METRICS, Comparison, Decisions, Metric, compare, get_metric, score
 from tests.metrics.examples import lettered
@@ -127,7 +129,8 @@ def test_reprs_are_stable_and_tell_all_settings_apart():
     specs = [WholeChains, WholeChains(2), largest_overlap, partial(largest_overlap, scale=2)]
     specs += [{"muc": 1, "b3": 1}, {"muc": 1, "b3": 2}]
     metrics = [get_metric(spec) for spec in specs]
-    metrics += [get_metric(name, beta) for name in METRICS.built_in for beta in (1, 2)]
+    metrics += [get_metric(name) for name in METRICS.built_in]
+    metrics += [get_metric(name, 2) for name in METRICS.built_in if name != "accuracy"]
     reprs = list(map(repr, metrics))
     assert len(set(reprs)) == len(reprs)
     assert reprs == [repr(pickle.loads(pickle.dumps(metric))) for metric in metrics]
@@ -165,3 +168,67 @@ def test_every_built_in_metric_answers_to_its_name():
 def test_a_wrong_metric_is_explained(spec, beta, message):
     with pytest.raises(UserError, match=message):
         get_metric(spec, beta)
+
+
+def test_a_function_differs_by_the_constants_and_helpers_of_its_module():
+    def described(limit, offset):
+        module = {"__name__": "mine"}
+        exec(
+            f"LIMITS = {{'size': {limit}}}\n"
+            f"def size(chain): return len(chain) + {offset}\n"
+            "def f(key, response): return sum(size(c) > LIMITS['size'] for c in response)",
+            module,
+        )
+        return repr(get_metric(module["f"]))
+
+    assert described(1, 0) == described(1, 0)
+    assert len({described(1, 0), described(2, 0), described(1, 1)}) == 3
+
+
+def test_a_mean_differs_by_the_code_of_its_parts(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    reprs = set()
+    for result in ("1", "0.5"):
+        (tmp_path / "edited.py").write_text(
+            "from metaopt.metrics import Metric\nclass M(Metric):\n"
+            f"    def counts(self, comparison): pass\n    def score(self, _): return {result}\n"
+        )
+        reprs.add(repr(get_metric({"muc": 1, "edited:M": 1})))
+        del sys.modules["edited"]
+    assert len(reprs) == 2
+
+
+def test_a_subclass_by_entry_point_is_reported_under_that_name(tmp_path, monkeypatch):
+    (info := tmp_path / "outside-1.0.dist-info").mkdir()
+    (info / "METADATA").write_text("Name: outside\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text(f"[metaopt.metrics]\nwhole = {__name__}:WholeChains\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    assert list(score(KEY, RESPONSE, ["whole"])) == ["whole", "signature"]
+
+
+@pytest.mark.parametrize("keepdims", [False, True])
+def test_counts_must_have_a_row_for_each_document(keepdims):
+    class Summed(WholeChains):
+        def counts(self, comparison):
+            return super().counts(comparison).sum(axis=0, keepdims=keepdims)
+
+    documents = [lettered("ab", "one"), lettered("ab", "two")]
+    with pytest.raises(UserError, match="one row for each document"):
+        score(documents, documents, [Summed])
+
+
+def test_score_takes_paths_one_document_and_one_metric(tmp_path):
+    write_corpus(KEY[0], tmp_path / "key.conll")
+    for spec in ("muc", {"muc": 1, "b3": 3}, largest_overlap, WholeChains):
+        assert score(tmp_path / "key.conll", RESPONSE[0], spec) == score(KEY, RESPONSE, [spec])
+    with pytest.raises(UserError, match=r"Matching\(match"):
+        score(KEY, RESPONSE, matching="head")
+    with pytest.raises(UserError, match="a list where a Document belongs"):
+        score(KEY, [[(0, 1), (1, 2)]])
+
+
+@pytest.mark.parametrize("mention", [Mention(3, 3), Mention(26, 27)])
+def test_a_mention_that_is_no_span_of_the_text_is_refused(mention):
+    with pytest.raises(UserError, match="not a span of its 26 words"):
+        score(KEY, [RESPONSE[0].with_chains(((Mention(0, 1), mention),))])
