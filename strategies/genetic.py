@@ -1,17 +1,13 @@
 """Joint optimisation of features, parameters and sampling: Hoste and Daelemans (2005), on DEAP."""
 
 import random
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
 from statistics import fmean
+from types import FunctionType
 
 from deap import algorithms, base, tools
 
 from metaopt import Candidate, Choice, Integer, Real, Search, SearchStrategy, Trial, Value
 from strategies.settings import Count, Groups, Positive, Probability, checked
-
-_GLOBAL_RANDOM = threading.Lock()
 
 
 class _Fitness(base.Fitness):
@@ -45,17 +41,22 @@ class Genetic(SearchStrategy):
 
     def search(self, run: Search) -> Trial:
         genes = _Genes(run, run.space.names(*self.groups))
+        generator = random.Random()
+        select, vary, mate = (
+            _drawing_from(generator, operator)
+            for operator in (tools.selTournament, algorithms.varAnd, tools.cxUniform)
+        )
         toolbox = base.Toolbox()
-        toolbox.register("mate", tools.cxUniform, indpb=0.5)
+        toolbox.register("mate", mate, indpb=0.5)
         toolbox.register("mutate", genes.mutate, chance=self.gene_mutation, sigma=self.sigma)
 
         population = [genes.start(), *(genes.random() for _ in range(self.population - 1))]
         seen: list[Trial] = []
         for generation in range(self.generations):
             if generation:
-                with _seeded(int(run.rng.integers(2**63))):
-                    parents = tools.selTournament(population, self.population, self.tournament)
-                    population = algorithms.varAnd(parents, toolbox, self.crossover, self.mutation)
+                generator.seed(int(run.rng.integers(2**63)))
+                parents = select(population, self.population, self.tournament)
+                population = vary(parents, toolbox, self.crossover, self.mutation)
             trials = run.evaluate([genes.express(genome) for genome in population])
             for genome, trial in zip(population, trials, strict=True):
                 genome.fitness.values = (trial.score,)
@@ -100,13 +101,13 @@ class _Genes:
         return self._run.start.replace(dict(zip(self._names, genome, strict=True)))
 
 
-@contextmanager
-def _seeded(seed: int) -> Iterator[None]:
-    """DEAP's operators draw from the global generator: borrow it, and give it back as it was."""
-    with _GLOBAL_RANDOM:
-        state = random.getstate()
-        random.seed(seed)
-        try:
-            yield
-        finally:
-            random.setstate(state)
+def _drawing_from(generator: random.Random, operator: FunctionType) -> FunctionType:
+    """A DEAP operator, and those that it calls, with a generator of its own.
+
+    DEAP takes none, and the global one is shared with every other thread, such as Dask's.
+    """
+    scope = operator.__globals__ | {"random": generator}
+    for name, value in operator.__globals__.items():
+        if isinstance(value, FunctionType) and value.__globals__ is operator.__globals__:
+            scope[name] = FunctionType(value.__code__, scope, name, value.__defaults__)
+    return FunctionType(operator.__code__, scope, operator.__name__, operator.__defaults__)

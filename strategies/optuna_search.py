@@ -1,5 +1,6 @@
 """Optuna's tree-structured Parzen estimator, through ask and tell."""
 
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -20,6 +21,8 @@ from strategies.settings import Count, Groups, checked
 
 if TYPE_CHECKING:
     import optuna
+
+_LOGGING = threading.Lock()
 
 
 @checked
@@ -47,20 +50,18 @@ class OptunaSearch(SearchStrategy):
                 f"optuna has nothing to tune: the space has no dimension in {self.groups}. "
                 "Give the learner a space, or name other groups."
             )
+        sampler = optuna.samplers.TPESampler(seed=int(run.rng.integers(2**32)))
         with _quiet():
-            sampler = optuna.samplers.TPESampler(seed=int(run.rng.integers(2**32)))
             study = optuna.create_study(direction="maximize", sampler=sampler)
-            start = run.start.values
-            study.enqueue_trial(
-                {n: start[n] for n in names if n in start and start[n] in run.space[n]}
-            )
-            seen: list[Trial] = []
-            while size := min(self.batch_size, self.trials - len(seen)):
-                asked = [study.ask() for _ in range(size)]
-                trials = run.evaluate([_candidate(run, names, each) for each in asked])
-                for each, trial in zip(asked, trials, strict=True):
-                    study.tell(each, trial.score)  # -inf teaches it to avoid what fails
-                seen += trials
+        start = run.start.values
+        study.enqueue_trial({n: start[n] for n in names if n in start and start[n] in run.space[n]})
+        seen: list[Trial] = []
+        while size := min(self.batch_size, self.trials - len(seen)):
+            asked = [study.ask() for _ in range(size)]
+            trials = run.evaluate([_candidate(run, names, each) for each in asked])
+            for each, trial in zip(asked, trials, strict=True):
+                study.tell(each, trial.score)  # -inf teaches it to avoid what fails
+            seen += trials
         return max(seen, key=lambda trial: trial.score)
 
 
@@ -85,11 +86,13 @@ def _suggest(asked: "optuna.Trial", name: str, dimension: Dimension) -> Value:
 
 @contextmanager
 def _quiet() -> Iterator[None]:
+    """Optuna announces each new study, at one level of logging for all threads."""
     import optuna
 
-    verbosity = optuna.logging.get_verbosity()
-    optuna.logging.set_verbosity(optuna.logging.ERROR)
-    try:
-        yield
-    finally:
-        optuna.logging.set_verbosity(verbosity)
+    with _LOGGING:
+        verbosity = optuna.logging.get_verbosity()
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        try:
+            yield
+        finally:
+            optuna.logging.set_verbosity(verbosity)

@@ -47,16 +47,17 @@ def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
     with ExitStack() as stack:
         try:
             cluster = stack.enter_context(cluster_class(**_with_defaults(options, logs)))
-            cluster.scale(jobs=jobs)
-            cluster.sync(_submitted, cluster)
+            cluster.sync(_submit, cluster, jobs)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise UserError(f"cannot start the workers: {error}") from error
         cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replaces those whose time runs out
         yield stack.enter_context(_extra("distributed").Client(cluster, set_as_default=False))
 
 
-async def _submitted(cluster: Any) -> None:
-    """Dask submits in the background, where a refusal would only be logged."""
+async def _submit(cluster: Any, jobs: int) -> None:
+    """`scale` would submit in the background, where a refusal is only logged."""
+    for _ in range(jobs):
+        cluster.worker_spec.update(cluster.new_worker_spec())
     await cluster
 
 

@@ -20,6 +20,7 @@ from metaopt.search.jobs import Job, Part
 from metaopt.search.patience import POLL_SECONDS
 
 _CENSUS_SECONDS = 0.5
+_FETCH_SECONDS = 3
 _SILENT_WAIT_SECONDS = 30
 
 
@@ -110,7 +111,7 @@ class Workers:
         if future not in self._running:
             return []
         try:
-            report = future.result(timeout=POLL_SECONDS)
+            report = future.result(timeout=_FETCH_SECONDS)
         except TimeoutError:  # its worker died with the result, so Dask runs it again
             future.add_done_callback(self._done.put)
             return []

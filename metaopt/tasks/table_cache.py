@@ -95,7 +95,7 @@ def _store(entry: Path, table: PairTable) -> None:
         return
     stored = {
         "arrays": {name: _checksum(array) for name, array in arrays.items()},
-        "plain": {k: v for k, v in parts.items() if k not in {*arrays, "mentions", "features"}},
+        "plain": {name: part for name, part in parts.items() if isinstance(part, str | int)},
         "mentions": [[astuple(mention) for mention in some] for some in table.mentions],
     }
     text = json.dumps(stored, default=int).encode()

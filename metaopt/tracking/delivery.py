@@ -1,6 +1,7 @@
 """Bringing MLflow up to date with the record of one search."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ from metaopt.tracking.records import KEY, RunRecord, SearchRecord
 from metaopt.tracking.store import Store
 
 _BATCH = 200
-_OF_ONE_ENDING = ("best.", "budget.", "error", "result")
+_OF_ONE_ENDING = ("best.", "budget.", "error", "optimistic", "result")
 
 
 class Delivery:
@@ -18,7 +19,9 @@ class Delivery:
         self._store, self._search = store, search
         self._experiment = store.experiment(search.experiment)
         found = store.find(self._experiment, search.run.key)
-        self._run = found or store.create(self._experiment, search.run)
+        # The tag "result" says that the result has arrived, so it must not come first.
+        tags = {key: value for key, value in dict(search.run.tags).items() if key != "result"}
+        self._run = found or store.create(self._experiment, replace(search.run, tags=tags))
         self.run_id: str = self._run.info.run_id
         self._children = store.children(self._experiment, self.run_id) if found else {}
         self._is_running = self._run.info.status == "RUNNING"

@@ -1,0 +1,114 @@
+"""[cluster], with stand-in submit commands that start real workers."""
+
+import json
+import os
+import signal
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+import pytest
+
+import metaopt
+from metaopt import UserError
+from metaopt.cluster import queued
+from metaopt.experiment import load_experiment, run_experiment
+from tests.long_searches import until
+
+pytest.importorskip("dask_jobqueue")
+
+OWN_CODE = """
+import os
+from sklearn.tree import DecisionTreeClassifier
+import metaopt
+
+class Stump(DecisionTreeClassifier):
+    pass
+
+@metaopt.pair_feature(family="positional")
+def is_near(anaphor, antecedent):
+    return anaphor.index - antecedent.index < 3
+
+def closeness(key, response):
+    with open(os.environ["SCORERS"], "a") as file:
+        print(os.getpid(), file=file)
+    return 1 / (1 + abs(len(key) - len(response)))
+"""
+
+
+@pytest.fixture
+def queue(tmp_path, monkeypatch):
+    """Jobs run in a folder from which the user's module cannot be imported."""
+    (folder := tmp_path / "queue").mkdir()
+    submit = f'cd {folder}\ncp "$1" job-$$\nsetsid sh job-$$ >log-$$ 2>&1 &\necho $! | tee -a ids'
+    cancel = 'kill -s KILL -- "-$1"'
+    for name, text in {"sbatch": submit, "qsub": submit, "scancel": cancel, "qdel": cancel}.items():
+        (folder / name).write_text(f"#!/bin/sh\n{text}\n")
+        (folder / name).chmod(0o755)
+    monkeypatch.setenv("PATH", f"{folder}{os.pathsep}{os.environ['PATH']}")
+    yield folder
+    for process in members(folder):
+        process.send_signal(signal.SIGKILL)
+
+
+def members(queue):
+    ids = queue / "ids"
+    groups, found = set(map(int, ids.read_text().split())) if ids.exists() else set(), []
+    for process in psutil.process_iter():
+        with suppress(ProcessLookupError, psutil.Error):
+            if os.getpgid(process.pid) in groups and process.status() != psutil.STATUS_ZOMBIE:
+                found.append(process)
+    return found
+
+
+def test_an_experiment_with_its_own_code_runs_through_sge(queue, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("SCORERS", str(tmp_path / "scorers"))
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "beside.py").write_text(OWN_CODE)
+    train = Path(metaopt.__file__).parent / "corpus/sample/train/news_*"
+    (tmp_path / "x.toml").write_text(f"""
+        metric = "beside:closeness"
+        learners = [{{name = "beside:Stump", max_depth = 3}}]
+        strategies = [{{name = "genetic", generations = 1, population = 3}}]
+        data = {{train = '{train}', extra_features = ["beside:is_near"]}}
+        cluster = {{kind = "sge", jobs = 1, memory = "2GB", queue = "long.q", nanny = false}}
+    """)
+    (there,) = run_experiment(load_experiment(tmp_path / "x.toml"), Path("there"))["results"]
+    scorers = set((tmp_path / "scorers").read_text().split())
+    assert scorers and str(os.getpid()) not in scorers
+    assert "#$ -q long.q" in next(queue.glob("job-*")).read_text()
+    until(lambda: not members(queue))
+
+    local = load_experiment(tmp_path / "x.toml")
+    local.file.__dict__["cluster"] = None
+    (here,) = run_experiment(local, Path("here"))["results"]
+    assert json.dumps(here["scores"]) == json.dumps(there["scores"])
+    assert here["best"] == there["best"]
+
+
+def listening(processes):
+    sockets = [each for process in processes for each in process.net_connections()]
+    return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
+
+
+def test_scheduler_and_slurm_workers_listen_on_loopback_only(queue, tmp_path):
+    with queued("slurm", 1, tmp_path / "logs", cores=2, memory="2GB") as client:
+        client.wait_for_workers(1, timeout=120)
+        assert list(client.nthreads().values()) == [2]
+        assert listening([psutil.Process()]) == listening(members(queue)) == {"127.0.0.1"}
+    until(lambda: not members(queue))
+
+
+def test_a_queue_that_refuses_or_is_absent_is_explained(queue, tmp_path, monkeypatch):
+    def refusal(**options):
+        with pytest.raises(UserError) as caught, queued("slurm", 1, tmp_path, **options):
+            pass
+        return str(caught.value)
+
+    (queue / "sbatch").write_text("#!/bin/sh\necho invalid partition >&2\nexit 1\n")
+    assert "invalid partition" in refusal(cores=1, memory="1GB")
+    assert "wall_time" in refusal(cores=1, memory="1GB", wall_time="1:00")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert "sbatch is not on the PATH" in refusal()

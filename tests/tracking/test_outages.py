@@ -1,0 +1,198 @@
+"""A real `mlflow server` on loopback that stops, and stores whose answers get lost."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from dataclasses import replace
+
+import pytest
+
+import metaopt
+from metaopt import Notice, Problem
+from metaopt.tracking import outbox, store, tracker
+from tests.long_searches import assert_logged_once, free_port, until
+from tests.searching import Scripted, best_of, leaf_weights
+
+FIVE = Scripted(lambda run: best_of(run.evaluate(leaf_weights(run, range(1, 6)))))
+
+
+class Server:
+    def __init__(self, folder, database):
+        self._folder, self._database, self._port, self._process = (
+            folder,
+            database,
+            free_port(),
+            None,
+        )
+        self.uri = f"http://127.0.0.1:{self._port}"
+
+    def start(self):
+        command = [sys.executable, "-m", "mlflow", "server", "--host", "127.0.0.1"]
+        command += ["--port", str(self._port), "--workers", "1"]
+        command += ["--backend-store-uri", self._database]
+        quiet = {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false", "MLFLOW_MODEL_CATALOG_URI": ""}
+        self._process = subprocess.Popen(
+            command, cwd=self._folder, env=os.environ | quiet, start_new_session=True
+        )
+        until(self._answers)
+
+    def stop(self):
+        if self._process is not None:
+            with suppress(ProcessLookupError):
+                os.killpg(self._process.pid, signal.SIGKILL)
+            self._process.wait()
+            self._process = None
+
+    def _answers(self):
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self._port)) == 0
+
+
+@pytest.fixture(scope="module")
+def database(tmp_path_factory):
+    return f"sqlite:///{tmp_path_factory.mktemp('store')}/mlflow.db"
+
+
+@pytest.fixture
+def client(database, tmp_path, monkeypatch):
+    from mlflow import MlflowClient
+
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", database)
+    monkeypatch.setattr(tracker, "_PAUSE_SECONDS", 0.1)
+    return MlflowClient(database)
+
+
+@pytest.fixture
+def search(client, small_task, request):
+    def run(strategy=FIVE, experiment=request.node.name, **options):
+        problem = Problem(small_task)
+        return metaopt.optimize(problem, strategy, tracking=experiment, progress=False, **options)
+
+    return run
+
+
+@pytest.fixture
+def run_by_run(monkeypatch):
+    """As with a server."""
+    monkeypatch.setattr(store, "insert_children", lambda *_: False)
+
+
+def runs_of(client, experiment, kind):
+    found = client.get_experiment_by_name(experiment)
+    return client.search_runs([found.experiment_id], f"tags.kind = '{kind}'") if found else []
+
+
+def waiting():
+    return list(outbox.state_folder().glob("outbox/*/*/search.json"))
+
+
+def test_a_server_that_is_down_or_restarts_loses_nothing(
+    client, search, database, tmp_path, monkeypatch
+):
+    server = Server(tmp_path, database)
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", server.uri)
+    monkeypatch.setattr(tracker, "_PATIENCE_SECONDS", 120)  # for a busy machine
+    with pytest.warns(Notice, match="The rest waits in"):
+        unsent = search(experiment="while down")
+    assert len(waiting()) == 1
+
+    def script(run):
+        trials = run.evaluate(leaf_weights(run, range(1, 9)))
+        until(lambda: runs_of(client, "restarted", "trial"))
+        server.stop()
+        trials += run.evaluate(leaf_weights(run, range(9, 13)))
+        server.start()
+        return best_of(trials + run.evaluate(leaf_weights(run, range(13, 15))))
+
+    try:
+        server.start()
+        result = search(Scripted(script), "restarted")
+    finally:
+        server.stop()
+    assert_logged_once(client, result)
+    (late,) = runs_of(client, "while down", "search")
+    assert_logged_once(client, replace(unsent, run_id=late.info.run_id))
+    assert not waiting() and list(tmp_path.glob(f"**/{late.info.run_id}/artifacts/best.json"))
+
+
+@pytest.mark.parametrize("call", ["create", "log", "end"])
+def test_a_lost_answer_doubles_nothing(client, search, run_by_run, monkeypatch, call):
+    real, calls = getattr(store.Store, call), []
+
+    def unreliable(*arguments, **options):
+        answer = real(*arguments, **options)
+        calls.append(None)
+        if len(calls) in (1, 3, 4):
+            raise ConnectionError
+        return answer
+
+    monkeypatch.setattr(store.Store, call, unreliable)
+    assert_logged_once(client, search())
+
+
+def test_a_request_that_mlflow_repeats_doubles_no_run(client, search, run_by_run, monkeypatch):
+    create = store.Store.create
+    monkeypatch.setattr(store.Store, "create", lambda *a: [create(*a), create(*a)][1])
+    assert_logged_once(client, search())
+
+
+def test_a_stop_marks_the_runs_before_the_waiting_trials_and_resuming_completes_them(
+    client, search, run_by_run, monkeypatch, request
+):
+    create, is_stopped = store.Store.create, [True]
+
+    def slow(*arguments):
+        time.sleep(0.5 * len(is_stopped))
+        return create(*arguments)
+
+    def script(run):
+        trials = run.evaluate(leaf_weights(run, range(1, 21)))
+        if is_stopped:
+            raise KeyboardInterrupt
+        return best_of(trials)
+
+    monkeypatch.setattr(store.Store, "create", slow)
+    strategy = Scripted(script)
+    with pytest.warns(Notice, match="The rest waits"), pytest.raises(KeyboardInterrupt):
+        search(strategy, out="out")
+    (run,) = runs_of(client, request.node.name, "search")
+    children = runs_of(client, request.node.name, "trial")
+    assert run.info.status == "KILLED" and len(children) < 20
+    assert all(child.info.status == "FINISHED" for child in children)
+
+    is_stopped.clear()
+    resumed = search(strategy, out="out")
+    assert resumed.run_id == run.info.run_id and not waiting()
+    assert_logged_once(client, resumed)
+
+
+def test_a_damaged_outbox_holds_up_no_search(client, search, database):
+    (entry := outbox._outbox(database) / "key").mkdir(parents=True)
+    (entry / "search.json").write_text('{"format": 1, "tri')
+    with pytest.warns(Notice, match="is damaged"):
+        assert_logged_once(client, search())
+
+
+def test_children_written_at_once_equal_those_of_mlflows_client(client, search, monkeypatch):
+    def described(experiment):
+        parent = search(experiment=experiment).run_id
+        for run in sorted(runs_of(client, experiment, "trial"), key=lambda r: r.info.run_name):
+            info, data = run.to_dictionary()["info"], run.to_dictionary()["data"]
+            assert data["tags"].pop("mlflow.parentRunId") == parent
+            assert info.pop("artifact_uri").endswith(f"{info.pop('run_id')}/artifacts")
+            assert info.pop("end_time") >= info.pop("start_time") > 0
+            del info["experiment_id"], data["metrics"]["seconds"]
+            history = client.get_metric_history(run.info.run_id, "score_folds")
+            yield info, data, [(point.step, point.value) for point in history]
+
+    insert, outcomes = store.insert_children, []
+    monkeypatch.setattr(store, "insert_children", lambda *a: outcomes.append(insert(*a)) or True)
+    at_once = list(described("at once"))
+    monkeypatch.setattr(store, "insert_children", lambda *_: False)
+    assert set(outcomes) == {True} and len(at_once) == 5
+    assert at_once == list(described("one by one"))
