@@ -143,7 +143,7 @@ class Coreference(Task):
             dimensions["mentions.threshold"] = Real(0.02, 0.9, default=start)
         for column in self.columns:
             dimensions[f"features.{column.name}"] = Choice([True, False], default=True)
-        return Space(dimensions | sampling.dimensions("soon") | decoding.DIMENSIONS)
+        return Space(dimensions | sampling.dimensions("soon", "ranking") | decoding.DIMENSIONS)
 
 
 @dataclass

@@ -73,6 +73,22 @@ class MentionRows(PairRows):
             np.array([feature.side == "anaphor" for feature in learned], np.bool_),
         )
 
+    def weighted_by(self, scheme: str) -> Mask | Scores:
+        """For "ranking": best-first needs one right antecedent, so an anaphor's share one weight.
+
+        A negative pair weighs 1 if it could win, and 0 if it is far apart and shares no word.
+        """
+        if scheme != "ranking":
+            return super().weighted_by(scheme)
+        names = [feature.name for feature in self._table.features]
+        cues = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
+        distance, head, shared, nearer = self.features([names.index(cue) for cue in cues]).T
+        is_pronoun = self._table.mention_types[self._table.anaphor[self.ids]] == 0
+        weights = ((distance <= 4) | (head > 0) | (shared > 0) | is_pronoun & (nearer < 6)) * 1.0
+        anaphors = self.anaphor[self.labels]
+        weights[self.labels] = 1 / np.bincount(anaphors)[anaphors]
+        return np.asarray(weights)
+
     def chains(self, scores: Scores, values: Values) -> Items:
         _, cluster = self.decode(scores, values)
         present = self._kept

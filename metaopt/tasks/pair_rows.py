@@ -30,7 +30,7 @@ class PairRows(Rows):
         together = cluster[self.anaphor] == cluster[self.antecedent]
         return Outcome(self.labels, scores, linked, together, self.anaphor)
 
-    def selected_by(self, scheme: str) -> Mask:
+    def weighted_by(self, scheme: str) -> Mask | Scores:
         """Soon et al. (2001): an anaphor's closest antecedent, and the mentions between them."""
         positives = np.flatnonzero(self.labels)
         closest = np.full(self.n_items, self.n_items, np.int32)

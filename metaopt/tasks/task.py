@@ -45,8 +45,8 @@ class Rows(ABC):
         """Unless all rows are `unseen`, a learner is told their groups, to leave its own out."""
         return fitted.scores(self.features(columns), None if unseen else self.groups)
 
-    def selected_by(self, scheme: str) -> Mask:
-        """The training rows under a sampling scheme of the task's own."""
+    def weighted_by(self, scheme: str) -> Mask | Scores:
+        """The training rows' weights under a sampling scheme of the task's own."""
         raise NotImplementedError(scheme)
 
     @property

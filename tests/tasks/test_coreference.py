@@ -104,6 +104,14 @@ def test_sampling_keeps_positives_and_nests(small_task):
     assert (few <= hard).all() and few.sum() < hard.sum() < many.sum()
 
 
+def test_ranking_gives_each_anaphor_one_weight_and_keeps_that_of_the_negatives(small_task):
+    rows, weight = training_rows(small_task), weights(small_task, scheme="ranking", negatives=0.25)
+    by_anaphor = np.bincount(rows.anaphor, weight * rows.labels)
+    assert by_anaphor[np.unique(rows.anaphor[rows.labels])] == pytest.approx(1)
+    assert set(weight[~rows.labels]) == {0, 1, 4}
+    assert weight[~rows.labels].mean() == pytest.approx(1, abs=0.1)
+
+
 def test_features_are_gathered_by_column_and_row(small_task):
     rows = training_rows(small_task)
     everything = rows.features(range(len(small_task.columns)))
