@@ -7,20 +7,21 @@ from metaopt import Candidate, Step, Trial
 
 def beam_search(
     start: Candidate,
-    steps: Sequence[Step],
+    steps: Callable[[Candidate], Sequence[Step]],
     evaluate: Callable[[list[Candidate]], list[Trial]],
     size: int,
     max_depth: int | None,
 ) -> Trial:
-    """The best state. Each has a child for each step, and only the best `size` are kept.
+    """The best state. Each has a child for each of its steps, and only the best `size` are kept.
 
     The search ends when the whole beam has been expanded, or `max_depth` steps from the start.
     """
     beam, depth = evaluate([start]), 0
     expanded: set[Trial] = set()
     while depth != max_depth and (leaves := [s for s in beam if s not in expanded and not s.error]):
-        children = iter(evaluate([leaf.candidate.then(step) for leaf in leaves for step in steps]))
-        born = {leaf: [next(children) for _ in steps] for leaf in leaves}
+        broods = {leaf: list(map(leaf.candidate.then, steps(leaf.candidate))) for leaf in leaves}
+        trials = iter(evaluate([child for brood in broods.values() for child in brood]))
+        born = {leaf: [next(trials) for _ in brood] for leaf, brood in broods.items()}
         expanded.update(leaves)
         # A parent stays ahead of a child that only equals it, so a plateau ends the search.
         states = [each for state in beam for each in (state, *born.get(state, ()))]

@@ -84,7 +84,7 @@ class MMST(SearchStrategy):
     def _winner(self, run: Search, on: Sequence[Split], beam_size: int, delta: float) -> Trial:
         steps = FalsePositives(delta), FalseNegatives(delta)
         evaluate = partial(run.evaluate, on=on)
-        return beam_search(run.start, steps, evaluate, beam_size, self.max_depth)
+        return beam_search(run.start, lambda _: steps, evaluate, beam_size, self.max_depth)
 
     def _tuned(
         self, run: Search, ranked_on: Sequence[Split], judged_on: Sequence[Split]

@@ -1,4 +1,4 @@
-"""MMST for unseen text: it reweights the links that the decoder gets wrong, not all wrong pairs."""
+"""MMST for unseen text: it weights the few pairs that decide each anaphor's link."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -13,30 +13,41 @@ from strategies.threshold import decodings
 
 _DECODERS = ("best-first", "closest-first")
 _NEAREST_THRESHOLDS = 5
+_KEPT = 0.25  # of its weight at each step, by a right antecedent that is never the best
 
 
 @dataclass(frozen=True)
-class LinkErrors:
-    """For each anaphor without a right link: its wrong link and its best right antecedent."""
+class BestLinks:
+    """Each anaphor's best right and best wrong candidate gain `delta`: its link is one of the two.
+
+    Its other right antecedents lose `relief`. It needs only one, and a learner that must accept
+    them all, however far or unlike, ranks worse.
+    """
 
     delta: float
+    relief: float
 
-    def __call__(self, outcome: Outcome) -> tuple[NDArray[np.intp], float]:
-        anaphors = outcome.anaphors
-        if anaphors is None:
-            raise UserError("mmst-links needs a task whose rows are links between mentions.")
-        right = np.flatnonzero(outcome.labels)
-        right = right[np.lexsort((outcome.scores[right], anaphors[right]))]
-        best = right[np.diff(anaphors[right], append=-1) != 0]  # of equals, the closest
-        resolved = anaphors[outcome.linked & outcome.labels]
-        missed = best[~np.isin(anaphors[best], resolved)]
-        wrong = np.flatnonzero(outcome.linked & ~outcome.labels)
-        return np.concatenate([wrong, missed]), self.delta
+    def __call__(self, outcome: Outcome) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        right, wrong = _best(outcome, outcome.labels), _best(outcome, ~outcome.labels)
+        spare = np.setdiff1d(np.flatnonzero(outcome.labels), right, assume_unique=True)
+        increments = np.repeat([self.delta, -self.relief], [len(right) + len(wrong), len(spare)])
+        return np.concatenate([right, wrong, spare]), increments
+
+
+def _best(outcome: Outcome, among: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """Each anaphor's highest-scoring row among these; of equals the closest, as in decoding."""
+    if outcome.anaphors is None:
+        raise UserError("mmst-links needs a task whose rows are links between mentions.")
+    anaphors, scores = outcome.anaphors[among], outcome.scores[among]
+    highest = np.full(anaphors.max(initial=0) + 1, -np.inf)
+    np.maximum.at(highest, anaphors, scores)
+    rows = np.flatnonzero(among)[scores == highest[anaphors]]
+    return rows[np.diff(outcome.anaphors[rows], append=-1) != 0]
 
 
 @checked
 class MMSTLinks(SearchStrategy):
-    """MMST's beam search on the decoder's errors, ranked on held-out documents.
+    """MMST's beam search on the decoder's choices, ranked on held-out documents.
 
     Each state is scored at its own best threshold. `decoder` is by default the start's, or
     best-first where that is closure.
@@ -44,7 +55,7 @@ class MMSTLinks(SearchStrategy):
 
     beam_size: Count = 2
     delta: Positive = 1.0
-    max_depth: Count = 4
+    max_depth: Count = 3
     decoder: str | None = None
 
     def __post_init__(self) -> None:
@@ -61,8 +72,11 @@ class MMSTLinks(SearchStrategy):
     def search(self, run: Search) -> Trial:
         start = run.start.replace({"decoding.decoder": self._decoder(run)})
         evaluate = partial(_at_best_thresholds, run)
-        steps = [LinkErrors(self.delta)]
-        return beam_search(start, steps, evaluate, self.beam_size, self.max_depth)
+        return beam_search(start, self._steps, evaluate, self.beam_size, self.max_depth)
+
+    def _steps(self, state: Candidate) -> list[BestLinks]:
+        taken = sum(isinstance(step, BestLinks) for step in state.steps)
+        return [BestLinks(self.delta, (1 - _KEPT) * _KEPT**taken)]
 
     def _decoder(self, run: Search) -> str:
         if "decoding.decoder" not in run.space:

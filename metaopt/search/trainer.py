@@ -63,10 +63,13 @@ class Trainer:
             places = np.searchsorted(rows.ids, ids).clip(max=len(weights) - 1)
             mine = rows.ids[places] == ids
             np.add.at(weights, places[mine], increments[mine])
-        return weights
+        return weights.clip(min=0)  # a step may take weight from a row that sampling left out
 
     def weight_counts(self, candidate: Candidate) -> Weights:
-        """The weights of the candidate's fit on all training data."""
+        """The weights of the candidate's fit on all training data.
+
+        Of several classes, the commonest is the negative one.
+        """
         train = self._problem.task.training
         labels = self._rows(candidate.values, train, train).labels.astype(bool)
         weights = self.weights(candidate, train)

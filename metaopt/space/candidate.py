@@ -56,10 +56,11 @@ class Outcome:
     scores: NDArray[np.float64]  # the learner's probability that it is
     linked: NDArray[np.bool_]  # the decoder chose the row
     together: NDArray[np.bool_]  # its two mentions ended in one cluster
-    anaphors: NDArray[np.int32] | None = None  # its later mention; None where rows are no links
+    # Its later mention, or None where rows are no links. Rows are sorted by it, the closest last.
+    anaphors: NDArray[np.int32] | None = None
 
 
-# A frozen dataclass: from the parent's outcome to the rows that gain weight, and how much.
+# A frozen dataclass: from the parent's outcome to the rows whose weight changes, and how much.
 Step = Callable[[Outcome], tuple[NDArray[np.intp], NDArray[np.float64] | float]]
 
 

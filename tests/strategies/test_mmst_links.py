@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 
-from metaopt import Choice, Problem, UserError, get_strategy
+from metaopt import Choice, Outcome, Problem, UserError, get_strategy
 from metaopt.learners import C45
+from metaopt.search.trainer import Trainer
 from strategies import MMSTLinks
-from tests.searching import quietly
+from strategies.mmst_links import BestLinks
+from tests.searching import Scripted, quietly
 
 
 def test_it_works_from_the_default_start_and_ranks_on_held_out_documents(small_task):
@@ -21,3 +24,45 @@ def test_closure_is_refused(small_task):
     only_closure = {"decoding.decoder": Choice(["closure"], default="closure")}
     with pytest.raises(UserError, match="best-first or closest-first"):
         quietly(Problem(small_task, space=only_closure), MMSTLinks())
+
+
+def test_a_step_equals_a_loop_over_the_anaphors():
+    rng = np.random.default_rng(0)
+    for size in (0, 1, 5, 300):
+        anaphors = np.sort(rng.integers(1, 40, size)).astype(np.int32)
+        labels, scores = rng.random(size) < 0.3, rng.integers(4, size=size) / 3  # with ties
+        expected = np.where(labels, -0.75, 0.0)
+        for anaphor, label in set(zip(anaphors, labels, strict=True)):
+            own = [r for r in range(size) if (anaphors[r], labels[r]) == (anaphor, label)]
+            expected[max(own, key=lambda row: (scores[row], row))] = 2.0
+        rows, increments = BestLinks(2.0, 0.75)(Outcome(labels, scores, labels, labels, anaphors))
+        assert np.bincount(rows, increments, size).tolist() == expected.tolist()
+
+
+def test_every_link_that_best_first_chooses_gains_weight(small_task):
+    values = small_task.space.complete({"decoding.decoder": "best-first"})
+    rows = small_task.prepare(small_task.training, 0).rows(small_task.training, values)
+    outcome = rows.outcome(np.random.default_rng(0).integers(5, size=len(rows.ids)) / 4, values)
+    chosen, increments = BestLinks(1.0, 0.75)(outcome)
+    assert set() < set(np.flatnonzero(outcome.linked)) <= set(chosen[increments > 0])
+
+
+@pytest.mark.parametrize(("scheme", "least"), [("all", 1 / 64), ("soon", 0)])
+def test_no_weight_falls_below_zero_even_in_a_chain(small_task, scheme, least):
+    problem = Problem(small_task, C45(min_leaf_weight=8), start={"sampling.scheme": scheme})
+
+    def carry_on(run):
+        stepped = run.start.replace({"decoding.decoder": "best-first"}).then(BestLinks(1.0, 0.75))
+        return MMSTLinks(max_depth=2).search(run.starting_at(stepped))
+
+    deepest = quietly(problem, Scripted(carry_on)).trials[-1].candidate
+    assert Trainer(problem, 0).weights(deepest, small_task.training).min() == least
+
+
+def test_the_threshold_climbs_from_afar_and_costs_no_refit(small_task):
+    start = {"decoding.threshold": 0.95, "decoding.decoder": "closest-first"}
+    problem = Problem(small_task, C45(min_leaf_weight=8), start=start)
+    result = quietly(problem, MMSTLinks(max_depth=1))
+    assert result.best.candidate.values["decoding.decoder"] == "closest-first"
+    assert result.best.candidate.values["decoding.threshold"] < 0.7
+    assert len({trial.candidate.fit_digest for trial in result.trials}) == 2
