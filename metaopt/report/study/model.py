@@ -31,6 +31,7 @@ class StoredSearch:
     fold: int | None
     folder: str
     is_raced: bool
+    crossing_share: float  # of the user's own pairs, those that no fold scores
     seconds: float
     scored_on: str
     scores: dict[str, float]  # the winner's, by kind
@@ -95,7 +96,8 @@ class Dataset:
 
     @cached_property
     def unit(self) -> str:
-        return "document" if "documents" in self.searches[0].problem else "case"
+        """What the metric counts by. A block is a table's group, or rows dealt at random."""
+        return "document" if self.searches[0].problem["task"] == "coreference" else "block"
 
     @cached_property
     def learners(self) -> dict[str, list[StoredSearch]]:

@@ -8,6 +8,7 @@ from typing import Any
 
 from metaopt.corpus.storage import write_text
 from metaopt.errors import UserError
+from metaopt.metrics import Counts
 from metaopt.report.study.model import StoredSearch, StoredTrial, Study
 from metaopt.search import Problem, Result, Trial
 
@@ -32,6 +33,11 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
     write_text(folder / _SEARCH, json.dumps(content, default=str) + "\n")
 
 
+def replace_counts(folder: Path, counts: Counts) -> None:
+    content = _read(folder / _SEARCH) | {"test_counts": counts.tolist()}
+    write_text(folder / _SEARCH, json.dumps(content) + "\n")
+
+
 def load_study(folder: Path) -> Study:
     """Reads JSON and nothing else: no data, no model and none of the user's code."""
     if not (folder / RESULTS).is_file():
@@ -45,6 +51,8 @@ def load_study(folder: Path) -> Study:
         searches = [_search(folder, entry | race) for entry in results["results"]]
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder}: its results are incomplete ({error!r}). {_MEND}") from error
+    if not searches:
+        raise UserError(f"{folder}: holds no finished search. {_MEND}")
     return Study(results, searches)
 
 
@@ -65,7 +73,7 @@ def _varied(trials: Sequence[Trial]) -> list[str]:
 
 
 def _search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
-    stored = entry | _read(folder / entry["folder"] / _SEARCH)
+    stored = {"crossing_share": 0.0} | entry | _read(folder / entry["folder"] / _SEARCH)
     stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
     return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
 

@@ -129,4 +129,4 @@ def _distance(column: Sequence[Any]) -> Floats:
     ranks = np.searchsorted(levels, numbers) / (len(levels) - 1)
     # A number lies on a quarter circle, so that all are equally far from any other value.
     apart = 1 - np.cos((ranks[:, None] - ranks) * np.pi / 2)
-    return np.where(is_number[:, None] & is_number, apart, unequal)
+    return np.asarray(np.where(is_number[:, None] & is_number, apart, unequal), float)

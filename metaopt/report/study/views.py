@@ -21,15 +21,15 @@ def save_views(client: Any, experiment: str) -> None:
     logged = {key for run in searches for key in run.data.metrics}
     metrics = [key for key in (*_SCORES, "trials", "seconds") if key in logged]
     columns = [*_columns("metrics", metrics), *_columns("tags", ["optimistic"])]
-    views = {
+    views: dict[str, tuple[str, dict[str, Any]]] = {
         # The page loads 100 runs at a time, so trials would crowd out the earlier searches.
         FIRST: ("Searches", {"searchFilter": "tags.kind = 'search'", "selectedColumns": columns}),
         "metaopt-nested": ("Searches with their trials", {"selectedColumns": columns}),
     }
     score = "score_dev" if "score_dev" in logged else "score_folds"
     for learner in sorted({run.data.params.get("learner", "") for run in searches}):
-        if state := _trials_view(client, experiment, learner, score):
-            views[f"metaopt-{digest(learner)[:8]}"] = (f"Trials of {learner}", state)
+        if trials := _trials_view(client, experiment, learner, score):
+            views[f"metaopt-{digest(learner)[:8]}"] = (f"Trials of {learner}", trials)
     for key, (name, state) in views.items():
         view = {"name": name, "createdAt": searches[0].info.start_time, "state": json.dumps(state)}
         client.set_experiment_tag(experiment, f"mlflow.sharedViewState.{key}", json.dumps(view))

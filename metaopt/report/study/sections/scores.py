@@ -26,7 +26,10 @@ def scores(dataset: Dataset) -> Iterator[Block]:
     evidence = Evidence(dataset)
     note = averaged(dataset)
     if any(fold is not None for _, fold in dataset.rounds):
-        note += " Test scores are pooled over the outer folds."
+        is_pooled = not dataset.significance or dataset.significance["per_document"]
+        note += " Test scores are pooled over the outer folds." if is_pooled else ""
+    if crossing := fmean(search.crossing_share for search in dataset.searches):
+        note += f" Folds leave out the {crossing:.0%} of pairs that cross them, which flatters."
     if len(dataset.learners) > 1 and dataset.optimised:
         caption = (
             "Each learner at its defaults and after optimisation. Optimised is the strategy with "
@@ -76,6 +79,8 @@ def tests(dataset: Dataset) -> Iterator[Block]:
         f"from a two-sided paired randomisation test, and Holm's p corrects it for the "
         f"{counted(len(evidence.tests), 'test')} here; below {LEVEL} is significant."
     )
+    if dataset.unit == "block":
+        caption += " A block holds rows that belong together, or independent rows dealt at random."
     if evidence.units >= units_needed(1):
         caption += " Low and high bound an uncorrected 95% bootstrap interval."
     if len({seed for seed, _ in dataset.rounds}) > 1:

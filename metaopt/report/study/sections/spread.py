@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from statistics import fmean
+from statistics import fmean, stdev
 
-import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
@@ -31,8 +30,8 @@ def spreads(dataset: Dataset) -> dict[str, Spread]:
         rounds = grouped(searches, lambda search: search.round).values()
         scores = [_distinct_scores(each, dataset.validation) for each in rounds]
         if all(len(each) > 1 for each in scores):
-            figures = [(len(s), min(s), fmean(s), np.std(s, ddof=1), max(s)) for s in scores]
-            found[learner] = Spread(*np.mean(figures, axis=0).tolist())
+            figures = [(len(s), min(s), fmean(s), stdev(s), max(s)) for s in scores]
+            found[learner] = Spread(*map(fmean, zip(*figures, strict=True)))
     return found
 
 
@@ -88,8 +87,8 @@ def _draw(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, A
         if (default := _default(dataset, learner)) is not None:
             (legend["at defaults"],) = axes.plot(place, 100 * default, "D", color=COLOURS[1], ms=5)
     names = [label(name) for name in found]
-    slant = {"rotation": 20, "ha": "right"} if max(map(len, names)) > 10 else {}
-    axes.set_xticks(range(len(found)), names, **slant)
+    angle, anchor = (20, "right") if max(map(len, names)) > 10 else (0, "center")
+    axes.set_xticks(range(len(found)), names, rotation=angle, ha=anchor)
     margin = 0.6 + max(3 - len(found), 0) / 2
     axes.set(xlim=(-margin, len(found) - 1 + margin), title=label(dataset.name or ""))
     axes.use_sticky_edges = False

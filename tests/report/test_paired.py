@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from scipy.stats import permutation_test
+
+from metaopt.report.study.paired import holm, units_needed
+from tests.report.studies import METRIC, counts, search, write
+
+
+def test_holm_gives_the_textbook_values():
+    assert holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+    assert holm([0.6, 0.9]) == [1.0, 1.0]
+    assert holm([]) == []
+
+
+def test_holm_rejects_what_the_step_down_procedure_does():
+    rng = np.random.default_rng(0)
+    for _ in range(100):
+        p, rejected = (rng.random(6) ** 4).tolist(), set()
+        for rank, value in enumerate(sorted(p)):
+            if value >= 0.05 / (6 - rank):
+                break
+            rejected.add(value)
+        assert {raw for raw, own in zip(p, holm(p), strict=True) if own < 0.05} == rejected
+
+
+@pytest.mark.parametrize("tests", [1, 4, 20])
+def test_the_documents_needed_are_the_fewest_that_could_do(tests):
+    needed = units_needed(tests)
+    assert tests * 2 / 2**needed < 0.05 <= tests * 2 / 2 ** (needed - 1)
+
+
+def test_p_is_scipys_for_the_mean_over_seeds(tmp_path):
+    right = np.random.default_rng(0).integers(30, 70, size=(2, 3, 8))  # learner, seed, document
+    searches = [
+        search(learner, "default", 0.5, [[r, 100, r, 100] for r in own.tolist()], seed=seed)
+        for learner, seeds in zip("ab", right, strict=True)
+        for seed, own in enumerate(seeds)
+    ]
+    (test,) = write(tmp_path, searches).datasets[0].significance["tests"]
+    expected = permutation_test(
+        right.mean(axis=1) / 100, lambda a, b: a.mean() - b.mean(), permutation_type="samples"
+    )
+    assert (test["difference"], test["p"]) == pytest.approx((expected.statistic, expected.pvalue))
+
+
+def test_seeds_are_not_more_documents_but_outer_folds_are(tmp_path):
+    def p(key):
+        searches = [
+            search(learner, "default", score, counts(score, 3), **{key: number})
+            for number in range(3)
+            for learner, score in (("a", 0.9), ("b", 0.1))
+        ]
+        return write(tmp_path / key, searches).datasets[0].significance["tests"][0]["p"]
+
+    assert (p("seed"), p("fold")) == (2 / 2**3, 2 / 2**9)
+
+
+def test_each_outer_fold_chooses_its_own_strategy(tmp_path):
+    """Fold 1's validation holds fold 0's test documents, so it must have no say there."""
+    searches = [
+        search("a", "genetic", 0.51, 0.2, trials=[0.1], fold=0),
+        search("a", "optuna", 0.50, 0.8, trials=[0.1], fold=0),
+        search("a", "genetic", 0.10, 0.8, trials=[0.1], fold=1),
+        search("a", "optuna", 0.90, 0.4, trials=[0.1], fold=1),
+    ]
+    scores = write(tmp_path, searches, metric=METRIC).datasets[0].significance["scores"]
+    assert [s["by_seed"] for s in scores if s["strategy"] is None] == [[pytest.approx(0.3)]]
