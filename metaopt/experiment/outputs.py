@@ -7,6 +7,8 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+import numpy as np
+
 from metaopt import __version__
 from metaopt.corpus.storage import write_text
 from metaopt.errors import notify
@@ -14,7 +16,7 @@ from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
 from metaopt.report.search_files import write_search_files
 from metaopt.report.study.paired import paired_tests
-from metaopt.report.study.storage import FORMAT, RESULTS, load_study, store_search
+from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
 from metaopt.search.splits import Splits
 from metaopt.tracking.store import Store, tracking_uri
@@ -90,9 +92,14 @@ class Results:
 
     def _pool(self, names: dict[str, Any], last: Result) -> None:
         """Score the responses of all outer folds as one corpus."""
-        comparison = Comparison.joined(self._folds.pop(tuple(names.values())))
-        metric = self._experiment.metric
+        parts, metric = self._folds.pop(tuple(names.values())), self._experiment.metric
+        comparison = Comparison.joined(parts)
+        counts = metric.counts(comparison)
         entries = [entry for entry in self._entries if names.items() <= entry.items()]
+        if metric.per_document:  # alone, a fold that lacks a class has other columns
+            ends = np.cumsum([part.n_groups for part in parts])
+            for entry, own in zip(entries, np.split(counts, ends[:-1]), strict=True):
+                replace_counts(self._out / entry["folder"], own)
         kinds = set.intersection(*(set(entry["scores"]) for entry in entries))
         means = {kind: fmean(entry["scores"][kind] for entry in entries) for kind in sorted(kinds)}
         self._pooled.append(
@@ -102,7 +109,7 @@ class Results:
                 "trials": sum(entry["trials"] for entry in entries),
                 "seconds": sum(entry["seconds"] for entry in entries),
                 "scored_on": entries[0]["scored_on"],
-                "scores": means | {"test": metric.score(metric.counts(comparison).sum(axis=0))},
+                "scores": means | {"test": metric.score(counts.sum(axis=0))},
                 "test": last.model.scores(comparison),
             }
         )
