@@ -59,9 +59,8 @@ def _legend(marks: list[Marked]) -> str:
         f'<li><span class="mention {fault}">{name}</span> <b>{counts[fault]}</b> {meaning}</li>'
         for fault, (name, meaning) in _LEGEND.items()
     ]
-    items.append(
-        '<li><span class="mention same-entity">underlined</span> the key\'s chain for the mention pointed at</li>'
-    )
+    sample = '<span class="mention same-entity">underlined</span>'
+    items.append(f"<li>{sample} the key's chain for the mention pointed at</li>")
     return f"<ul>{''.join(items)}</ul>"
 
 
