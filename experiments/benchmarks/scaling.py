@@ -27,7 +27,7 @@ from metaopt.search.splits import Splits
 
 GUM = Path(__file__).resolve().parents[3] / "shared" / "corpora" / "gum"
 NEWS, ALL = "train/GUM_news_*", "train"
-TRIALS = {"genetic": 30, "mmst": 31}
+TRIALS = {"genetic": 20, "mmst": 27}
 
 search = partial(metaopt.optimize, tracking=False, progress=False)
 

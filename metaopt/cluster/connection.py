@@ -2,6 +2,7 @@
 
 import importlib
 import shutil
+import signal
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -38,7 +39,10 @@ def connected(client: Any) -> Iterator[Any]:
 @contextmanager
 def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
     """Keep `jobs` jobs of workers in the queue, and cancel them afterwards."""
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     cluster_class = getattr(_extra("dask_jobqueue"), _QUEUES[kind])
+    if signal.getsignal(signal.SIGINT) != on_ctrl_c:  # its import makes Ctrl-C exit with status 0
+        signal.signal(signal.SIGINT, on_ctrl_c)
     if not shutil.which(command := cluster_class.job_cls.submit_command):
         raise UserError(
             f"the command {command} is not on the PATH. Run metaopt on a machine that may submit "
@@ -47,6 +51,7 @@ def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
     with ExitStack() as stack:
         try:
             cluster = stack.enter_context(cluster_class(**_with_defaults(options, logs)))
+            stack.callback(_allow_closing, cluster)
             cluster.sync(_submit, cluster, jobs)
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise UserError(f"cannot start the workers: {error}") from error
@@ -59,6 +64,12 @@ async def _submit(cluster: Any, jobs: int) -> None:
     for _ in range(jobs):
         cluster.worker_spec.update(cluster.new_worker_spec())
     await cluster
+
+
+def _allow_closing(cluster: Any) -> None:
+    """Dask cancels every job, but then trips over one that the queue had refused."""
+    for job in list(cluster.workers.values()):
+        job.status = _extra("distributed").Status.closing
 
 
 def _with_defaults(options: dict[str, Any], logs: Path) -> dict[str, Any]:

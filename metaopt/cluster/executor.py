@@ -21,6 +21,8 @@ from metaopt.search.patience import POLL_SECONDS
 
 _CENSUS_SECONDS = 0.5
 _FETCH_SECONDS = 3
+_DEATHS_TO_FAIL = 4
+_DEADLY = "the workers that ran it kept dying"
 _SILENT_WAIT_SECONDS = 30
 
 
@@ -43,15 +45,17 @@ class Workers:
         self._threads: Counter[str] = Counter()
         self._counted, self._last_staffed = -_CENSUS_SECONDS, time.monotonic()
         self._running: dict[Any, tuple[Job, str | None]] = {}
+        self._deaths: Counter[Job] = Counter()
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
     def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[Part]]]:
         waiting = iter(jobs)
         ahead: list[Job] = []
         try:
+            self._take_census(ahead)
             self._fill(waiting, ahead)
             while self._running:
-                ended = self._collect()
+                ended = self._collect() + self._take_census(ahead)
                 self._fill(waiting, ahead)
                 yield from ended
         except (OSError, CancelledError) as error:
@@ -63,7 +67,7 @@ class Workers:
             self._running.clear()  # Dask cancels what no one holds
 
     def _fill(self, waiting: Iterator[Job], ahead: list[Job]) -> None:
-        threads = self._census()
+        threads = self._threads
         while free := threads - Counter(address for _, address in self._running.values()):
             # Jobs with a home are worth a choice. Any other is taken only when it can begin.
             while len(ahead) < 2 * threads.total() and all(map(self._placement.has_home, ahead)):
@@ -78,21 +82,34 @@ class Workers:
         if not self._running and (job := ahead.pop(0) if ahead else next(waiting, None)):
             self._submit(job, None)  # a cluster that scales by demand must see some
 
-    def _census(self) -> Counter[str]:
-        now = time.monotonic()
+    def _take_census(self, ahead: list[Job]) -> list[tuple[Job, list[Part]]]:
+        """Put back the jobs of workers that are gone: Dask would not give them to a new one."""
         if self._client.status != "running":
             raise ConnectionError
-        if now - self._counted >= _CENSUS_SECONDS:
-            self._threads, self._counted = Counter(self._client.nthreads()), now
+        if time.monotonic() - self._counted < _CENSUS_SECONDS:
+            return []
+        self._threads, self._counted = Counter(self._client.nthreads()), time.monotonic()
+        self._explain_waiting()
+        failed = []
+        for future, (job, address) in list(self._running.items()):
+            if address and address not in self._threads:
+                del self._running[future]
+                self._deaths[job] += 1
+                if self._deaths[job] < _DEATHS_TO_FAIL:
+                    ahead.insert(0, job)
+                else:
+                    failed.append((job, job.failed(_DEADLY, 0.0)))
+        return failed
+
+    def _explain_waiting(self) -> None:
         if self._threads:
-            self._last_staffed = now
-        elif now - self._last_staffed > _SILENT_WAIT_SECONDS:
+            self._last_staffed = self._counted
+        elif self._counted - self._last_staffed > _SILENT_WAIT_SECONDS:
             self._last_staffed = float("inf")
             notify(
                 "the cluster has no worker yet, and the search waits. If its jobs are running, see "
                 "their logs: a worker on another machine needs `interface` under [cluster]."
             )
-        return self._threads
 
     def _submit(self, job: Job, address: str | None, task: Any = None) -> None:
         where = {"workers": [address], "allow_other_workers": True} if address else {}
@@ -115,9 +132,9 @@ class Workers:
         except TimeoutError:  # its worker died with the result, so Dask runs it again
             future.add_done_callback(self._done.put)
             return []
-        except KilledWorker as cause:
+        except KilledWorker:
             job, _ = self._running.pop(future)
-            return [(job, job.failed(f"{cause.allowed_failures + 1} workers died on it", 0.0))]
+            return [(job, job.failed(_DEADLY, 0.0))]
         except Exception as cause:
             if future.status != "error":
                 raise ConnectionError from cause

@@ -5,6 +5,7 @@ import os
 import signal
 import sys
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 
 import psutil
@@ -16,7 +17,7 @@ from metaopt.cluster import queued
 from metaopt.experiment import load_experiment, run_experiment
 from tests.long_searches import until
 
-pytest.importorskip("dask_jobqueue")
+pytestmark = pytest.mark.skipif(not find_spec("dask_jobqueue"), reason="needs the cluster extra")
 
 OWN_CODE = """
 import os
@@ -107,8 +108,10 @@ def test_a_queue_that_refuses_or_is_absent_is_explained(queue, tmp_path, monkeyp
             pass
         return str(caught.value)
 
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
     (queue / "sbatch").write_text("#!/bin/sh\necho invalid partition >&2\nexit 1\n")
     assert "invalid partition" in refusal(cores=1, memory="1GB")
+    assert signal.getsignal(signal.SIGINT) == on_ctrl_c
     assert "wall_time" in refusal(cores=1, memory="1GB", wall_time="1:00")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "sbatch is not on the PATH" in refusal()
