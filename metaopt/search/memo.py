@@ -1,4 +1,4 @@
-"""A cache that threads share, bounded in bytes."""
+"""Caches that threads share, bounded in bytes or in time."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -30,6 +30,23 @@ class Memo:
                 if _size(value) <= self._values.maxsize:
                     with self._lock:
                         self._values[key] = value
+            return cast(T, value)
+
+
+class InUse:
+    """Shares a value among the threads that need it at once, and keeps it no longer."""
+
+    def __init__(self) -> None:
+        self._values: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._computing: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._lock:
+            computing = self._computing.setdefault(key, threading.Lock())
+        with computing:
+            if (value := self._values.get(key)) is None:
+                self._values[key] = value = compute()
             return cast(T, value)
 
 

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
+from metaopt.learners.storage import name_of
 from metaopt.metrics import Counts, counts_of
-from metaopt.search.memo import Memo
+from metaopt.search.memo import InUse, Memo
 from metaopt.search.model import Model
 from metaopt.search.problem import Problem
 from metaopt.search.result import Weights
@@ -31,6 +32,7 @@ class Trainer:
         self._fits = Memo(192 * _MB)
         self._scores = Memo(192 * _MB)
         self._increments = Memo(128 * _MB)
+        self._features = InUse()
 
     def counts(self, candidate: Candidate, split: Split, threads: int = 1) -> Counts:
         scores = self._score(candidate, split.train, split.test, threads)
@@ -107,9 +109,14 @@ class Trainer:
         if weights is not None and not weights.all():
             only = weights > 0
             labels, groups, weights = labels[only], groups[only], weights[only]
+        # Fits that differ in weights alone share one copy; only our learners surely leave it be.
+        if only is None and name_of(self._problem.learner.estimator):
+            features = self._features.get((rows, columns), lambda: rows.features(columns))
+        else:
+            features = rows.features(columns, only)
         return self._problem.learner.fit(
             values.group("learner"),
-            rows.features(columns, only),
+            features,
             labels,
             columns=[self._problem.task.columns[j] for j in columns],
             weights=None if weights is None or np.all(weights == 1) else weights,

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from metaopt.search.memo import Memo
+from metaopt.search.memo import InUse, Memo
 
 
 def test_threads_that_ask_at_once_compute_once():
@@ -24,3 +24,11 @@ def test_the_oldest_goes_when_the_bytes_are_spent():
         memo.get(key, lambda key=key: calls.append(key) or np.zeros(10_000, np.uint8))
     assert calls == ["a", "b", "c", "a"]
     assert len(memo.get("too large to keep", lambda: np.zeros(10**6))) == 10**6
+
+
+def test_a_value_in_use_is_shared_and_then_let_go():
+    shared = InUse()
+    first = shared.get("key", lambda: np.zeros(3))
+    assert shared.get("key", lambda: np.ones(3)) is first
+    del first
+    assert shared.get("key", lambda: np.ones(3)).all()
