@@ -68,7 +68,7 @@ class Workers:
 
     def _fill(self, waiting: Iterator[Job], ahead: list[Job]) -> None:
         threads = self._threads
-        while free := threads - Counter(address for _, address in self._running.values()):
+        while free := threads - Counter(at for _, at in self._running.values() if at):
             # Jobs with a home are worth a choice. Any other is taken only when it can begin.
             while len(ahead) < 2 * threads.total() and all(map(self._placement.has_home, ahead)):
                 if (job := next(waiting, None)) is None:
