@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 import matplotlib
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from metaopt.errors import Notice, UserError
 from metaopt.metrics import get_metric
@@ -84,7 +85,8 @@ def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path
         (REVERSAL, {"finished": False}, "The run has not finished"),
     ],
 )
-def test_what_cannot_be_said_gets_a_sentence(tmp_path, searches, options, sentence):
+def test_what_cannot_be_said_gets_a_sentence(tmp_path, monkeypatch, searches, options, sentence):
+    monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # only the words matter here
     write(tmp_path, searches, **options)
     text = page_text(tmp_path)
     assert sentence in text and "Add the strategy random." in text
