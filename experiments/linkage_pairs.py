@@ -17,7 +17,7 @@ import pandas as pd
 # Set 3 is halved by person, so that validation keeps its pairs with strangers, as the test does.
 TRAINING, TEST = "dataset3", "dataset2"
 BLOCKS = ["given_name", "surname", "postcode", "date_of_birth"]
-# With the social security number or the address too, every method is all but perfect.
+# The social security number and the address are left out, to leave a learner some doubt.
 COMPARED = ["given_name", "surname", "postcode", "date_of_birth", "state"]
 
 

@@ -9,6 +9,7 @@ from pydantic import (
     Field,
     ValidationInfo,
     field_validator,
+    model_serializer,
     model_validator,
 )
 
@@ -122,6 +123,11 @@ class Data(Section):
             if bool(getattr(self, role)) != bool(getattr(self, f"{role}_clusters")):
                 raise ValueError(f"give both {role}, the pairs, and {role}_clusters, their key.")
         return self
+
+    @model_serializer(mode="wrap")
+    def _without_other_tasks_keys(self, dump: Any) -> dict[str, Any]:
+        own = _OF_TASKS.get(self.task)
+        return {k: v for k, v in dump(self).items() if own is None or k in own | _OF_ALL}
 
 
 class MetricSection(Section):

@@ -32,7 +32,7 @@ def table(data: Data, files: Files, cut: Cut) -> tuple[Task, Any]:
                 f"outer fold {cut[0]} holds all rows of a class, which leaves no more than two to "
                 'learn. Remove the rarest class, or name one with positive = "...".'
             )
-    return Table(train, data.label, dev=read("dev"), positive=positive, **_shared(data)), test
+    return Table(train, data.label, dev=read("dev"), positive=positive, **_options(data)), test
 
 
 def own_pairs(data: Data, singletons: str, files: Files, cut: Cut) -> tuple[Task, Any]:
@@ -44,17 +44,16 @@ def own_pairs(data: Data, singletons: str, files: Files, cut: Cut) -> tuple[Task
     given: Any = train
     if cut:
         given, test = _outer_fold(given, data.groups, *cut)
-    columns = {"ids": data.ids, "item": data.item, "cluster": data.cluster}
-    options = columns | _shared(data) | {"ordered": bool(data.ordered), "singletons": singletons}
-    return OwnPairs(*given, **options, dev=dev), test
+    options = _options(data, "ids", "item", "cluster", "ordered")
+    return OwnPairs(*given, dev=dev, singletons=singletons, **options), test
 
 
 def _reader(files: Files, decimal: str | None) -> Callable[[str], Any]:
     return lambda key: read_sheet(files[key], decimal) if files[key] else None
 
 
-def _shared(data: Data) -> dict[str, Any]:
-    keys = {"groups", "features", "ignore", "nominal", "decimal"}
+def _options(data: Data, *further: str) -> dict[str, Any]:
+    keys = {"groups", "features", "ignore", "nominal", "decimal", *further}
     return data.model_dump(include=keys, exclude_none=True)
 
 

@@ -97,7 +97,7 @@ def _typed(sheet: Sheet, name: str, is_nominal: bool) -> Column:
             raise _no_number(sheet, name, strays, " If it is no quantity, list it under nominal.")
         if distinct > words or (distinct and strays.mean() < _RARE):
             notify(f"{_no_number(sheet, name, strays)} As it stands, the column is nominal.")
-    return Column(name, True, sheet.names(name)[1])
+    return Column(name, True, sheet.categories(name))
 
 
 def _cells(sheet: Sheet, column: Column) -> NDArray[np.float64]:

@@ -105,7 +105,7 @@ def test_repeats_are_named():
         (lambda gold: gold[1:], {}, "row 0: the item 'r0' is not in"),
         (lambda gold: pd.concat([gold, gold[:1].assign(person=77)]), {}, "second cluster"),
         (lambda gold: gold.assign(person=range(123)), {}, "nothing to learn"),
-        (lambda gold: gold.assign(person=None), {}, "'person' is empty"),
+        (lambda gold: gold.assign(person="NA"), {}, "'person' is missing"),
         (lambda gold: gold.assign(more=1), {}, "Name them with item"),
         (lambda gold: gold, {"ordered": True}, "no number"),
     ],
@@ -123,12 +123,12 @@ def through_files(task, folder, suffix):
     return OwnPairs(*paths, groups="document", ordered=True)
 
 
-def assert_same_counts(task, own, styles):
+def assert_same_counts(task, own, styles, learner="c45"):
     metric = dict.fromkeys(["muc", "b3", "ceafe", "blanc", "lea", "pairwise"], 1)
     for style in styles:
-        expected = trial_of(Problem(task, metric=metric), style | WITHOUT_LEARNED)
+        expected = trial_of(Problem(task, learner, metric), style | WITHOUT_LEARNED)
         np.testing.assert_allclose(
-            trial_of(Problem(own, metric=metric), style).counts, expected.counts
+            trial_of(Problem(own, learner, metric), style).counts, expected.counts
         )
 
 
@@ -137,6 +137,10 @@ def test_the_coreference_table_scores_the_same_as_own_pairs(small_task, tmp_path
     soon = {"sampling.scheme": "soon", "decoding.decoder": "closest-first"}
     thinned = {"sampling.scheme": "random", "decoding.decoder": "best-first"}
     assert_same_counts(small_task, through_files(small_task, tmp_path, suffix), [{}, soon, thinned])
+
+
+def test_parquet_keeps_the_codes_that_ripper_depends_on(small_task, tmp_path):
+    assert_same_counts(small_task, through_files(small_task, tmp_path, ".parquet"), [{}], "ripper")
 
 
 def test_so_does_the_news_table(shared, tmp_path):

@@ -27,6 +27,7 @@ FORMS = {
     "spaces.csv": CLEAN.replace(",", ", "),
     "german.csv": "sep=;\nsize;colour;kind\n1,5;red;a\n?;none;b\n1.200,25;dark red;a\n−3;NA;b\n",
     "thousands.csv": CLEAN.replace("1200.25", '"$1,200.25"'),
+    "accounts.csv": CLEAN.replace("-3", "(3)").replace("dark red", "dark\u00a0red"),
     "title.csv": "Things, all of them\n\n" + CLEAN,
     "padded.csv": ("Things,,\n,,\n" + CLEAN + ",,\n").replace("\n", ",\n"),
     "joined.csv": CLEAN.replace("-3", "size,colour,kind\n-3"),
@@ -87,6 +88,11 @@ def test_a_mistake_is_named_with_its_place(tmp_path, name, text, message):
 def test_the_decimal_mark_can_be_given(tmp_path):
     path = saved(tmp_path, "doubt.csv", "size;kind\n1,234;a\n2;b\n")
     assert [matrix_of(path, mark)[0, 0] for mark in ",."] == [1.234, 1234]
+
+
+def test_a_missing_header_is_noticed(tmp_path):
+    with pytest.warns(Notice, match="Add a header"):
+        read_sheet(saved(tmp_path, "bare.csv", "1,2,0.5\n1,3,0.25\n"))
 
 
 def test_an_index_and_a_footnote_are_left_out_with_a_word(tmp_path):

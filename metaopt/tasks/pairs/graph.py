@@ -75,7 +75,13 @@ def _named(sheet: Sheet, column: str, layout: Layout) -> pd.DataFrame:
 def _listed(clusters: Sheet, layout: Layout) -> pd.DataFrame:
     items = _named(clusters, layout.item, layout)
     if layout.cluster in clusters.columns:
-        items[_CLUSTER] = clusters.ids(layout.cluster)[0]
+        codes, names = clusters.ids(layout.cluster, any_text=False)
+        items[_CLUSTER] = codes
+        if "-1" in names:
+            notify(
+                f"{clusters.source}: the items of cluster -1 count as one cluster. If they are "
+                "each alone, give each a cluster of its own."
+            )
     items = items.drop_duplicates()
     if (again := items.duplicated([_GROUP, _ITEM])).any():
         raise UserError(

@@ -51,7 +51,8 @@ class PairsReader(SheetReader):
     @classmethod
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> "PairsReader":
         fields = cls._stored(archive)
-        return cls(**fields | {"layout": Layout(**fields["layout"])})
+        layout = Layout(**fields.pop("layout"))
+        return cls(**fields, layout=layout)
 
     def sheets(self, data: Any) -> tuple[Sheet, Sheet]:
         if not isinstance(data, tuple | list) or len(data) != 2:

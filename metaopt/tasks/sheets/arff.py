@@ -8,7 +8,7 @@ import pandas as pd
 from metaopt.corpus.storage import read_text
 from metaopt.errors import UserError
 from metaopt.tasks.sheets import numerals
-from metaopt.tasks.sheets.sheet import Sheet
+from metaopt.tasks.sheets.sheet import TEXT, Sheet
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(\S.*)", re.IGNORECASE)
@@ -31,7 +31,7 @@ def read(path: Path) -> Sheet:
     rows = {number: _row(line, len(names), f"{path}, line {number}") for number, line in content}
     if not rows:
         raise UserError(f"{path}: has no rows. They follow a line that says @data.")
-    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=numerals.TEXT)
+    frame = pd.DataFrame(list(rows.values()), list(rows), dtype=TEXT)
     typed = {j: _typed(frame[j].mask(frame[j] == "?"), kinds[j], names[j], path) for j in frame}
     return Sheet(pd.DataFrame(typed).set_axis(names, axis=1), str(path), ".arff", counted_in="line")
 

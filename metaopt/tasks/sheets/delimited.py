@@ -8,13 +8,14 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from metaopt.corpus.storage import read_text
 from metaopt.errors import UserError, notify
 from metaopt.progress import track
 from metaopt.tasks.sheets import numerals
-from metaopt.tasks.sheets.sheet import Sheet
+from metaopt.tasks.sheets.sheet import TEXT, Sheet
 
 Record = tuple[int, list[str]]  # its first line, and its cells
 
@@ -29,11 +30,15 @@ def read(path: Path) -> Sheet:
     delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each, path))
     head = list(islice(_records(text, delimiter, path), _HEAD))
     start, header = _header(head, path)
+    if np.isfinite(numerals.parse(header, ".")).mean() >= 0.5:
+        notify(
+            f"{path}, line {start}: its numbers were taken for the columns' names. Add a header."
+        )
     body = (record for record in _records(text, delimiter, path) if record[0] > start)
     rows = iter(track(_regular(body, header, path), f"Reading {path.name}", "row"))
     chunks = []
     while chunk := dict(islice(rows, _CHUNK)):
-        chunks.append(pd.DataFrame(list(chunk.values()), list(chunk), dtype=numerals.TEXT))
+        chunks.append(pd.DataFrame(list(chunk.values()), list(chunk), dtype=TEXT))
     if not chunks:
         raise UserError(f"{path}: has no rows below its header in line {start}.")
     frame = pd.concat(chunks)

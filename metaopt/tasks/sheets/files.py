@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import pandas as pd
 
@@ -36,7 +36,7 @@ def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
     if isinstance(source, pd.DataFrame):
         sheets = [Sheet(source)]
     else:
-        entries = source if isinstance(source, list | tuple) else [source]
+        entries: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
         if not entries or not all(isinstance(each, str | os.PathLike) and each for each in entries):
             raise UserError(f"{source!r:.60} is no table. Give a data frame, or a file's path.")
         paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]

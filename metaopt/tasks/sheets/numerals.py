@@ -1,28 +1,42 @@
 """Numbers as spreadsheets write them: either decimal mark, thousands, percent and currency."""
 
+import math
+import re
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-TEXT = "string[pyarrow]"
-_SPACES = " \u00a0\u202f'’"
+_PLAIN = {
+    mark: re.compile(rf"[-+]?(\d+([{mark}]\d*)?|[{mark}]\d+)([eE][-+]?\d+)?") for mark in ".,"
+}
+_THOUSANDS = {".": r"[,\s'’]", ",": r"[.\s'’]"}
+_UNIT = re.compile(r"\s*[$€£¥%]\s*")
+_OWED = re.compile(r"\((.*)\)|(.*\d)-")  # negative, as accountants write it
 
 
-def parse(texts: pd.Series, decimal: str) -> NDArray[np.float64]:
+def parse(texts: Iterable[object], decimal: str) -> NDArray[np.float64]:
     """Each text's number under this decimal mark, or NaN where it is none."""
-    thousands = f"[{',' if decimal == '.' else '.'}{_SPACES}]"
-    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{thousands}[0-9]{{3}})+)"
-    number = rf"[-+]?(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:[eE][-+]?[0-9]+)?"
-    texts = texts.astype(TEXT).str.replace("−", "-")
-    bare = texts.str.replace("[ \u00a0\u202f]*[$€£¥%][ \u00a0\u202f]*", "", regex=True)
-    bare = bare.where(bare.str.fullmatch(number, na=False))
-    plain = bare.str.replace(thousands, "", regex=True).str.replace(decimal, ".")
-    numbers = plain.to_numpy(object, na_value=np.nan).astype(np.float64)
-    return np.where(texts.str.endswith("%", na=False).to_numpy(bool), numbers / 100, numbers)
+    return np.array([_number(str(text), decimal) for text in texts], np.float64)
 
 
 def evident_mark(frame: pd.DataFrame) -> str | None:
     """The decimal mark under which more of the first rows' cells are numbers."""
-    cells = pd.Series(pd.unique(frame.head(1000).to_numpy(object).ravel()))
+    cells = pd.unique(frame.head(1000).to_numpy(object).ravel())
     points, commas = (np.isfinite(parse(cells, mark)).sum() for mark in ".,")
     return None if points == commas else "." if points > commas else ","
+
+
+def _number(text: str, decimal: str) -> float:
+    if _PLAIN[decimal].fullmatch(text):
+        return float(text.replace(",", "."))
+    bare = _UNIT.sub("", text.strip()).replace("−", "-")
+    if owed := _OWED.fullmatch(bare):
+        bare = f"-{owed[1] or owed[2]}"
+    mark = _THOUSANDS[decimal]
+    if whole := re.match(rf"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+(?!\d)", bare):
+        bare = re.sub(mark, "", whole[0]) + bare[whole.end() :]
+    if not _PLAIN[decimal].fullmatch(bare):
+        return math.nan
+    return float(bare.replace(",", ".")) / (100 if "%" in text else 1)

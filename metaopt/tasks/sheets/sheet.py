@@ -12,6 +12,7 @@ from metaopt.errors import UserError, unknown_name
 from metaopt.tasks.sheets import numerals
 
 Codes = NDArray[np.intp]
+TEXT = "string[pyarrow]"  # far smaller than Python's strings
 
 # "None" and "none" are ordinary values, such as a kind of contact lens.
 _MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
@@ -53,10 +54,10 @@ class Sheet:
             raise UserError(f"{self.source}: {unknown_name('column', str(name), self.columns)}")
         return self.frame[name]
 
-    def names(self, name: str, *, ids: bool = False) -> tuple[Codes, list[str]]:
+    def names(self, name: str, *, any_text: bool = False) -> tuple[Codes, list[str]]:
         """Each row's place among the column's values, or -1 where it is missing, and the values.
 
-        They are sorted, unless the column declares an order. An id is missing only where empty.
+        They are sorted. With `any_text`, "NA" is a value.
         """
         column = self.column(name)
         try:
@@ -67,19 +68,22 @@ class Sheet:
                 "column of its own, or list the column under ignore."
             ) from None
         texts = [name_of(value) for value in values.tolist()]
-        present = set(texts) - ({""} if ids else _MISSING)
-        if isinstance(column.dtype, pd.CategoricalDtype):
-            declared = dict.fromkeys(map(name_of, column.cat.categories.tolist()))
-            names = [text for text in declared if text in present]
-        else:
-            names = sorted(present)
+        names = sorted(set(texts) - ({""} if any_text else _MISSING))
         return recoded(found, texts, names), names
 
-    def ids(self, name: str) -> tuple[Codes, list[str]]:
+    def categories(self, name: str) -> list[str]:
+        """The values that the column declares, in their order, or else those that it holds."""
+        column = self.column(name)
+        if not isinstance(column.dtype, pd.CategoricalDtype):
+            return self.names(name)[1]
+        declared = dict.fromkeys(map(name_of, column.cat.categories.tolist()))
+        return [text for text in declared if text not in _MISSING]
+
+    def ids(self, name: str, *, any_text: bool = True) -> tuple[Codes, list[str]]:
         """As `names`, for a column that every row must fill."""
-        codes, names = self.names(name, ids=True)
+        codes, names = self.names(name, any_text=any_text)
         if (codes < 0).any():
-            raise UserError(f"{self.place(codes.argmin())}: {name!r} is empty. Fill it in.")
+            raise UserError(f"{self.place(codes.argmin())}: {name!r} is missing. Fill it in.")
         return codes, names
 
     def numbers(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
@@ -89,9 +93,10 @@ class Sheet:
             numbers = column.to_numpy(np.float64, na_value=np.nan)
             return numbers, np.isinf(numbers)
         codes, names = self.names(name)
-        texts = pd.Series(names, dtype=numerals.TEXT)
-        marks = ",." if self.decimal == "," else ".,"
-        values, other = (numerals.parse(texts, mark) for mark in marks)
+        likelier, rival = (",", ".") if self.decimal == "," else (".", ",")
+        values = other = numerals.parse(names, likelier)
+        if self.decimal is None or np.isnan(values).any():
+            other = numerals.parse(names, rival)
         if np.isnan(other).sum() < np.isnan(values).sum():
             values = other
         elif self.decimal is None and (doubtful := np.abs(values - other) > 0).any():
@@ -106,7 +111,7 @@ class Sheet:
 
 def name_of(value: object) -> str:
     """One name for 1, 1.0 and "1.0", and one for True and "TRUE": each program writes its own."""
-    text = unicodedata.normalize("NFC", str(value).strip())
+    text = unicodedata.normalize("NFC", str(value).replace("\u00a0", " ").strip())
     if text.lower() in ("true", "false"):
         return text.lower()
     return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+\.0", text) else text

@@ -66,7 +66,7 @@ def find_label(sheet: Sheet, label: str | None) -> str:
     if sheet.suffix == ".arff":
         return sheet.columns[-1]
     raise UserError(
-        f'{sheet.source}: which column holds the class? Name it, as in label = "{sheet.columns[-1]}".'
+        f'{sheet.source}: name the column of the classes, as in label = "{sheet.columns[-1]}".'
     )
 
 
