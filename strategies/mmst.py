@@ -95,8 +95,8 @@ class MMST(SearchStrategy):
             winner = self._winner(run, ranked_on, beam_size, delta)
             (trial,) = run.evaluate([winner.candidate], on=judged_on)
             if not trial.error:
-                settings = {"tuning": tuning, "beam_size": beam_size, "delta": delta}
-                run.record("mmst_tuning", **settings, score=trial.score, scored_on=trial.scored_on)
+                point = {"beam_size": beam_size, "delta": delta, "score": trial.score}
+                run.record("mmst_tuning", tuning=tuning, **point, scored_on=trial.scored_on)
             return trial.score
 
         beam_size = max(self.beam_sizes, key=lambda size: score("beam_size", size, self.delta))

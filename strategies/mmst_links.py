@@ -41,8 +41,8 @@ def _best(outcome: Outcome, among: NDArray[np.bool_]) -> NDArray[np.intp]:
     anaphors, scores = outcome.anaphors[among], outcome.scores[among]
     highest = np.full(anaphors.max(initial=0) + 1, -np.inf)
     np.maximum.at(highest, anaphors, scores)
-    rows = np.flatnonzero(among)[scores == highest[anaphors]]
-    return rows[np.diff(outcome.anaphors[rows], append=-1) != 0]
+    rows: NDArray[np.intp] = np.flatnonzero(among)[scores == highest[anaphors]]
+    return rows[np.flatnonzero(np.diff(outcome.anaphors[rows], append=-1))]
 
 
 @checked

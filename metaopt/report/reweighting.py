@@ -23,7 +23,7 @@ def write_reweighting(result: Result, folder: Path) -> None:
     write_csv(tables / "positive_share.csv", [shares])
     save_figure(draw.weights(before, after), figures / "weights.png")
 
-    metric = result.model.metric.name
+    metric = result.model.metric.name if result.model.metric else "Score"
     if states := search_tree(result):
         write_csv(tables / "search_tree.csv", [asdict(state) for state in states])
         save_figure(draw.tree(states, metric), figures / "search_tree.png")
