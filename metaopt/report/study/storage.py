@@ -73,7 +73,9 @@ def _varied(trials: Sequence[Trial]) -> list[str]:
 
 
 def _search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
-    stored = {"crossing_share": 0.0} | entry | _read(folder / entry["folder"] / _SEARCH)
+    stored: dict[str, Any] = (
+        {"crossing_share": 0.0} | entry | _read(folder / entry["folder"] / _SEARCH)
+    )
     stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
     return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
 

@@ -119,7 +119,7 @@ def _distance(column: Sequence[Any]) -> Floats:
     """Squared, from 0 to 1. Numbers go by rank, which suits log scales too; None is inactive."""
     is_number = np.array([type(value) in (int, float) for value in column])
     names = np.array([repr(value) for value in column])
-    unequal = (names[:, None] != names).astype(float)
+    unequal: Floats = (names[:, None] != names).astype(float)
     numbers = np.array(
         [value if number else 0 for value, number in zip(column, is_number, strict=True)]
     )

@@ -41,7 +41,7 @@ def _after_optimisation(dataset: Dataset) -> tuple[str, str]:
     if len(ranking) == 1:
         headline = f"Validation chooses {winner.chosen or 'no single strategy'}"
         default, evidence = dataset.defaults.get(winner.learner), Evidence(dataset)
-        ours, theirs = evidence.score(winner), default and evidence.score(default)
+        ours, theirs = evidence.score(winner), evidence.score(default) if default else None
         if ours is not None and theirs is not None:
             text += f" That is {difference(ours - theirs).text} points against its defaults."
         return headline, text + _left_out(dataset, ranking, "a search")

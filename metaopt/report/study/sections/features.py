@@ -37,9 +37,9 @@ def _selected(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Strategy": system.strategy,
         "Features": len(_features(system.searches[0])),
         "Kept": Number(round(kept, 1), f"{round(kept, 1):g}"),
-        f"Default, {kind}": score(default and default.mean(kind)),
+        f"Default, {kind}": score(default.mean(kind) if default else None),
         f"Selected, {kind}": score(system.mean(kind), system.is_optimistic(kind)),
-        "Default, test": score(default and evidence.score(default)),
+        "Default, test": score(evidence.score(default) if default else None),
         "Selected, test": score(evidence.score(system)),
     }
 

@@ -47,10 +47,10 @@ def _learner(evidence: Evidence, learner: str) -> dict[str, Cell]:
     return {
         "Learner": learner,
         "Chosen strategy": ", ".join(chosen) or None,
-        f"Default, {kind}": score(default and default.mean(kind)),
-        f"Optimised, {kind}": score(best and best.mean(kind), is_optimistic=True),
-        "Default, test": score(default and evidence.score(default)),
-        "Optimised, test": score(best and evidence.score(best)),
+        f"Default, {kind}": score(default.mean(kind) if default else None),
+        f"Optimised, {kind}": score(best.mean(kind) if best else None, is_optimistic=True),
+        "Default, test": score(evidence.score(default) if default else None),
+        "Optimised, test": score(evidence.score(best) if best else None),
     }
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from statistics import fmean
+from typing import Any
 
 from matplotlib.artist import Artist
 
@@ -24,7 +25,10 @@ def downsampling(dataset: Dataset) -> Iterator[Block]:
         kept = [100 * row["negatives"] for row in rows]
         for number, measure in enumerate(("score", "recall", "precision")):
             if all(measure in row for row in rows):
-                look = stroke(number) | {"marker": ".", "linewidth": 1 if number else 2}
+                look: dict[str, Any] = stroke(number) | {
+                    "marker": ".",
+                    "linewidth": 1 if number else 2,
+                }
                 (legend[measure],) = axes.plot(kept, [100 * row[measure] for row in rows], **look)
         axes.set(xlim=(104, 0), xlabel="Negatives kept (%)", title=label(system.title))
     add_legend(figure, legend)
