@@ -2,6 +2,7 @@
 
 import sys
 import warnings
+from functools import cache
 from typing import Any
 
 import typer
@@ -44,4 +45,10 @@ def main() -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    print(f"warning: {message}", file=sys.stderr)
+    _say_once(f"warning: {message}")
+
+
+@cache
+def _say_once(line: str) -> None:
+    """Python forgets what it has shown whenever a library changes the warning filters."""
+    print(line, file=sys.stderr)
