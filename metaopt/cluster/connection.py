@@ -92,5 +92,5 @@ def _extra(module: str) -> ModuleType:
     except ImportError as error:
         raise UserError(
             f"a cluster needs Dask, and {module} cannot be imported ({error}). Run: "
-            'pip install "metaopt-coref[cluster]"'
+            'pip install ".[cluster]" in the checkout of metaopt'
         ) from error

@@ -129,5 +129,5 @@ def test_a_child_goes_where_its_parent_ran():
 
 def test_without_dask_the_error_gives_the_install_command(small_task, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(UserError, match=r'pip install "metaopt-coref\[cluster\]"'):
+    with pytest.raises(UserError, match=r'pip install "\.\[cluster\]"'):
         quietly(Problem(small_task), "default", client="127.0.0.1:0")
