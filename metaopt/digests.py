@@ -1,7 +1,6 @@
 """Short names for content, the same in every process and on every machine."""
 
 import hashlib
-import inspect
 from functools import cache
 from pathlib import Path
 
@@ -27,11 +26,3 @@ def package_digest(part: str) -> str:
     root = Path(__file__).parent / part
     files = [root] if root.is_file() else sorted([*root.rglob("*.py"), *root.rglob("*.toml")])
     return digest(*(file.read_bytes() for file in files))
-
-
-def code_digest(thing: object) -> str:
-    """Of the source of a function, or of an object's class, where that can be had."""
-    try:
-        return digest(inspect.getsource(thing if inspect.isfunction(thing) else type(thing)))
-    except (OSError, TypeError):
-        return digest(getattr(thing, "__qualname__", type(thing).__qualname__))

@@ -10,7 +10,7 @@ import cloudpickle
 import numpy as np
 
 from metaopt.errors import UserError
-from metaopt.search.provenance import is_own
+from metaopt.own_code import is_own
 
 Parcel = tuple[Any, ...]  # a pickle, then its arrays, which are not copied
 

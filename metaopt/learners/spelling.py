@@ -1,7 +1,6 @@
 """An estimator's settings as text, by which stored trials are known to be its own."""
 
 import functools
-import hashlib
 import inspect
 import re
 from collections.abc import Mapping
@@ -10,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from metaopt.learners.parameters import parameters_of
+from metaopt.own_code import code_digest
 
 
 def spelled_out(value: Any) -> str:
@@ -27,14 +27,9 @@ def spelled_out(value: Any) -> str:
     if isinstance(value, functools.partial):
         return f"partial{spelled_out([value.func, value.args, value.keywords])}"
     if isinstance(value, np.random.RandomState):
-        return f"RandomState({_digest(value.get_state())})"
-    if inspect.iscode(value):
-        return _digest([value.co_code, value.co_consts, value.co_names])
+        return f"RandomState({code_digest(value.get_state())[:12]})"
     if inspect.isfunction(value):  # two lambdas share a name, so their code tells them apart
-        cells = [cell.cell_contents for cell in value.__closure__ or ()]
-        plain = [cell for cell in cells if not callable(cell)]
-        body = _digest([value.__code__, value.__defaults__, plain])
-        return f"{value.__module__}.{value.__qualname__}#{body}"
+        return f"{value.__module__}.{value.__qualname__}#{code_digest(value)[:12]}"
     if hasattr(value, "fit") or (_ADDRESS.search(repr(value)) and hasattr(value, "__dict__")):
         settings = sorted(parameters_of(value).items())
         listing = ", ".join(f"{name}={spelled_out(setting)}" for name, setting in settings)
@@ -43,7 +38,3 @@ def spelled_out(value: Any) -> str:
 
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-
-
-def _digest(value: Any) -> str:
-    return hashlib.sha256(spelled_out(value).encode()).hexdigest()[:12]

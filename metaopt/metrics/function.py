@@ -2,18 +2,17 @@
 
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from types import CodeType
 from typing import Any
 
 import numpy as np
 
-from metaopt.digests import digest
 from metaopt.errors import UserError
 from metaopt.metrics.base import Counts, Metric, ratio
 from metaopt.metrics.comparison import Chains, Comparison, class_values
 from metaopt.metrics.overlap import Floats
+from metaopt.own_code import code_digest
 
 ScoreFunction = Callable[[Chains, Chains], float]
 
@@ -27,7 +26,6 @@ class FunctionMetric(Metric):
         named = function.func if isinstance(function, partial) else function
         self.function = function
         self.name = str(getattr(named, "__name__", type(named).__name__)).strip("<>")
-        self._description = _describe(function)  # now: calls may change what it refers to
         try:
             inspect.signature(function).bind([], [])
         except (TypeError, ValueError) as error:
@@ -47,7 +45,7 @@ class FunctionMetric(Metric):
         return ratio(float(totals[0]), float(totals[1]))
 
     def __repr__(self) -> str:
-        return f"FunctionMetric({self._description})"
+        return f"FunctionMetric({self.name} #{code_digest(self.function)[:12]})"
 
 
 def _key_and_response(comparison: Comparison) -> tuple[Any, Any]:
@@ -56,50 +54,3 @@ def _key_and_response(comparison: Comparison) -> tuple[Any, Any]:
         return comparison.chains()
     classes = class_values(rows.classes)
     return classes[rows.labels], classes[rows.predicted]
-
-
-def _describe(function: Any, within: tuple[Any, ...] = ()) -> str:
-    """Name, code and settings, so that an edited function never reuses the old one's trials.
-
-    The settings include the plain values and the functions of its own module that it refers to.
-    """
-    if isinstance(function, partial):
-        return f"{_describe(function.func, within)} with {function.args!r}, {function.keywords!r}"
-    if not inspect.isfunction(function):
-        return repr(function)
-    codes = list(_nested(function.__code__))
-    names = [name for code in codes for name in code.co_names]
-    values = [
-        *(constant for code in codes for constant in code.co_consts),
-        *(function.__defaults__ or ()),
-        *(function.__kwdefaults__ or {}).values(),
-        *inspect.getclosurevars(function).nonlocals.values(),
-        *map(function.__globals__.get, names),
-    ]
-    within = (*within, function)
-    helpers = [
-        _describe(value, within)
-        for value in values
-        if inspect.isfunction(value) and value.__module__ == function.__module__
-        if value not in within
-    ]
-    body = digest([code.co_code for code in codes], names, [*map(_setting, values)], helpers)
-    return f"{function.__module__}.{function.__qualname__} #{body[:12]}"
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-def _setting(value: Any) -> Any:
-    """The value as it reads in every process, or None if it is no plain value."""
-    if isinstance(value, np.ndarray | np.generic):
-        value = value.tolist()
-    if isinstance(value, set | frozenset):
-        return sorted(repr(_setting(item)) for item in value)
-    if isinstance(value, list | tuple | dict):
-        return [*map(_setting, value.items() if isinstance(value, dict) else value)]
-    return value if isinstance(value, int | float | str | Metric) else None

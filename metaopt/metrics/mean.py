@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from metaopt.digests import code_digest
 from metaopt.errors import UserError
 from metaopt.metrics.base import Counts, FScore, Metric, counts_of
 from metaopt.metrics.ceaf import CEAFe
@@ -49,9 +48,7 @@ class WeightedMean(Metric):
                 start = end
 
     def __repr__(self) -> str:
-        """With the code of users' parts, so that an edited one never reuses old trials."""
-        own = [m for m, _ in self.parts if not type(m).__module__.startswith("metaopt.")]
-        return f"WeightedMean({self.parts!r}){''.join(f' #{code_digest(m)}' for m in own)}"
+        return f"WeightedMean({self.parts!r})"
 
 
 class CoNLL(FScore):

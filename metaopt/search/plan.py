@@ -3,11 +3,12 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from metaopt.digests import code_digest, digest
+from metaopt.digests import digest
 from metaopt.errors import UserError
+from metaopt.own_code import code_digest
 from metaopt.search.ledger import Budget
 from metaopt.search.problem import Problem
-from metaopt.search.provenance import libraries_digest, metaopt_digest, own_code_digest
+from metaopt.search.provenance import libraries_digest, metaopt_digest
 from metaopt.search.search import SearchStrategy
 from metaopt.search.splits import Splits
 
@@ -33,15 +34,16 @@ class Plan:
     @cached_property
     def identity(self) -> dict[str, str]:
         """What makes two runs the same search. A larger budget only extends it."""
-        strategy = self.strategy
-        built_in = type(strategy).__module__.startswith("strategies.")
+        problem, strategy = self.problem, self.strategy
+        # Not `settings()`, which may tell of a strategy inside this one by its name alone.
+        public = {name: value for name, value in vars(strategy).items() if name[0] != "_"}
         return {
-            **self.problem.describe(),
+            **problem.describe(),
             "strategy": strategy.name,
-            "strategy_settings": digest(strategy.settings(), built_in or code_digest(strategy)),
+            "strategy_settings": digest(strategy.settings()),
             "metaopt_code": metaopt_digest(),
             "libraries": libraries_digest(),
-            "own_code": own_code_digest(self.problem.metric, self.problem.learner, strategy),
+            "own_code": code_digest(problem.metric, problem.learner, type(strategy), public),
             "seed": str(self.seed),
             "racing": str(self.racing),
             "max_trial_seconds": str(self.budget.max_trial_seconds),

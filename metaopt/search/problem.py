@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from metaopt.digests import code_digest, digest
+from metaopt.digests import digest
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners import get_learner
 from metaopt.metrics import MetricSpec, get_metric
@@ -56,14 +56,13 @@ class Problem:
         return replace(candidate, values=values, parent=parent)
 
     def describe(self) -> dict[str, str]:
-        """Settings and digests: with the seed, all that decides a trial's score."""
-        function = getattr(self.metric, "function", self.metric)
+        """Settings and digests: with the seed and the code, all that decides a trial's score."""
         return {
             **self.task.describe(),
             "learner": self.learner.name,
-            "learner_settings": digest(self.learner, _own_code(self.learner.estimator)),
+            "learner_settings": digest(self.learner),
             "metric": self.metric.name,
-            "metric_settings": digest(self.metric, _own_code(function)),
+            "metric_settings": digest(self.metric),
             "validation": "dev" if self.task.dev else f"{self.folds} folds",
             "space": digest(self.space),
         }
@@ -90,9 +89,3 @@ class Problem:
                 raise unknown_name(f"value of {name}", str(value), map(str, legal.options))
         elif not (isinstance(value, int | float) and 0 <= value <= 1):
             raise UserError(f"{name} must be a number from 0 to 1, not {value!r}.")
-
-
-def _own_code(thing: object) -> str:
-    """A user's code may change between runs under the same name. The project's own is released."""
-    module = getattr(thing, "__module__", "")
-    return "" if module.startswith(("metaopt.", "sklearn.")) else code_digest(thing)

@@ -1,7 +1,6 @@
 """Worked examples, and the ways to name or write a metric."""
 
 import pickle
-import sys
 from functools import partial
 
 import numpy as np
@@ -170,7 +169,7 @@ def test_a_wrong_metric_is_explained(spec, beta, message):
         get_metric(spec, beta)
 
 
-def test_a_function_differs_by_the_constants_and_helpers_of_its_module():
+def test_a_function_differs_by_the_constants_and_functions_of_its_module():
     def described(limit, offset):
         module = {"__name__": "mine"}
         exec(
@@ -183,20 +182,6 @@ def test_a_function_differs_by_the_constants_and_helpers_of_its_module():
 
     assert described(1, 0) == described(1, 0)
     assert len({described(1, 0), described(2, 0), described(1, 1)}) == 3
-
-
-def test_a_mean_differs_by_the_code_of_its_parts(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    reprs = set()
-    for result in ("1", "0.5"):
-        (tmp_path / "edited.py").write_text(
-            "from metaopt.metrics import Metric\nclass M(Metric):\n"
-            f"    def counts(self, comparison): pass\n    def score(self, _): return {result}\n"
-        )
-        reprs.add(repr(get_metric({"muc": 1, "edited:M": 1})))
-        del sys.modules["edited"]
-    assert len(reprs) == 2
 
 
 def test_a_subclass_by_entry_point_is_reported_under_that_name(tmp_path, monkeypatch):

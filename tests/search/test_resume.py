@@ -205,3 +205,22 @@ def test_an_edit_to_what_a_metric_reaches_is_noticed(
             quietly(problem, "default", out=tmp_path / "out")
         del sys.modules["my_metric"]
     assert len(records(tmp_path)) == 1 + is_noticed
+
+
+def test_a_metric_with_another_private_setting_starts_afresh(small_task, tmp_path):
+    class Scaled(metaopt.Metric):
+        def __init__(self, scale):
+            self._scale = scale
+
+        def counts(self, comparison):
+            return metaopt.get_metric("muc").counts(comparison)
+
+        def score(self, totals):
+            return self._scale * totals[0] / totals[1]
+
+    def best(scale):
+        return quietly(Problem(small_task, metric=Scaled(scale)), "default", out=tmp_path).best
+
+    whole = best(1.0).score
+    with pytest.warns(Notice, match="these changed: own_code"):
+        assert best(0.5).score == whole / 2 > 0
