@@ -47,6 +47,10 @@ class Fitted:
             probabilities[rows] = self._predict(X, groups, rows)
         return probabilities
 
+    def as_unseen(self, groups: NDArray[Any]) -> NDArray[Any] | None:
+        """New data's groups, apart from those of training. Our learners need them only there."""
+        return groups + self._model.first_new_group if isinstance(self._model, Foreign) else None
+
     def describe(self) -> str | None:
         """The tree or the rules, where the learner has any."""
         if not hasattr(self._model, "to_text"):

@@ -20,6 +20,8 @@ _MOST_REPEATS = 10  # times the table's size; heavier weights are scaled down
 class Foreign:
     """Runs on one thread, since few libraries give the same numbers on several."""
 
+    first_new_group = 0  # above all that it was trained on
+
     def __init__(self, estimator: Any, columns: Sequence[Column], seed: int) -> None:
         self.estimator = estimator
         self.columns = tuple(columns)
@@ -34,6 +36,7 @@ class Foreign:
     ) -> None:
         _forbid_threads(self.estimator)
         prefix, classifier = final_step(self.estimator)
+        self.first_new_group = 0 if groups is None else int(groups.max()) + 1
         extras: dict[str, Any] = {}
         if sample_weight is not None and accepts(classifier.fit, "sample_weight"):
             extras[f"{prefix}sample_weight"] = sample_weight

@@ -42,8 +42,9 @@ class Rows(ABC):
     def outcome(self, scores: Scores, values: Values) -> Outcome: ...
 
     def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
-        """Unless all rows are `unseen`, a learner is told their groups, to leave its own out."""
-        return fitted.scores(self.features(columns), None if unseen else self.groups)
+        """A learner is told the rows' groups. Those of `unseen` data are none that it knows."""
+        groups = fitted.as_unseen(self.groups) if unseen else self.groups
+        return fitted.scores(self.features(columns), groups)
 
     def weighted_by(self, scheme: str) -> Mask | Scores:
         """The training rows' weights under a sampling scheme of the task's own."""

@@ -41,7 +41,8 @@ class TableRows(Rows):
     def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
         if self.has_positive:
             return super().scored_by(fitted, columns, unseen=unseen)
-        return fitted.probabilities(self.features(columns), None if unseen else self.groups)
+        groups = fitted.as_unseen(self.groups) if unseen else self.groups
+        return fitted.probabilities(self.features(columns), groups)
 
     def predicted(self, scores: Scores, values: Values) -> NDArray[np.intp]:
         """Of equally probable classes, the commoner."""
