@@ -32,7 +32,7 @@ def rounds(experiment: Experiment) -> Iterator[Round]:
     folds = [None] if count is None else list(range(count))
     files = [{key: _files(experiment, key, fold) for key in _FILE_KEYS} for fold in folds]
     are_given = files[0] != files[-1]
-    if count and not are_given and files[0]["test"]:
+    if count and files[0]["test"] and files[0]["test"] == files[-1]["test"]:
         raise UserError(
             f"{experiment.path}, at validation.outer_folds: the outer folds take the place of a "
             f"test set. Remove data.test, or name each fold's files with {_PLACEHOLDER}."

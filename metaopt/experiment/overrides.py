@@ -7,7 +7,9 @@ from typing import Any
 from metaopt.corpus.paths import matches
 from metaopt.errors import UserError
 
-_PATH_KEYS = {"data.train", "data.dev", "data.test", "data.corpora"}
+_PATH_KEYS = {"data.corpora"} | {
+    f"data.{role}{kind}" for role in ("train", "dev", "test") for kind in ("", "_clusters")
+}
 _DOTTED_TABLES = {"start", "space"}
 
 

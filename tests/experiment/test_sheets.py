@@ -72,3 +72,19 @@ def test_outer_folds_of_pairs_need_documents(tmp_path, small_task):
 def test_keys_must_fit_the_task(tmp_path, data, message):
     with pytest.raises(UserError, match=message):
         experiment(tmp_path, data)
+
+
+def test_outer_folds_may_not_share_one_test_set(tmp_path):
+    for name in ("0", "1", "test"):
+        table(30, ("a", "b")).to_csv(tmp_path / f"{name}.csv", index=False)
+    data = 'task = "table"\ntrain = "{fold}.csv"\ntest = "test.csv"\n[validation]\nouter_folds = 2'
+    with pytest.raises(UserError, match="name each fold's files"):
+        next(rounds(experiment(tmp_path, data)))
+
+
+def test_clusters_set_in_a_shell_are_found_from_its_folder(tmp_path, monkeypatch):
+    (here := tmp_path / "here").mkdir()
+    (here / "key.csv").touch()
+    monkeypatch.chdir(here)
+    study = load_experiment(experiment(tmp_path, PAIRS).path, ["data.train_clusters=key.csv"])
+    assert study.file.data.train_clusters == [str(here / "key.csv")]
