@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 
 from metaopt.cluster import Workers, connected
@@ -56,6 +57,9 @@ def optimize(
     - `name`: what the progress bar and MLflow call the search.
     - `tracking`: False for no MLflow, or the name of its experiment.
     """
+    if not isinstance(problem, Problem):
+        raise UserError(f"optimize needs a metaopt.Problem(task), not {problem!r:.60}.")
+    seed = int(seed) if np.issubdtype(type(seed), np.integer) else seed
     budget = Budget(max_trials, max_seconds, max_trial_seconds)
     plan = Plan(problem, get_strategy(strategy), seed, budget, racing)
     cores = _cores(jobs, problem)
