@@ -2,7 +2,7 @@
 
 import json
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -60,6 +60,7 @@ class Results:
                 "seconds": result.seconds,
                 "search_score": result.scores[scored_on],
                 "scored_on": scored_on,
+                "chosen_by": _chosen_by(result),
                 "scores": {**result.scores, **({"test": test.score} if test else {})},
                 "start_scores": dict(result.start_scores),
                 "best": dict(result.best.candidate.values),
@@ -109,6 +110,7 @@ class Results:
                 "trials": sum(entry["trials"] for entry in entries),
                 "seconds": sum(entry["seconds"] for entry in entries),
                 "scored_on": entries[0]["scored_on"],
+                "chosen_by": sorted({kind for entry in entries for kind in entry["chosen_by"]}),
                 "scores": means | {"test": metric.score(counts.sum(axis=0))},
                 "test": last.model.scores(comparison),
             }
@@ -154,6 +156,13 @@ def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
     splits = Splits(problem.task, problem.folds, seed)
     has_folds = splits.can_validate and not problem.task.dev
     return problem.task.fold_facts(splits.held_out) if has_folds else {}
+
+
+def _chosen_by(result: Result) -> list[str]:
+    """The kinds of score that are optimistic. In a chain, there may be several."""
+    tries = Counter(trial.scored_on for trial in result.trials)
+    tries["folds"] += tries.pop("holdout", 0)  # a holdout is made of the folds' documents
+    return sorted(kind for kind, count in tries.items() if count > 1)
 
 
 def _write_files(result: Result, folder: Path) -> dict[str, str | None]:

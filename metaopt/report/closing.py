@@ -80,4 +80,4 @@ def _judged(results: Mapping[str, Any]) -> str:
 
 
 def _mark(entry: Mapping[str, Any], kind: str) -> str:
-    return "*" if kind == entry["scored_on"] and entry["trials"] > entry.get("folds", 1) else " "
+    return "*" if kind in entry["chosen_by"] else " "

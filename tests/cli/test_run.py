@@ -90,6 +90,13 @@ def test_outer_folds_test_each_document_once(cli, study):
         assert printed["pooled"][0]["test"][metric] == pytest.approx(pooled[metric])
 
 
+def test_a_chain_marks_every_score_that_it_chose_by(cli, study):
+    chain = '[{name = "chain", steps = [{name = "random", trials = 2}, "mmst"]}]'
+    done = cli("run", study, "--set", f"strategies={chain}", "--set", "budget.max_trials=5")
+    (row,) = (line.split() for line in done.stdout.splitlines() if line.startswith("c45"))
+    assert [cell.endswith("*") for cell in row[5:8]] == [True, True, False]
+
+
 def test_a_mistake_ends_with_status_2_before_any_work(cli, study, tmp_path):
     done = cli("run", study, "--set", "data.test=data/tests")
     assert done.returncode == 2 and "Traceback" not in done.stderr and not done.stdout
