@@ -12,7 +12,12 @@ T = TypeVar("T")
 def progress_bar(description: str, total: int | None = None, **options: Any) -> "tqdm[Any]":
     """A bar that appears after a second, and seldom redraws where it goes to a log."""
     interval = 0.2 if sys.stderr.isatty() else 15.0
-    defaults = {"delay": 1.0, "mininterval": interval, "maxinterval": 60.0, "leave": False}
+    defaults: dict[str, Any] = {
+        "delay": 1,
+        "mininterval": interval,
+        "maxinterval": 60,
+        "leave": False,
+    }
     return tqdm(desc=description, total=total, dynamic_ncols=True, **(defaults | options))
 
 
