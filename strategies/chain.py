@@ -6,6 +6,8 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, InstanceOf
 
 from metaopt import Search, SearchStrategy, Trial, get_strategy
+from strategies.genetic import Genetic
+from strategies.mmst_links import MMSTLinks
 from strategies.settings import checked
 
 
@@ -28,7 +30,7 @@ class Chain(SearchStrategy):
     A step is a strategy, its name, or a table of its name and settings.
     """
 
-    steps: Annotated[tuple[Link, ...], Field(min_length=1)]
+    steps: Annotated[tuple[Link, ...], Field(min_length=1)] = (Genetic(), MMSTLinks())
 
     def search(self, run: Search) -> Trial:
         best = self.steps[0].search(run)

@@ -71,5 +71,4 @@ def test_a_chain_carries_its_winner_on_under_one_budget(small_task):
     assert {t.candidate.fit_digest for t in chained.trials[5:]} == {alone.best.candidate.fit_digest}
     with pytest.raises(UserError, match="Did you mean 'threshold'"):
         get_strategy("chain", steps=["treshold"])
-    with pytest.raises(UserError, match="needs the setting steps"):
-        get_strategy("chain")
+    assert [step.name for step in get_strategy("chain").steps] == ["genetic", "mmst-links"]
