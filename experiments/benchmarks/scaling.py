@@ -18,6 +18,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import metaopt
 from metaopt.cluster import Workers
 from metaopt.cluster.parcels import Packer
@@ -56,18 +58,19 @@ def cores(gum: Path) -> None:
 
 
 def tracking(gum: Path) -> None:
-    """The search's own time, and apart from it what a process and a search pay once."""
+    """The median of four searches' own time, and apart from it what a process and a search pay once."""
     small, problem = compile_kernels(), problem_of(gum / NEWS)
     began = time.perf_counter()
     search(small, "default", tracking=True)
     print(f"once: {time.perf_counter() - began:.1f} s to import MLflow, create a store and log")
     for strategy, trials in TRIALS.items():
-        figures = []
-        for options in ({}, {"tracking": True, "out": strategy}):
+        figures: dict[bool, list[tuple[float, float]]] = {False: [], True: []}
+        for number, is_kept in enumerate([False, True, True, False] * 2):  # against drift
+            options = {"tracking": True, "out": f"{strategy}{number}"} if is_kept else {}
             began = time.perf_counter()
             result = search(problem, strategy, max_trials=trials, jobs=2, **options)
-            figures.append((result.seconds, time.perf_counter() - began))
-        (bare, bare_call), (kept, kept_call) = figures
+            figures[is_kept].append((result.seconds, time.perf_counter() - began))
+        (bare, bare_call), (kept, kept_call) = (np.median(f, axis=0) for f in figures.values())
         print(
             f"{strategy}: {bare:.1f} s bare and {kept:.1f} s with journal and tracking: "
             f"{kept / bare - 1:+.1%} (target under 5%); outside the search, "
