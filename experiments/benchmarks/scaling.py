@@ -58,7 +58,7 @@ def cores(gum: Path) -> None:
 
 
 def tracking(gum: Path) -> None:
-    """The median of four searches' own time, and apart from it what a process and a search pay once."""
+    """The median time of four searches, and apart from it what is paid once."""
     small, problem = compile_kernels(), problem_of(gum / NEWS)
     began = time.perf_counter()
     search(small, "default", tracking=True)
