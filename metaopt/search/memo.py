@@ -11,18 +11,28 @@ T = TypeVar("T")
 _MISSING = object()
 
 
+class _KeyLocks:
+    """A lock for each key, for as long as some thread wants it."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def of(self, key: Hashable) -> threading.Lock:
+        with self._lock:
+            return self._locks.setdefault(key, threading.Lock())
+
+
 class Memo:
     """Computes each value once, however many threads ask. A miss costs only time."""
 
     def __init__(self, max_bytes: int) -> None:
         self._values: LRUCache[Hashable, Any] = LRUCache(max_bytes, getsizeof=_size)
-        self._computing: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
-        self._lock = threading.Lock()
+        self._lock = threading.Lock()  # even a read reorders the cache
+        self._computing = _KeyLocks()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._lock:
-            computing = self._computing.setdefault(key, threading.Lock())
-        with computing:
+        with self._computing.of(key):
             with self._lock:
                 value = self._values.get(key, _MISSING)
             if value is _MISSING:
@@ -38,13 +48,10 @@ class InUse:
 
     def __init__(self) -> None:
         self._values: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-        self._computing: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
-        self._lock = threading.Lock()
+        self._computing = _KeyLocks()
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._lock:
-            computing = self._computing.setdefault(key, threading.Lock())
-        with computing:
+        with self._computing.of(key):
             if (value := self._values.get(key)) is None:
                 self._values[key] = value = compute()
             return cast(T, value)
