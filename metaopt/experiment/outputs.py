@@ -1,7 +1,6 @@
 """What an experiment leaves in its output folder."""
 
 import json
-import threading
 from collections import Counter, defaultdict
 from pathlib import Path
 from statistics import fmean
@@ -11,7 +10,6 @@ import numpy as np
 
 from metaopt import __version__
 from metaopt.corpus.storage import write_text
-from metaopt.errors import notify
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
 from metaopt.report.search_files import write_search_files
@@ -19,9 +17,7 @@ from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
 from metaopt.search.splits import Splits
-from metaopt.tracking.store import Store, tracking_uri
-
-_PATIENCE_SECONDS = 10.0  # for each upload to MLflow
+from metaopt.tracking.report_upload import log_report
 
 
 class Results:
@@ -88,7 +84,7 @@ class Results:
         self._report = str(write_report(self._out))
         content = self._write()
         last = [entry for entry in self._entries if entry["fold"] == self._entries[-1]["fold"]]
-        _log_report(self._report, [entry["run_id"] for entry in reversed(last)])
+        log_report(self._report, [entry["run_id"] for entry in reversed(last)])
         return content
 
     def _pool(self, names: dict[str, Any], last: Result) -> None:
@@ -130,26 +126,6 @@ class Results:
         }
         write_text(self._out / RESULTS, json.dumps(content, indent=2, default=str) + "\n")
         return content
-
-
-def _log_report(page: str, run_ids: list[str | None]) -> None:
-    """To the searches' own runs, where a later report replaces it. A silent server is left."""
-    store, waiting, errors = Store(tracking_uri()), [each for each in run_ids if each], []
-
-    def upload(run_id: str) -> None:
-        try:
-            store.client.log_artifact(run_id, page)
-        except Exception as error:  # a server that is down fails in many ways
-            errors.append(str(error)[:200])
-
-    while waiting and not errors:
-        (sender := threading.Thread(target=upload, args=[waiting.pop(0)], daemon=True)).start()
-        sender.join(_PATIENCE_SECONDS)
-        if sender.is_alive():
-            errors.append("it does not answer")
-    if errors or None in run_ids:
-        cause = f" ({errors[0]})" if errors else ""
-        notify(f"MLflow has not received the report{cause}. Run the experiment again to send it.")
 
 
 def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
