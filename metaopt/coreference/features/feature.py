@@ -13,7 +13,6 @@ from metaopt.coreference.mentions.described import Array
 from metaopt.errors import UserError, unknown_name
 
 FAMILIES = ("positional", "lexical", "syntactic", "string", "semantic")
-NO_YES = ("no", "yes")
 
 PairFunction = Callable[[MentionView, MentionView], bool | int | str]
 
