@@ -99,5 +99,6 @@ def _task(experiment: Experiment, train: list[Document], dev: list[Document]) ->
         window=None if data.window == "all" else data.window,
         language=data.language,
         annotate=data.annotate,
+        features=data.features,
         extra_features=data.extra_features,
     )

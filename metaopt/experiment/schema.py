@@ -74,8 +74,8 @@ class Values(Section):
 SpaceTable = dict[str, Annotated[Values, BeforeValidator(_spelled_out)]]
 
 
-_OF_SHEETS = {"groups", "features", "ignore", "nominal", "decimal"}
-_OF_ALL = {"task", "train", "dev", "test"}
+_OF_SHEETS = {"groups", "ignore", "nominal", "decimal"}
+_OF_ALL = {"task", "train", "dev", "test", "features"}
 _OF_TASKS = {  # all further keys are those of coreference
     "table": _OF_SHEETS | {"label", "positive"},
     "pairs": _OF_SHEETS

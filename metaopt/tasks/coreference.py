@@ -1,7 +1,7 @@
 """Coreference resolution as the classification of mention pairs."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
@@ -13,6 +13,7 @@ from metaopt.coreference import (
     Feature,
     MentionModel,
     MentionScores,
+    PairTable,
     annotation,
     count_pairs,
     table_bytes,
@@ -20,14 +21,14 @@ from metaopt.coreference import (
 from metaopt.coreference.mention_model import LearnedFeature
 from metaopt.corpus import Document
 from metaopt.digests import digest
-from metaopt.errors import UserError, notify
+from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners import Column
 from metaopt.metrics import Matching
 from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
 from metaopt.tasks.intake import as_documents, has_syntax
 from metaopt.tasks.memory import Need, require_room
-from metaopt.tasks.mention_rows import MentionRows
+from metaopt.tasks.mention_rows import RANKING_CUES, MentionRows
 from metaopt.tasks.pairs.export import as_own_pairs
 from metaopt.tasks.resolver import Resolver
 from metaopt.tasks.settings import Settings
@@ -44,6 +45,7 @@ class Coreference(Task):
     given, and on folds of `train` otherwise. `match`, `singletons` and `zeros` say how a response
     is judged. Each mention is paired with the `window` before it (None for all) and with far
     string matches. `annotate` names a spaCy pipeline whose syntax replaces the documents' own.
+    `features` names the built-in features to use, by default all, and `extra_features` adds yours.
     """
 
     def __init__(
@@ -58,9 +60,11 @@ class Coreference(Task):
         window: int | None = 1000,
         language: str | None = None,
         annotate: str | None = None,
+        features: Sequence[str] | None = None,
         extra_features: Sequence[str | Feature] = (),
     ) -> None:
         matching = Matching(match, singletons, zeros)
+        unwanted = _left_out(features)
         training = as_documents(train)
         held_out = [] if dev is None else as_documents(dev)
         _check_key(training, "training")
@@ -76,7 +80,8 @@ class Coreference(Task):
         require_room(need_at, window)
         self.memory = need_at(window)
         parsed = annotation.annotate(self.documents, annotate) if annotate else self.documents
-        self.table = cached_table(parsed, mentions, language, window, extra_features)
+        whole = cached_table(parsed, mentions, language, window, extra_features)
+        self.table = _without(whole, unwanted)
         training_labels = self.table.labels[: self.table.row_starts[len(training)]]
         self.positive_share = int(training_labels.sum()) / max(len(training_labels), 1)
         marks_singletons = _marks_singletons(training)
@@ -87,12 +92,12 @@ class Coreference(Task):
             pipeline=annotate,
             has_syntax=bool(annotate) or any(map(has_syntax, training)),
             features=self.table.features,
-            learned=LEARNED_FEATURES,
+            learned=tuple(each for each in LEARNED_FEATURES if each.name not in unwanted),
             matching=matching,
             responds_with_singletons=mentions == "gold" or marks_singletons,
         )
-        features: list[Feature | LearnedFeature] = [*self.settings.features, *self.settings.learned]
-        self.columns = tuple(Column(f.name, f.nominal, f.values or None) for f in features)
+        used: list[Feature | LearnedFeature] = [*self.settings.features, *self.settings.learned]
+        self.columns = tuple(Column(f.name, f.nominal, f.values or None) for f in used)
         self.space = self._space(marks_singletons)
 
     def __repr__(self) -> str:
@@ -143,7 +148,9 @@ class Coreference(Task):
             dimensions["mentions.threshold"] = Real(0.02, 0.9, default=start)
         for column in self.columns:
             dimensions[f"features.{column.name}"] = Choice([True, False], default=True)
-        return Space(dimensions | sampling.dimensions("soon", "ranking") | decoding.DIMENSIONS)
+        can_rank = set(RANKING_CUES) <= {column.name for column in self.columns}
+        schemes = ["soon", "ranking"] if can_rank else ["soon"]
+        return Space(dimensions | sampling.dimensions(*schemes) | decoding.DIMENSIONS)
 
 
 @dataclass
@@ -158,6 +165,29 @@ class _Prepared(Prepared):
     def rows(self, units: Units, values: Values) -> MentionRows:
         task = self.task
         return self.reader.rows(task.table, task.documents, units, self.mention_scores, values)
+
+
+def _left_out(features: Sequence[str] | None) -> set[str]:
+    if features is None:
+        return set()
+    wanted = [features] if isinstance(features, str) else list(features)
+    of_pairs = {feature.name for feature in BUILT_IN_FEATURES}
+    known = of_pairs | {feature.name for feature in LEARNED_FEATURES}
+    for name in wanted:
+        if name not in known:
+            error = unknown_name("built-in feature", str(name), known)
+            raise UserError(f"{error} List your own under extra_features.")
+    if not of_pairs.intersection(wanted):
+        raise UserError("features names no feature of pairs. Add one, or leave it out to use all.")
+    return known.difference(wanted)
+
+
+def _without(table: PairTable, unwanted: set[str]) -> PairTable:
+    kept = [j for j, feature in enumerate(table.features) if feature.name not in unwanted]
+    if len(kept) == len(table.features):
+        return table
+    features = tuple(table.features[j] for j in kept)
+    return replace(table, codes=table.codes.take(kept, axis=1), features=features)
 
 
 def _need(documents: list[Document], mentions: str, extra: int, window: int | None) -> Need:

@@ -19,6 +19,8 @@ from metaopt.tasks.task import Mask, Scores, Units
 
 Bytes = NDArray[np.uint8]
 
+RANKING_CUES = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
+
 
 class MentionRows(PairRows):
     """Columns are the table's, then the learned ones."""
@@ -81,8 +83,7 @@ class MentionRows(PairRows):
         if scheme != "ranking":
             return super().weighted_by(scheme)
         names = [feature.name for feature in self._table.features]
-        cues = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
-        distance, head, shared, nearer = self.features([names.index(cue) for cue in cues]).T
+        distance, head, shared, nearer = self.features(list(map(names.index, RANKING_CUES))).T
         is_pronoun = self._table.mention_types[self._table.anaphor[self.ids]] == 0
         weights = ((distance <= 4) | (head > 0) | (shared > 0) | is_pronoun & (nearer < 6)) * 1.0
         anaphors = self.anaphor[self.labels]

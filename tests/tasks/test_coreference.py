@@ -132,3 +132,25 @@ def test_data_without_coreference_is_refused(sample):
         Coreference([document.with_chains(()) for document in sample[0]])
     with pytest.raises(UserError, match="read_corpus"):
         Coreference("gum/train")
+
+
+def test_named_features_give_the_model_of_switching_off_all_others(sample, tmp_path):
+    train, test = sample[0][:6], sample[1][:3]
+    names = ["head_match", "anaphor_is_anaphoric", "sentence_distance", "types"]
+    few, whole = Coreference(train, features=names), Coreference(train)
+    assert sorted(column.name for column in few.columns) == sorted(names)
+    assert "ranking" not in few.space["sampling.scheme"]  # it reads features that are gone
+    start = {f"features.{column.name}": column.name in names for column in whole.columns}
+    ours, theirs = quietly(Problem(few), "default"), quietly(Problem(whole, start=start), "default")
+    assert ours.best.score == theirs.best.score > 0
+    ours.model.save(tmp_path / "model")
+    assert metaopt.load_model(tmp_path / "model").evaluate(test) == theirs.model.evaluate(test)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [(["head_mach"], "Did you mean 'head_match'"), ([], "no feature of pairs")],
+)
+def test_wrong_features_are_refused(sample, names, message):
+    with pytest.raises(UserError, match=message):
+        Coreference(sample[0][:2], features=names)
