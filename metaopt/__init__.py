@@ -6,6 +6,8 @@ The public names load on first use, so that scoring a file imports no MLflow, nu
 import importlib
 from typing import TYPE_CHECKING, Any
 
+from metaopt.shadowing import warn_of_shadow as _warn_of_shadow
+
 if TYPE_CHECKING:
     from metaopt import learners as learners
     from metaopt.coreference import pair_feature as pair_feature
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
     from metaopt.metrics import score as score
     from metaopt.optimization import optimize as optimize
     from metaopt.report.resolved import to_json as to_json
+    from metaopt.report.study.frame import read_results as read_results
     from metaopt.search import BudgetSpent as BudgetSpent
     from metaopt.search import Model as Model
     from metaopt.search import Problem as Problem
@@ -50,6 +53,8 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+_warn_of_shadow()
+
 _PUBLIC = {
     "coreference": "pair_feature",
     "corpus": "Document Mention read_corpus sample_corpus write_corpus",
@@ -58,6 +63,7 @@ _PUBLIC = {
     "metrics": "Comparison Matching Metric get_metric score",
     "optimization": "optimize",
     "report.resolved": "to_json",
+    "report.study.frame": "read_results",
     "search": (
         "BudgetSpent Model Problem Result Search SearchStrategy Split Trial get_strategy load_model"
     ),

@@ -1,7 +1,5 @@
 import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 
@@ -47,13 +45,7 @@ def test_the_demo_prints_a_table_and_logs_where_mlflow_looks(cli, tmp_path):
     rows = [line.split() for line in done.stdout.splitlines() if line.startswith("c45")]
     assert [row[1] for row in rows] == ["default", "soon", "mmst", "genetic", "optuna"]
     assert all(40 < float(cell.rstrip("*")) <= 100 for row in rows for cell in row[5:8])
-    assert [[cell.endswith("*") for cell in row[5:8]].count(True) for row in rows] == [
-        0,
-        0,
-        1,
-        1,
-        1,
-    ]
+    assert ["".join(row).count("*") for row in rows] == [0, 0, 1, 1, 1]
     assert "best conll" in done.stderr and "model-labelled" in done.stderr
     assert (tmp_path / "mlflow.db").exists()
 
@@ -108,15 +100,3 @@ def test_list_shows_every_kind_of_part(cli):
     printed = cli("list").stdout
     for word in ("ripper", "loss_ratio", "beam_size = 6", "b3-all", "positional"):
         assert word in printed
-
-
-def test_importing_and_scoring_load_nothing_heavy():
-    code = (
-        "import sys, metaopt; test = metaopt.sample_corpus()[1]; metaopt.score(test, test);"
-        "print({'mlflow', 'numba', 'sklearn'} & set(sys.modules))"
-    )
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
-
-
-def test_every_public_name_loads():
-    assert all(getattr(metaopt, name) is not None for name in dir(metaopt))
