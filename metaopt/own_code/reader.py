@@ -1,20 +1,17 @@
 """A digest of a user's code and settings, so that an edit never reuses the trials from before it.
 
 It follows what the code names, not whole files, or a script that raised its own budget would
-start afresh. What the code itself changes, such as a log or a cache, is no setting.
+start afresh.
 """
 
-import ast
 import dataclasses
 import dis
 import re
-import sys
-import sysconfig
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -23,29 +20,16 @@ from typing import Any
 import numpy as np
 
 from metaopt.digests import digest
+from metaopt.own_code.changes import changed_by, nested, state_of
+from metaopt.own_code.modules import PROJECT, assignments, installed_source, is_given, is_own
 
-_PROJECT = ("metaopt", "strategies")
 _PLAIN = (Number, str, bytes, type(None), Path, Enum, range, re.Pattern, np.generic)
 _GLOBALS, _ATTRIBUTES = ("LOAD_GLOBAL", "LOAD_NAME"), ("LOAD_ATTR", "LOAD_METHOD")
-_STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "STORE_SUBSCR", "DELETE_SUBSCR")
-_MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear")
-_CONSTRUCTORS = ("__init__", "__post_init__")
 
 
 def code_digest(*things: object) -> str:
     """Of these objects, and of the user's functions, classes and values that they reach."""
     return _Reader().read(things)
-
-
-def is_own(module_name: str) -> bool:
-    """Whether a module is the user's own: neither installed, nor Python's, nor this project's."""
-    if _is_given(module_name):
-        return False
-    file = getattr(sys.modules.get(module_name), "__file__", None)
-    if not isinstance(file, str):
-        return module_name == "__main__" or module_name not in sys.modules
-    is_installed = "site-packages" in file or "dist-packages" in file
-    return file.endswith(".py") and not (is_installed or file.startswith(_standard_library()))
 
 
 class _Reader:
@@ -93,24 +77,24 @@ class _Reader:
 
 def _of_function(function: FunctionType) -> Iterator[object]:
     module = function.__globals__.get("__name__", "")
-    if _is_given(module):
+    if is_given(module):
         return
-    code, changed = function.__code__, _changed_by(function.__code__)
+    code, changed = function.__code__, changed_by(function.__code__)
     yield from (code, function.__defaults__, function.__kwdefaults__)
     named: list[tuple[str, Any]] = []
     for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
         with suppress(ValueError):  # an empty cell
             named.append((name, cell.cell_contents))
     scopes = [function.__globals__] if is_own(module) else []
-    yield None if scopes else _installed_source(module)
-    steps = [step for each in _nested(code) for step in dis.get_instructions(each)]
+    yield None if scopes else installed_source(module)
+    steps = [step for each in nested(code) for step in dis.get_instructions(each)]
     for scope in scopes:  # grows by the user's modules that the function names
         # `mention.start` does not name a script's own `start`.
         loads = _GLOBALS if scope is function.__globals__ else _ATTRIBUTES
         for name in sorted({step.argval for step in steps if step.opname in loads} & scope.keys()):
             named.append((name, value := scope[name]))
             # For a value that cannot be read, or that the function changes.
-            yield _assignments(scope.get("__file__")).get(name)
+            yield assignments(scope.get("__file__")).get(name)
             is_own_module = isinstance(value, ModuleType) and is_own(value.__name__)
             if is_own_module and all(vars(value) is not each for each in scopes):
                 scopes.append(vars(value))
@@ -121,9 +105,9 @@ def _of_function(function: FunctionType) -> Iterator[object]:
 def _of_class(kind: type) -> Iterator[object]:
     yield kind.__module__, kind.__qualname__
     if not is_own(kind.__module__):
-        yield _installed_source(kind.__module__)
+        yield installed_source(kind.__module__)
         return
-    state = _state_of(kind)
+    state = state_of(kind)
     for name, member in vars(kind).items():
         if callable(member) or not (name.startswith("__") or name in state):
             yield name, member
@@ -136,72 +120,9 @@ def _settings(thing: Any) -> dict[str, Any]:
         fields |= {each.name: getattr(thing, each.name, None) for each in dataclasses.fields(kind)}
     fields = {k: v for k, v in fields.items() if type(getattr(kind, k, 0)) is not cached_property}
     if is_own(kind.__module__) or callable(thing):
-        state = _state_of(kind)
+        state = state_of(kind)
         return {k: v for k, v in fields.items() if k[0] != "_" or k not in state}
     is_record = isinstance(thing, Namespace | SimpleNamespace) or dataclasses.is_dataclass(kind)
-    if is_record or hasattr(kind, "get_params") or kind.__module__.partition(".")[0] in _PROJECT:
+    if is_record or hasattr(kind, "get_params") or kind.__module__.partition(".")[0] in PROJECT:
         return {k: v for k, v in fields.items() if k[0] != "_"}
     return {}
-
-
-def _state_of(kind: type) -> set[str]:
-    """The attributes that its methods change once it is made."""
-    members = [member for each in kind.__mro__ for member in vars(each).values()]
-    functions = [each.fget if isinstance(each, property) else each for each in members]
-    codes = [each.__code__ for each in functions if isinstance(each, FunctionType)]
-    return set().union(*(_changed_by(code) for code in codes if code.co_name not in _CONSTRUCTORS))
-
-
-@cache
-def _changed_by(code: CodeType) -> frozenset[str]:
-    """The names that lead to what it changes: of `self.log[key] = 1`, `self` and `log`."""
-    steps = [
-        (step, (place.lineno, place.col_offset))
-        for each in _nested(code)
-        for step in dis.get_instructions(each)
-        if (place := step.positions) and place.col_offset is not None
-    ]
-    starts = {start for step, start in steps if step.opname in _STORES or step.argval in _MUTATORS}
-    return frozenset(s.argval for s, start in steps if start in starts and type(s.argval) is str)
-
-
-def _nested(code: CodeType) -> Iterator[CodeType]:
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _nested(constant)
-
-
-def _is_given(module_name: str) -> bool:
-    package = module_name.partition(".")[0]
-    return package in _PROJECT or package in sys.stdlib_module_names
-
-
-@cache
-def _installed_source(module_name: str) -> str | None:
-    file = getattr(sys.modules.get(module_name), "__file__", None) or ""
-    if file.endswith(".py") and not _is_given(module_name):
-        with suppress(OSError):
-            return digest(Path(file).read_bytes())
-    return None
-
-
-@cache
-def _assignments(file: str | None) -> dict[str, str]:
-    """The top-level assignments of a source file, by the name assigned."""
-    try:
-        statements = ast.parse(Path(file or "").read_bytes()).body
-    except (OSError, SyntaxError, ValueError):
-        return {}
-    return {
-        node.id: ast.unparse(statement)
-        for statement in statements
-        if isinstance(statement, ast.Assign | ast.AnnAssign)
-        for node in ast.walk(statement)
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
-    }
-
-
-@cache
-def _standard_library() -> str:
-    return sysconfig.get_path("stdlib")
