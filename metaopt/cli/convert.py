@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from metaopt.errors import UserError, notify
+from metaopt.cli.options import SkipBroken, refuse_to_overwrite
+from metaopt.errors import notify
 
 if TYPE_CHECKING:
     from metaopt.corpus import Document
@@ -18,9 +19,7 @@ def convert(
     format: Annotated[
         str | None, Option(help="conllu, conll or jsonlines. Default: that of the suffix.")
     ] = None,
-    skip_broken: Annotated[
-        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
-    ] = False,
+    skip_broken: SkipBroken = False,
 ) -> None:
     """Write a corpus as one file in another format."""
     from metaopt.corpus import locate, read_corpus, write_corpus
@@ -29,8 +28,7 @@ def convert(
 
     files = locate(input, Path())
     documents = read_corpus(files, skip_broken=skip_broken)
-    if output.is_file() and any(map(output.samefile, files)):
-        raise UserError(f"{output}: is part of the input, and would be lost. Choose another name.")
+    refuse_to_overwrite(output, files)
     is_chosen = format or by_suffix(output.name)
     format = format_for(documents, output, format)
     write_corpus(documents, output, format)

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from metaopt.cli.options import AsJson, SkipBroken
 from metaopt.errors import unknown_name
 
 corpus = Typer(help="Count a corpus, or download a public one.", no_args_is_help=True)
@@ -15,10 +16,8 @@ corpus = Typer(help="Count a corpus, or download a public one.", no_args_is_help
 @corpus.command()
 def stats(
     paths: Annotated[list[str], Argument(help="Files, folders, globs or corpus names.")],
-    skip_broken: Annotated[
-        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
-    ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
+    skip_broken: SkipBroken = False,
+    as_json: AsJson = False,
 ) -> None:
     """Count documents, mentions, chains, and all pairs of gold mentions."""
     from metaopt.coreference import table_bytes

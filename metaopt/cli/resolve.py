@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from metaopt.cli.options import SkipBroken, refuse_to_overwrite
 from metaopt.errors import UserError
 from metaopt.tabular import percent
 
@@ -28,9 +29,7 @@ def resolve(
     annotate: Annotated[
         str | None, Option(metavar="PIPELINE", help="Parse the input with this spaCy pipeline.")
     ] = None,
-    skip_broken: Annotated[
-        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
-    ] = False,
+    skip_broken: SkipBroken = False,
 ) -> None:
     """Find the chains in a corpus or in plain text."""
     from metaopt.corpus import locate, read_corpus, write_corpus
@@ -47,8 +46,7 @@ def resolve(
     loaded = load_model(model, trust=trust)
     if not isinstance(loaded.reader, Resolver):
         raise UserError(f"{model}: is no coreference model. Apply it with metaopt.load_model.")
-    if out.is_file() and any(map(out.samefile, [model, *files, *key_files])):
-        raise UserError(f"{out}: is part of the input, and would be lost. Choose another name.")
+    refuse_to_overwrite(out, [model, *files, *key_files])
     if keys and isinstance(data, dict):
         raise UserError(
             f"{input}: plain text has other tokens than the key. Give the key as the input too, "

@@ -11,9 +11,10 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
+from metaopt.cli.options import AsJson
+
 Out = Annotated[Path | None, Option(help="The output folder. Default: results/NAME.")]
 Jobs = Annotated[int | None, Option(min=1, help="The cores to use. Default: all.")]
-AsJson = Annotated[bool, Option("--json", help="Print JSON, with fractions.")]
 
 
 def run(
@@ -38,15 +39,18 @@ def run(
         loaded = load_experiment(experiment, assignments or ())
         results = run_experiment(loaded, out, jobs=jobs, scheduler=scheduler)
     print(json.dumps(results, indent=2, default=str) if as_json else closing_table(results))
-    folder = Path(results["results"][0]["model"]).parents[1]
+    folder = Path(results["report"]).parent
     print(f"Models, responses and trials are in {folder}", file=sys.stderr)
     print(f"The report is {results['report']}", file=sys.stderr)
 
 
 def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
     """Run both baselines and three strategies on the built-in sample corpus."""
-    print("The sample corpus is model-written and model-labelled: it shows the tool, and its "
-          "scores prove nothing.", file=sys.stderr)  # fmt: skip
+    print(
+        "The sample corpus is model-written and model-labelled: it shows the tool, and its "
+        "scores prove nothing.",
+        file=sys.stderr,
+    )
     run(Path(__file__).parents[1] / "experiment" / "demo.toml", out, jobs, None, as_json)
 
 

@@ -10,6 +10,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from metaopt.cli.options import AsJson, SkipBroken
 from metaopt.errors import UserError
 from metaopt.tabular import percent, text_table
 
@@ -35,10 +36,8 @@ def score(
     per_document: Annotated[
         bool, Option("--per-document", help="Also score each document.")
     ] = False,
-    skip_broken: Annotated[
-        bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
-    ] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON, with fractions.")] = False,
+    skip_broken: SkipBroken = False,
+    as_json: AsJson = False,
 ) -> None:
     """Score a response against a key."""
     gc.disable()  # nothing here makes cycles, and looking for them is a fifth of the run
@@ -65,9 +64,9 @@ def score(
         return [counts_of(m, comparison) for m in metrics]
 
     counts = count(response)
-    result: dict[str, Any] = figures(metrics, counts)
-    result["signature"] = signature(matching, beta)
-    tables = [_scores_table(figures(metrics, counts))]
+    scores = figures(metrics, counts)
+    result: dict[str, Any] = {**scores, "signature": signature(matching, beta)}
+    tables = [_scores_table(scores)]
     if against is not None:
         result["against"] = {
             m.name: {"other": m.score(other.sum(axis=0))}

@@ -1,0 +1,19 @@
+"""What several commands take, and check, in the same way."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from metaopt.errors import UserError
+
+AsJson = Annotated[bool, Option("--json", help="Print JSON, with fractions.")]
+SkipBroken = Annotated[
+    bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
+]
+
+
+def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:
+    if output.is_file() and any(map(output.samefile, inputs)):
+        raise UserError(f"{output}: is part of the input, and would be lost. Choose another name.")
