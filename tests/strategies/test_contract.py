@@ -4,6 +4,7 @@ import random
 import pytest
 
 import metaopt
+import strategies
 from metaopt.search import STRATEGIES
 from metaopt.testing import StrategyContract
 from tests.searching import Scripted
@@ -23,6 +24,11 @@ class TestLossRatio(StrategyContract):
     @pytest.fixture
     def strategy(self):
         return metaopt.get_strategy("loss-ratio")
+
+
+def test_every_exported_strategy_has_a_name_and_so_is_tested_above():
+    named = {STRATEGIES.load(name) for name in STRATEGIES.names()}
+    assert {getattr(strategies, name) for name in strategies.__all__} <= named
 
 
 COUNTER = itertools.count(1)
