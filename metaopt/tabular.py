@@ -1,10 +1,14 @@
-"""Tables for the terminal."""
+"""Numbers and tables as plain text."""
 
 from collections.abc import Sequence
 
 
 def percent(fraction: float | None) -> str:
     return "" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def text_table(headings: Sequence[str], rows: Sequence[Sequence[str]], left: int = 1) -> str:

@@ -37,8 +37,7 @@ def _learners() -> Iterator[Row]:
     for name, learner in _loaded(LEARNERS, get_learner):
         yield [name, "", "", ""]
         for key, dimension in learner.space.items():
-            when = [f", if {k} is {' or '.join(map(str, v))}" for k, v in dimension.when.items()]
-            values = f"{dimension}{''.join(when)}".replace("learner.", "")
+            values = dimension.describe().replace("learner.", "")
             yield ["", key.removeprefix("learner."), str(dimension.default), values]
 
 

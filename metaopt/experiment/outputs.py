@@ -1,7 +1,7 @@
 """What an experiment leaves in its output folder."""
 
 import json
-from collections import Counter, defaultdict
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -56,7 +56,7 @@ class Results:
                 "seconds": result.seconds,
                 "search_score": result.scores[scored_on],
                 "scored_on": scored_on,
-                "chosen_by": _chosen_by(result),
+                "chosen_by": list(result.optimistic),
                 "scores": {**result.scores, **({"test": test.score} if test else {})},
                 "start_scores": dict(result.start_scores),
                 "best": dict(result.best.candidate.values),
@@ -132,13 +132,6 @@ def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
     splits = Splits(problem.task, problem.folds, seed)
     has_folds = splits.can_validate and not problem.task.dev
     return problem.task.fold_facts(splits.held_out) if has_folds else {}
-
-
-def _chosen_by(result: Result) -> list[str]:
-    """The kinds of score that are optimistic. In a chain, there may be several."""
-    tries = Counter(trial.scored_on for trial in result.trials)
-    tries["folds"] += tries.pop("holdout", 0)  # a holdout is made of the folds' documents
-    return sorted(kind for kind, count in tries.items() if count > 1)
 
 
 def _write_files(result: Result, folder: Path) -> dict[str, str | None]:

@@ -16,6 +16,7 @@ from metaopt.learners.routing import accepts, final_step
 from metaopt.learners.spelling import spelled_out
 from metaopt.learners.storage import ESTIMATORS, name_of
 from metaopt.space import Choice, Dimension, Integer, Real, Space
+from metaopt.space.space import SpelledOut
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -43,7 +44,7 @@ class Learner:
         check(self.estimator)
 
     def __repr__(self) -> str:
-        return f"Learner({self.name!r}, {spelled_out(self.estimator)}, {self.space!r})"
+        return f"Learner({self.name!r}, {spelled_out(self.estimator)}, {SpelledOut(self.space)!r})"
 
     def starting_at(self, parameters: Mapping[str, Any]) -> "Learner":
         """The same learner with other starting values. The space widens to hold them."""

@@ -4,22 +4,21 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from metaopt.search.trial import KINDS
 from metaopt.tabular import percent, text_table
-
-_KINDS = {"train": "Train", "holdout": "Holdout", "folds": "Folds", "dev": "Dev", "test": "Test"}
 
 
 def closing_table(results: Mapping[str, Any]) -> str:
     """From the content of `results.json`."""
     entries = results["pooled"] or results["results"]
-    kinds = [kind for kind in _KINDS if any(kind in entry["scores"] for entry in entries)]
+    kinds = [kind for kind in (*KINDS, "test") if any(kind in entry["scores"] for entry in entries)]
     headings = [
         "Learner",
         "Strategy",
         "Seed",
         "Trials",
         "Seconds",
-        *(_KINDS[k] + " " for k in kinds),
+        *(f"{kind.title()} " for kind in kinds),
     ]
     rows = [
         [
@@ -41,7 +40,7 @@ def closing_table(results: Mapping[str, Any]) -> str:
         "",
     ]
     if any("*" in cell for row in rows for cell in row[5:]):
-        lines.append("* The search chose its winner by this score, so it is optimistic.")
+        lines.append("* Optimistic: the winner was chosen on the data behind this score.")
     if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
         lines.append(
             f"Folds leave out the {sum(shares) / len(shares):.0%} of pairs that cross them, all "

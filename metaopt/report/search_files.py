@@ -5,8 +5,9 @@ from pathlib import Path
 
 from metaopt.corpus.storage import write_text
 from metaopt.report.reweighting import write_reweighting
-from metaopt.report.tables import trial_rows, write_csv
+from metaopt.report.tables import write_csv
 from metaopt.search import Result, Trial
+from metaopt.search.trial import trial_rows
 
 
 def write_search_files(result: Result, folder: Path) -> None:

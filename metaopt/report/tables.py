@@ -1,4 +1,4 @@
-"""Trials and records as rows, and rows as CSV."""
+"""Rows as CSV."""
 
 import csv
 import io
@@ -6,26 +6,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from metaopt.corpus.storage import write_text
-from metaopt.search import Trial
 from metaopt.space import Value
 
 Row = Mapping[str, Value]
-
-
-def trial_rows(trials: Sequence[Trial]) -> list[Row]:
-    """Each kind of score has a column of its own, since they do not compare."""
-    return [
-        {
-            "trial": number,
-            f"score_{trial.scored_on}": None if trial.error else trial.score,
-            "error": trial.error,
-            "seconds": trial.seconds,
-            "elapsed": trial.elapsed,
-            "steps": " > ".join(map(repr, trial.candidate.steps)),
-            **trial.candidate.values,
-        }
-        for number, trial in enumerate(trials)
-    ]
 
 
 def write_csv(path: Path, rows: Sequence[Row]) -> None:

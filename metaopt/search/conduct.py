@@ -3,7 +3,6 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -17,6 +16,7 @@ from metaopt.search.journal import Journal
 from metaopt.search.ledger import BudgetSpent, Ledger
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.model import Model
+from metaopt.search.optimism import optimistic_kinds
 from metaopt.search.patience import interruptibly
 from metaopt.search.plan import Plan
 from metaopt.search.result import Result, Tested
@@ -59,8 +59,18 @@ def conduct(
         tested = (
             None if test is None else interruptibly(partial(_tested, model, problem.metric, test))
         )
-        result = Result(best, ledger.trials, model, seconds, dict(tables.rows), scores, tested)
-        result = replace(result, start_scores=start_scores, weights=weights)
+        result = Result(
+            best=best,
+            trials=ledger.trials,
+            model=model,
+            seconds=seconds,
+            tables=dict(tables.rows),
+            scores=scores,
+            test=tested,
+            start_scores=start_scores,
+            weights=weights,
+            optimistic=tuple(sorted(optimistic_kinds(ledger.trials, problem.task) & set(scores))),
+        )
         listener.finished(result)
     except BaseException as cause:
         listener.stopped(cause, ledger.best)

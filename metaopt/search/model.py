@@ -7,8 +7,9 @@ from typing import Any
 from metaopt.errors import UserError
 from metaopt.learners import Fitted
 from metaopt.metrics import Comparison, Metric
-from metaopt.search import model_file
+from metaopt.search import display, model_file
 from metaopt.space import Values
+from metaopt.tabular import counted
 from metaopt.tasks import Applied, Reader, Rows
 from metaopt.tasks.resolver import Resolver
 from metaopt.tasks.task import Scores
@@ -54,8 +55,12 @@ class Model:
         model_file.write(path, self.reader, self.fitted, self.values, self.columns)
 
     def __repr__(self) -> str:
-        learner = type(self.fitted.estimator).__name__
-        return f"<Model: {learner} on {len(self.columns)} features>"
+        estimator = self.fitted.estimator
+        learner = "a constant" if estimator is None else type(estimator).__name__
+        return f"<Model: {learner} on {counted(len(self.columns), 'feature')}>"
+
+    def _repr_html_(self) -> str:
+        return display.of_model(self)
 
     def _score(self, rows: Rows) -> Scores:
         return rows.scored_by(self.fitted, self.columns, unseen=True)

@@ -8,7 +8,9 @@ from metaopt.digests import digest
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners import get_learner
 from metaopt.metrics import MetricSpec, get_metric
+from metaopt.search import display
 from metaopt.space import Candidate, Choice, Dimension, Value
+from metaopt.space.space import SpelledOut
 from metaopt.tasks import Task
 
 
@@ -45,6 +47,13 @@ class Problem:
     def __repr__(self) -> str:
         return f"<Problem: {self.learner.name} for {self.metric.name} on {self.task!r}>"
 
+    def _repr_html_(self) -> str:
+        return display.of_problem(self)
+
+    @property
+    def validation(self) -> str:
+        return "dev" if self.task.dev else f"{self.folds} folds"
+
     def complete(self, candidate: Candidate) -> Candidate:
         """The candidate with just the active dimensions, so that equal trials look equal."""
         values = self.space.complete(candidate.values)
@@ -63,8 +72,8 @@ class Problem:
             "learner_settings": digest(self.learner),
             "metric": self.metric.name,
             "metric_settings": digest(self.metric),
-            "validation": "dev" if self.task.dev else f"{self.folds} folds",
-            "space": digest(self.space),
+            "validation": self.validation,
+            "space": digest(SpelledOut(self.space)),
         }
 
     def _check(self, name: str, dimension: Dimension) -> None:

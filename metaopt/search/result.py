@@ -4,10 +4,15 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+import pandas as pd
+
+from metaopt.errors import unknown_name
 from metaopt.metrics import Comparison
+from metaopt.search import display
 from metaopt.search.model import Model
-from metaopt.search.trial import Trial
+from metaopt.search.trial import Trial, trial_rows
 from metaopt.space import Value
+from metaopt.tabular import counted
 
 
 @dataclass(frozen=True)
@@ -44,17 +49,42 @@ class Result:
     model: Model  # the best candidate, fitted on all training data
     seconds: float  # of the search alone
     tables: Mapping[str, Sequence[Mapping[str, Value]]]  # what the strategy recorded
-    # The best candidate's scores by kind. Those that it was chosen by are optimistic.
-    scores: Mapping[str, float]
+    scores: Mapping[str, float]  # the best candidate's, by kind
     test: Tested | None = None
     # Where the training score chose the winner, the same of the candidate that it set out from.
     start_scores: Mapping[str, float] = field(default_factory=dict)
     # Where the search tried weights, the best candidate's: without its steps, and with them.
     weights: tuple[Weights, Weights] | None = None
     run_id: str | None = None  # in MLflow
+    optimistic: tuple[str, ...] = ()  # the kinds of `scores` on data that chose the winner
+
+    def to_frame(self, table: str | None = None) -> pd.DataFrame:
+        """The trials, or else one of the `tables` that the strategy recorded."""
+        if table is None:
+            frame = pd.DataFrame(trial_rows(self.trials)).set_index("trial")
+            return frame.astype({name: float for name in frame if name.startswith("score_")})
+        if table not in self.tables:
+            raise unknown_name("table of this search", table, self.tables)
+        return pd.DataFrame([dict(row) for row in self.tables[table]])
 
     def __repr__(self) -> str:
+        kind = self.best.scored_on
+        scores = f"{self.best.score:.4f} on {kind}"
+        scores += " (optimistic)" if kind in self.optimistic else ""
+        scores += f", {self.test.score:.4f} on test" if self.test else ""
         return (
-            f"<Result: {self.best.score:.4f} on {self.best.scored_on}, "
-            f"the best of {len(self.trials)} trial(s) in {self.seconds:.1f} s>"
+            f"<Result: {scores}, from {counted(len(self.trials), 'trial')} in {self.seconds:.1f} s>"
         )
+
+    def _repr_html_(self) -> str:
+        return display.of_result(self)
+
+
+def flat_scores(scores: Mapping[str, Any]) -> dict[str, float]:
+    """The figures of a scores object on test data, under keys such as `test/muc_f1`."""
+    return {
+        f"test/{metric}_{name}": value
+        for metric, figures in scores.items()
+        if isinstance(figures, Mapping)
+        for name, value in figures.items()
+    }

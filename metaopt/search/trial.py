@@ -1,19 +1,24 @@
 """One candidate, trained, decoded and scored."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from metaopt.digests import digest
 from metaopt.metrics import Counts
+from metaopt.search import display
 from metaopt.search.splits import Split
-from metaopt.space import Candidate
+from metaopt.space import Candidate, Value
+from metaopt.tabular import counted
+
+KINDS = ("train", "holdout", "folds", "dev")  # what a trial may be `scored_on`
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Trial:
     candidate: Candidate
     on: tuple[Split, ...]
     score: float  # pooled over the splits; -inf where it failed
-    counts: Counts = field(compare=False, repr=False)  # the metric's, split after split
+    counts: Counts = field(compare=False)  # the metric's, split after split
     error: str | None = None
     seconds: float = field(default=0.0, compare=False)  # of work, summed over the splits
     elapsed: float = field(default=0.0, compare=False)  # from the search's start to its own end
@@ -30,6 +35,44 @@ class Trial:
     def digest(self) -> str:
         return trial_digest(self.candidate, self.on)
 
+    def __repr__(self) -> str:
+        if self.error:
+            return f"<Trial: failed on {self.scored_on}: {self.error:.100}>"
+        features = sum(map(bool, self.candidate.values.group("features").values()))
+        steps = f" and {counted(len(s), 'step')} of weights" if (s := self.candidate.steps) else ""
+        uses = counted(features, "feature") + steps
+        return f"<Trial: {self.score:.4f} on {self.scored_on}, with {uses}>"
+
+    def _repr_html_(self) -> str:
+        return display.of_trial(self)
+
 
 def trial_digest(candidate: Candidate, on: tuple[Split, ...]) -> str:
     return digest(candidate.digest, *(split.digest for split in on))
+
+
+def split_numbers(trials: Sequence[Trial]) -> list[int]:
+    """The same for trials on the same splits. Two holdouts share a kind, yet do not compare."""
+    numbers: dict[tuple[str, ...], int] = {}
+    keys = (tuple(split.digest for split in trial.on) for trial in trials)
+    return [numbers.setdefault(key, len(numbers)) for key in keys]
+
+
+def trial_rows(trials: Sequence[Trial]) -> list[dict[str, Value]]:
+    """Each kind of score has a column of its own, since they do not compare."""
+    kinds = [kind for kind in KINDS if any(trial.scored_on == kind for trial in trials)]
+    return [
+        {
+            "trial": number,
+            **{f"score_{kind}": None for kind in kinds},
+            f"score_{trial.scored_on}": None if trial.error else trial.score,
+            "scored_on": trial.scored_on,
+            "splits": splits,
+            "error": trial.error,
+            "seconds": trial.seconds,
+            "elapsed": trial.elapsed,
+            "steps": " > ".join(map(repr, trial.candidate.steps)),
+            **trial.candidate.values,
+        }
+        for number, (trial, splits) in enumerate(zip(trials, split_numbers(trials), strict=True))
+    ]

@@ -36,6 +36,11 @@ class Dimension(ABC):
     def is_active(self, values: Mapping[str, Value]) -> bool:
         return all(name in values and values[name] in some for name, some in self.when.items())
 
+    def describe(self) -> str:
+        """Its values and its conditions, in words."""
+        when = (f", if {name} is {' or '.join(map(str, some))}" for name, some in self.when.items())
+        return f"{self}{''.join(when)}"
+
 
 @dataclass(frozen=True)
 class Choice(Dimension):

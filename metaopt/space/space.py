@@ -5,9 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from metaopt import notebook
 from metaopt.errors import UserError, unknown_name
 from metaopt.space.candidate import Candidate, Values
 from metaopt.space.dimensions import Dimension, Value
+from metaopt.tabular import counted
 
 GROUPS = ("mentions", "features", "learner", "sampling", "decoding")
 
@@ -43,7 +45,20 @@ class Space(Mapping[str, Dimension]):
         return Space({**self, **other})
 
     def __repr__(self) -> str:
-        return f"Space({self._dimensions!r})"
+        sizes = [f"{len(names)} in {group}" for group in GROUPS if (names := self.names(group))]
+        return f"<Space: {', '.join(sizes) or 'no dimensions'}>"
+
+    def _repr_html_(self) -> str:
+        def table(names: list[str]) -> str:
+            rows = [(name, self[name].default, self[name].describe()) for name in names]
+            return notebook.table(["Dimension", "Start", "Values"], rows) if rows else ""
+
+        features = self.names("features")  # too many to show at once
+        return notebook.card(
+            f"Space of {counted(len(self), 'dimension')}",
+            table([name for name in self if name not in features]),
+            notebook.folded(counted(len(features), "feature"), table(features)) if features else "",
+        )
 
     def names(self, *groups: str) -> list[str]:
         """The dimensions in some groups."""
@@ -83,6 +98,13 @@ class Space(Mapping[str, Dimension]):
         for name in values:
             if name not in self._dimensions:
                 raise unknown_name("dimension", name, self)
+
+
+class SpelledOut(Space):
+    """A space whose repr says all, for digests. Stored journals are known by this text."""
+
+    def __repr__(self) -> str:
+        return f"Space({self._dimensions!r})"
 
 
 def _check_group(group: str) -> None:

@@ -12,6 +12,7 @@ from metaopt import __version__
 from metaopt.digests import digest
 from metaopt.search import Result, Trial
 from metaopt.search.plan import Plan
+from metaopt.search.result import flat_scores
 from metaopt.space import Candidate
 
 T = TypeVar("T")
@@ -101,13 +102,11 @@ def add_result(run: RunRecord, result: Result) -> None:
     metrics = {f"score_{kind}": score for kind, score in result.scores.items()}
     if result.test:
         metrics["score_test"] = result.test.score
-        for metric, figures in result.test.scores.items():
-            if isinstance(figures, Mapping):
-                metrics |= {f"test/{metric}_{name}": value for name, value in figures.items()}
+        metrics |= flat_scores(result.test.scores)
     run.tags["result"] = digest(result.best.digest, len(result.trials), metrics)
     run.metrics = _legal(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
-    if len(result.trials) > 1:
-        run.tags["optimistic"] = f"score_{result.best.scored_on}"  # the winner was chosen by it
+    if result.optimistic:
+        run.tags["optimistic"] = " ".join(f"score_{kind}" for kind in result.optimistic)
     add_best(run, result.best)
 
 

@@ -34,6 +34,7 @@ def search(learner, strategy, folds, test=None, *, trials=(), **others):
         "seconds": 1.0,
         "scored_on": "folds",
         "scores": {"folds": folds} | tested,
+        "chosen_by": [others.get("scored_on", "folds")] if trials else [],
         "best": {},
         "steps": [],
         "start": {},

@@ -56,7 +56,8 @@ def test_the_test_score_never_picks_a_strategy_or_a_learner(tmp_path):
 
 def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path):
     on_train = [trial(score, str(score), "train") for score in (0.98, 0.99)]
-    mmst = search("lazy", "mmst", 0.40, 0.4, scored_on="train") | {"trials": on_train}
+    mmst = search("lazy", "mmst", 0.40, 0.4, scored_on="train", chosen_by=["folds", "train"])
+    mmst["trials"] = on_train
     mmst["scores"]["train"] = 0.99
     (dataset,) = write(tmp_path, [*REVERSAL, mmst]).datasets
     assert dataset.optimised["lazy"].chosen == "genetic"

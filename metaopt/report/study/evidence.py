@@ -6,7 +6,7 @@ from typing import Any
 
 from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import LEVEL, named, units_needed
-from metaopt.report.study.wording import counted
+from metaopt.tabular import counted
 
 
 @dataclass(frozen=True)

@@ -35,6 +35,7 @@ class StoredSearch:
     seconds: float
     scored_on: str
     scores: dict[str, float]  # the winner's, by kind
+    chosen_by: list[str]  # the kinds that are optimistic
     best: dict[str, Any]
     steps: list[str]
     start: dict[str, Any]
@@ -73,11 +74,10 @@ class System:
         return fmean(scores) if len(scores) == len(self.searches) else None
 
     def is_optimistic(self, kind: str) -> bool:
-        """Whether a choice was made on the data behind this score. Folds are training data."""
+        """Whether a choice was made on the data behind this score."""
         if self.strategy is None:
             return kind != "test"
-        searched = {search.scored_on for search in self.searches if len(search.trials) > 1}
-        return kind in searched or (kind == "folds" and bool(searched - {"dev"}))
+        return any(kind in search.chosen_by for search in self.searches)
 
 
 @dataclass(frozen=True)

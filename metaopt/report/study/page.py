@@ -15,7 +15,8 @@ from metaopt.report.study.exports import as_csv, as_latex
 from metaopt.report.study.model import Study
 from metaopt.report.study.outline import outline
 from metaopt.report.study.storage import load_study
-from metaopt.report.study.wording import counted, rounds_of
+from metaopt.report.study.wording import rounds_of
+from metaopt.tabular import counted
 
 PAGE, EXPORTS = "report.html", "report"
 _MEDIA = {

@@ -47,6 +47,9 @@ def load_study(folder: Path) -> Study:
         )
     results = _read(folder / RESULTS)
     try:
+        for entry in (*results["results"], *results.get("pooled", ())):
+            if "train" in entry["chosen_by"] and "folds" in entry["scores"]:  # once left unsaid
+                entry["chosen_by"] = sorted({*entry["chosen_by"], "folds"})
         race = {"is_raced": results["settings"]["validation"]["racing"]}
         searches = [_search(folder, entry | race) for entry in results["results"]]
     except (KeyError, TypeError) as error:

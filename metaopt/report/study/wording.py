@@ -3,13 +3,9 @@
 from collections.abc import Iterable
 
 from metaopt.report.study.model import Dataset
+from metaopt.tabular import counted
 
-KINDS = {"train": "Train", "holdout": "Holdout", "folds": "Folds", "dev": "Dev"}
 PLACES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def listed(items: Iterable[str]) -> str:

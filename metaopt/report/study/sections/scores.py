@@ -17,7 +17,9 @@ from metaopt.report.study.blocks import (
 from metaopt.report.study.evidence import Evidence
 from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import LEVEL, units_needed
-from metaopt.report.study.wording import KINDS, averaged, counted
+from metaopt.report.study.wording import averaged
+from metaopt.search.trial import KINDS
+from metaopt.tabular import counted
 
 _QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Gain"}
 
@@ -62,7 +64,7 @@ def _system(evidence: Evidence, system: System) -> dict[str, Cell]:
         "Strategy": system.strategy,
         "Trials": round(fmean(len(search.trials) for search in system.searches)),
         "Seconds": Number(round(seconds, 3), f"{seconds:.1f}"),
-        **{KINDS[kind]: score(system.mean(kind), system.is_optimistic(kind)) for kind in kinds},
+        **{kind.title(): score(system.mean(kind), system.is_optimistic(kind)) for kind in kinds},
         "Test": score(evidence.score(system)),
         "Test SD over seeds": score(stdev(by_seed)) if len(by_seed) > 1 else None,
     }

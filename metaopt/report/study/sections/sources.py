@@ -19,7 +19,8 @@ from metaopt.report.study.variance import (
     Share,
     variance_shares,
 )
-from metaopt.report.study.wording import PLACES, counted, listed
+from metaopt.report.study.wording import PLACES, listed
+from metaopt.tabular import counted
 
 _SOURCES = {
     BETWEEN: "Learner",

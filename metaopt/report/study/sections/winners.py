@@ -6,7 +6,7 @@ from typing import Any
 
 from metaopt.report.study.blocks import Block, Listing
 from metaopt.report.study.model import Dataset, StoredSearch
-from metaopt.report.study.wording import counted
+from metaopt.tabular import counted
 
 _MOST_LINES, _MOST_NAMES = 200, 8
 
