@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from metaopt.corpus.paths import files_of, matches
+from metaopt.corpus.sample import SAMPLE_FOLDER
 from metaopt.corpus.storage import read_text
 from metaopt.errors import UserError
 
@@ -62,7 +63,9 @@ def locate(spec: str, base: Path, corpora: Path | None = None) -> list[Path]:
     """
     if not spec:
         raise UserError("no corpus was given. Name a file, a folder or a glob.")
-    name = spec.partition("/")[0]
+    name, _, part = spec.partition("/")
+    if name == "metaopt-sample" and not matches(name, base):
+        return files_of(part or "*/*.conllu", SAMPLE_FOLDER)
     if name not in CORPORA or matches(spec, base):
         return files_of(spec, base)
     folder = corpora or corpora_folder()

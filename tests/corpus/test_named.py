@@ -29,6 +29,14 @@ def test_an_absent_corpus_gives_the_command_that_fetches_it(tmp_path, monkeypatc
         locate("gum", tmp_path, tmp_path / "my data")
 
 
+def test_the_sample_has_a_name_unless_a_folder_takes_it(tmp_path):
+    sizes = [len(locate(f"metaopt-sample{part}", tmp_path)) for part in ("/train", "/test", "")]
+    assert sizes == [18, 6, 24]
+    put(tmp_path / "metaopt-sample/train/a.conll")
+    with pytest.raises(UserError, match="no such file"):
+        locate("metaopt-sample/test", tmp_path)
+
+
 def test_a_wrong_split_gets_the_nearest(tmp_path):
     put(tmp_path / "gum/train/a.conll")
     with pytest.raises(UserError, match=r"Did you mean .*train"):
