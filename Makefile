@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN = .venv/bin
+LOWEST ?= .venv/lowest
 
-.PHONY: demo test lint
+.PHONY: demo test lint wheel-check lowest
 
 demo: .venv/.installed
 	$(BIN)/metaopt demo
@@ -14,6 +15,17 @@ lint: .venv/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+wheel-check: .venv/.installed-dev
+	.ci/check-wheel
+
+# The tests, the demo among them, on the oldest versions that pyproject.toml allows.
+# Choose some with TESTS="tests/tracking -k outbox".
+lowest: .venv/.installed-dev
+	$(BIN)/uv venv --clear --python .venv $(LOWEST)
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --editable . \
+		--requirements pyproject.toml --extra text --extra cluster --extra testing
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest $(TESTS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
