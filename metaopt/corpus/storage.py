@@ -76,7 +76,7 @@ def _decode(data: bytes, path: Path) -> str:
         line = data.count(b"\n", 0, zero) + 1
         raise UserError(
             f"{path}, line {line}: holds a zero byte, so this is a binary file, or UTF-16 without "
-            "a byte-order mark. Give a corpus saved as UTF-8 text; unpack an archive first."
+            "a byte-order mark. Give text saved as UTF-8; unpack an archive first."
         )
     try:
         text = data.decode(encoding)
@@ -104,7 +104,7 @@ def _check_line_lengths(text: str, path: Path) -> None:
 def _too_long(path: Path, line: int) -> UserError:
     return UserError(
         f"{path}, line {line}: is longer than the limit of {MAX_LINE_CHARACTERS:,} characters. "
-        "Check that this is a corpus file, and split the document if it is."
+        "Check that this is the right file, and split the document if it is."
     )
 
 

@@ -11,7 +11,7 @@ from metaopt.experiment.schema import Data
 from metaopt.tasks import OwnPairs, Table, Task
 from metaopt.tasks.sheets import Sheet, read_sheet
 from metaopt.tasks.table.classes import Classes, find_label, labelled
-from metaopt.tasks.table.task import outer_fold
+from metaopt.tasks.table.folds import outer_fold
 
 Files = dict[str, list[Path]]  # by their key under [data]
 Cut = tuple[int, int] | None  # which outer fold to take from the training data, and of how many

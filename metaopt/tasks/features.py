@@ -97,6 +97,7 @@ def _typed(sheet: Sheet, name: str, is_nominal: bool) -> Column:
             raise _no_number(sheet, name, strays, " If it is no quantity, list it under nominal.")
         if distinct > words or (distinct and strays.mean() < _RARE):
             notify(f"{_no_number(sheet, name, strays)} As it stands, the column is nominal.")
+    sheet.warn_of_spellings(name)
     return Column(name, True, sheet.categories(name))
 
 

@@ -95,8 +95,9 @@ def test_repeats_are_named():
     again = pd.concat([pairs, pairs[:2].rename(columns={"a": "b", "b": "a"})])
     with pytest.warns(Notice, match="2 row.s. repeat an earlier pair"):
         task = task_of((again, gold))
-    with pytest.warns(Notice, match="540 of 540 test rows repeat"):
+    with pytest.warns(Notice) as notices:
         task.check_unseen((pairs, gold))
+    assert "540 of 540 test rows repeat" in str(notices[0].message)
 
 
 @pytest.mark.parametrize(

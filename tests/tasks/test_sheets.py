@@ -122,3 +122,71 @@ def test_the_uci_tables_read_as_scipy_reads_them(shared):
             else:
                 cells = ours[name].astype(object).fillna("?").tolist()
                 assert cells == [cell.decode() for cell in data[name]]
+
+
+GOLD = "item,cluster\nr1,ann\nr2,ann\nr3,bob\nr4,cy\n"
+NUMBERED = "item,cluster\n1,1\n2,1\n3,2\n4,3\n"
+
+
+@pytest.mark.parametrize(
+    ("clean", "units"),
+    [
+        (GOLD, "id,name"),
+        (GOLD.replace("r", "").replace("cluste", "cluster"), "-,-"),
+        ("item,cluster\na,x\nb,x\nc,y\nd,z\n", "(id),[name]"),
+        (NUMBERED, "no.,m2"),
+        (CLEAN, "cm,-,-"),
+    ],
+)
+def test_units_under_the_header_are_left_out(tmp_path, clean, units):
+    path = saved(tmp_path, "units.csv", clean.replace("\n", f"\n{units}\n", 1))
+    expected = read_sheet(saved(tmp_path, "clean.csv", clean)).frame.to_numpy().tolist()
+    with pytest.warns(Notice, match="line 2: was taken for units"):
+        assert read_sheet(path).frame.to_numpy().tolist() == expected
+    with pytest.warns(Notice, match="row 0: was taken for units"):
+        assert len(read_sheet(pd.read_csv(path))) == len(expected)
+
+
+def test_totals_are_left_out(tmp_path):
+    with pytest.warns(Notice, match="line 6: was taken for a row of totals"):
+        assert len(read_sheet(saved(tmp_path, "total.csv", NUMBERED + "Total,7\n"))) == 4
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        GOLD.replace("r1", "root"),
+        GOLD.replace("r1,ann", "r1,-"),
+        GOLD + "total,ann\n",
+        "word,cluster\napple,1\npear,1\nfig,2\nplum,2\n",
+        "x1,x2\n0.5,1\n0.25,2\n1.5,3\n2.5,4\n",
+        "item\nr1\nr2\n",
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_odd_rows_of_data_stay(tmp_path, text):
+    assert len(read_sheet(saved(tmp_path, "odd.csv", text))) == text.count("\n") - 1
+
+
+@pytest.mark.parametrize("text", [GOLD.partition("\n")[2], "r1,r2,0.9\nr3,r4,0.1\n"])
+def test_a_missing_header_is_noticed_above_text_too(tmp_path, text):
+    with pytest.warns(Notice, match="Add a header"):
+        read_sheet(saved(tmp_path, "bare.csv", text))
+
+
+def test_excels_unicode_text_reads_as_the_clean_file(tmp_path):
+    text = CLEAN.replace(",", "\t").replace(".", ",").replace("\n", "\r\n")
+    (tmp_path / "excel.txt").write_bytes(text.encode("utf-16"))
+    np.testing.assert_array_equal(matrix_of(tmp_path / "excel.txt"), MATRIX)
+
+
+def test_a_value_has_one_name_whichever_program_wrote_it():
+    cells = [1, 1.0, "1.0", "1,0", b"1", b"?", "01", "1.10"]
+    codes, names = read_sheet(pd.DataFrame({"n": cells})).names("n")
+    assert names == ["01", "1", "1.10"] and codes.tolist() == [1, 1, 1, 1, 1, -1, 0, 2]
+
+
+@pytest.mark.parametrize("typed", ["Red", "red.", "ｒｅｄ"])
+def test_two_spellings_of_a_value_are_named(tmp_path, typed):
+    with pytest.warns(Notice, match="count as different values of 'colour'"):
+        matrix_of(saved(tmp_path, "typed.csv", CLEAN + f"1,{typed},a\n"))

@@ -219,3 +219,26 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
 def test_mistakes(options, message):
     with pytest.raises(UserError, match=message):
         Table(table(), **options)
+
+
+@pytest.mark.filterwarnings("error::metaopt.Notice")
+def test_rows_that_belong_together_are_named_unless_they_are_groups():
+    frame = table().assign(patient=[f"p{n}" for n in range(300)])
+    copied = pd.concat([frame, frame[frame.label == "yes"]])
+    with pytest.warns(Notice, match=f"{len(copied) - 300} of {len(copied)} rows are copies"):
+        Table(copied, "label", ignore="patient")
+    visits = pd.concat([frame, frame.assign(noise=frame.noise / 2)])
+    with pytest.warns(Notice, match="one value of 'patient' nearly always share their class"):
+        Table(visits, "label")
+    Table(copied, "label", groups="patient")
+
+
+def test_a_label_that_was_guessed_among_the_features_is_named():
+    with pytest.warns(Notice, match="'class' was taken for the column of the classes"):
+        Table(table().rename(columns={"colour": "class", "label": "survived"}))
+
+
+def test_a_positive_class_that_test_data_spells_otherwise_is_missed():
+    task = Table(table(classes=("a", "b", "c")), positive="b")
+    with pytest.warns(Notice, match="no row has the class 'b'"):
+        task.check_unseen(table(classes=("A", "B", "C"), seed=1))

@@ -30,8 +30,7 @@ def as_own_pairs(
     pairs |= {"antecedent": table.antecedent[rows], "anaphor": table.anaphor[rows]}
     for feature, codes in zip(table.features, table.codes[rows].T, strict=True):
         if feature.nominal:
-            values = feature.values or [str(code) for code in range(256)]
-            codes = pd.Categorical.from_codes(codes.astype(np.int16), values)
+            codes = pd.Categorical.from_codes(codes.astype(np.int16), feature.values)
         pairs[feature.name] = codes
 
     mentions = [(d, m) for d, each in zip(documents, table.mentions, strict=False) for m in each]

@@ -16,6 +16,7 @@ from metaopt.tasks import decoding
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.pairs.layout import Layout
 from metaopt.tasks.sheets import Sheet
+from metaopt.tasks.sheets.sheet import loosely
 
 _GROUP, _ITEM, _CLUSTER = "group", "item", "cluster"
 
@@ -41,12 +42,8 @@ class Graph:
         one, other = (index.get_indexer(pd.MultiIndex.from_frame(end)) for end in ends)
         for found, end in zip((one, other), ends, strict=True):
             if clusters is not None and (found < 0).any():
-                raise UserError(
-                    f"{pairs.place(found.argmin())}: the item {end[_ITEM].iloc[found.argmin()]!r} "
-                    f"is not in the column {layout.item!r} of {clusters.source}. List every item "
-                    "there, also one that is alone in its cluster, or name the right columns with "
-                    "ids and item."
-                )
+                row = found.argmin()
+                raise _unlisted(pairs.place(row), end.iloc[row], clusters, layout)
         rows, later, earlier = _distinct(pairs, np.maximum(one, other), np.minimum(one, other))
         key = _firsts(items.groupby([_GROUP, _CLUSTER if _CLUSTER in items else _ITEM]).ngroup())
         if layout.documents:
@@ -75,21 +72,31 @@ def _named(sheet: Sheet, column: str, layout: Layout) -> pd.DataFrame:
 def _listed(clusters: Sheet, layout: Layout) -> pd.DataFrame:
     items = _named(clusters, layout.item, layout)
     if layout.cluster in clusters.columns:
-        codes, names = clusters.ids(layout.cluster, any_text=False)
-        items[_CLUSTER] = codes
-        if "-1" in names:
-            notify(
-                f"{clusters.source}: the items of cluster -1 count as one cluster. If they are "
-                "each alone, give each a cluster of its own."
-            )
+        items[_CLUSTER] = clusters.ids(layout.cluster, any_text=False)[0]
     items = items.drop_duplicates()
     if (again := items.duplicated([_GROUP, _ITEM])).any():
         raise UserError(
             f"{clusters.place(again.idxmax())}: the item {items[_ITEM][again.idxmax()]!r} is in a "
             "second cluster. Keep one. If ids start anew in each document, name that column as "
-            "groups."
+            f"groups. If {layout.item!r} holds no items, name the columns with item and cluster."
         )
     return items
+
+
+def _unlisted(place: str, item: pd.Series, clusters: Sheet, layout: Layout) -> UserError:
+    name, listed = item[_ITEM], clusters.ids(layout.item)[1]
+    home = f" of {item[_GROUP]!r}" if layout.documents else ""
+    alike = [other for other in listed if loosely(other) == loosely(name)]
+    mend = (
+        f"That has {alike[0]!r}, and ids are compared as text. Spell them the same in both."
+        if alike and name not in alike
+        else "List every item there, also one that is alone in its cluster, or name the right "
+        "columns with ids and item."
+    )
+    return UserError(
+        f"{place}: the item {name!r}{home} is not in the column {layout.item!r} of "
+        f"{clusters.source}. {mend}"
+    )
 
 
 def _sorted(items: pd.DataFrame, layout: Layout, sheet: Sheet) -> pd.DataFrame:

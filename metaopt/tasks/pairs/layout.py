@@ -1,12 +1,18 @@
 """Which columns of the two tables say what."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
-from metaopt.errors import UserError, notify
+from metaopt.errors import UserError
 from metaopt.tasks.sheets import Sheet
+
+_LABEL = re.compile(
+    r"((gold|true)[\W_]?)?(label|class|target|y)|gold|(ground[\W_]?)?truth|coreferent"
+    r"|(is|gold|true)[\W_]?(match|duplicate|dup|coref|coreferent|link)",
+    re.IGNORECASE,
+)
+_CLUSTER = re.compile(r"((gold|true)[\W_]?)?clusters?([\W_]?(id|no|name|label))?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -30,17 +36,14 @@ def find_layout(
     ordered: bool,
 ) -> Layout:
     """Columns that the user does not name are found by their usual name, or by their place."""
-    ids = [name for name in pairs.columns if name != groups][:2] if ids is None else ids
+    if ids is None:
+        ids = [name for name in pairs.columns if name != groups and not is_label(pairs, name)][:2]
     if isinstance(ids, str) or len(set(ids)) != 2 or len(ids) != 2:
         raise UserError(f"{pairs.source}: ids must name the columns of two items, not {ids!r}.")
     for name in filter(None, (*ids, groups)):
         pairs.column(name)
     free = [name for name in clusters.columns if name not in (groups, item, cluster)]
-    if cluster is None:
-        usual = [name for name in free if "cluster" in name.lower()]
-        cluster = (
-            usual[0] if len(usual) == 1 else free[-1] if 0 < len(free) <= 2 - bool(item) else None
-        )
+    cluster = cluster or _cluster_column(free, has_item=bool(item))
     item = item or next((name for name in free if name != cluster), None)
     if item is None or cluster is None:
         raise UserError(
@@ -50,16 +53,18 @@ def find_layout(
     clusters.column(cluster)
     if groups is None or groups not in clusters.columns:
         return Layout(ids[0], ids[1], item, cluster, None, groups, ordered)
-    _warn_of_cut_clusters(clusters, item, cluster, groups)
     return Layout(ids[0], ids[1], item, cluster, groups, None, ordered)
 
 
-def _warn_of_cut_clusters(clusters: Sheet, item: str, cluster: str, groups: str) -> None:
-    """Where ids do not start anew in each group, the names of clusters may not either."""
-    codes, names = clusters.ids(cluster)
-    pieces = len(np.unique(np.column_stack([codes, clusters.ids(groups)[0]]), axis=0))
-    if pieces > len(names) and len(clusters.ids(item)[1]) == len(clusters):
-        notify(
-            f"{clusters.source}: clusters of one name in different groups count as different "
-            f"clusters. If they are one, that flatters recall: take {groups!r} out of this table."
-        )
+def is_label(pairs: Sheet, name: str) -> bool:
+    """Whether a column is named as labels are, and holds no more than yes, no and unsure."""
+    return bool(_LABEL.fullmatch(name)) and len(pairs.names(name)[1]) <= 3
+
+
+def _cluster_column(free: list[str], *, has_item: bool) -> str | None:
+    """Among further columns only a plain name counts: `cluster_size` is not the cluster."""
+    has_further = len(free) > (1 if has_item else 2)
+    usual = [n for n in free if (_CLUSTER.fullmatch(n) if has_further else "cluster" in n.lower())]
+    if len(usual) == 1:
+        return usual[0]
+    return free[-1] if free and not has_further else None

@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -17,8 +17,10 @@ from metaopt.tasks.features import Matrix, encode
 from metaopt.tasks.pairs.graph import Graph
 from metaopt.tasks.pairs.layout import Layout
 from metaopt.tasks.pairs.rows import OwnRows
+from metaopt.tasks.pairs.suspects import warn_of_doubtful_clusters
 from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.sheets.sheet import name_of
 from metaopt.tasks.task import Applied, Rows, Scores
 
 
@@ -30,18 +32,19 @@ class PairsReader(SheetReader):
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
         """A table of clusters, for pairs or for (pairs, items), where some items are in no pair."""
         pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
-        pairs = read_sheet(pairs, self.decimal)
-        items = None if items is None else read_sheet(items).without(self.layout.cluster)
+        pairs = read_with_ids(pairs, "pairs", self.decimal)
+        if items is not None:
+            items = read_with_ids(items, "items").without(self.layout.cluster)
         graph, matrix = self.encoded(pairs, items)
         rows = self.rows(graph, matrix)
-        return self._response(graph, rows.chains(score(rows), values), items or pairs)
+        return self._response(graph, rows.chains(score(rows), values), pairs, items)
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
         pairs, clusters = self.sheets(data)
         graph, matrix = self.encoded(pairs, clusters)
         rows = self.rows(graph, matrix)
         scores = score(rows)
-        response = self._response(graph, rows.chains(scores, values), clusters)
+        response = self._response(graph, rows.chains(scores, values), pairs, clusters)
         return Applied(response, rows.compare(scores, values))
 
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
@@ -57,8 +60,9 @@ class PairsReader(SheetReader):
     def sheets(self, data: Any) -> tuple[Sheet, Sheet]:
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise UserError("scoring pairs needs their gold clusters. Give (pairs, clusters).")
-        pairs, clusters = read_sheet(data[0], self.decimal), read_sheet(data[1])
-        clusters.column(self.layout.cluster)
+        pairs = read_with_ids(data[0], "pairs", self.decimal)
+        clusters = read_with_ids(data[1], "clusters")
+        warn_of_doubtful_clusters(clusters, self.layout)
         return pairs, clusters
 
     def encoded(self, pairs: Sheet, clusters: Sheet | None) -> tuple[Graph, Matrix]:
@@ -74,9 +78,33 @@ class PairsReader(SheetReader):
             singletons=self.singletons,
         )
 
-    def _response(self, graph: Graph, chains: Items, model: Sheet) -> pd.DataFrame:
-        layout = self.layout
-        names = [layout.documents, layout.item, layout.cluster]
-        frame = graph.items.assign(cluster=pd.factorize(chains)[0]).set_axis(names, axis=1)
-        frame = frame.iloc[:, 0 if layout.documents else 1 :]
-        return model.like(frame.sort_values(layout.cluster, kind="stable", ignore_index=True))
+    def _response(
+        self, graph: Graph, chains: Items, pairs: Sheet, items: Sheet | None
+    ) -> pd.DataFrame:
+        layout, sheet = self.layout, items or pairs
+        groups, names = (column for _, column in graph.items.items())
+        sides = [layout.item] if items else [layout.left, layout.right]
+        frame = pd.DataFrame(
+            {layout.item: _as_given(names, sheet, sides), layout.cluster: pd.factorize(chains)[0]}
+        )
+        if layout.documents:
+            frame.insert(0, layout.documents, _as_given(groups, sheet, [layout.documents]))
+        return sheet.like(frame.sort_values(layout.cluster, kind="stable", ignore_index=True))
+
+
+def read_with_ids(source: Any, what: str, decimal: str | None = None) -> Sheet:
+    """A frame may have its ids as its index: pairs in two levels, or clusters in a series."""
+    if not isinstance(source, pd.DataFrame | pd.Series):
+        return read_sheet(source, decimal)
+    frame = pd.DataFrame(source)
+    are_ids = frame.index.nlevels > 1 or frame.shape[1] == 1
+    if are_ids and all(name and name not in frame.columns for name in frame.index.names):
+        frame = frame.reset_index()
+    return replace(read_sheet(frame, decimal), source=f"the data frame of {what}")
+
+
+def _as_given(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:
+    """Ids in the user's own type and spelling, so that a response joins with their tables."""
+    given = pd.concat([sheet.column(column).drop_duplicates() for column in columns])
+    given.index = pd.Index(map(name_of, given.tolist()))
+    return given[~given.index.duplicated()].loc[names].reset_index(drop=True)

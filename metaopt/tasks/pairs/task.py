@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from metaopt.digests import digest
 from metaopt.errors import UserError, notify
@@ -13,12 +11,13 @@ from metaopt.metrics import Matching
 from metaopt.space import Space, Values
 from metaopt.tasks import blocks, decoding, sampling, suspects
 from metaopt.tasks.decoding import Items
-from metaopt.tasks.features import Matrix, choose_columns, switches
+from metaopt.tasks.features import Matrix, choose_columns, encode, switches
 from metaopt.tasks.pairs.graph import Graph
-from metaopt.tasks.pairs.layout import find_layout
-from metaopt.tasks.pairs.reader import PairsReader
+from metaopt.tasks.pairs.layout import Layout, find_layout
+from metaopt.tasks.pairs.reader import PairsReader, read_with_ids
 from metaopt.tasks.pairs.rows import OwnRows
-from metaopt.tasks.sheets import Source, read_sheet
+from metaopt.tasks.pairs.suspects import answer_columns, warn_of_doubtful_clusters, warn_of_leaks
+from metaopt.tasks.sheets import Sheet, Source
 from metaopt.tasks.task import Prepared, Task, Units
 
 _UNITS = 240  # which any usual number of folds shares out evenly
@@ -55,20 +54,23 @@ class OwnPairs(Task, Prepared):
         decimal: str | None = None,
     ) -> None:
         Matching(singletons=singletons)  # checks the name
-        sheet, gold = read_sheet(pairs, decimal), read_sheet(clusters)
+        sheet, gold = read_with_ids(pairs, "pairs", decimal), read_with_ids(clusters, "clusters")
         layout = find_layout(sheet, gold, ids, item, cluster, groups, ordered)
-        reserved = layout.left, layout.right, groups
+        warn_of_doubtful_clusters(gold, layout)
+        graph = Graph.of(sheet, gold, layout)
+        _check_pairs(graph, sheet, gold, layout, guessed=ids is None)
+
+        reserved = [layout.left, layout.right, groups]
+        if features is None:
+            taken = {*reserved, *([ignore] if isinstance(ignore, str) else map(str, ignore))}
+            free = [name for name in sheet.columns if name not in taken]
+            reserved += answer_columns(sheet, gold, layout.cluster, free)
         self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
         self.reader = PairsReader(self.columns, groups, decimal, layout, singletons)
-        graph, matrix = self.reader.encoded(sheet, gold)
-        if not graph.labels.any():
-            raise UserError(
-                f"{sheet.source}: no pair has both its items in one cluster of {gold.source}, so "
-                f"there is nothing to learn. Check that {layout.cluster!r} names the clusters."
-            )
+        matrix = encode(sheet, self.columns)[graph.rows]
         suspects.warn_of_giveaways(sheet.source, self.columns, matrix, graph.labels)
 
-        self._units = _units(graph, has_documents=bool(layout.documents), has_groups=bool(groups))
+        self._units = _units(graph, layout)
         self.unit_name = "separate group" if groups else "cluster"
         self.training, self.dev = tuple(range(self._units.max() + 1)), ()
         self.positive_share = float(graph.labels.mean())
@@ -124,6 +126,8 @@ class OwnPairs(Task, Prepared):
         return {"crossing_share": float(np.mean(homes[graph.later] != homes[graph.earlier]))}
 
     def check_folds(self, folds: Sequence[Units]) -> None:
+        if self.reader.layout.blocks:
+            self._check_blocks()
         if share := self.fold_facts(folds).get("crossing_share"):
             notify(
                 f"{share:.1%} of the pairs cross the folds, and are in no fold's score. All of "
@@ -131,27 +135,49 @@ class OwnPairs(Task, Prepared):
                 "them is too low. Give groups or a dev set to avoid this."
             )
 
+    def _check_blocks(self) -> None:
+        graph = self._seen[0][0]
+        share = np.bincount(graph.parts[graph.later]).max() / len(graph.later)
+        message = (
+            "groups that share an item or a gold cluster stay in one fold, and one such set holds "
+            f"{share:.0%} of the pairs. For even folds, leave out groups or give a dev set."
+        )
+        if share == 1:
+            raise UserError(message)
+        if share > 0.5:
+            notify(message)
+
     def _unseen(self, data: Any, role: str) -> tuple[Graph, Matrix]:
         pairs, clusters = self.reader.sheets(data)
         encoded = self.reader.encoded(pairs, clusters)
-        new, *known = (_fingerprints(*each) for each in (encoded, *self._seen))
-        suspects.warn_of_repeats(pairs.source, role, new, np.concatenate(known))
+        warn_of_leaks(pairs.source, role, encoded, self._seen)
         return encoded
 
 
-def _units(graph: Graph, *, has_documents: bool, has_groups: bool) -> Items:
-    """Each item's unit: its document, or a block of whole parts, or of whole gold clusters."""
-    if has_documents:
-        return graph.parts
-    things, places = np.unique(graph.parts if has_groups else graph.key, return_inverse=True)
-    if has_groups and (share := np.bincount(places[graph.later]).max() / len(graph.later)) > 0.5:
-        notify(
-            f"groups that share an item or a gold cluster stay in one fold, and one such set holds "
-            f"{share:.0%} of the pairs. For even folds, leave out groups or give a dev set."
+def _check_pairs(graph: Graph, pairs: Sheet, gold: Sheet, layout: Layout, *, guessed: bool) -> None:
+    """`guessed` says that the columns of items were taken by their place."""
+    if guessed and len(graph.rows) < len(pairs) / 3:
+        raise UserError(
+            f"{pairs.source}: {layout.left!r} and {layout.right!r} were taken for the items, and "
+            f"make only {len(graph.rows)} pair(s) in {len(pairs)} rows. Name the columns of the "
+            "two items with ids."
         )
+    if not graph.labels.any():
+        raise UserError(
+            f"{pairs.source}: no pair has both its items in one cluster of {gold.source}, so "
+            f"there is nothing to learn. Check that {layout.left!r} and {layout.right!r} name the "
+            f"items, and {layout.cluster!r} the clusters."
+        )
+    if graph.labels.all():
+        raise UserError(
+            f"{pairs.source}: every pair has both its items in one cluster of {gold.source}, so "
+            "there is nothing to learn. Give all candidate pairs, also those that do not match."
+        )
+
+
+def _units(graph: Graph, layout: Layout) -> Items:
+    """Each item's unit: its document, or a block of whole parts, or of whole gold clusters."""
+    if layout.documents:
+        return graph.parts
+    things, places = np.unique(graph.parts if layout.blocks else graph.key, return_inverse=True)
     return blocks.dealt(len(things), _UNITS)[places]
-
-
-def _fingerprints(graph: Graph, matrix: Matrix) -> NDArray[np.uint64]:
-    names = pd.util.hash_pandas_object(graph.items, index=False).to_numpy()
-    return suspects.fingerprints(names[graph.later], names[graph.earlier], matrix)

@@ -8,13 +8,12 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from metaopt.corpus.storage import read_text
 from metaopt.errors import UserError, notify
 from metaopt.progress import track
-from metaopt.tasks.sheets import numerals
+from metaopt.tasks.sheets import margins, numerals
 from metaopt.tasks.sheets.sheet import TEXT, Sheet
 
 Record = tuple[int, list[str]]  # its first line, and its cells
@@ -30,10 +29,9 @@ def read(path: Path) -> Sheet:
     delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each, path))
     head = list(islice(_records(text, delimiter, path), _HEAD))
     start, header = _header(head, path)
-    if np.isfinite(numerals.parse(header, ".")).mean() >= 0.5:
-        notify(
-            f"{path}, line {start}: its numbers were taken for the columns' names. Add a header."
-        )
+    below = [cells for line, cells in head if line > start and len(cells) == len(header)]
+    if margins.is_data(header, [cells for cells in below if cells != header]):
+        notify(f"{path}, line {start}: its cells were taken for the columns' names. Add a header.")
     body = (record for record in _records(text, delimiter, path) if record[0] > start)
     rows = iter(track(_regular(body, header, path), f"Reading {path.name}", "row"))
     chunks = []
@@ -91,6 +89,8 @@ def _regularity(text: str, delimiter: str, path: Path) -> int:
 def _header(head: list[Record], path: Path) -> Record:
     """The first record that names all well-filled columns; an index column may go unnamed."""
     wide = [cells for _, cells in head if len(cells) > 1]
+    if head and not wide and " " not in head[0][1][0].strip():  # a list of items
+        return head[0]
     filled = Counter(j for cells in wide for j, cell in enumerate(cells) if cell.strip())
     used = sorted(j for j, count in filled.items() if count > len(wide) / 2)
     for line, cells in head:
@@ -113,7 +113,7 @@ def _regular(records: Iterator[Record], header: list[str], path: Path) -> Iterat
     named = max(j for j, name in enumerate(header) if name.strip()) + 1
     notes = []
     for line, cells in records:
-        if not any(cells[1:]) and (named > 2 or len(cells) == 1):
+        if not any(cells[1:]) and (named > 2 or len(cells) < named):
             notes.append(line)
         elif len(cells) < named or any(map(str.strip, cells[width:])):
             raise UserError(

@@ -15,6 +15,7 @@ from metaopt.corpus.paths import files_of, matches
 from metaopt.corpus.storage import write_bytes, write_text
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
+from metaopt.tasks.sheets.margins import without_margins
 from metaopt.tasks.sheets.sheet import Sheet
 
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
@@ -41,7 +42,7 @@ def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
             raise UserError(f"{source!r:.60} is no table. Give a data frame, or a file's path.")
         paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]
         sheets = [_read(path) for path in dict.fromkeys(paths)]
-    sheet = _joined([_tidied(each) for each in sheets])
+    sheet = _joined([without_margins(_tidied(each)) for each in sheets])
     return replace(sheet, decimal=decimal) if decimal else sheet
 
 

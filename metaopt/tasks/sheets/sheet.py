@@ -8,14 +8,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metaopt.errors import UserError, unknown_name
+from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import numerals
 
 Codes = NDArray[np.intp]
 TEXT = "string[pyarrow]"  # far smaller than Python's strings
 
 # "None" and "none" are ordinary values, such as a kind of contact lens.
-_MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+_ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)")  # a spreadsheet's 1.23457E+15
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,7 +69,7 @@ class Sheet:
                 "column of its own, or list the column under ignore."
             ) from None
         texts = [name_of(value) for value in values.tolist()]
-        names = sorted(set(texts) - ({""} if any_text else _MISSING))
+        names = sorted(set(texts) - ({""} if any_text else MISSING))
         return recoded(found, texts, names), names
 
     def categories(self, name: str) -> list[str]:
@@ -77,14 +78,31 @@ class Sheet:
         if not isinstance(column.dtype, pd.CategoricalDtype):
             return self.names(name)[1]
         declared = dict.fromkeys(map(name_of, column.cat.categories.tolist()))
-        return [text for text in declared if text not in _MISSING]
+        return [text for text in declared if text not in MISSING]
 
     def ids(self, name: str, *, any_text: bool = True) -> tuple[Codes, list[str]]:
         """As `names`, for a column that every row must fill."""
         codes, names = self.names(name, any_text=any_text)
         if (codes < 0).any():
             raise UserError(f"{self.place(codes.argmin())}: {name!r} is missing. Fill it in.")
+        if rounded := next(filter(_ROUNDED.fullmatch, names), None):
+            raise UserError(
+                f"{self.place((codes == names.index(rounded)).argmax())}: the id {rounded!r} in "
+                f"{name!r} is a long number that was rounded, so ids may have merged. Make the "
+                "table again from its source, with that column as text."
+            )
         return codes, names
+
+    def warn_of_spellings(self, name: str) -> None:
+        """Name values that are probably one, typed in two ways."""
+        firsts: dict[str, str] = {}
+        for text in self.names(name)[1]:
+            if (first := firsts.setdefault(loosely(text), text)) != text:
+                notify(
+                    f"{self.source}: {first!r} and {text!r} count as different values of "
+                    f"{name!r}. If they are one, spell it so."
+                )
+                return
 
     def numbers(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         """The column's numbers, NaN where missing, and the rows that hold something else."""
@@ -111,10 +129,18 @@ class Sheet:
 
 def name_of(value: object) -> str:
     """One name for 1, 1.0 and "1.0", and one for True and "TRUE": each program writes its own."""
-    text = unicodedata.normalize("NFC", str(value).replace("\u00a0", " ").strip())
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = unicodedata.normalize("NFC", text.replace("\u00a0", " ").strip())
     if text.lower() in ("true", "false"):
         return text.lower()
-    return text[:-2] if text.endswith(".0") and re.fullmatch(r"-?\d+\.0", text) else text
+    is_whole = text.endswith((".0", ",0")) and re.fullmatch(r"-?\d+[.,]0", text)
+    return text[:-2] if is_whole else text
+
+
+def loosely(name: str) -> str:
+    """Without what typing or a spreadsheet changes: case, width, a full stop, leading zeros."""
+    text = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
+    return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
 def recoded(codes: Codes, names: list[str], known: list[str], unseen: int = -1) -> Codes:

@@ -1,6 +1,5 @@
 """A table's label column, and the classes in it."""
 
-from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +10,7 @@ from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import name_of, recoded
 
 _USUAL_NAMES = ("class", "label", "target", "y")
+_ALSO_OF_FEATURES = ("class", "y")  # a passenger's class, a coordinate
 _USUAL_POSITIVES = ("1", "true", "yes", "y", "positive", "pos", "+")
 _USUAL_NEGATIVES = ("0", "-1", "false", "no", "n", "negative", "neg", "-")
 _MANY = 20
@@ -48,6 +48,11 @@ class Classes:
         """Each row's class, and the names: these, then any that training lacked."""
         codes, found = sheet.names(self.label)
         if self.merges:
+            if self.names[1] not in found:
+                notify(
+                    f"{sheet.source}: no row has the class {self.names[1]!r}, so all count as "
+                    f"{self.names[0]!r}. Check that it is spelled as in training."
+                )
             return recoded(codes, found, list(self.names), 0), self.names
         if not set(found) & set(self.names):
             raise UserError(
@@ -62,6 +67,11 @@ def find_label(sheet: Sheet, label: str | None) -> str:
     if label is not None:
         return str(sheet.column(str(label)).name)
     if len(usual := [name for name in sheet.columns if name.lower() in _USUAL_NAMES]) == 1:
+        if usual[0].lower() in _ALSO_OF_FEATURES and usual[0] in sheet.columns[1:-1]:
+            notify(
+                f"{sheet.source}: {usual[0]!r} was taken for the column of the classes, though it "
+                f'is neither the first nor the last. Set label = "{usual[0]}" to agree.'
+            )
         return usual[0]
     if sheet.suffix == ".arff":
         return sheet.columns[-1]
@@ -89,7 +99,4 @@ def _check(sheet: Sheet, label: str, sizes: dict[str, int]) -> None:
             f"{sheet.source}: the column {label!r} has {len(sizes)} value(s) in {len(sheet)} rows. "
             "Name a label that holds two classes or more, and no id or quantity."
         )
-    spelling, count = Counter(name.casefold() for name in sizes).most_common(1)[0]
-    if count > 1:
-        alike = " and ".join(repr(name) for name in sizes if name.casefold() == spelling)
-        notify(f"{sheet.source}: {alike} count as different classes. If they are one, spell it so.")
+    sheet.warn_of_spellings(label)

@@ -5,21 +5,18 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from metaopt.digests import digest
-from metaopt.errors import UserError
 from metaopt.space import Space, Values
-from metaopt.tasks import blocks, decoding, sampling, suspects
+from metaopt.tasks import decoding, sampling, suspects
 from metaopt.tasks.features import choose_columns, switches
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
 from metaopt.tasks.table.classes import Classes, find_label, labelled
+from metaopt.tasks.table.folds import commonest_classes, stratified_blocks
 from metaopt.tasks.table.reader import TableReader
 from metaopt.tasks.table.rows import TableRows
+from metaopt.tasks.table.suspects import warn_of_hidden_groups
 from metaopt.tasks.task import Prepared, Task, Units
-
-_BLOCKS_OF_A_CLASS = 60  # which 2, 3, 4, 5, 6 and 10 folds share out evenly
 
 
 class Table(Task, Prepared):
@@ -59,11 +56,13 @@ class Table(Task, Prepared):
 
         rows = self.reader.rows(sheet)
         suspects.warn_of_giveaways(sheet.source, self.columns, rows.matrix, rows.truth)
+        if groups is None and dev is None:
+            warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, rows.truth)
         self._rows = rows
         self._units = (
-            _stratified_blocks(rows.truth) if groups is None else rows.groups.astype(np.intp)
+            stratified_blocks(rows.truth) if groups is None else rows.groups.astype(np.intp)
         )
-        self.strata = _commonest_classes(self._units, rows.truth)
+        self.strata = commonest_classes(self._units, rows.truth)
         self.training, self.dev = tuple(range(len(self.strata))), ()
         self.positive_share = float(np.mean(rows.truth > 0))
         self.space = self._space()
@@ -123,32 +122,3 @@ class Table(Task, Prepared):
             dimensions |= sampling.dimensions()
             dimensions["decoding.threshold"] = decoding.DIMENSIONS["decoding.threshold"]
         return Space(dimensions)
-
-
-def outer_fold(
-    sheet: Sheet, label: str, groups: str | None, fold: int, count: int
-) -> tuple[Sheet, Sheet]:
-    """The training and test rows of one stratified fold, which no seed changes."""
-    truth = sheet.names(label)[0]
-    units = sheet.ids(groups)[0] if groups else np.arange(len(sheet))
-    strata = _commonest_classes(units, truth)
-    if len(strata) < count:
-        kind = "groups" if groups else "rows"
-        raise UserError(f"{count} outer folds need as many {kind}, not {len(strata)}.")
-    order = np.lexsort((blocks.dealt(len(strata), len(strata)), strata))
-    held_out = np.isin(units, order[fold::count])
-    return sheet.only(~held_out), sheet.only(held_out)
-
-
-def _stratified_blocks(truth: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each class in blocks of its own."""
-    units = truth * _BLOCKS_OF_A_CLASS
-    for rows in pd.Series(truth).groupby(truth).indices.values():
-        units[rows] += blocks.dealt(len(rows), _BLOCKS_OF_A_CLASS)
-    return np.unique(units, return_inverse=True)[1]
-
-
-def _commonest_classes(units: NDArray[np.intp], truth: NDArray[np.intp]) -> NDArray[np.intp]:
-    counts = np.zeros((units.max() + 1, truth.max() + 1), np.int32)
-    np.add.at(counts, (units, truth), 1)
-    return np.asarray(counts.argmax(axis=1))
