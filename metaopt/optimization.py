@@ -14,13 +14,16 @@ from metaopt.cluster import Workers, connected
 from metaopt.errors import UserError, notify
 from metaopt.learners.threads import thread_limit
 from metaopt.report.progress import SearchProgress
+from metaopt.report.search_files import SearchFiles
 from metaopt.report.stopping import BestOnStop
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
+from metaopt.search.batch import Batches
 from metaopt.search.conduct import conduct
 from metaopt.search.jobs import Executor
-from metaopt.search.journal import open_journal
+from metaopt.search.journal import Journal, exclusive
 from metaopt.search.lookup import get_strategy
 from metaopt.search.plan import Plan
+from metaopt.search.resuming import open_journal
 from metaopt.search.threads import Threads
 from metaopt.search.trainer import Trainer
 from metaopt.tracking import Tracker
@@ -53,7 +56,7 @@ def optimize(
     - `client`: a Dask `Client` or a scheduler's address, whose workers run the trials.
     - `test`: data on which the winner is scored once, after the search.
     - `assess`: also score the winner on the training data and on validation, outside the budget.
-    - `out`: a folder for the journal. The same call with the same folder resumes the search.
+    - `out`: a folder for the journal, tables and figures. The same call with it resumes the search.
     - `name`: what the progress bar and MLflow call the search.
     - `tracking`: False for no MLflow, or the name of its experiment.
     """
@@ -70,22 +73,27 @@ def optimize(
     trainer = Trainer(problem, seed)
     folder = None if out is None else Path(out)
     with ExitStack() as stack:
-        journal = stack.enter_context(open_journal(folder, plan.identity))
+        if folder is not None:
+            stack.enter_context(exclusive(folder))
         stack.enter_context(thread_limit(1))
         limit = max_trial_seconds or math.inf
         executor: Executor = Threads(trainer, cores, limit)
         if client is not None:
             executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
+        batches = Batches(executor, problem.metric, limit)
+        journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [SearchProgress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))
-        tracker = None
+        files, tracker = SearchFiles(folder), None
+        if folder is not None or tracking:
+            listeners.append(files)
         if tracking:
             experiment = tracking if isinstance(tracking, str) else "metaopt"
-            listeners.append(tracker := Tracker(plan, experiment, name, folder))
+            listeners.append(tracker := Tracker(plan, experiment, name, folder, files))
         result = conduct(
             plan,
             trainer=trainer,
-            executor=executor,
+            batches=batches,
             journal=journal,
             listeners=listeners,
             cores=cores,

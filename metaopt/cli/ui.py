@@ -50,7 +50,7 @@ def ui(
 
 def _runs_table(client: Any, name: str | None) -> str:
     """The address of an experiment's runs, within the server."""
-    from metaopt.report.study.views import FIRST, save_views
+    from metaopt.tracking.views import FIRST, save_views
 
     ids = {each.name: each.experiment_id for each in client.search_experiments()}
     if name is not None and name not in ids:

@@ -16,13 +16,13 @@ from metaopt.cluster.placement import Placement
 from metaopt.digests import digest
 from metaopt.errors import UserError, notify
 from metaopt.search import Problem
+from metaopt.search.failures import LOST_WORKERS
 from metaopt.search.jobs import Job, Part
 from metaopt.search.patience import POLL_SECONDS
 
 _CENSUS_SECONDS = 0.5
 _FETCH_SECONDS = 3
 _DEATHS_TO_FAIL = 4
-_DEADLY = "the workers that ran it kept dying"
 _SILENT_WAIT_SECONDS = 30
 
 
@@ -98,7 +98,7 @@ class Workers:
                 if self._deaths[job] < _DEATHS_TO_FAIL:
                     ahead.insert(0, job)
                 else:
-                    failed.append((job, job.failed(_DEADLY, 0.0)))
+                    failed.append((job, job.failed(LOST_WORKERS, 0.0)))
         return failed
 
     def _explain_waiting(self) -> None:
@@ -134,7 +134,7 @@ class Workers:
             return []
         except KilledWorker:
             job, _ = self._running.pop(future)
-            return [(job, job.failed(_DEADLY, 0.0))]
+            return [(job, job.failed(LOST_WORKERS, 0.0))]
         except Exception as cause:
             if future.status != "error":
                 raise ConnectionError from cause

@@ -12,7 +12,6 @@ from metaopt import __version__
 from metaopt.corpus.storage import write_text
 from metaopt.experiment.loading import Experiment
 from metaopt.metrics import Comparison
-from metaopt.report.search_files import write_search_files
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
@@ -139,5 +138,4 @@ def _write_files(result: Result, folder: Path) -> dict[str, str | None]:
     result.model.save(model)
     if result.test:
         response = result.model.reader.write_response(result.test.response, folder / "response")
-    write_search_files(result, folder)
     return {"model": str(model), "response": str(response) if response else None}

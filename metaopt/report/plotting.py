@@ -5,12 +5,9 @@ global setting is touched and pyplot is not used: a user's own figures stay as t
 """
 
 import io
-from pathlib import Path
 
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-
-from metaopt.corpus.storage import write_bytes
 
 # Okabe and Ito's colours, which stay apart for colour-blind readers.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
@@ -42,8 +39,6 @@ def add_legend(figure: Figure, axes: Axes) -> None:
         text.set_parse_math(False)
 
 
-def save_figure(figure: Figure, path: Path) -> None:
-    """In the format that the name ends in, all or nothing."""
-    image = io.BytesIO()
-    figure.savefig(image, format=path.suffix.removeprefix("."))
-    write_bytes(path, image.getvalue())
+def as_png(figure: Figure) -> bytes:
+    figure.savefig(image := io.BytesIO(), format="png")
+    return image.getvalue()

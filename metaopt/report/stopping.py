@@ -5,8 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from metaopt.corpus.storage import write_bytes
 from metaopt.errors import UserError
-from metaopt.report.search_files import write_best
+from metaopt.report.search_files import BEST, best_file
 from metaopt.search import Listener, Trial
 from metaopt.tabular import percent
 
@@ -24,6 +25,6 @@ class BestOnStop(Listener):
         message += f" on {best.scored_on}."
         if self.folder is not None:
             with suppress(UserError):  # a full disk may be why it stopped
-                write_best(best, self.folder)
-                message += f" Its values are in {self.folder / 'best.json'}"
+                write_bytes(self.folder / BEST, best_file(best))
+                message += f" Its values are in {self.folder / BEST}"
         print(message, file=sys.stderr)

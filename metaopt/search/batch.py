@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metaopt.metrics import Metric
+from metaopt.search.failures import in_words
 from metaopt.search.jobs import Executor, Job, Part
 from metaopt.search.patience import Overtime
 from metaopt.search.racing import DROPPED, Race
@@ -75,7 +76,7 @@ class Batches:
             counts = np.concatenate([p.counts for p in parts if p.counts is not None], dtype=float)
             score = float(self.metric.score(counts.sum(axis=0)))
         except Exception as cause:  # a user's metric may raise anything
-            return _failed(candidate, on, f"{type(cause).__name__}: {cause}", seconds)
+            return _failed(candidate, on, in_words(cause), seconds)
         if not math.isfinite(score):
             return _failed(candidate, on, f"the metric gave {score}", seconds)
         return Trial(candidate, on, score, counts, None, seconds)

@@ -1,17 +1,13 @@
 """One search from start to end."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from metaopt.errors import UserError
 from metaopt.metrics import Metric
 from metaopt.search.batch import Batches
-from metaopt.search.jobs import Executor
 from metaopt.search.journal import Journal
 from metaopt.search.ledger import BudgetSpent, Ledger
 from metaopt.search.listener import Listener, Listeners
@@ -20,7 +16,6 @@ from metaopt.search.optimism import optimistic_kinds
 from metaopt.search.patience import interruptibly
 from metaopt.search.plan import Plan
 from metaopt.search.result import Result, Tested
-from metaopt.search.search import Search
 from metaopt.search.splits import Splits
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
@@ -31,7 +26,7 @@ def conduct(
     plan: Plan,
     *,
     trainer: Trainer,
-    executor: Executor,
+    batches: Batches,
     journal: Journal,
     listeners: Sequence[Listener],
     cores: int,
@@ -41,7 +36,6 @@ def conduct(
     """Search, fit the winner on all training data, and only then look at the test data."""
     problem, splits, tables = plan.problem, plan.splits, _Tables()
     listener = Listeners([tables, *listeners])
-    batches = Batches(executor, problem.metric, plan.budget.max_trial_seconds or math.inf)
     ledger = Ledger(problem, batches, plan.budget, journal, listener, plan.racing)
     try:
         best = _winner(plan, ledger, listener)
@@ -79,13 +73,9 @@ def conduct(
 
 
 def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
-    space = plan.problem.space
-    start, rng = Candidate(space.complete({})), np.random.default_rng(plan.seed)
     best: Trial | None
     try:
-        best = plan.strategy.search(
-            Search(space, start, rng, plan.problem, plan.splits, ledger, listener)
-        )
+        best = plan.search(ledger, listener)
         if not isinstance(best, Trial):
             name = type(plan.strategy).__name__
             raise UserError(f"{name}.search returned {best!r:.60}. Return one of its trials.")

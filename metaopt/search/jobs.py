@@ -8,6 +8,7 @@ from functools import partial
 from typing import Protocol
 
 from metaopt.metrics import Counts
+from metaopt.search.failures import in_words
 from metaopt.search.patience import Overtime, within
 from metaopt.search.splits import Split
 from metaopt.search.trainer import Trainer
@@ -43,7 +44,7 @@ class Job:
                     return self.failed(str(cause), max_seconds)
                 error = str(cause)
             except Exception as cause:  # a learner or a metric may raise anything
-                error = f"{type(cause).__name__}: {cause}"
+                error = in_words(cause)
             parts.append(Part(counts, error, time.perf_counter() - began))
         return parts
 

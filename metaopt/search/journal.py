@@ -1,14 +1,14 @@
 """Finished trials on disk, from which a search is replayed.
 
 A journal is JSON Lines: a header with the format's version and all that decides the trials, then
-one record a trial. Its name is the header's digest, so other data or settings get another file.
+one record a trial.
 """
 
 import json
 import math
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,11 +16,14 @@ from typing import Any
 import numpy as np
 from filelock import FileLock, Timeout
 
-from metaopt.digests import digest
+from metaopt.corpus.storage import write_bytes
 from metaopt.errors import UserError, notify
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
+
+Record = dict[str, Any]
+Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whether it is aside
 
 FORMAT = 1
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
@@ -29,9 +32,10 @@ _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seco
 class Journal:
     """Without a path it keeps nothing. Trials `aside` are no part of the search's own course."""
 
-    def __init__(self, path: Path | None = None, header: Mapping[str, str] | None = None) -> None:
-        self._path, self._header = path, {"format": FORMAT, "search": header}
-        self._records = _read(path) if path and path.exists() else {}
+    def __init__(
+        self, records: Records, path: Path | None = None, identity: Mapping[str, str] | None = None
+    ) -> None:
+        self._records, self._path, self._identity = records, path, identity
 
     def find(
         self, candidate: Candidate, on: tuple[Split, ...], *, aside: bool = False
@@ -51,7 +55,7 @@ class Journal:
     def append(self, trial: Trial, max_seconds: float | None, *, aside: bool = False) -> None:
         if self._path is None:
             return
-        record: dict[str, Any] = {
+        record: Record = {
             "trial": trial.digest,
             "aside": aside,
             "score": None if trial.error else trial.score,
@@ -67,8 +71,7 @@ class Journal:
         try:
             with self._path.open("ab", buffering=0) as file:
                 size = file.tell()
-                lines = [record] if size else [self._header, record]
-                data = "".join(json.dumps(line, default=repr) + "\n" for line in lines).encode()
+                data = _lines([record] if size else [_header(self._identity), record])
                 try:
                     while data:
                         data = data[file.write(data) :]
@@ -108,29 +111,16 @@ def exclusive(folder: Path) -> Iterator[None]:
         lock.release()
 
 
-@contextmanager
-def open_journal(folder: Path | None, header: Mapping[str, str]) -> Iterator[Journal]:
-    if folder is None:
-        yield Journal()
-        return
-    with exclusive(folder):
-        path = folder / f"journal-{digest(sorted(header.items()))[:12]}.jsonl"
-        if not path.exists() and (others := list(folder.glob("journal-*.jsonl"))):
-            _explain_new_start(max(others, key=lambda other: other.stat().st_mtime), header)
-        yield Journal(path, header)
+def write_journal(path: Path, identity: Mapping[str, str], records: Iterable[Record]) -> None:
+    write_bytes(path, _lines([_header(identity), *records]))
 
 
-def _explain_new_start(earlier: Path, header: Mapping[str, str]) -> None:
-    with earlier.open("rb") as file:
-        before = _parsed(file.readline()).get("search") or {}
-    changed = [name for name in {**header, **before} if header.get(name) != before.get(name)]
-    notify(
-        f"{earlier.parent}: since the last run, these changed: {', '.join(changed)}. The search "
-        f"starts afresh. The earlier trials stay in {earlier.name}."
-    )
+def read_identity(path: Path) -> dict[str, str]:
+    with path.open("rb") as file:
+        return _parsed(file.readline()).get("search") or {}
 
 
-def _read(path: Path) -> dict[tuple[str, bool], dict[str, Any]]:
+def read_records(path: Path) -> Records:
     data = path.read_bytes()
     whole = data[: data.rfind(b"\n") + 1]
     if whole != data:  # the writer died in the middle of a record
@@ -150,11 +140,19 @@ def _read(path: Path) -> dict[tuple[str, bool], dict[str, Any]]:
     return records
 
 
-def _checksum(record: Mapping[str, Any]) -> int:
+def _header(identity: Mapping[str, str] | None) -> Record:
+    return {"format": FORMAT, "search": identity}
+
+
+def _lines(records: Iterable[Record]) -> bytes:
+    return "".join(json.dumps(record, default=repr) + "\n" for record in records).encode()
+
+
+def _checksum(record: Record) -> int:
     return zlib.crc32(json.dumps([record.get(name) for name in _REPLAYED]).encode())
 
 
-def _parsed(line: bytes) -> dict[str, Any]:
+def _parsed(line: bytes) -> Record:
     try:
         record = json.loads(line)
     except ValueError:

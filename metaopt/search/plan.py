@@ -3,14 +3,19 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from metaopt.digests import digest
 from metaopt.errors import UserError
 from metaopt.own_code import code_digest
-from metaopt.search.ledger import Budget
+from metaopt.search.ledger import Budget, Ledger
+from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
 from metaopt.search.provenance import libraries_digest, metaopt_digest
-from metaopt.search.search import SearchStrategy
+from metaopt.search.search import Search, SearchStrategy
 from metaopt.search.splits import Splits
+from metaopt.search.trial import Trial
+from metaopt.space import Candidate
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,13 @@ class Plan:
             raise UserError(
                 f"the seed must be a whole number from 0 to 2³¹ - 1, not {self.seed!r}."
             )
+
+    def search(self, ledger: Ledger, listener: Listener) -> Trial:
+        """Run the strategy from its beginning."""
+        space = self.problem.space
+        start, rng = Candidate(space.complete({})), np.random.default_rng(self.seed)
+        run = Search(space, start, rng, self.problem, self.splits, ledger, listener)
+        return self.strategy.search(run)
 
     @cached_property
     def splits(self) -> Splits:

@@ -1,4 +1,4 @@
-"""Which code gave a trial its score: a change to any of it makes another search."""
+"""Which code gave a trial its score: after a change to any of it, a journal is checked."""
 
 from functools import cache
 from importlib.metadata import version

@@ -2,15 +2,17 @@
 
 from pathlib import Path
 
+from metaopt.corpus.storage import write_bytes
 from metaopt.errors import notify
-from metaopt.report.search_files import write_search_files
-from metaopt.search import Result
+from metaopt.report.files import Files
+from metaopt.search import Model
 from metaopt.tracking.pyfunc import write_model
 
 
-def write_artifacts(result: Result, folder: Path) -> None:
-    write_search_files(result, folder)
+def write_artifacts(files: Files, model: Model, folder: Path) -> None:
+    for name, content in files.items():
+        write_bytes(folder / name, content)
     try:
-        write_model(result.model, folder / "model")
+        write_model(model, folder / "model")
     except Exception as error:  # a foreign part that cannot be stored must not cost the search
         notify(f"MLflow gets the search without its model, which cannot be saved: {error}")

@@ -10,6 +10,7 @@ from pathlib import Path
 from metaopt.corpus.storage import write_text
 from metaopt.digests import digest
 from metaopt.errors import UserError, notify
+from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
 from metaopt.search.plan import Plan
 from metaopt.tracking import outbox, records
@@ -24,8 +25,11 @@ _PATIENCE_WHEN_STOPPED = 2.5
 
 
 class Tracker(Listener):
-    def __init__(self, plan: Plan, experiment: str, name: str, folder: Path | None) -> None:
+    def __init__(
+        self, plan: Plan, experiment: str, name: str, folder: Path | None, made: SearchFiles
+    ) -> None:
         self.run_id: str | None = None
+        self._made = made
         self._store = Store(tracking_uri())
         if is_local(self._store.uri):  # what is wrong with a file will not pass: say so now
             self._store.check(experiment)
@@ -42,7 +46,7 @@ class Tracker(Listener):
         self._search.trials.append(records.trial_run(self._search.run, number, trial, best))
 
     def finished(self, result: Result) -> None:
-        write_artifacts(result, Path(self._artifacts.name))
+        write_artifacts(self._made.files, result.model, Path(self._artifacts.name))
         records.add_result(self._search.run, result)
         self._end("FINISHED")
         self._wait(_PATIENCE_SECONDS, _PATIENCE_PER_STEP, is_stop=False)

@@ -2,6 +2,7 @@ import csv
 
 import pytest
 
+from metaopt import read_results
 from metaopt.experiment import load_experiment, run_experiment
 
 TABLE = """
@@ -27,3 +28,5 @@ def test_the_report_pools_outer_folds_as_the_results_do(tmp_path, monkeypatch):
     assert shown == pytest.approx(pooled, abs=1e-6)
     (test,) = results["significance"][0]["tests"]
     assert abs(test["difference"]) == pytest.approx(abs(pooled[0] - pooled[1]))
+    assert read_results(tmp_path / "out")["score_test"].tolist() == pooled
+    assert read_results(tmp_path / "out", by_fold=True)["fold"].tolist() == [0, 0, 1, 1, 2, 2]

@@ -8,7 +8,6 @@ from metaopt import Problem
 from metaopt.learners import C45
 from metaopt.report import reweighting_figures
 from metaopt.report.closing import overfitting_warning
-from metaopt.report.search_files import write_search_files
 from metaopt.report.search_tree import search_tree
 from metaopt.search.result import Weights
 from metaopt.search.trainer import Trainer
@@ -26,8 +25,8 @@ def rows(path):
 
 
 def test_a_tuned_search_leaves_its_figures_and_their_tables(problem, tmp_path):
-    result = quietly(problem, MMST(tune=True, beam_sizes=(1, 2), deltas=(0.5, 1), max_depth=2))
-    write_search_files(result, tmp_path)
+    tuned = MMST(tune=True, beam_sizes=(1, 2), deltas=(0.5, 1), max_depth=2)
+    result = quietly(problem, tuned, out=tmp_path)
     for name in ("search_tree", "tuning", "weights"):
         assert (tmp_path / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 
@@ -67,10 +66,19 @@ def test_many_different_weights_are_binned_and_none_is_lost():
 
 
 def test_a_search_without_weights_draws_nothing(problem, tmp_path):
-    write_search_files(quietly(problem, "default"), tmp_path)
+    quietly(problem, "default", out=tmp_path)
     assert not (tmp_path / "figures").exists()
     check = "import sys, metaopt.report.search_files; sys.exit('matplotlib' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", check]).returncode == 0
+
+
+@pytest.mark.filterwarnings("ignore::metaopt.Notice")
+def test_an_earlier_searchs_files_do_not_pass_for_a_later_ones(problem, tmp_path):
+    quietly(problem, "downsample", out=tmp_path, max_trials=20)
+    (tmp_path / "tables/mine.csv").touch()
+    assert len(list(tmp_path.glob("tables/*"))) == 2
+    quietly(problem, "default", out=tmp_path)
+    assert [path.name for path in tmp_path.glob("tables/*")] == ["mine.csv"]
 
 
 def test_the_start_is_assessed_where_the_training_score_chose_the_winner(problem):

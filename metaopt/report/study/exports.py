@@ -2,8 +2,8 @@
 
 import re
 
+from metaopt.report.files import csv_file
 from metaopt.report.study.blocks import Cell, Number, Table
-from metaopt.report.tables import csv_text
 
 _LATEX = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
@@ -22,11 +22,11 @@ _LATEX = str.maketrans(
 )
 
 
-def as_csv(table: Table) -> str:
+def as_csv(table: Table) -> bytes:
     """Numbers stay numbers, so the mark of an optimistic score moves to its heading."""
     mark = " (optimistic after a search)"
     names = {h: h + (mark if table.is_optimistic(h) else "") for h in table.headings}
-    return csv_text([{name: _value(row[h]) for h, name in names.items()} for row in table.rows])
+    return csv_file([{name: _value(row[h]) for h, name in names.items()} for row in table.rows])
 
 
 def as_latex(table: Table, label: str) -> str:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from metaopt.corpus.storage import write_bytes, write_text
+from metaopt.corpus.storage import write_text
 from metaopt.digests import digest
+from metaopt.report.files import Files, replace_files
 from metaopt.report.study.blocks import Picture, Table
 from metaopt.report.study.drawing import figure_style
 from metaopt.report.study.exports import as_csv, as_latex
@@ -41,39 +42,28 @@ def write_report(folder: Path) -> Path:
             export=exports.add,
             style=_asset("page.css"),
         )
-    exports.write(folder / EXPORTS)
+    replace_files(folder / EXPORTS, exports.files)
     write_text(page := folder.absolute() / PAGE, html)
     return page
 
 
 class _Exports:
     def __init__(self) -> None:
-        self._files: dict[str, bytes] = {}
+        self.files: Files = {}
 
     def add(self, block: Table | Picture, dataset: str | None) -> dict[str, str]:
         """The block's files by name, each as an address that holds its content."""
         stem = block.name if dataset is None else f"{block.name}-{_file_name(dataset)}"
         if isinstance(block, Table):
-            contents = {"csv": as_csv(block).encode(), "tex": as_latex(block, stem).encode()}
+            contents = {"csv": as_csv(block), "tex": as_latex(block, stem).encode()}
         else:
             contents = block.files
         own = {f"{stem}.{suffix}": content for suffix, content in contents.items()}
-        self._files |= own
+        self.files |= own
         return {
             name: f"data:{_MEDIA[Path(name).suffix]};base64,{b64encode(content).decode()}"
             for name, content in own.items()
         }
-
-    def write(self, folder: Path) -> None:
-        """An export of an earlier report must not pass for one of this. Other files stay."""
-        index = folder / ".exports"
-        earlier = set(index.read_text().split()) if index.is_file() else set()
-        for path in folder.glob("*"):
-            if path.name in earlier - self._files.keys():
-                path.unlink()
-        for name, content in self._files.items():
-            write_bytes(folder / name, content)
-        write_text(index, "\n".join(self._files) + "\n")
 
 
 def _facts(study: Study) -> list[str]:

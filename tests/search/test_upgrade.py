@@ -1,0 +1,118 @@
+"""What a journal does not just replay: failures of the moment, and an earlier release's trials."""
+
+from urllib.error import URLError
+
+import pytest
+
+from metaopt import Notice, Problem
+from metaopt.search import plan
+from metaopt.search.failures import LOST_WORKERS
+from metaopt.search.jobs import Job
+from metaopt.search.trainer import Trainer
+from strategies import MMST, Chain
+from tests.long_searches import course
+from tests.searching import quietly
+
+CHAIN = Chain(["threshold", MMST(max_depth=1)])
+
+
+@pytest.fixture
+def search(small_task, tmp_path):
+    problem = Problem(small_task, metric="muc", folds=2)
+
+    def run(strategy=CHAIN, out=tmp_path, **options):
+        return quietly(problem, strategy, out=out, jobs=1, **options)
+
+    return run
+
+
+@pytest.fixture
+def worked(monkeypatch):
+    """The candidates that were trained and scored, and not replayed."""
+    candidates, counts = set(), Trainer.counts
+    monkeypatch.setattr(Trainer, "counts", lambda *a: candidates.add(a[1]) or counts(*a))
+    return candidates
+
+
+def upgrade(monkeypatch, name="metaopt_digest"):
+    monkeypatch.setattr(plan, name, lambda: "later")
+
+
+@pytest.mark.parametrize(
+    ("cause", "runs_again"),
+    [
+        (MemoryError(), True),
+        (BrokenPipeError(32, "Broken pipe"), True),
+        (URLError("a library's own OSError"), True),
+        (LOST_WORKERS, True),
+        (ValueError("OSError: in its words only"), False),
+    ],
+)
+def test_a_failure_of_the_moment_runs_again(cause, runs_again, search, worked, monkeypatch):
+    unbroken, counts, run = search("downsample", out=None), Trainer.counts, Job.run
+    victim = unbroken.trials[1].candidate
+
+    def failing(trainer, candidate, *others):
+        if candidate == victim:
+            raise cause
+        return counts(trainer, candidate, *others)
+
+    def lost(job, *others):
+        return job.failed(cause, 0.0) if victim in job.candidates else run(job, *others)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(
+            *((Job, "run", lost) if cause is LOST_WORKERS else (Trainer, "counts", failing))
+        )
+        broken = search("downsample")
+    assert broken.trials[1].error
+    worked.clear()
+    for _ in range(2):
+        assert search("downsample").trials == (unbroken if runs_again else broken).trials
+    assert worked == ({victim} if runs_again else set())
+
+
+@pytest.mark.parametrize("name", ["metaopt_digest", "libraries_digest"])
+def test_after_an_upgrade_a_few_trials_run_again(name, search, worked, monkeypatch):
+    before = search()
+    upgrade(monkeypatch, name)
+    worked.clear()
+    with pytest.warns(Notice, match=f"of the {len(before.trials)} earlier .* the search resumes"):
+        search(max_trials=1)  # a smaller budget loses none of them
+    assert before.best.candidate in worked and len(worked) < 8 < len(before.trials)
+    worked.clear()
+    after = search()
+    assert course(after) == course(before) and after.seconds == before.seconds and not worked
+
+
+@pytest.mark.parametrize(
+    "is_changed",
+    [
+        lambda candidate: candidate.values["decoding.decoder"] == "closure",
+        lambda candidate: candidate.values["decoding.decoder"] == "best-first",
+        lambda candidate: type(candidate.step).__name__ == "FalsePositives",
+        lambda candidate: type(candidate.step).__name__ == "FalseNegatives",
+    ],
+)
+def test_an_upgrade_that_changes_one_kind_of_trial_starts_afresh(is_changed, search, monkeypatch):
+    before, counts = search(), Trainer.counts
+    upgrade(monkeypatch)
+    monkeypatch.setattr(Trainer, "counts", lambda *a: counts(*a) + is_changed(a[1]))
+    with pytest.warns(Notice, match="do not come out the same. The search starts afresh"):
+        after = search()
+    assert course(after) == course(search(out=None)) != course(before)
+
+
+def test_an_upgrade_that_changes_the_score_of_the_same_counts_starts_afresh(search, monkeypatch):
+    before = search("default")
+    upgrade(monkeypatch)
+    monkeypatch.setattr(type(before.model.metric), "score", lambda *_: 0.25)
+    with pytest.warns(Notice, match="starts afresh"):
+        assert search("default").best.score == 0.25
+
+
+def test_an_upgrade_excuses_no_other_change(search, monkeypatch):
+    search("default")
+    upgrade(monkeypatch)
+    with pytest.warns(Notice, match="metaopt_code, racing. The search starts afresh"):
+        search("default", racing=True)

@@ -1,0 +1,85 @@
+"""What each release stored opens whole in this one. `make.py` writes the archives."""
+
+import csv
+import json
+import tarfile
+import warnings
+from pathlib import Path
+
+import pytest
+
+import metaopt
+from metaopt.experiment import load_experiment, run_experiment
+from metaopt.report import reweighting_figures
+from metaopt.report.closing import closing_table
+from metaopt.report.study.page import write_report
+from metaopt.search import plan
+
+ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
+
+
+@pytest.fixture(params=ARCHIVES, ids=lambda path: path.name)
+def stored(request, tmp_path, monkeypatch):
+    """The release's results.json, with its files in the current folder."""
+    with tarfile.open(request.param) as archive:
+        archive.extractall(tmp_path, filter="data")
+    monkeypatch.chdir(tmp_path / "stored")
+    return json.loads(Path("out/results.json").read_text())["results"]
+
+
+def figures(scores):
+    return {name: pytest.approx(each) for name, each in scores.items() if name != "signature"}
+
+
+def exported_scores():
+    with Path("out/report/scores.csv").open() as file:
+        return list(csv.DictReader(file))
+
+
+def test_models_give_the_scores_that_they_gave(stored):
+    cases = [(f"out/{e['folder']}/model.metaopt", "test.csv", e["test"]) for e in stored]
+    documents = metaopt.read_corpus("documents.conllu")
+    for name, data in (("pairs", ("pairs.csv", "gold.csv")), ("coreference", documents)):
+        cases.append((f"{name}.metaopt", data, json.loads(Path(f"{name}.json").read_text())))
+    for path, data, expected in cases:
+        scores = metaopt.load_model(path).evaluate(data)
+        assert {name: scores[name] for name in figures(expected)} == figures(expected), path
+
+
+def test_results_give_a_frame_and_a_report(stored):
+    frame = metaopt.read_results("out")
+    assert frame["strategy"].tolist() == [entry["strategy"] for entry in stored]
+    for kind in ("train", "folds", "test"):
+        assert frame[f"score_{kind}"].tolist() == [entry["scores"][kind] for entry in stored]
+    assert frame["test/fbeta_f1"].tolist() == [entry["test"]["fbeta"]["f1"] for entry in stored]
+    assert frame["optimistic"].tolist()[:3] == ["", "score_train score_folds", "score_folds"]
+    assert all(Path(folder, "trials.csv").is_file() for folder in frame["folder"])
+    write_report(Path("out"))
+    shown = [float(row["Test"]) / 100 for row in exported_scores()]
+    assert shown == pytest.approx(frame["score_test"].tolist(), abs=1e-6)
+
+
+def test_journals_resume_and_every_output_marks_the_same_scores(stored, monkeypatch):
+    from mlflow import MlflowClient
+
+    monkeypatch.setattr(plan, "metaopt_digest", lambda: "a later release")
+    drawn, draw = [], reweighting_figures.weights
+    monkeypatch.setattr(reweighting_figures, "weights", lambda *a: drawn.append(a) or draw(*a))
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        study = load_experiment(Path("study.toml"), ["learners=['c45']"])
+        results = run_experiment(study, Path("out"), jobs=1)
+    assert sum("the search resumes" in str(each.message) for each in caught) == 3
+    for now, before in zip(results["results"], stored[:3], strict=True):
+        assert all(now[key] == before[key] for key in ("scores", "best", "trials", "seconds"))
+
+    mmst, client = results["results"][1], MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
+    assert client.get_run(mmst["run_id"]).data.tags["optimistic"] == "score_folds score_train"
+    line = next(line for line in closing_table(results).splitlines() if "mmst" in line)
+    assert [cell.endswith("*") for cell in line.split()[-3:]] == [True, True, False]
+    latex = Path("out/report/scores.tex").read_text()
+    line = next(line for line in latex.splitlines() if "mmst" in line)
+    assert ["*" in cell for cell in line.split("&")[-3:]] == [True, True, False]
+
+    (logged,) = Path("mlruns").glob("**/figures/weights.png")
+    assert logged.read_bytes() == Path("out", mmst["folder"], "figures/weights.png").read_bytes()
+    assert len(drawn) == 1
