@@ -34,6 +34,7 @@ class Mention:
 
 
 Chain = tuple[Mention, ...]
+Node = int | EmptyNode  # a word, by its index in the document, or an empty node
 
 
 @dataclass(frozen=True, slots=True)
@@ -116,7 +117,7 @@ class Document:
             or any(parent >= 0 for parent in self.syntax.heads or ())
         )
 
-    def head_of(self, mention: Mention) -> int | EmptyNode:
+    def head_of(self, mention: Mention) -> Node:
         """The marked head, else the tree's, else the last word (of the minimum span, if any)."""
         if mention.head is not None:
             return mention.head

@@ -6,10 +6,10 @@ from bisect import bisect_right
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from metaopt.corpus.document import Document, EmptyNode, Mention
+    from metaopt.corpus.document import Document, Mention, Node
 
 
-def head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) -> int | EmptyNode:
+def head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) -> Node:
     """The node whose parent lies outside the mention. Of several, the highest, else the first."""
     nodes = nodes_of(document, mention)
     inside = set(nodes)
@@ -35,7 +35,7 @@ def head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) -
     return min(above_all) if above_all else tops[0]
 
 
-def nodes_of(document: Document, mention: Mention) -> list[int | EmptyNode]:
+def nodes_of(document: Document, mention: Mention) -> list[Node]:
     """The mention's words and empty nodes, in the order of the text."""
     words = mention.words
     if not document.empty_nodes:
@@ -47,11 +47,11 @@ def nodes_of(document: Document, mention: Mention) -> list[int | EmptyNode]:
     return in_order([*words, *sorted(empty)])
 
 
-def all_nodes(document: Document) -> list[int | EmptyNode]:
+def all_nodes(document: Document) -> list[Node]:
     return in_order([*range(len(document.words)), *document.empty_nodes])
 
 
-def in_order(nodes: list[int | EmptyNode]) -> list[int | EmptyNode]:
+def in_order(nodes: list[Node]) -> list[Node]:
     return sorted(nodes, key=lambda node: node if isinstance(node, int) else node.after - 0.5)
 
 
@@ -64,9 +64,7 @@ def _ancestors(heads: tuple[int, ...], word: int) -> set[int]:
     return found
 
 
-def _enhanced_parents(
-    document: Document, heads: tuple[int, ...], node: int | EmptyNode
-) -> list[int | EmptyNode]:
+def _enhanced_parents(document: Document, heads: tuple[int, ...], node: Node) -> list[Node]:
     from metaopt.corpus.document import EmptyNode
 
     if isinstance(node, EmptyNode):
@@ -76,7 +74,7 @@ def _enhanced_parents(
         ids = [edge.partition(":")[0] for edge in document.syntax.enhanced[node].split("|")]
     else:
         return [heads[node]]
-    parents: list[int | EmptyNode] = []
+    parents: list[Node] = []
     for parent in ids:
         major, _, minor = parent.partition(".")
         if major.isdecimal() and minor.isdecimal():

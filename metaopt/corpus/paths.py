@@ -39,9 +39,7 @@ def find_files(paths: Paths) -> list[Path]:
 
 def files_of(pattern: str, base: Path) -> list[Path]:
     """The corpus files that a path, folder or glob names, without the stray ones."""
-    path, found = base / os.path.expanduser(pattern), matches(pattern, base)
-    if not found:
-        raise UserError(f"{path}: {_why_missing(path)}")
+    path, found = base / os.path.expanduser(pattern), required_matches(pattern, base)
     if found == [path]:
         return found
     kinds = {file: _format_of(file) for file in found}
@@ -68,6 +66,14 @@ def matches(pattern: str, base: Path) -> list[Path]:
     names = glob.glob(pattern, root_dir=base, recursive=True)
     paths = [base / name for name in names if not _LITTER.fullmatch(Path(name).name)]
     return sorted({file for path in paths for file in _files_in(path)})
+
+
+def required_matches(pattern: str, base: Path) -> list[Path]:
+    """As `matches`, with an error that says why there is none."""
+    if found := matches(pattern, base):
+        return found
+    path = base / os.path.expanduser(pattern)
+    raise UserError(f"{path}: {_why_missing(path)}")
 
 
 def _why_missing(path: Path) -> str:

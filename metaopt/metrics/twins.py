@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence, Set
 from fractions import Fraction
 from typing import Any
 
-from metaopt.corpus.document import Document, EmptyNode, Mention
+from metaopt.corpus.document import Document, EmptyNode, Mention, Node
 from metaopt.corpus.heads import nodes_of
 from metaopt.errors import UserError
 from metaopt.metrics.matching import Matching
 
-Node = int | EmptyNode
 Edge = tuple[int, int, Fraction | int]  # key mention, candidate, fit
 
 

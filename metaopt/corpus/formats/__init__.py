@@ -30,7 +30,7 @@ FORMATS = {
         r'(?s)\A[\s\[]*\{.*?"(?:doc_key|sentences|clusters)"\s*:',
         (".jsonlines", ".jsonl", ".ndjson"),
         reader="jsonlines",
-        writer="jsonlines",
+        writer="jsonlines_writer",
     ),
     "conll": Format(
         r"(?im)^[ \t]*#[ \t]*begin[ \t]+document\b",

@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from metaopt.corpus.document import Document, EmptyNode, Source, Syntax
-from metaopt.corpus.formats.entities import LAYOUT, Layout, Node, read_chains
+from metaopt.corpus.document import Document, EmptyNode, Node, Source, Syntax
+from metaopt.corpus.formats.entities import LAYOUT, Layout, read_chains
 from metaopt.corpus.formats.reading import Reading, layer, number, quoted
 
 _EMPTY_NODE = re.compile(r"(\d{1,9})\.(\d{1,9})")

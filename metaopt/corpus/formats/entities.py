@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from metaopt.corpus.document import Chain, Document, EmptyNode, Mention
+from metaopt.corpus.document import Chain, Document, EmptyNode, Mention, Node
 from metaopt.corpus.formats.brackets import Brackets, Span, inexpressible, spell
 from metaopt.corpus.formats.reading import Reading, number, quoted
 from metaopt.corpus.heads import all_nodes, in_order, nodes_of
 
 LAYOUT = "eid-etype-head-other"
-Node = int | EmptyNode
 _BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")
 _PIECE = re.compile(r"(.+)\[(\d{1,9})/(\d{1,9})\]")  # e1[1/2]
 

@@ -1,4 +1,4 @@
-"""A JSON object a document, as the neural resolvers have it: inclusive offsets in `clusters`."""
+"""Reads the neural resolvers' jsonlines: an object a document, with inclusive offsets."""
 
 import json
 import re
@@ -7,19 +7,18 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from metaopt.corpus.document import Document, Mention, Source
-from metaopt.corpus.formats.brackets import require_plain_spans
 from metaopt.corpus.formats.reading import Reading, layer, quoted
 
 Record = dict[str, Any]
 # Resolvers add their output beside the gold `clusters`, which would score 100 as a response.
-_PREDICTED = ("predicted_clusters", "predict_clusters", "prediction_clusters", "pred_clusters")
+PREDICTED = ("predicted_clusters", "predict_clusters", "prediction_clusters", "pred_clusters")
 _MARKERS = frozenset(("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"))
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")  # so one array of documents reads too
 _KEY_WITH_PART = re.compile(r"(.+)_(0|[1-9][0-9]{0,8})")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
-class _Words(NamedTuple):
+class Words(NamedTuple):
     """A record's words. Its offsets count tokens, which are words or word pieces."""
 
     words: list[str]
@@ -50,11 +49,11 @@ def read(text: str, reading: Reading) -> Iterator[Document]:
 
 
 def _document(record: Record, text: str, line: int, reading: Reading) -> Document:
-    key = _key(record)
-    id, part = _id_and_part(key) if key else (f"{reading.stem}-{line}", 0)
+    key = key_of(record)
+    id, part = id_and_part(key) if key else (f"{reading.stem}-{line}", 0)
     reading.document = key
     try:
-        found = _words(record)
+        found = words_of(record)
     except ValueError as error:
         raise reading.error(line, str(error)) from error
     speakers = _speakers(record, found)
@@ -74,12 +73,12 @@ def _document(record: Record, text: str, line: int, reading: Reading) -> Documen
     )
 
 
-def _key(record: Record) -> str:
+def key_of(record: Record) -> str:
     keys = (record.get(name) for name in ("doc_key", "doc_id", "document_id"))
     return next((str(key) for key in keys if key is not None), "")
 
 
-def _id_and_part(key: str) -> tuple[str, int]:
+def id_and_part(key: str) -> tuple[str, int]:
     match = _KEY_WITH_PART.fullmatch(key)
     return (match[1], int(match[2])) if match else (key, 0)
 
@@ -88,14 +87,14 @@ def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list) and all(type(item) is kind for item in value)
 
 
-def _words(record: Record) -> _Words:
+def words_of(record: Record) -> Words:
     sentences = record.get("sentences", [record.get("tokens")])
     if not (isinstance(sentences, list) and all(_is_list_of(str, each) for each in sentences)):
         raise ValueError('"sentences" must be a list of lists of words.')
     tokens = [token for sentence in sentences for token in sentence]
     starts = sorted({0, *accumulate(map(len, sentences))} - {len(tokens)})
     if "subtoken_map" not in record:
-        return _Words(tokens, starts, range(len(tokens)), {i: [i] for i in range(len(tokens))})
+        return Words(tokens, starts, range(len(tokens)), {i: [i] for i in range(len(tokens))})
 
     word_of = _map(record, "subtoken_map", len(tokens))
     tokens_of: dict[int, list[int]] = {}
@@ -114,7 +113,7 @@ def _words(record: Record) -> _Words:
         starts = list(firsts.values())
     else:
         starts = [word_of[start] for start in starts]
-    return _Words(words, sorted({0, *starts}) if words else [], word_of, tokens_of)
+    return Words(words, sorted({0, *starts}) if words else [], word_of, tokens_of)
 
 
 def _map(record: Record, key: str, tokens: int) -> list[int]:
@@ -132,7 +131,7 @@ def _join(pieces: list[str]) -> str:
     return "".join(pieces[:1] + rest).lstrip("▁Ġ") or "_"
 
 
-def _speakers(record: Record, found: _Words) -> tuple[str, ...] | None:
+def _speakers(record: Record, found: Words) -> tuple[str, ...] | None:
     nested = record.get("speakers")
     if not (_is_list_of(list, nested) and nested):
         return None
@@ -144,7 +143,7 @@ def _speakers(record: Record, found: _Words) -> tuple[str, ...] | None:
 
 
 def _clusters(record: Record, line: int, reading: Reading) -> list[list[Any]]:
-    key = next((key for key in (*_PREDICTED, "clusters") if key in record), None)
+    key = next((key for key in (*PREDICTED, "clusters") if key in record), None)
     if key is None:
         reading.notes.add('documents without "clusters" have no mentions', reading.place(line))
         return []
@@ -168,34 +167,3 @@ def _mentions(
         else:
             cause = f"is not [first, last] with inclusive offsets from 0 to {len(word_of) - 1}"
             reading.broken(line, f"the mention {quoted(json.dumps(span))} {cause}")
-
-
-def write(documents: Sequence[Document]) -> Iterator[str]:
-    for document in documents:
-        require_plain_spans(document, "jsonlines")
-        source = document.source
-        record = json.loads(source.text) if source and source.format == "jsonlines" else {}
-        # A word that the tokeniser dropped has no offset in the source's own terms.
-        if not record or len(_words(record).tokens_of) != len(document.words):
-            record = _new_record(document)
-        if _id_and_part(_key(record)) != (document.id, document.part):
-            record["doc_key"] = f"{document.id}_{document.part}"
-        tokens_of = _words(record).tokens_of
-        record = {key: value for key, value in record.items() if key not in _PREDICTED}
-        record["clusters"] = [
-            [[tokens_of[mention.start][0], tokens_of[mention.end - 1][-1]] for mention in chain]
-            for chain in document.chains
-        ]
-        yield json.dumps(record)
-
-
-def _new_record(document: Document) -> Record:
-    sentences = document.sentences
-    speakers = document.speakers or [""] * len(sentences)
-    return {
-        "doc_key": f"{document.id}_{document.part}",
-        "sentences": [[document.words[word] for word in words] for words in sentences],
-        "speakers": [
-            [who or "-"] * len(words) for who, words in zip(speakers, sentences, strict=True)
-        ],
-    }

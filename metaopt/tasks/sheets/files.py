@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from metaopt.corpus.paths import files_of, matches
+from metaopt.corpus.paths import required_matches
 from metaopt.corpus.storage import write_bytes, write_text
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
@@ -25,7 +25,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 def find_sheets(pattern: str, base: Path) -> list[Path]:
     """The files of a path, a folder or a glob."""
-    return matches(pattern, base) or files_of(pattern, base)  # the latter says why there is none
+    return required_matches(pattern, base)
 
 
 def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
