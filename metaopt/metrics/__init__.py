@@ -1,7 +1,8 @@
 """Metrics, the matching of mentions, and significance tests."""
 
 from metaopt.metrics.base import Counts, Metric, counts_of
-from metaopt.metrics.comparison import Comparison, Decisions
+from metaopt.metrics.comparison import Comparison
+from metaopt.metrics.decisions import Decisions
 from metaopt.metrics.lookup import METRICS, MetricSpec, get_metric
 from metaopt.metrics.matching import Matching
 from metaopt.metrics.prepared import PreparedKey

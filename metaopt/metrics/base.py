@@ -2,6 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -71,6 +72,12 @@ class FScore(Metric):
         f = ratio((1 + beta**2) * precision * recall, beta**2 * precision + recall)
         return recall, precision, f
 
+    def _mean_measures(self, parts: Iterable[Floats], beta: float) -> tuple[float, float, float]:
+        """Their means over several F-scores, each of four columns."""
+        measures = [FScore._measures(self, part, beta) for part in parts] or [(0.0, 0.0, 0.0)]
+        recall, precision, f = (sum(each) / len(measures) for each in zip(*measures, strict=True))
+        return recall, precision, f
+
 
 class Symmetric(FScore):
     """An F-score whose precision is its recall with key and response swapped."""
@@ -84,6 +91,23 @@ class Symmetric(FScore):
     @abstractmethod
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
         """Each document's numerator and denominator, taking `side` as the truth."""
+
+
+class WholeSplit(Metric):
+    """A value that only a whole split has. Over several splits, the mean of their values."""
+
+    per_document = False
+
+    def counts(self, comparison: Comparison) -> Counts:
+        counts = np.zeros((comparison.n_groups, 2))
+        counts[:1] = self._value(comparison), 1
+        return counts
+
+    def score(self, totals: Floats) -> float:
+        return ratio(float(totals[0]), float(totals[1]))
+
+    @abstractmethod
+    def _value(self, comparison: Comparison) -> float: ...
 
 
 def ratio(numerator: float, denominator: float) -> float:

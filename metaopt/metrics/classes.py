@@ -43,7 +43,4 @@ class FBeta(FScore):
         return counts[:, by_name].reshape(rows.n_groups, -1)
 
     def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
-        measure = super()._measures
-        classes = [measure(each, beta) for each in totals.reshape(-1, 4) if each.any()]
-        recall, precision, f = np.mean(classes or [(0, 0, 0)], axis=0).tolist()
-        return recall, precision, f
+        return self._mean_measures((each for each in totals.reshape(-1, 4) if each.any()), beta)

@@ -9,18 +9,16 @@ from typing import Any
 import numpy as np
 
 from metaopt.errors import UserError
-from metaopt.metrics.base import Counts, Metric, ratio
-from metaopt.metrics.comparison import Chains, Comparison, class_values
-from metaopt.metrics.overlap import Floats
+from metaopt.metrics.base import WholeSplit
+from metaopt.metrics.comparison import Chains, Comparison
+from metaopt.metrics.decisions import class_values
 from metaopt.own_code import code_digest
 
 ScoreFunction = Callable[[Chains, Chains], float]
 
 
-class FunctionMetric(Metric):
-    """`function(key, response)` of a whole split. Over several splits, the mean of its values."""
-
-    per_document = False
+class FunctionMetric(WholeSplit):
+    """`function(key, response)` of a whole split."""
 
     def __init__(self, function: ScoreFunction) -> None:
         named = function.func if isinstance(function, partial) else function
@@ -33,16 +31,11 @@ class FunctionMetric(Metric):
                 f"the metric {self.name!r} must take two arguments, key and response: {error}."
             ) from error
 
-    def counts(self, comparison: Comparison) -> Counts:
+    def _value(self, comparison: Comparison) -> float:
         value: Any = self.function(*_key_and_response(comparison))
         if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
             raise UserError(f"the metric {self.name!r} must return a finite number, not {value!r}.")
-        counts = np.zeros((comparison.n_groups, 2))
-        counts[:1] = value, 1
-        return counts
-
-    def score(self, totals: Floats) -> float:
-        return ratio(float(totals[0]), float(totals[1]))
+        return float(value)
 
     def __repr__(self) -> str:
         return f"FunctionMetric({self.name} #{code_digest(self.function)[:12]})"

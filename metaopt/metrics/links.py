@@ -46,12 +46,7 @@ class BLANC(FScore):
         return np.column_stack(coreference + non_coreference)
 
     def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
-        measure = super()._measures
-        kinds = [measure(kind, beta) for kind in (totals[:4], totals[4:]) if kind[1]]
-        if not kinds:
-            return 0.0, 0.0, 0.0
-        recall, precision, f = (sum(values) / len(kinds) for values in zip(*kinds, strict=True))
-        return recall, precision, f
+        return self._mean_measures((kind for kind in totals.reshape(2, 4) if kind[1]), beta)
 
 
 def _pairs_across(n: Integers | Floats) -> Floats:

@@ -62,7 +62,4 @@ class CoNLL(FScore):
         return {name: details[name] for name in ("f1", "score") if name in details}
 
     def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
-        measure = super()._measures
-        parts = [measure(part, beta) for part in totals.reshape(3, 4)]
-        recall, precision, f = (sum(values) / 3 for values in zip(*parts, strict=True))
-        return recall, precision, f
+        return self._mean_measures(totals.reshape(3, 4), beta)

@@ -7,36 +7,29 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
-from metaopt.metrics.base import Counts, Metric, ratio
-from metaopt.metrics.comparison import Comparison, Decisions, class_values
-from metaopt.metrics.overlap import Floats
+from metaopt.metrics.base import WholeSplit
+from metaopt.metrics.comparison import Comparison
+from metaopt.metrics.decisions import Decisions, class_values
 
 
-class Scorer(Metric):
-    """The scorer's value on a whole split. Over several splits, the mean of its values.
+class Scorer(WholeSplit):
+    """The scorer's value on a whole split.
 
     One that is asked for by name sees the positive class as 1 and the other as 0, as it expects.
     Otherwise classes keep their names, so that a setting such as `pos_label` holds.
     """
 
-    per_document = False
-
     def __init__(self, scorer: Any) -> None:
         self.scorer = scorer
         self.name = scorer if isinstance(scorer, str) else "scorer"
 
-    def counts(self, comparison: Comparison) -> Counts:
+    def _value(self, comparison: Comparison) -> float:
         rows = comparison.rows(self.name)
         classes = class_values(rows.classes or ("0", "1"))
         if rows.has_positive and isinstance(self.scorer, str):
             classes = np.arange(len(classes))
         truth = classes[rows.labels.astype(np.intp)]
-        counts = np.zeros((comparison.n_groups, 2))
-        counts[:1] = get_scorer(self.scorer)(_Replay(rows, classes), truth[:, None], truth), 1
-        return counts
-
-    def score(self, totals: Floats) -> float:
-        return ratio(float(totals[0]), float(totals[1]))
+        return float(get_scorer(self.scorer)(_Replay(rows, classes), truth[:, None], truth))
 
 
 class _Replay(ClassifierMixin, BaseEstimator):

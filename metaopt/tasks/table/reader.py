@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import notify
 from metaopt.metrics import Comparison, Metric
-from metaopt.metrics.comparison import class_values
+from metaopt.metrics.decisions import class_values
 from metaopt.space import Values
 from metaopt.tasks.features import encode
 from metaopt.tasks.sheet_reader import SheetReader
@@ -77,7 +77,6 @@ class TableReader(SheetReader):
         frame = sheet.frame.copy()
         names = self.classes.names
         is_declared = sheet.suffix == ".arff"  # where a class is never a number
-        frame[self.classes.label] = (np.array(names) if is_declared else class_values(names))[
-            predicted
-        ]
+        classes = np.array(names) if is_declared else class_values(names)
+        frame[self.classes.label] = classes[predicted]
         return sheet.like(frame)
