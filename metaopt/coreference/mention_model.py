@@ -73,12 +73,10 @@ class MentionModel:
         probabilities = self._network.probabilities(table.cues)
         if held_in:
             probabilities[self._trained_on] = self._out_of_fold
-        if table.predicted:
-            probabilities[:, 0] = _compete(probabilities[:, 0], table.rivals)
-        else:
-            probabilities[:, 0] = 1
+        keep = probabilities[:, Question.MENTION]  # a view, so the codes follow it
+        keep[:] = _compete(keep, table.rivals) if table.predicted else 1
         codes = np.minimum(probabilities * _LEVELS, _LEVELS - 1).astype(np.uint8)
-        return MentionScores(probabilities[:, 0].copy(), codes)
+        return MentionScores(keep.copy(), codes)
 
     def save(self, archive: zipfile.ZipFile, prefix: str) -> None:
         """Store what new documents need, which leaves out the out-of-fold values."""

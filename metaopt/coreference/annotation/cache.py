@@ -5,7 +5,6 @@ import hashlib
 import json
 import os
 import sys
-import uuid
 import zlib
 from contextlib import suppress
 from pathlib import Path
@@ -14,6 +13,8 @@ from platformdirs import user_cache_path
 
 from metaopt.coreference.annotation.parses import CONVERTER_VERSION, Parse, Tokens
 from metaopt.corpus.document import Syntax
+from metaopt.corpus.storage import write_bytes
+from metaopt.errors import UserError
 
 FORMAT_VERSION = 1
 
@@ -43,11 +44,5 @@ def store(entry: Path, parse: Parse) -> None:
         "heads": parse.syntax.heads,
         "layers": {name: getattr(parse.syntax, name) for name in names},
     }
-    draft = entry.with_name(f"{uuid.uuid4().hex}.draft")
-    with suppress(OSError):
-        entry.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            draft.write_bytes(gzip.compress(json.dumps(stored).encode(), compresslevel=3))
-            draft.replace(entry)
-        finally:
-            draft.unlink(missing_ok=True)
+    with suppress(UserError):
+        write_bytes(entry, gzip.compress(json.dumps(stored).encode(), compresslevel=3))

@@ -7,9 +7,11 @@ from numpy.typing import NDArray
 
 from metaopt.coreference.categories import text_id
 from metaopt.coreference.mentions.described import Array, Columns
+from metaopt.coreference.mentions.wording import STEM_LENGTH
 from metaopt.coreference.syntax.tree import Tree
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
+_LONGEST_CLIMB = 8
 _AS_THEY_ARE = (
     "form", "role", "kind", "number", "gender", "link", "modification", "lemma", "preposition",
     "entity_kind", "entity_gender",
@@ -101,14 +103,14 @@ def _dependents(heads: Array, relations: Array) -> Array:
 
 def _branch(words: Array, heads: Array, above: Array) -> Array:
     """The dependent of each head under which the word stands, or -1."""
-    for _ in range(8):
+    for _ in range(_LONGEST_CLIMB):
         words = np.where(above[words] == heads, words, above[words])
     return words
 
 
 def _occurrences(tree: Tree, heads: Array) -> tuple[Array, Array]:
     """How often each head's stem occurs before and after it, in or outside mentions."""
-    stems = _ids([lemma[:5] for lemma in tree.lemmas]) * (len(tree.words) + 1)
+    stems = _ids([lemma[:STEM_LENGTH] for lemma in tree.lemmas]) * (len(tree.words) + 1)
     ordered = np.sort(stems + np.arange(len(stems)))
     own = np.searchsorted(ordered, stems[heads] + heads)
     before = own - np.searchsorted(ordered, stems[heads])

@@ -29,6 +29,7 @@ _FIELDS = (
     *Grammar._fields,
     *Wording._fields,
 )
+_AROUND = 201  # mentions, over which the share of pronouns is taken, in sixteenths
 _BYTES = ("type", "form", "number", "gender", "kind", "role", "link", "modification")
 
 
@@ -119,7 +120,7 @@ def _surroundings(document: Document, tree: Tree, columns: Columns) -> Columns:
     result["lemma_variety"] = np.bincount(wordings)[lemma][rank]
     result["word_count"] = (columns["words"] != 0).sum(axis=1, dtype=np.uint8)
     pronouns = (columns["type"][counted] == Type.PRONOUN).astype(float)
-    result["pronoun_share"] = (16 * uniform_filter1d(pronouns, 201)).astype(np.uint8)[rank]
+    result["pronoun_share"] = (16 * uniform_filter1d(pronouns, _AROUND)).astype(np.uint8)[rank]
     for name in ("text", "lemma"):
         back, ahead = _repeats(columns[name][counted])
         result |= {f"{name}_back": back[rank], f"{name}_ahead": ahead[rank]}

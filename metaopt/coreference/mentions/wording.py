@@ -5,10 +5,10 @@ from typing import NamedTuple
 from metaopt.coreference.categories import Modification, text_id
 from metaopt.coreference.syntax.tree import Tree
 
-SET_SIZE = 6
+SET_SIZE = 6  # the words kept of a mention's content, and of its modifiers
+STEM_LENGTH = 5
 
 _CONTENT = ("NOUN", "PROPN", "ADJ", "NUM", "VERB", "X", "SYM")
-_STEM_LENGTH = 5
 
 
 class Wording(NamedTuple):
@@ -68,7 +68,7 @@ def wording(
         text=text_id(" ".join([lower[word] for word in kept])),
         core=text_id(" ".join([lower[word] for word in kept if word <= core_end])),
         lemma=text_id(lemma),
-        stem=text_id(lemma[:_STEM_LENGTH]),
+        stem=text_id(lemma[:STEM_LENGTH]),
         synonyms=text_id(language.synonyms.get(lemma, "")),
         name=text_id(language.aliases.get(full_name, full_name)),
         first_name=text_id(language.aliases.get(parts[0], parts[0])) if parts else 0,
