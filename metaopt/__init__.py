@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from metaopt.report.resolved import to_json as to_json
     from metaopt.report.study.frame import read_results as read_results
     from metaopt.search import BudgetSpent as BudgetSpent
+    from metaopt.search import CombinedModel as CombinedModel
     from metaopt.search import Model as Model
     from metaopt.search import Problem as Problem
     from metaopt.search import Result as Result
@@ -65,7 +66,8 @@ _PUBLIC = {
     "report.resolved": "to_json",
     "report.study.frame": "read_results",
     "search": (
-        "BudgetSpent Model Problem Result Search SearchStrategy Split Trial get_strategy load_model"
+        "BudgetSpent CombinedModel Model Problem Result Search SearchStrategy Split Trial "
+        "get_strategy load_model"
     ),
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",
     "tasks": "Coreference OwnPairs Table Task",

@@ -8,6 +8,7 @@ from typing import Any
 from metaopt.errors import UserError
 from metaopt.metrics import Metric
 from metaopt.search.batch import Batches
+from metaopt.search.combined import CombinedModel
 from metaopt.search.journal import Journal
 from metaopt.search.ledger import BudgetSpent, Ledger
 from metaopt.search.listener import Listener, Listeners
@@ -51,7 +52,7 @@ def conduct(
                 start = next(trial for trial in ledger.trials if trial.on == best.on)
                 start_scores = _assessed(start, splits, ledger)
         tested = (
-            None if test is None else interruptibly(partial(_tested, model, problem.metric, test))
+            None if test is None else interruptibly(partial(tested_on, test, model, problem.metric))
         )
         result = Result(
             best=best,
@@ -94,7 +95,7 @@ def _assessed(trial: Trial, splits: Splits, ledger: Ledger) -> dict[str, float]:
     return {each.scored_on: each.score for each in trials if not each.error}
 
 
-def _tested(model: Model, metric: Metric, test: Any) -> Tested:
+def tested_on(test: Any, model: Model | CombinedModel, metric: Metric) -> Tested:
     applied = model.apply(test)
     score = metric.score(metric.counts(applied.comparison).sum(axis=0))
     return Tested(score, model.scores(applied.comparison), applied.comparison, applied.response)

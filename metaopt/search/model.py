@@ -52,7 +52,7 @@ class Model:
         return self.fitted.describe()
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        model_file.write(path, self.reader, self.fitted, self.values, self.columns)
+        model_file.write(path, self)
 
     def __repr__(self) -> str:
         estimator = self.fitted.estimator
@@ -64,12 +64,3 @@ class Model:
 
     def _score(self, rows: Rows) -> Scores:
         return rows.scored_by(self.fitted, self.columns, unseen=True)
-
-
-def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model:
-    """A saved model.
-
-    One with a foreign classifier, a user's features or a pipeline other than the default runs
-    code of its own choosing, and loads only with `trust`.
-    """
-    return Model(**model_file.read(path, trust))

@@ -6,42 +6,59 @@ import operator
 import os
 import pickle
 import zipfile
+from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from metaopt import __version__
 from metaopt.corpus.storage import write_bytes
 from metaopt.errors import UserError
-from metaopt.learners import Fitted, load_fitted
+from metaopt.learners import load_fitted
 from metaopt.space import Values
-from metaopt.tasks import READERS, Reader
+from metaopt.tasks import READERS
+
+if TYPE_CHECKING:
+    from metaopt.search.model import Model
 
 FORMAT = 1
+_COMBINED = "combined"
 _NAME_ONE = "Name the model.metaopt of a search, or a file written by model.save"
 
 
-def write(
-    path: str | os.PathLike[str],
-    reader: Reader,
-    fitted: Fitted,
-    values: Values,
-    columns: tuple[int, ...],
-) -> None:
-    kind = next((name for name, known in READERS.items() if isinstance(reader, known)), None)
-    if kind is None:
-        raise UserError(f"{path}: only the models of built-in tasks can be saved. Pickle this one.")
-    header = {"format": FORMAT, "metaopt": __version__, "task": kind}
-    header |= {"values": dict(values), "columns": columns}
+def write(path: str | os.PathLike[str], model: "Model") -> None:
+    write_bytes(Path(path).expanduser(), _packed(path, model))
+
+
+def write_combined(path: str | os.PathLike[str], specialists: Mapping[str, "Model"]) -> None:
+    """An archive that holds each specialist's own file."""
+    members = {f"{name}.metaopt": _packed(path, model) for name, model in specialists.items()}
     content = io.BytesIO()
-    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        archive.writestr("model.json", json.dumps(header, indent=2, default=repr))
-        reader.save(archive)
-        fitted.save(archive, "learner/")
+    with zipfile.ZipFile(content, "w") as archive:
+        _write_header(archive, _COMBINED, specialists=list(members))
+        for name, member in members.items():
+            archive.writestr(name, member)
     write_bytes(Path(path).expanduser(), content.getvalue())
 
 
-def read(path: str | os.PathLike[str], trust: bool) -> dict[str, Any]:
-    """The fields of a `Model`."""
+def _packed(path: object, model: "Model") -> bytes:
+    kind = next((name for name, known in READERS.items() if isinstance(model.reader, known)), None)
+    if kind is None:
+        raise UserError(f"{path}: only the models of built-in tasks can be saved. Pickle this one.")
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        _write_header(archive, kind, values=dict(model.values), columns=model.columns)
+        model.reader.save(archive)
+        model.fitted.save(archive, "learner/")
+    return content.getvalue()
+
+
+def _write_header(archive: zipfile.ZipFile, task: str, **further: Any) -> None:
+    header = {"format": FORMAT, "metaopt": __version__, "task": task, **further}
+    archive.writestr("model.json", json.dumps(header, indent=2, default=repr))
+
+
+def read(path: str | os.PathLike[str], trust: bool) -> list[dict[str, Any]]:
+    """The fields of a `Model`, or of each specialist in a combined one."""
     try:
         content = Path(path).expanduser().open("rb")
     except OSError as error:
@@ -50,7 +67,10 @@ def read(path: str | os.PathLike[str], trust: bool) -> dict[str, Any]:
         _require_archive(path, content.peek(2)[:2])
         try:
             with zipfile.ZipFile(content) as archive:
-                return _fields(path, archive, trust)
+                header = _header(path, archive)
+                if header["task"] != _COMBINED:
+                    return [_fields(archive, header, trust)]
+                return [_specialist(path, archive.read(n), trust) for n in header["specialists"]]
         except UserError:
             raise
         except Exception as error:  # damage shows in as many ways as there are parts to read
@@ -70,16 +90,27 @@ def _require_archive(path: object, start: bytes) -> None:
         raise UserError(f"{path}: is {'no metaopt model' if start else 'empty'}. {_NAME_ONE}.")
 
 
-def _fields(path: object, archive: zipfile.ZipFile, trust: bool) -> dict[str, Any]:
-    header = json.loads(archive.read("model.json")) if "model.json" in archive.namelist() else {}
+def _header(path: object, archive: zipfile.ZipFile) -> dict[str, Any]:
+    has_header = "model.json" in archive.namelist()
+    header: dict[str, Any] = json.loads(archive.read("model.json")) if has_header else {}
     if "metaopt" not in header:
         raise UserError(f"{path}: is a zip archive, but no metaopt model. {_NAME_ONE}.")
-    if header["format"] != FORMAT or header["task"] not in READERS:
+    if header["format"] != FORMAT or header["task"] not in (*READERS, _COMBINED):
         raise UserError(
             f"{path}: holds a {header.get('task')} model in format {header['format']}, from "
             f"metaopt {header['metaopt']}. This is metaopt {__version__}, which reads format "
             f"{FORMAT} for: {', '.join(READERS)}. Upgrade metaopt."
         )
+    return header
+
+
+def _specialist(path: object, content: bytes, trust: bool) -> dict[str, Any]:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        archive.filename = str(path)  # by which its readers call it
+        return _fields(archive, _header(path, archive), trust)
+
+
+def _fields(archive: zipfile.ZipFile, header: dict[str, Any], trust: bool) -> dict[str, Any]:
     reader = READERS[header["task"]].load(archive, trust)
     fitted, columns = load_fitted(archive, "learner/", trust), tuple(header["columns"])
     # Kernels index by these, unchecked.

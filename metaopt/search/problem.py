@@ -40,6 +40,7 @@ class Problem:
             raise UserError(f"folds must be a whole number of at least 2, not {folds!r}.")
         self.task, self.folds = task, folds
         self.learner, self.metric = get_learner(learner), get_metric(metric or task.usual_metric)
+        task.check_metric(self.metric)
         self.space = (task.space | self.learner.space | (space or {})).with_defaults(start or {})
         for name in {**(space or {}), **(start or {})}:
             self._check(name, self.space[name])

@@ -20,6 +20,7 @@ __all__ = [
     "OwnPairs",
     "Prepared",
     "Reader",
+    "Resolver",
     "Rows",
     "Table",
     "Task",

@@ -1,5 +1,6 @@
 """Coreference resolution as the classification of mention pairs."""
 
+import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -21,11 +22,11 @@ from metaopt.coreference import (
 from metaopt.coreference.mention_model import LearnedFeature
 from metaopt.corpus import Document
 from metaopt.digests import digest
-from metaopt.errors import UserError, notify, unknown_name
+from metaopt.errors import UserError, unknown_name
 from metaopt.learners import Column
-from metaopt.metrics import Matching
+from metaopt.metrics import Matching, Metric
 from metaopt.space import Choice, Dimension, Real, Space, Values
-from metaopt.tasks import decoding, sampling
+from metaopt.tasks import decoding, keys, np_types, sampling
 from metaopt.tasks.intake import as_documents, has_syntax
 from metaopt.tasks.memory import Need, require_room
 from metaopt.tasks.mention_rows import RANKING_CUES, MentionRows
@@ -34,8 +35,6 @@ from metaopt.tasks.resolver import Resolver
 from metaopt.tasks.settings import Settings
 from metaopt.tasks.table_cache import cached_table, content_digest
 from metaopt.tasks.task import Prepared, Task, Units
-
-_STRAY_SINGLETONS = 0.05  # up to this share of its chains, a corpus does not mean to mark them
 
 
 class Coreference(Task):
@@ -67,11 +66,11 @@ class Coreference(Task):
         unwanted = _left_out(features)
         training = as_documents(train)
         held_out = [] if dev is None else as_documents(dev)
-        _check_key(training, "training")
-        _warn_of_repeats(training, [], "training")
+        keys.require_chains(training, "training")
+        keys.warn_of_repeats(training, [], "training")
         if held_out:
-            _check_key(held_out, "dev")
-            _warn_of_repeats(held_out, training, "dev")
+            keys.require_chains(held_out, "dev")
+            keys.warn_of_repeats(held_out, training, "dev")
 
         self.documents = training + held_out
         self.training = tuple(range(len(training)))
@@ -82,9 +81,8 @@ class Coreference(Task):
         parsed = annotation.annotate(self.documents, annotate) if annotate else self.documents
         whole = cached_table(parsed, mentions, language, window, extra_features)
         self.table = _without(whole, unwanted)
-        training_labels = self.table.labels[: self.table.row_starts[len(training)]]
-        self.positive_share = int(training_labels.sum()) / max(len(training_labels), 1)
-        marks_singletons = _marks_singletons(training)
+        self.positive_share = _positive_share(self.table, len(training))
+        marks_singletons = keys.marks_singletons(training)
         self.settings = Settings(
             mentions=mentions,
             language=self.table.language,
@@ -101,10 +99,18 @@ class Coreference(Task):
         self.space = self._space(marks_singletons)
 
     def __repr__(self) -> str:
+        of_type = f" of {self.settings.np_type}" if self.settings.np_type else ""
         return (
             f"<Coreference: {len(self.training)} training and {len(self.dev)} dev documents, "
-            f"{self.settings.mentions} mentions, {len(self.table.labels):,} pairs>"
+            f"{self.settings.mentions} mentions, {len(self.table.labels):,} pairs{of_type}>"
         )
+
+    def specialists(self) -> dict[str, "Coreference"]:
+        """A task each for "pronouns", "proper-nouns" and "common-nouns", by the anaphor's type.
+
+        They are judged by `pairwise`. `CombinedModel` makes one resolver of their models.
+        """
+        return {np_type: self._specialist(np_type) for np_type in np_types.NP_TYPES}
 
     def prepare(self, train: Units, seed: int) -> Prepared:
         mention_model = MentionModel.fit(self.table, train, seed)
@@ -126,12 +132,17 @@ class Coreference(Task):
             "window": str(settings.window),
             "annotate": str(settings.pipeline),
             "matching": str(settings.matching),
+            **({"np_type": settings.np_type} if settings.np_type else {}),
         }
+
+    def check_metric(self, metric: Metric) -> None:
+        if self.settings.np_type:
+            np_types.require_pairwise(metric)
 
     def check_unseen(self, test: Any) -> None:
         documents = as_documents(test)
-        _check_key(documents, "test")
-        _warn_of_repeats(documents, self.documents, "test")
+        keys.require_chains(documents, "test")
+        keys.warn_of_repeats(documents, self.documents, "test")
 
     def own_pairs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The training pairs and clusters, for `OwnPairs` with groups="document" and ordered=True.
@@ -139,6 +150,18 @@ class Coreference(Task):
         The learned features stay behind: they read labels, so they exist only inside a fit.
         """
         return as_own_pairs(self.table, self.documents[: len(self.training)])
+
+    def _specialist(self, np_type: str) -> "Coreference":
+        task = copy.copy(self)
+        task.table = np_types.rows_of(np_type, self.table)
+        task.positive_share = _positive_share(task.table, len(self.training))
+        if not task.positive_share:
+            raise UserError(
+                f"no training pair links an anaphor of the type {np_type}, so its specialist has "
+                "nothing to learn. Add documents, or keep the NP types together."
+            )
+        task.settings, task.usual_metric = replace(self.settings, np_type=np_type), "pairwise"
+        return task
 
     def _space(self, marks_singletons: bool) -> Space:
         dimensions: dict[str, Dimension] = {}
@@ -163,8 +186,8 @@ class _Prepared(Prepared):
         self.nbytes = self.mention_scores.keep.nbytes + self.mention_scores.codes.nbytes
 
     def rows(self, units: Units, values: Values) -> MentionRows:
-        task = self.task
-        return self.reader.rows(task.table, task.documents, units, self.mention_scores, values)
+        task, scores = self.task, self.mention_scores
+        return MentionRows(task.table, task.documents, units, scores, task.settings, values)
 
 
 def _left_out(features: Sequence[str] | None) -> set[str]:
@@ -190,37 +213,12 @@ def _without(table: PairTable, unwanted: set[str]) -> PairTable:
     return replace(table, codes=table.codes.take(kept, axis=1), features=features)
 
 
+def _positive_share(table: PairTable, documents: int) -> float:
+    labels = table.labels[: table.row_starts[documents]]
+    return int(labels.sum()) / max(len(labels), 1)
+
+
 def _need(documents: list[Document], mentions: str, extra: int, window: int | None) -> Need:
     pairs = count_pairs(documents, mentions, window)
     columns = len(BUILT_IN_FEATURES) + len(LEARNED_FEATURES) + extra
     return Need.of(pairs, table_bytes(pairs) + pairs * extra, columns)
-
-
-def _marks_singletons(documents: list[Document]) -> bool:
-    sizes = [len(chain) for document in documents for chain in document.chains]
-    return sizes.count(1) > _STRAY_SINGLETONS * len(sizes)
-
-
-def _check_key(documents: list[Document], role: str) -> None:
-    if not any(len(chain) > 1 for document in documents for chain in document.chains):
-        raise UserError(
-            f"{documents[0].place()}: no {role} document marks any coreference, so every score "
-            "would be 0. Use files with Entity= attributes or a coreference column."
-        )
-
-
-def _warn_of_repeats(documents: list[Document], earlier: list[Document], role: str) -> None:
-    """A text that a model has seen flatters its score, whatever the document is called."""
-    seen = {document.words: document for document in earlier}
-    repeats = []
-    for document in documents:
-        if document.words in seen:
-            repeats.append((document, seen[document.words]))
-        seen.setdefault(document.words, document)
-    if repeats:
-        document, first = repeats[0]
-        notify(
-            f"{len(repeats)} of {len(documents)} {role} documents repeat a text that the search "
-            f"also uses, so scores on them will flatter the model. The first is {document.name} "
-            f"({document.place()}), the same as {first.name} ({first.place()}). Remove one."
-        )

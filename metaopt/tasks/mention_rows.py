@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.coreference import MentionScores, PairTable
-from metaopt.coreference.mention_model import LearnedFeature
 from metaopt.corpus import Document
 from metaopt.jit import kernel
-from metaopt.metrics import Comparison, Decisions, Matching, PreparedKey
+from metaopt.metrics import Comparison, Decisions, PreparedKey
 from metaopt.space import Values
 from metaopt.tasks import decoding
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.pair_rows import PairRows
+from metaopt.tasks.settings import Settings
 from metaopt.tasks.task import Mask, Scores, Units
 
 Bytes = NDArray[np.uint8]
@@ -30,18 +30,14 @@ class MentionRows(PairRows):
         table: PairTable,
         documents: Sequence[Document],
         units: Units,
-        *,
         mention_scores: MentionScores,
-        learned: Sequence[LearnedFeature],
-        threshold: float,
-        matching: Matching,
-        responds_with_singletons: bool,
+        settings: Settings,
+        values: Values,
     ) -> None:
         self._table, self._documents, self._units = table, documents, units
-        self._learned, self._matching = learned, matching
-        self._responds_with_singletons = responds_with_singletons
+        self._settings = settings
 
-        kept = mention_scores.keep >= threshold
+        kept = kept_mentions(table, mention_scores, values)
         mentions = np.flatnonzero(np.isin(table.mention_documents, units))
         self.n_items, self._kept = len(mentions), kept[mentions]
         self._mention_codes = mention_scores.codes[mentions]
@@ -63,7 +59,7 @@ class MentionRows(PairRows):
         rows = slice(None) if only is None else only
         width = self._table.codes.shape[1]
         plain = np.array([column for column in columns if column < width], np.intp)
-        learned = [self._learned[column - width] for column in columns if column >= width]
+        learned = [self._settings.learned[column - width] for column in columns if column >= width]
         return _gather(
             self._table.codes,
             self.ids[rows],
@@ -93,7 +89,7 @@ class MentionRows(PairRows):
     def chains(self, scores: Scores, values: Values) -> Items:
         _, cluster = self.decode(scores, values)
         present = self._kept
-        if not self._responds_with_singletons:
+        if not self._settings.responds_with_singletons:
             present = np.bincount(cluster, minlength=self.n_items)[cluster] > 1
         return np.where(present, cluster, np.int32(-1))
 
@@ -116,7 +112,12 @@ class MentionRows(PairRows):
     def _key(self) -> PreparedKey:
         documents = [self._documents[unit] for unit in self._units]
         candidates = [self._table.mentions[unit] for unit in self._units]
-        return PreparedKey(documents, candidates, self._matching)
+        return PreparedKey(documents, candidates, self._settings.matching)
+
+
+def kept_mentions(table: PairTable, mention_scores: MentionScores, values: Values) -> Mask:
+    threshold = values.number("mentions.threshold") if table.predicted else 0.0
+    return np.asarray(mention_scores.keep >= threshold)
 
 
 def _filtered_rows(table: PairTable, document: int, kept: Mask) -> tuple[Items, int]:

@@ -37,7 +37,17 @@ class Settings:
     learned: tuple[LearnedFeature, ...]
     matching: Matching
     responds_with_singletons: bool
+    np_type: str | None = None  # a specialist's: it links only the anaphors of this type
     versions: Mapping[str, object] | None = None  # a loaded model's, which saving again must keep
+
+    def differences(self, other: "Settings") -> list[str]:
+        """Those that would keep two specialists from sharing a document's table and its scores."""
+        ours, theirs = (
+            vars(each) | {"features": [feature.name for feature in each.features]}
+            for each in (self, other)
+        )
+        own = ("learned", "np_type", "versions")
+        return [name for name in ours if name not in own and ours[name] != theirs[name]]
 
     def save(self, archive: zipfile.ZipFile) -> None:
         """Built-in features are stored by name. A user's own are code, and so are pickled."""

@@ -22,10 +22,10 @@ class _Block(NamedTuple):
     codes: NDArray[np.uint8]
 
 
-def batches(table: PairTable, kept: Mask, window: int | None) -> Iterator[PairTable]:
-    """The rows between kept mentions, for an unpaired table of one document."""
+def batches(table: PairTable, asked: Mask, kept: Mask, window: int | None) -> Iterator[PairTable]:
+    """The rows from asked anaphors to kept antecedents, for an unpaired table of one document."""
     waiting: list[_Block] = []
-    for block in _blocks(table, kept, window):
+    for block in _blocks(table, asked, kept, window):
         waiting.append(block)
         if sum(len(each.anaphor) for each in waiting) >= _BATCH_ROWS:
             yield _joined(table, waiting)
@@ -48,15 +48,14 @@ def with_pairs(
     )
 
 
-def _blocks(table: PairTable, kept: Mask, window: int | None) -> Iterator[_Block]:
+def _blocks(table: PairTable, asked: Mask, kept: Mask, window: int | None) -> Iterator[_Block]:
     """Rejected antecedents are dropped last: as in training, features rank one among all."""
     (described,) = table.unpaired
     pairing = Pairing(described.columns, window)
     with progress_bar("Linking mentions", pairing.size, unit="pair", unit_scale=True) as bar:
         for later, earlier in pairing.blocks():
             bar.update(len(later))
-            asked = kept[later]
-            later, earlier = later[asked], earlier[asked]
+            later, earlier = later[asked[later]], earlier[asked[later]]
             if (wanted := kept[earlier]).any():
                 pairs = Pairs(described, later, earlier)
                 codes = np.array([feature.codes(pairs) for feature in table.features]).T

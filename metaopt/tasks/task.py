@@ -127,5 +127,8 @@ class Task(ABC):
         """Figures that a reader of scores on these folds should know."""
         return {}
 
+    def check_metric(self, metric: Metric) -> None:  # noqa: B027
+        """Refuse one whose scores would mislead."""
+
     def check_folds(self, folds: Sequence[Units]) -> None:  # noqa: B027
         """Warn where scores on these folds would mislead."""

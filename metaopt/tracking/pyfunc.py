@@ -14,7 +14,7 @@ from metaopt import __version__
 from metaopt.corpus.storage import write_text
 from metaopt.errors import UserError
 from metaopt.report.resolved import to_json
-from metaopt.search import Model, load_model
+from metaopt.search import CombinedModel, Model, load_model
 from metaopt.tasks.resolver import Resolver
 
 _FILE = "model.metaopt"
@@ -36,7 +36,7 @@ def write_model(model: Model, folder: Path) -> None:
 
 @dataclass(frozen=True)
 class _Predictor:
-    model: Model
+    model: Model | CombinedModel
     annotate: str | None
 
     def predict(self, data: Any) -> Any:
@@ -46,7 +46,7 @@ class _Predictor:
         responses = self.model.resolve(_unwrapped(data), annotate=self.annotate)
         return to_json(responses)["documents"]
 
-    def get_raw_model(self) -> Model:
+    def get_raw_model(self) -> Model | CombinedModel:
         return self.model
 
 
