@@ -19,6 +19,7 @@ from metaopt.experiment.spaces import learner_of
 from metaopt.learners import Learner
 from metaopt.metrics import Metric, get_metric
 from metaopt.search import SearchStrategy, get_strategy
+from metaopt.tasks.np_types import require_pairwise
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
         sys.path.append(folder)
     with located(path, "metric"):
         metric = get_metric(file.metric.weights or file.metric.name, file.metric.beta)
+        if file.data.np_types != "together":
+            require_pairwise(metric)
     learners, strategies = {}, {}
     for number, learner in enumerate(file.learners):
         with located(path, f"learners.{number}"):
@@ -67,6 +70,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
     _require_distinct(path, "learners", [entry.title for entry in file.learners])
     _require_distinct(path, "strategies", [entry.title for entry in file.strategies])
     _require_distinct(path, "seeds", file.seeds)
+    if file.data.datasets:
+        _require_distinct(path, "data.datasets", file.data.datasets)
     return Experiment(path, file, metric, learners, strategies)
 
 
@@ -109,5 +114,7 @@ def _first_mistake(error: ValidationError, table: Any) -> str:
 def _require_distinct(path: Path, key: str, titles: Sequence[object]) -> None:
     title, count = Counter(titles).most_common(1)[0]
     if count > 1:
-        mend = "Remove one." if key == "seeds" else 'Give each its own label = "...".'
+        mend = "Remove one."
+        if key in ("learners", "strategies"):
+            mend = 'Give each its own label = "...".'
         raise UserError(f"{path}, at {key}: {title!r} is listed {count} times. {mend}")

@@ -1,5 +1,6 @@
 """`--set KEY=VALUE`: changes to an experiment file from the command line."""
 
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -47,7 +48,8 @@ def _from_here(paths: Any, text: str) -> Any:
     if isinstance(paths, list):
         return [_from_here(path, str(path)) for path in paths]
     path = paths if isinstance(paths, str) else text
-    return str(Path(path).expanduser().absolute()) if path and matches(path, Path.cwd()) else path
+    is_here = path and matches(re.sub(r"\{(fold|dataset)\}", "*", path), Path.cwd())
+    return str(Path(path).expanduser().absolute()) if is_here else path
 
 
 def _position(entries: list[Any], step: str, assignment: str) -> int:

@@ -1,22 +1,24 @@
 """Every learner with every strategy and seed."""
 
-import re
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from itertools import product
 from pathlib import Path
 from typing import Any
 
 from metaopt.cluster import connected, queued
-from metaopt.digests import digest
 from metaopt.experiment.data import Round, rounds
 from metaopt.experiment.loading import Experiment, located
+from metaopt.experiment.names import Names, as_file_name
 from metaopt.experiment.outputs import Results
+from metaopt.experiment.rehearsal import rehearse
 from metaopt.experiment.spaces import dimensions
-from metaopt.learners import Learner
 from metaopt.optimization import optimize
-from metaopt.search import Problem
+from metaopt.search import Problem, Result
 from metaopt.search.journal import exclusive
+from metaopt.tasks import Task
 
 
 def run_experiment(
@@ -28,32 +30,58 @@ def run_experiment(
 ) -> dict[str, Any]:
     """Run or resume the searches, and return the content of `results.json`."""
     file = experiment.file
-    out = (out or Path("results", _as_file_name(file.name))).absolute()
+    out = (out or Path("results", as_file_name(file.name))).absolute()
     with exclusive(out), _client(experiment, scheduler, out) as client:
         results = Results(experiment, out)
         for data in rounds(experiment):
-            problems = [_problem(experiment, data, each) for each in experiment.learners.values()]
-            pairs = [(p, t) for p in problems for t in experiment.strategies_for(p.learner.name)]
-            for seed, (problem, title) in product(file.seeds, pairs):
-                parts = [problem.learner.name, title, f"seed {seed}"]
-                parts += [] if data.fold is None else [f"fold {data.fold}"]
-                folder = out / "_".join(_as_file_name(part) for part in parts)
+            specialists: dict[Names, list[Result]] = defaultdict(list)
+            for names, problem in _searches(experiment, data):
                 result = optimize(
                     problem,
-                    experiment.strategies[title],
-                    seed=seed,
+                    experiment.strategies[names.strategy],
+                    seed=names.seed,
                     racing=file.validation.racing,
                     jobs=jobs,
                     client=client,
                     test=data.test,
                     assess=True,
-                    out=folder,
-                    name=" ".join(parts),
+                    out=out / names.folder,
+                    name=names.title,
                     tracking=file.name,
                     **file.budget.model_dump(),
                 )
-                results.add(result, folder, problem, title, seed, data.fold)
+                results.add(names, result, problem)
+                if names.dataset in data.specialists:
+                    specialists[replace(names, dataset=data.named("combined"))].append(result)
+            for names, winners in specialists.items():
+                results.combine(names, winners, data.test)
         return results.finish()
+
+
+def _searches(experiment: Experiment, data: Round) -> list[tuple[Names, Problem]]:
+    """All are checked before the first starts."""
+    searches, seeds = [], experiment.file.seeds
+    for dataset, task in data.tasks.items():
+        pairs = _pairs(experiment, task)
+        for seed, (problem, strategy) in product(seeds, pairs):
+            names = Names(dataset, problem.learner.name, strategy, seed, data.fold)
+            searches.append((names, problem))
+    return searches
+
+
+def _pairs(experiment: Experiment, task: Task) -> list[tuple[Problem, str]]:
+    """Each learner's problem with the title of each of its strategies."""
+    file, pairs = experiment.file, []
+    for learner in experiment.learners.values():
+        with located(experiment.path, "space or start"):
+            space = dimensions(file.space, task.space | learner.space)
+            folds, metric = file.validation.folds, experiment.metric
+            problem = Problem(task, learner, metric, folds=folds, space=space, start=file.start)
+        for title in experiment.strategies_for(learner.name):
+            with located(experiment.path, f"strategies.{title}, for {learner.name}"):
+                rehearse(experiment.strategies[title], problem, file.seeds[0])
+            pairs.append((problem, title))
+    return pairs
 
 
 @contextmanager
@@ -67,24 +95,3 @@ def _client(experiment: Experiment, scheduler: str | None, out: Path) -> Iterato
             with located(experiment.path, "cluster"):
                 client = stack.enter_context(queued(logs=out / "workers", **cluster.model_dump()))
         yield client
-
-
-def _problem(experiment: Experiment, data: Round, learner: Learner) -> Problem:
-    file = experiment.file
-    with located(experiment.path, "space or start"):
-        return Problem(
-            data.task,
-            learner,
-            experiment.metric,
-            folds=file.validation.folds,
-            space=dimensions(file.space, data.task.space | learner.space),
-            start=file.start,
-        )
-
-
-def _as_file_name(title: str) -> str:
-    """Readable and safe on any system; two titles never share one."""
-    plain = re.sub(r"^(seed|fold) (\d+)$", r"\1\2", title)
-    if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", plain):
-        return plain
-    return f"{re.sub(r'[^A-Za-z0-9]+', '-', title)[:40].strip('-')}-{digest(title)[:6]}".lstrip("-")

@@ -75,7 +75,7 @@ SpaceTable = dict[str, Annotated[Values, BeforeValidator(_spelled_out)]]
 
 
 _OF_SHEETS = {"groups", "ignore", "nominal", "decimal"}
-_OF_ALL = {"task", "train", "dev", "test", "features"}
+_OF_ALL = {"task", "train", "dev", "test", "datasets", "features"}
 _OF_TASKS = {  # all further keys are those of coreference
     "table": _OF_SHEETS | {"label", "positive"},
     "pairs": _OF_SHEETS
@@ -88,12 +88,16 @@ class Data(Section):
     train: Paths
     dev: Paths | None = None
     test: Paths | None = None
+    datasets: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)] | None = (
+        None
+    )
     corpora: str | None = None
     skip_broken: bool = False
     mentions: Literal["gold", "predicted"] = "gold"
     window: Count | Literal["all"] = 1000
     language: str | None = None
     annotate: str | None = None
+    np_types: Literal["together", "separate", "both"] = "together"
     extra_features: list[str] = []
     groups: str | None = None
     features: Names | None = None

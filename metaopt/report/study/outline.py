@@ -8,6 +8,7 @@ from metaopt.report.study.blocks import Block, Gap
 from metaopt.report.study.model import Dataset, Study
 from metaopt.report.study.sections import curves, features, scores, skew, winners
 from metaopt.report.study.sections.answer import answer
+from metaopt.report.study.sections.combined import combined
 from metaopt.report.study.sections.sources import sources
 from metaopt.report.study.sections.spread import spread
 
@@ -30,6 +31,7 @@ def outline(study: Study) -> Iterator[Section]:
         "The answer": each(answer),
         "Scores": each(scores.scores),
         "Significance": each(scores.tests),
+        "The combined resolver": lambda: {None: list(combined(study))},
         "Spread within a learner": lambda: {None: list(spread(study.datasets))},
         "Sources of variance": each(sources),
         "Best so far": each(curves.best_so_far),
@@ -46,7 +48,7 @@ def outline(study: Study) -> Iterator[Section]:
         blocks = [block for own in parts.values() for block in own]
         if all(isinstance(block, Gap) for block in blocks) and len(set(blocks)) == 1:
             gaps.append(blocks[0])
-        else:
+        elif blocks:
             yield Section(title, parts)
     if gaps:
         yield Section("What this experiment cannot say", {None: gaps})
