@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 
 # No colours but a grey that suits light and dark themes alike.
-_CELL = "text-align:left;vertical-align:top;padding:.2em 1.2em .2em 0;overflow-wrap:anywhere"
+_CELL = "text-align:left;vertical-align:top;padding:.2em 1.2em .2em 0"
 _ROW = "background:none;border-bottom:1px solid #8883"
 _MOST_LINES = 200
 
@@ -12,7 +12,7 @@ _MOST_LINES = 200
 def card(title: str, *parts: str) -> str:
     """Of the parts that the other functions make. The classes keep $…$ from becoming a formula."""
     return (
-        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em">'
+        '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em;overflow-x:auto">'
         f"<b>{escape(title)}</b>{''.join(parts)}</div>"
     )
 

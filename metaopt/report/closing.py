@@ -4,15 +4,19 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
+from metaopt.report.overfitting import overfitting_warning
 from metaopt.search.trial import KINDS
 from metaopt.tabular import percent, text_table
 
 
 def closing_table(results: Mapping[str, Any]) -> str:
     """From the content of `results.json`."""
-    entries = results["pooled"] or results["results"]
+    parts = (results, results["combined"]) if "combined" in results else (results,)
+    entries = [entry for part in parts for entry in part["pooled"] or part["results"]]
+    datasets = ["dataset"] if any(entry.get("dataset") for entry in entries) else []
     kinds = [kind for kind in (*KINDS, "test") if any(kind in entry["scores"] for entry in entries)]
     headings = [
+        *("Data set" for _ in datasets),
         "Learner",
         "Strategy",
         "Seed",
@@ -22,6 +26,7 @@ def closing_table(results: Mapping[str, Any]) -> str:
     ]
     rows = [
         [
+            *(entry[key] for key in datasets),
             entry["learner"],
             entry["strategy"],
             str(entry["seed"]),
@@ -36,10 +41,10 @@ def closing_table(results: Mapping[str, Any]) -> str:
     lines = [
         f"{results['name']}: {results['metric']}{beta} in percent{_judged(results)}",
         "",
-        text_table(headings, rows, left=2),
+        text_table(headings, rows, left=2 + len(datasets)),
         "",
     ]
-    if any("*" in cell for row in rows for cell in row[5:]):
+    if any("*" in cell for row in rows for cell in row[-len(kinds) :]):
         lines.append("* Optimistic: the winner was chosen on the data behind this score.")
     if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
         lines.append(
@@ -48,28 +53,9 @@ def closing_table(results: Mapping[str, Any]) -> str:
         )
     if results["pooled"]:
         lines.append("Test is pooled over the outer folds; the other scores are their means.")
-    lines += filter(None, map(overfitting_warning, results["results"]))
+    warnings = filter(None, map(overfitting_warning, results["results"]))
+    lines += [textwrap.fill(each, width=100, break_on_hyphens=False) for each in warnings]
     return "\n".join(lines)
-
-
-def overfitting_warning(entry: Mapping[str, Any]) -> str | None:
-    """Where a search raised the training score, and not the score on folds or dev."""
-    before, after = entry.get("start_scores", {}), entry["scores"]
-    kinds = before.keys() & after.keys()
-    held_out = next((kind for kind in ("dev", "folds") if kind in kinds), None)
-    if held_out is None or "train" not in kinds:
-        return None
-    if after["train"] <= before["train"] or after[held_out] > before[held_out]:
-        return None
-    fold = "" if entry["fold"] is None else f", fold {entry['fold']}"
-    train, unseen = (f"{percent(before[k])} to {percent(after[k])}" for k in ("train", held_out))
-    return textwrap.fill(
-        f"Warning: {entry['strategy']} overfits {entry['learner']} (seed {entry['seed']}{fold}). "
-        f"The training score rose from {train}, but the score on {held_out} went from {unseen}. "
-        'Use the strategy mmst-links, or give mmst the setting ranking = "held-out".',
-        width=100,
-        break_on_hyphens=False,
-    )
 
 
 def _judged(results: Mapping[str, Any]) -> str:

@@ -1,11 +1,15 @@
 """The look of every figure, and its way to a file.
 
-Matplotlib loads when this module does, so import it only when there is something to draw. No
-global setting is touched and pyplot is not used: a user's own figures stay as they are.
+Matplotlib loads when this module does, so import it only when there is something to draw. Pyplot
+is not used, so a user's own figures stay as they are.
 """
 
 import io
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -13,30 +17,50 @@ from matplotlib.figure import Figure
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 INK, GREY = "#222222", "#888888"
 
-_WIDTH, _HEIGHT, _DOTS_PER_INCH = 8.0, 4.0, 110
+_WIDTH, _HEIGHT, _DOTS_PER_INCH = 7.5, 3.6, 130
+_DRAWING = threading.RLock()  # matplotlib has one set of settings for the process
+_SETTINGS = {
+    "text.parse_math": False,  # a name with dollar signs is no formula
+    "svg.fonttype": "none",
+    "svg.hashsalt": "metaopt",
+    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "font.size": 8.5,
+    "text.color": INK,
+    "axes.titlesize": 9,
+    "axes.titlelocation": "left",
+    "axes.edgecolor": GREY,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#E6E6E6",
+    "xtick.color": "#555555",
+    "ytick.color": "#555555",
+}
+
+
+@contextmanager
+def figure_style() -> Iterator[None]:
+    """The same look whatever the user's matplotlibrc, which is back in force afterwards."""
+    with _DRAWING, style.context(_SETTINGS, after_reset=True):
+        yield
 
 
 def new_figure(title: str, panels: int = 1) -> tuple[Figure, list[Axes]]:
     """A figure with its panels side by side. Margins are fixed: fitting them draws it twice."""
     figure = Figure(figsize=(_WIDTH, _HEIGHT), dpi=_DOTS_PER_INCH)
     figure.subplots_adjust(left=0.1, right=0.97, bottom=0.13, top=0.82, wspace=0.3)
-    figure.suptitle(title, x=0.1, y=0.97, ha="left", color=INK, parse_math=False)
+    figure.suptitle(title, x=0.1, y=0.97, ha="left")
     row = [figure.add_subplot(1, panels, number + 1) for number in range(panels)]
     for axes in row:
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.grid(axis="y", color="#E6E6E6")
-        axes.set_axisbelow(True)
+        axes.grid(axis="y")
     return figure, row
 
 
 def add_legend(figure: Figure, axes: Axes) -> None:
     """What is labelled in one panel, in a line under the title, where it hides no data."""
     handles, labels = axes.get_legend_handles_labels()
-    legend = figure.legend(
-        handles, labels, loc=(0.09, 0.84), ncols=len(labels), frameon=False, fontsize="small"
-    )
-    for text in legend.get_texts():
-        text.set_parse_math(False)
+    figure.legend(handles, labels, loc=(0.09, 0.84), ncols=len(labels), frameon=False)
 
 
 def as_png(figure: Figure) -> bytes:

@@ -13,23 +13,22 @@ def reweighting_files(result: Result) -> Files:
     if result.weights is None:
         return {}
     from metaopt.report import reweighting_figures as draw
-    from metaopt.report.plotting import as_png
+    from metaopt.report.plotting import as_png, figure_style
 
     before, after = result.weights
     shares: Row = {"before": before.positive_share, "after": after.positive_share}
-    files = {
-        "tables/weights.csv": csv_file(_weight_rows(after)),
-        "tables/positive_share.csv": csv_file([shares]),
-        "figures/weights.png": as_png(draw.weights(before, after)),
-    }
+    tables = {"weights": _weight_rows(after), "positive_share": [shares]}
     metric = result.model.metric.name if result.model.metric else "Score"
-    if states := search_tree(result):
-        files["tables/search_tree.csv"] = csv_file([asdict(state) for state in states])
-        files["figures/search_tree.png"] = as_png(draw.tree(states, metric))
-    if curves := result.tables.get("mmst_tuning"):
-        baselines = result.tables.get("mmst_baselines", ())
-        files["figures/tuning.png"] = as_png(draw.tuning(curves, baselines, metric))
-    return files
+    with figure_style():
+        figures = {"weights": as_png(draw.weights(before, after))}
+        if states := search_tree(result):
+            tables["search_tree"] = [asdict(state) for state in states]
+            figures["search_tree"] = as_png(draw.tree(states, metric))
+        if curves := result.tables.get("mmst_tuning"):
+            baselines = result.tables.get("mmst_baselines", ())
+            figures["tuning"] = as_png(draw.tuning(curves, baselines, metric))
+    files = {f"tables/{name}.csv": csv_file(rows) for name, rows in tables.items()}
+    return files | {f"figures/{name}.png": image for name, image in figures.items()}
 
 
 def _weight_rows(weights: Weights) -> list[Row]:

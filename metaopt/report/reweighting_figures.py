@@ -19,13 +19,17 @@ Rows = Sequence[Mapping[str, Any]]
 
 _PLACES = {"train": "the training data", "holdout": "held-out data"}
 _TUNED = {"beam_size": ("Beam size M", "δ", "delta"), "delta": ("Step δ", "M", "beam_size")}
-_MOST_BARS = 12
+_FEWEST_BARS, _MOST_BARS = 4, 12
 _MOST_LABELS = 14
 
 
 def tree(states: Sequence[State], metric: str) -> Figure:
     """Each state at its depth and score, joined to its parent."""
-    figure, (axes,) = new_figure(f"Search tree: {len(states)} states")
+    path = [next(state for state in states if state.is_best)]
+    while (parent := path[-1].parent) is not None:
+        path.append(states[parent])
+    verdict = "" if len(path) > 1 else ", and the start wins"
+    figure, (axes,) = new_figure(f"Search tree: {len(states)} states{verdict}")
     points = np.array([(state.depth, 100 * state.score) for state in states])
     steps = dict.fromkeys(state.step for state in states if state.step)
     for step, colour in zip(steps, cycle(COLOURS)):
@@ -36,15 +40,12 @@ def tree(states: Sequence[State], metric: str) -> Figure:
         own = points[[state.number for state in born]]
         axes.plot(*own.T, "o", color=colour, markersize=4, label=f"More weight on {words}")
 
-    path = [next(state for state in states if state.is_best)]
-    while (parent := path[-1].parent) is not None:
-        path.append(states[parent])
     way = points[[state.number for state in path]]
     axes.plot(*way.T, "o-", color=INK, markersize=8, fillstyle="none", label="Path to the best")
     for depth, score in way if points[:, 0].max() < _MOST_LABELS else way[[0, -1]]:
-        _label(axes, f"{score:.1f}", depth, score)
+        _label(axes, f"{score:.2f}", depth, score)
 
-    axes.margins(y=0.1)
+    axes.margins(y=0.12)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("Steps from the start")
     _score_axis(axes, metric, states[0].scored_on)
@@ -62,11 +63,11 @@ def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
         axes.plot(*points.T, "o-", color=COLOURS[0], markersize=4, label="MMST")
         best = max(rows, key=lambda row: row["score"])
         ring = best[setting], 100 * best["score"]
-        axes.plot(*ring, "o", color=INK, markersize=10, fillstyle="none", label="Best")
+        axes.plot(*ring, "o", color=INK, markersize=10, fillstyle="none", label="Chosen")
         for row, colour, dashes in zip(baselines, COLOURS[1:], ("--", ":"), strict=False):
             axes.axhline(100 * row["score"], color=colour, linestyle=dashes, label=row["baseline"])
         name, symbol, fixed = _TUNED[setting]
-        axes.set_xlabel(f"{name}, at {symbol} = {best[fixed]:g}")
+        axes.set_xlabel(f"{name}, at {symbol} = {best[fixed]:g} (chosen: {best[setting]:g})")
         axes.margins(y=0.1)
         if setting == "beam_size":
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
@@ -79,8 +80,9 @@ def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
 
 def weights(before: Weights, after: Weights) -> Figure:
     """The rows of each class by their final weight, and what that does to the skew."""
-    figure, (counts, shares) = new_figure("Final instance weights", 2)
-    counts.set_position((0.13, 0.13, 0.55, 0.69))
+    verdict = ": the winner keeps those of the start" if before == after else ""
+    figure, (counts, shares) = new_figure(f"Final instance weights{verdict}", 2)
+    counts.set_position((0.15, 0.13, 0.53, 0.69))
     shares.set_position((0.79, 0.13, 0.18, 0.69))
 
     edges = np.array(sorted({*after.positive, *after.negative}))
@@ -95,23 +97,25 @@ def weights(before: Weights, after: Weights) -> Figure:
         places = np.arange(len(edges)) + shift
         bars = counts.bar(places, rows, 0.4, color=colour, label=label, log=True)
         if len(edges) <= _MOST_BARS // 2:
-            counts.bar_label(bars, [f"{n:,.0f}" if n else "" for n in rows], fontsize="x-small")
-    counts.set_xticks(range(len(edges)), names, fontsize="small")
+            counts.bar_label(bars, [f"{n:,.0f}" if n else "" for n in rows], fontsize="small")
+    counts.set_xticks(range(len(edges)), names)
     counts.yaxis.set_minor_locator(NullLocator())
     counts.yaxis.set_major_formatter("{x:,.0f}")
-    counts.set(xlabel="Weight", ylabel="Rows (log scale)", ylim=(0.5, None))
+    counts.set(xlabel="Weight", xlim=(-0.6, max(len(edges), _FEWEST_BARS) - 0.4))
+    counts.set(ylabel="Rows (log scale)", ylim=(0.5, 2 * counts.get_ylim()[1]))
     add_legend(figure, counts)
 
     heights = [100 * before.positive_share, 100 * after.positive_share]
     shares.bar_label(shares.bar(["Before", "After"], heights, color=[GREY, COLOURS[0]]), fmt="%.2f")
+    shares.margins(y=0.1)
     shares.set_ylabel("Positives' share of all weight (%)")
     return figure
 
 
 def _score_axis(axes: Axes, metric: str, scored_on: str) -> None:
-    axes.set_ylabel(f"{metric} on {_PLACES.get(scored_on, scored_on)} (%)", parse_math=False)
-    axes.ticklabel_format(axis="y", useOffset=False)
+    axes.set_ylabel(f"{metric} on {_PLACES.get(scored_on, scored_on)} (%)")
 
 
 def _label(axes: Axes, text: str, x: float, y: float) -> None:
-    axes.annotate(text, (x, y), (0, 8), textcoords="offset points", ha="center", fontsize="small")
+    paper = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    axes.annotate(text, (x, y), (0, 8), textcoords="offset points", ha="center", bbox=paper)

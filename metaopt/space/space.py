@@ -46,7 +46,7 @@ class Space(Mapping[str, Dimension]):
 
     def __repr__(self) -> str:
         sizes = [f"{len(names)} in {group}" for group in GROUPS if (names := self.names(group))]
-        return f"<Space: {', '.join(sizes) or 'no dimensions'}>"
+        return f"<Space: {', '.join([counted(len(self), 'dimension'), *sizes])}>"
 
     def _repr_html_(self) -> str:
         def table(names: list[str]) -> str:

@@ -28,7 +28,8 @@ class Delivery:
         self._sent = 0
         curves = [key for key in self._run.data.metrics if key.startswith(("trial_", "best_so_"))]
         history = store.client.get_metric_history
-        self._plotted = {(key, each.step) for key in curves for each in history(self.run_id, key)}
+        # With the value: after a failed trial has run again, a search may take another course.
+        self._plotted = {(k, m.step, m.value) for k in curves for m in history(self.run_id, k)}
         logged = self._run.data.params
         store.log(
             self.run_id, params={k: v for k, v in search.run.params.items() if k not in logged}
@@ -41,7 +42,7 @@ class Delivery:
                 (key, value, trial.started, number)
                 for number, trial in enumerate(batch, self._sent)
                 for key, value in trial.curves.items()
-                if (key, number) not in self._plotted
+                if (key, number, value) not in self._plotted
             ]
             self._store.log(self.run_id, points=points)
             missing = [trial for trial in batch if self._status(trial) != trial.status]

@@ -113,7 +113,7 @@ def add_result(run: RunRecord, result: Result) -> None:
 def add_best(run: RunRecord, best: Trial) -> None:
     run.tags |= _legal({f"best.{name}": v for name, v in _described(best.candidate).items()})
     run.tags["scored_on"] = best.scored_on
-    run.metrics[f"score_{best.scored_on}"] = best.score
+    run.metrics.setdefault(f"score_{best.scored_on}", best.score)
 
 
 def _described(candidate: Candidate) -> dict[str, str]:

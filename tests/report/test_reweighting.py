@@ -2,12 +2,13 @@ import csv
 import subprocess
 import sys
 
+import matplotlib
 import pytest
 
 from metaopt import Problem
 from metaopt.learners import C45
 from metaopt.report import reweighting_figures
-from metaopt.report.closing import overfitting_warning
+from metaopt.report.overfitting import overfitting_warning
 from metaopt.report.search_tree import search_tree
 from metaopt.search.result import Weights
 from metaopt.search.trainer import Trainer
@@ -26,7 +27,8 @@ def rows(path):
 
 def test_a_tuned_search_leaves_its_figures_and_their_tables(problem, tmp_path):
     tuned = MMST(tune=True, beam_sizes=(1, 2), deltas=(0.5, 1), max_depth=2)
-    result = quietly(problem, tuned, out=tmp_path)
+    with matplotlib.rc_context({"text.usetex": True}):  # as some users' matplotlibrc has it
+        result = quietly(problem, tuned, out=tmp_path)
     for name in ("search_tree", "tuning", "weights"):
         assert (tmp_path / "figures" / f"{name}.png").read_bytes().startswith(b"\x89PNG")
 

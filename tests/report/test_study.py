@@ -148,6 +148,26 @@ def test_best_so_far_is_the_mean_of_each_seeds_running_best(tmp_path):
     assert trials.tolist() == [2, 4] and best == pytest.approx([0.3, 0.5])
 
 
+def test_best_so_far_leaves_out_trials_on_other_splits(tmp_path):
+    on_part, on_all = [trial(0.95, "a", "train")], [trial(s, "b", "train") for s in (0.8, 0.9)]
+    tuned = search("a", "mmst", 0.5, tables={"mmst_tuning": [{}]})
+    numbered = [t | {"splits": n} for n, some in enumerate([on_part, on_all]) for t in some]
+    trials, best = mean_best(
+        write(tmp_path, [tuned | {"trials": numbered}]).searches, "train", "Trials"
+    )
+    assert trials.tolist() == [2, 3] and best.tolist() == [0.8, 0.9]
+    (early,) = write(tmp_path, [tuned | {"trials": on_part + on_all}]).searches
+    assert not early.curve("train")
+
+
+def test_a_loss_and_overfitting_are_named(tmp_path):
+    mmst = search("a", "mmst", 0.4, 0.3, start_scores={"train": 0.8, "folds": 0.5})
+    mmst["scores"]["train"] = 0.9
+    write(tmp_path, [search("a", "default", 0.5, 0.5), mmst])
+    assert "mmst overfits a (seed 0). The training score rose from 80.00" in page_text(tmp_path)
+    assert exported(tmp_path, "significance")[0]["Significant"] == "yes, worse"
+
+
 def test_the_loss_ratio_table_has_default_high_and_low(tmp_path):
     rows = [{"loss_ratio": r, "score": s} for r, s in ((1.0, 0.4), (0.2, 0.6), (0.05, 0.3))]
     sweep = search("ripper", "loss-ratio", 0.6, trials=[0.4], tables={"loss_ratio": rows})

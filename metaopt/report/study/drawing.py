@@ -4,45 +4,18 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any
 
-from matplotlib import style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from metaopt.errors import notify
-from metaopt.report.plotting import COLOURS, GREY, INK
+from metaopt.report.plotting import COLOURS
 from metaopt.report.study.blocks import Picture
 
 _WIDTH, _LONGEST_NAME = 7.5, 30  # inches, characters
-_SETTINGS = {
-    "text.parse_math": False,  # a name with dollar signs is no formula
-    "svg.fonttype": "none",
-    "svg.hashsalt": "metaopt",
-    "pdf.fonttype": 42,  # publishers refuse Type 3
-    "font.size": 8.5,
-    "text.color": INK,
-    "axes.titlesize": 9,
-    "axes.titlelocation": "left",
-    "axes.edgecolor": GREY,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.axisbelow": True,
-    "axes.formatter.useoffset": False,
-    "grid.color": "#E6E6E6",
-    "xtick.color": "#555555",
-    "ytick.color": "#555555",
-}
-
-
-@contextmanager
-def figure_style() -> Iterator[None]:
-    """The same look whatever the user's matplotlibrc, which is back in force afterwards."""
-    with style.context(_SETTINGS, after_reset=True):
-        yield
 
 
 def panels(count: int, columns: int = 3, height: float = 2.4) -> tuple[Figure, list[Axes]]:

@@ -22,9 +22,9 @@ def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd
     study = load_study(root)
     if not study.is_finished:
         notify(f"{folder}: the run has not finished, so results are missing. Run it again.")
-    entries = study.results["results"]
-    if not by_fold and any(entry["fold"] is not None for entry in entries):
-        entries = study.results["pooled"]
+    parts = [part for part in (study.results, study.results.get("combined")) if part]
+    is_pooled = not by_fold and study.searches[0].fold is not None
+    entries = [entry for part in parts for entry in part["pooled" if is_pooled else "results"]]
     kinds = [kind for kind in (*KINDS, "test") if any(kind in each["scores"] for each in entries)]
     return pd.DataFrame([_row(entry, kinds, root) for entry in entries])
 

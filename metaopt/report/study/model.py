@@ -19,6 +19,7 @@ class StoredTrial:
     score: float | None  # None where it failed, or was dropped in a race
     elapsed: float
     values: dict[str, Any] | None  # kept for random trials only
+    splits: int | None = None  # the same for those that compare; early files lack it
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,7 @@ class StoredSearch:
     scored_on: str
     scores: dict[str, float]  # the winner's, by kind
     chosen_by: list[str]  # the kinds that are optimistic
+    overfitting: str | None  # the warning
     best: dict[str, Any]
     steps: list[str]
     start: dict[str, Any]
@@ -49,6 +51,17 @@ class StoredSearch:
     @property
     def round(self) -> Round:
         return self.seed, self.fold
+
+    def curve(self, kind: str) -> list[tuple[int, float, float]]:
+        """The number, time and score of each trial on the last splits of this kind.
+
+        Tuned MMST first trains and scores on two thirds of the data, where scores are higher.
+        """
+        own = [(n, trial) for n, trial in enumerate(self.trials, 1) if trial.scored_on == kind]
+        last = own[-1][1].splits if own else None
+        if last is None and kind == "train" and "mmst_tuning" in self.tables:
+            return []
+        return [(n, t.elapsed, t.score) for n, t in own if t.splits == last and t.score is not None]
 
 
 @dataclass(frozen=True)

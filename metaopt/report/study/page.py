@@ -10,8 +10,8 @@ from jinja2 import Environment, StrictUndefined
 from metaopt.corpus.storage import write_text
 from metaopt.digests import digest
 from metaopt.report.files import Files, replace_files
+from metaopt.report.plotting import figure_style
 from metaopt.report.study.blocks import Picture, Table
-from metaopt.report.study.drawing import figure_style
 from metaopt.report.study.exports import as_csv, as_latex
 from metaopt.report.study.model import Study
 from metaopt.report.study.outline import outline

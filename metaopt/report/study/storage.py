@@ -9,8 +9,10 @@ from typing import Any
 from metaopt.corpus.storage import write_text
 from metaopt.errors import UserError
 from metaopt.metrics import Counts
+from metaopt.report.overfitting import overfitting_warning
 from metaopt.report.study.model import StoredSearch, StoredTrial, Study
 from metaopt.search import Problem, Result, Trial
+from metaopt.search.trial import split_numbers
 
 FORMAT = 1  # of search.json and results.json alike
 RESULTS, _SEARCH = "results.json", "search.json"
@@ -25,7 +27,10 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
         "problem": problem.describe(),
         "start": dict(problem.space.complete({})),
         "varied": _varied(result.trials),
-        "trials": [_stored(trial, with_values=method == "random") for trial in result.trials],
+        "trials": [
+            _stored(trial, splits, with_values=method == "random")
+            for trial, splits in zip(result.trials, split_numbers(result.trials), strict=True)
+        ],
         "tables": {name: [dict(row) for row in rows] for name, rows in result.tables.items()},
         "test_counts": counts,
         "classifier": result.model.describe(),
@@ -59,10 +64,11 @@ def load_study(folder: Path) -> Study:
     return Study(results, searches)
 
 
-def _stored(trial: Trial, with_values: bool) -> dict[str, Any]:
+def _stored(trial: Trial, splits: int, with_values: bool) -> dict[str, Any]:
     return {
         "digest": trial.digest,
         "scored_on": trial.scored_on,
+        "splits": splits,
         "score": None if trial.error else trial.score,
         "elapsed": trial.elapsed,
         "values": dict(trial.candidate.values) if with_values else None,
@@ -79,6 +85,7 @@ def _search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
     stored: dict[str, Any] = (
         {"crossing_share": 0.0} | entry | _read(folder / entry["folder"] / _SEARCH)
     )
+    stored["overfitting"] = overfitting_warning(entry)
     stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
     return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
 

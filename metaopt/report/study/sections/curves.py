@@ -19,7 +19,7 @@ _CLOCKS = ("Trials", "Seconds")
 def best_so_far(dataset: Dataset) -> Iterator[Block]:
     """One figure for each kind of score, since they do not compare."""
     by_kind = {
-        kind: [s for s in dataset.systems if all(_scored(each, kind) > 1 for each in s.searches)]
+        kind: [s for s in dataset.systems if all(len(each.curve(kind)) > 1 for each in s.searches)]
         for kind in (dataset.validation, "train")
     }
     if not any(by_kind.values()):
@@ -27,31 +27,26 @@ def best_so_far(dataset: Dataset) -> Iterator[Block]:
     yield from (_progress(dataset, kind, systems) for kind, systems in by_kind.items() if systems)
 
 
-def _scored(search: StoredSearch, kind: str) -> int:
-    return sum(trial.scored_on == kind and trial.score is not None for trial in search.trials)
-
-
 def _progress(dataset: Dataset, kind: str, systems: Sequence[System]) -> Picture:
     learners = list(dict.fromkeys(system.learner for system in systems))
-    strategies = list(
-        dict.fromkeys(s.strategy for s in dataset.systems if s not in dataset.defaults.values())
-    )
-    figure, grid = panels(2 * len(learners), columns=2, height=2.0)
+    strategies = list(dict.fromkeys(s.strategy for s in dataset.searches if len(s.trials) > 1))
+    figure, grid = panels(2 * len(learners), columns=2, height=2.3)
     legend: dict[str, Artist] = {}
     for system in systems:
-        row, look = learners.index(system.learner), stroke(strategies.index(system.strategy))
+        row, look = learners.index(system.learner), stroke(strategies.index(str(system.strategy)))
         for column, clock in enumerate(_CLOCKS):
             axes = grid[2 * row + column]
             times, scores = mean_best(system.searches, kind, clock)
             (legend[str(system.strategy)],) = axes.step(times, 100 * scores, where="post", **look)
+            axes.plot(times[-1], 100 * scores[-1], "o", color=look["color"], markersize=3.5)
             axes.set(xlabel=clock, title="" if column else label(system.learner))
     for axes in grid[::2]:
         axes.locator_params(axis="x", integer=True)
     add_legend(figure, legend)
     figure.supylabel(f"Best score on {kind} (%)", fontsize="medium")
     caption = (
-        f"The best score so far on {PLACES[kind]}, by trials and by seconds. It is optimistic, "
-        "and more so the longer a search runs."
+        f"The best score so far on {PLACES[kind]}, by trials and by seconds, with a dot at the "
+        "last. It is optimistic, and more so the longer a search runs."
     )
     return picture(f"best-so-far-{kind}", caption + averaged(dataset), figure)
 
@@ -61,9 +56,8 @@ def mean_best(searches: Sequence[StoredSearch], kind: str, clock: str) -> tuple[
     curves = []
     for search in searches:
         points = sorted(
-            (number if clock == "Trials" else trial.elapsed, trial.score)
-            for number, trial in enumerate(search.trials, 1)
-            if trial.scored_on == kind and trial.score is not None
+            (number if clock == "Trials" else seconds, score)
+            for number, seconds, score in search.curve(kind)
         )
         times, scores = np.array(points).T
         curves.append((times, np.maximum.accumulate(scores)))

@@ -40,6 +40,10 @@ def scores(dataset: Dataset) -> Iterator[Block]:
         yield Table("learners", caption + note, [_learner(evidence, n) for n in dataset.learners])
     caption = "Each strategy's winner, in percent. Scores compare down a column, never across."
     yield Table("scores", caption + note, [_system(evidence, each) for each in dataset.systems])
+    for system in dataset.systems:
+        if warnings := [search.overfitting for search in system.searches if search.overfitting]:
+            share = f" It did so in {len(warnings)} of {len(system.searches)} searches."
+            yield Gap(warnings[0] + (share if len(system.searches) > 1 else ""))
 
 
 def _learner(evidence: Evidence, learner: str) -> dict[str, Cell]:
@@ -95,7 +99,9 @@ def tests(dataset: Dataset) -> Iterator[Block]:
 def _test(evidence: Evidence, test: dict[str, Any]) -> dict[str, Cell]:
     first, second = test["first"], test["second"]
     is_gain, has_interval = test["question"] == "gain", evidence.units >= units_needed(1)
-    verdict = "yes" if evidence.is_significant(test) else "no"
+    verdict = "no"
+    if evidence.is_significant(test):
+        verdict = "yes" if test["difference"] > 0 else "yes, worse"
     return {
         "Question": _QUESTIONS[test["question"]],
         "First": first["learner"] + (f", {first['strategy'] or 'optimised'}" if is_gain else ""),

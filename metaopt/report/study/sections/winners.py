@@ -39,7 +39,10 @@ def _changes(search: StoredSearch) -> str:
     elif dropped:
         parts.append(f"without {', '.join(dropped)}")
     parts += [f"{counted(len(search.steps), 'step')} of reweighting"] if search.steps else []
-    return f"Changed: {'; '.join(parts)}." if parts else "At its starting settings."
+    text = f"Changed: {'; '.join(parts)}." if parts else "At its starting settings."
+    for row in search.tables.get("mmst_tuned", ()):
+        text += f" Tuning chose M = {row.get('beam_size')} and δ = {row.get('delta')}."
+    return text
 
 
 def _classifier(search: StoredSearch) -> str:
