@@ -7,16 +7,15 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-from metaopt.corpus import Document, locate, read_corpus
+from metaopt.corpus import locate
 from metaopt.errors import UserError
-from metaopt.experiment import sheets
+from metaopt.experiment import corpora, sheets
 from metaopt.experiment.loading import Experiment, located
+from metaopt.experiment.schema import FILE_KEYS
 from metaopt.tasks import Coreference, Task
 from metaopt.tasks.sheets import find_sheets
 
 _FOLD, _DATASET = "{fold}", "{dataset}"
-_ROLES = ("train", "dev", "test")
-_FILE_KEYS = (*_ROLES, *(f"{role}_clusters" for role in _ROLES))
 
 
 @dataclass(frozen=True)
@@ -53,7 +52,7 @@ def rounds(experiment: Experiment) -> Iterator[Round]:
     folds = [None] if count is None else list(range(count))
     datasets = [None] if data.datasets is None else list(data.datasets)
     files = {
-        (dataset, fold): {key: _files(experiment, key, dataset, fold) for key in _FILE_KEYS}
+        (dataset, fold): {key: _files(experiment, key, dataset, fold) for key in FILE_KEYS}
         for dataset, fold in product(datasets, folds)
     }
     first, last = files[datasets[0], folds[0]], files[datasets[0], folds[-1]]
@@ -62,17 +61,18 @@ def rounds(experiment: Experiment) -> Iterator[Round]:
             f"{experiment.path}, at validation.outer_folds: the outer folds take the place of a "
             f"test set. Remove data.test, or name each fold's files with {_FOLD}."
         )
-    make = _coreference if data.task == "coreference" else _sheet_task
+    make = corpora.task if data.task == "coreference" else sheets.task
     for (dataset, fold), paths in files.items():
         cut = (fold, count) if count and fold is not None and first == last else None
-        yield Round(*make(experiment, paths, cut), dataset, fold, data.np_types)
+        task, test = make(experiment, paths, cut)
+        yield Round(task, test, dataset, fold, data.np_types)
 
 
 def _files(experiment: Experiment, role: str, dataset: str | None, fold: int | None) -> list[Path]:
     data, base = experiment.file.data, experiment.path.parent
     # Where the named folder is absent, as on another machine, fetched corpora serve.
-    corpora = base / Path(data.corpora).expanduser() if data.corpora else None
-    corpora = corpora if corpora and corpora.is_dir() else None
+    folder = base / Path(data.corpora).expanduser() if data.corpora else None
+    folder = folder if folder and folder.is_dir() else None
     specs: list[str] = getattr(data, role) or []
     with located(experiment.path, f"data.{role}"):
         if fold is None and any(_FOLD in spec for spec in specs):
@@ -85,50 +85,4 @@ def _files(experiment: Experiment, role: str, dataset: str | None, fold: int | N
         specs = [spec.replace(_FOLD, str(fold)).replace(_DATASET, str(dataset)) for spec in specs]
         if data.task != "coreference":
             return [file for spec in specs for file in find_sheets(spec, base)]
-        return [file for spec in specs for file in locate(spec, base, corpora)]
-
-
-def _coreference(experiment: Experiment, files: sheets.Files, cut: sheets.Cut) -> tuple[Task, Any]:
-    skip_broken = experiment.file.data.skip_broken
-    train, dev, test = (
-        read_corpus(files[role], skip_broken=skip_broken) if files[role] else [] for role in _ROLES
-    )
-    if cut:
-        with located(experiment.path, "validation.outer_folds"):
-            train, test = _outer_fold(train, *cut)
-    with located(experiment.path, "data"):
-        return _task(experiment, train, dev), test or None
-
-
-def _sheet_task(experiment: Experiment, files: sheets.Files, cut: sheets.Cut) -> tuple[Task, Any]:
-    file = experiment.file
-    with located(experiment.path, "data"):
-        if file.data.task == "table":
-            return sheets.table(file.data, files, cut)
-        return sheets.own_pairs(file.data, file.metric.singletons, files, cut)
-
-
-def _outer_fold(
-    documents: list[Document], fold: int, count: int
-) -> tuple[list[Document], list[Document]]:
-    if len(documents) < count:
-        raise UserError(f"{count} outer folds need as many documents, not {len(documents)}.")
-    test = documents[fold::count]
-    return [document for document in documents if document not in test], test
-
-
-def _task(experiment: Experiment, train: list[Document], dev: list[Document]) -> Task:
-    data, metric = experiment.file.data, experiment.file.metric
-    return Coreference(
-        train,
-        data.mentions,
-        dev=dev or None,
-        match=metric.match,
-        singletons=metric.singletons,
-        zeros=metric.zeros,
-        window=None if data.window == "all" else data.window,
-        language=data.language,
-        annotate=data.annotate,
-        features=data.features,
-        extra_features=data.extra_features,
-    )
+        return [file for spec in specs for file in locate(spec, base, folder)]

@@ -7,10 +7,9 @@ from typing import Any
 
 from metaopt.corpus.paths import matches
 from metaopt.errors import UserError
+from metaopt.experiment.schema import FILE_KEYS
 
-_PATH_KEYS = {"data.corpora"} | {
-    f"data.{role}{kind}" for role in ("train", "dev", "test") for kind in ("", "_clusters")
-}
+_PATH_KEYS = {f"data.{key}" for key in ("corpora", *FILE_KEYS)}
 _DOTTED_TABLES = {"start", "space"}
 
 

@@ -74,6 +74,8 @@ class Values(Section):
 SpaceTable = dict[str, Annotated[Values, BeforeValidator(_spelled_out)]]
 
 
+ROLES = ("train", "dev", "test")
+FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
 _OF_SHEETS = {"groups", "ignore", "nominal", "decimal"}
 _OF_ALL = {"task", "train", "dev", "test", "datasets", "features"}
 _OF_TASKS = {  # all further keys are those of coreference
@@ -123,7 +125,7 @@ class Data(Section):
                     f'{key} does not apply to the task "{self.task}". Remove it, or set '
                     f'task = "{tasks[0]}".'
                 )
-        for role in ("train", "dev", "test") if self.task == "pairs" else ():
+        for role in ROLES if self.task == "pairs" else ():
             if bool(getattr(self, role)) != bool(getattr(self, f"{role}_clusters")):
                 raise ValueError(f"give both {role}, the pairs, and {role}_clusters, their key.")
         return self

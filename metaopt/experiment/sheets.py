@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from metaopt.errors import UserError
-from metaopt.experiment.schema import Data
+from metaopt.experiment.loading import Experiment, located
+from metaopt.experiment.schema import ROLES, Data
 from metaopt.tasks import OwnPairs, Table, Task
 from metaopt.tasks.sheets import Sheet, read_sheet
 from metaopt.tasks.table.classes import Classes, find_label, labelled
@@ -17,7 +18,15 @@ Files = dict[str, list[Path]]  # by their key under [data]
 Cut = tuple[int, int] | None  # which outer fold to take from the training data, and of how many
 
 
-def table(data: Data, files: Files, cut: Cut) -> tuple[Task, Any]:
+def task(experiment: Experiment, files: Files, cut: Cut) -> tuple[Task, Any]:
+    file = experiment.file
+    with located(experiment.path, "data"):
+        if file.data.task == "table":
+            return _table(file.data, files, cut)
+        return _own_pairs(file.data, file.metric.singletons, files, cut)
+
+
+def _table(data: Data, files: Files, cut: Cut) -> tuple[Task, Any]:
     read = _reader(files, data.decimal)
     train, positive = read_sheet(files["train"], data.decimal), data.positive
     test = read("test")
@@ -35,11 +44,10 @@ def table(data: Data, files: Files, cut: Cut) -> tuple[Task, Any]:
     return Table(train, data.label, dev=read("dev"), positive=positive, **_options(data)), test
 
 
-def own_pairs(data: Data, singletons: str, files: Files, cut: Cut) -> tuple[Task, Any]:
+def _own_pairs(data: Data, singletons: str, files: Files, cut: Cut) -> tuple[Task, Any]:
     read = _reader(files, data.decimal)
     train, dev, test = (
-        (read(role), read(f"{role}_clusters")) if files[role] else None
-        for role in ("train", "dev", "test")
+        (read(role), read(f"{role}_clusters")) if files[role] else None for role in ROLES
     )
     given: Any = train
     if cut:
