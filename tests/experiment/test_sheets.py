@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from metaopt import UserError
+from metaopt import Notice, OwnPairs, UserError
 from metaopt.experiment import load_experiment, run_experiment
 from metaopt.experiment.data import rounds
 from metaopt.report.closing import closing_table
@@ -46,6 +46,17 @@ def test_pairs_report_the_share_that_crosses_and_answer_with_clusters(tmp_path):
     (result,) = results["results"]
     assert f"{result['crossing_share']:.0%} of pairs" in closing_table(results)
     assert pd.read_csv(result["response"]).shape == (123, 2)
+
+
+def test_pairs_as_a_spreadsheet_saves_them_make_the_clean_task(tmp_path):
+    pairs, gold = linkage()
+    text = pairs.to_csv(sep=";", decimal=",", index=False).replace("\n", "\n;;;;\n", 2)
+    (tmp_path / "pairs.csv").write_text(f"Candidates;;;;\n{text}", "utf-8-sig")
+    text = gold.to_csv(sep="\t", index=False).replace("\n", "\n-\tno.\n", 1)
+    (tmp_path / "gold.csv").write_text(text, "utf-16")
+    with pytest.warns(Notice, match="gold.csv, line 2: was taken for units"):
+        (only,) = rounds(experiment(tmp_path, PAIRS))
+    assert only.task.describe() == OwnPairs(pairs, gold).describe()
 
 
 def test_outer_folds_of_pairs_need_documents(tmp_path, small_task):
