@@ -62,13 +62,15 @@ class Foreign:
         """Without probabilities, margins or bare answers take their place, agreeing at 0.5."""
         from scipy.special import expit, softmax
 
+        _, classifier = final_step(self.estimator)
         if hasattr(self.estimator, "predict_proba"):
-            if groups is not None and accepts(
-                final_step(self.estimator)[1].predict_proba, "groups"
-            ):
+            if groups is not None and accepts(classifier.predict_proba, "groups"):
                 return self.estimator.predict_proba(X, groups=groups)
             return self.estimator.predict_proba(X)
-        if hasattr(self.estimator, "decision_function"):
+        # An SVC may give a margin for each pair of classes, and three classes make three pairs.
+        shape = getattr(classifier, "decision_function_shape", None)
+        by_class = shape != "ovo" or len(self.classes_) == 2
+        if by_class and hasattr(self.estimator, "decision_function"):
             margins = np.reshape(self.estimator.decision_function(X), (len(X), -1))
             return expit(margins * [-1, 1]) if margins.shape[1] == 1 else softmax(margins, axis=1)
         return np.reshape(self.estimator.predict(X), (-1, 1)) == self.classes_

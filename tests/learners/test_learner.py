@@ -15,7 +15,7 @@ from sklearn.naive_bayes import CategoricalNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -240,6 +240,12 @@ def test_other_classifiers_learn(estimator, table, classes):
     X[:, [0, 2, 3]] = 250
     np.testing.assert_allclose(fitted.probabilities(X).sum(axis=1), 1)
     assert not hasattr(estimator, "classes_")
+
+
+def test_margins_between_pairs_of_classes_are_not_taken_for_the_classes_own():
+    X, y = byte_table(classes=3)
+    svm = make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo"))
+    assert np.mean(fit(svm, X, y).probabilities(X).argmax(axis=1) == y) > 0.8
 
 
 def test_codes_go_as_they_are_to_those_that_take_them():
