@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from metaopt.errors import UserError
 
@@ -43,6 +43,11 @@ class _Column(NamedTuple):
     names: list[str]
 
 
+def starts_of(sizes: ArrayLike) -> NDArray[np.int64]:
+    """Where consecutive runs of these sizes start in a flat array, and where the last ends."""
+    return np.append(0, np.cumsum(sizes))
+
+
 def is_bytes(table: object) -> bool:
     return isinstance(table, np.ndarray) and table.dtype == np.uint8 and table.ndim == 2
 
@@ -73,7 +78,7 @@ def encode(table: Table, declared: NDArray[np.bool_]) -> tuple[Codes, Encoding]:
     return _read_only(codes), Encoding(
         sizes=sizes,
         nominal=nominal,
-        starts=np.concatenate([[0], np.cumsum(sizes)]),
+        starts=starts_of(sizes),
         values=np.concatenate([column.values for column in columns]),
         names=np.array([name for column in columns for name in column.names], np.str_),
         from_bytes=is_bytes(table),

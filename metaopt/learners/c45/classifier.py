@@ -14,8 +14,8 @@ from metaopt.learners.c45.pruning import Pruning
 from metaopt.learners.c45.rows import TOLERANCE
 from metaopt.learners.c45.splits import Rules
 from metaopt.learners.c45.tree import probabilities
+from metaopt.learners.constraints import require, require_switch
 from metaopt.learners.integrity import are_starts, ensure, within
-from metaopt.learners.parameters import require, require_switch
 
 
 class C45(CodedClassifier):

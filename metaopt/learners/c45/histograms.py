@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.learners.c45.compiling import prefetch, subroutine
+from metaopt.jit import prefetch, subroutine
 from metaopt.learners.c45.rows import Counts, Extras, Rows, Table
+from metaopt.learners.encoding import starts_of
 
 WIDEST = 256  # a column of more values is tallied when needed, at a cost that follows the rows
 
@@ -23,7 +24,7 @@ def lay_out(sizes: NDArray[np.int64]) -> NDArray[np.uint32]:
 
     There is a line for each class. A narrow column has a cell for each code, missing included.
     """
-    return np.cumsum([0, *np.where(sizes <= WIDEST, sizes + 1, 0)]).astype(np.uint32)
+    return starts_of(np.where(sizes <= WIDEST, sizes + 1, 0)).astype(np.uint32)
 
 
 @subroutine
@@ -32,8 +33,8 @@ def histogram_of(table: Table, extras: Extras | None, rows: Rows, classes: int) 
     histogram = np.zeros((classes, np.int64(layout[-1])), np.int64)
     for i in range(len(rows)):
         ahead = rows[min(i + 8, len(rows) - 1)].index
-        prefetch(codes, ahead, 0)
-        prefetch(codes, ahead, len(sizes) - 1)
+        prefetch(codes, (ahead, 0))
+        prefetch(codes, (ahead, len(sizes) - 1))
         index, label, weight = rows[i].index, rows[i].label, rows[i].weight
         for column in range(np.uint64(len(sizes))):
             if extras is None or sizes[column] <= WIDEST:

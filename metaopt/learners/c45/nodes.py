@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.learners.c45.compiling import prefetch, subroutine
+from metaopt.jit import prefetch, subroutine
 
 # One formula without jumps serves every test: a code takes the branch
 # `clip((code ^ flip) - low, 0, high)`, and the children stand together from `first` on.
@@ -51,8 +51,8 @@ def descend(
     """
     count = len(rows)
     for i in range(count):
-        prefetch(codes, rows[i], 0)
-        prefetch(codes, rows[i], codes.shape[1] - 1)
+        prefetch(codes, (rows[i], 0))
+        prefetch(codes, (rows[i], codes.shape[1] - 1))
         places[i] = root
         moving[i] = i
     while count:

@@ -5,8 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
-from metaopt.learners.c45.compiling import prefetch, subroutine
+from metaopt.jit import kernel, prefetch, subroutine
 from metaopt.learners.c45.nodes import Node, branch_of
 from metaopt.learners.encoding import Codes
 
@@ -95,7 +94,7 @@ def divide(
     missing, last = table.sizes[column], np.uint64(len(rows) - 1)
     staying, moved = np.uint64(leading), np.uint64(0)
     for i in range(np.uint64(leading), np.uint64(len(rows))):
-        prefetch(codes, rows[min(i + np.uint64(48), last)].index, column)
+        prefetch(codes, (rows[min(i + np.uint64(48), last)].index, column))
         code = codes[rows[i].index, column]
         branch = branch_of(node, code)
         if extras is not None and code == missing:

@@ -3,9 +3,10 @@
 import numpy as np
 
 from metaopt.learners.ripper.bitsets import pack
-from metaopt.learners.ripper.growth import TOLERANCE, sample_of
+from metaopt.learners.ripper.coverage import Tests, weigh
 from metaopt.learners.ripper.induction import Induction, Options
-from metaopt.learners.ripper.table import Integers, Table, Tests, weigh
+from metaopt.learners.ripper.samples import TOLERANCE, sample_of
+from metaopt.learners.ripper.table import Integers, Table
 
 CLASS_ORDERS = ("+freq", "-freq", "mdl")
 

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
+from metaopt.learners.constraints import require, require_switch
 from metaopt.learners.integrity import are_starts, ensure, within
-from metaopt.learners.parameters import require, require_switch
 from metaopt.learners.ripper.classes import CLASS_ORDERS, learn_rules, order_classes, possible_tests
+from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, EQUAL, NOT_EQUAL
 from metaopt.learners.ripper.induction import Options
 from metaopt.learners.ripper.rulelist import deciding_rules, flatten
-from metaopt.learners.ripper.table import AT_LEAST, AT_MOST, EQUAL, NOT_EQUAL, build_table
+from metaopt.learners.ripper.table import build_table
 
 _SYMBOLS = {EQUAL: "=", NOT_EQUAL: "!=", AT_MOST: "<=", AT_LEAST: ">="}
 

@@ -1,48 +1,14 @@
 """Growing one rule, by adding the test of highest information gain until none helps."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
 from metaopt.jit import kernel
-from metaopt.learners.ripper.bitsets import ONE, Bits, lowest, size
-from metaopt.learners.ripper.table import (
-    AT_LEAST,
-    AT_MOST,
-    EQUAL,
-    NOT_EQUAL,
-    Bins,
-    Floats,
-    Table,
-    Tests,
-    passing,
-)
-
-TOLERANCE = 1e-6  # weights are added and subtracted, so an empty bin may not hold exactly 0
-
-
-class Sample(NamedTuple):
-    """Some rows with their histogram. `counts[0]` is for positives, and `counts[1]` for negatives.
-
-    Each line holds the weight in every bin, then the total.
-    """
-
-    rows: Bits
-    counts: Floats
-
-
-def sample_of(table: Table, positive: Bits, rows: Bits) -> Sample:
-    counts = np.zeros((2, table.bins.starts[-1] + 1))
-    _count(table.bins, table.weights.values, positive, rows, 1.0, counts)
-    return Sample(rows, counts)
-
-
-def narrow(table: Table, positive: Bits, sample: Sample, rows: Bits) -> Sample:
-    """The sample of those of its rows that are also in `rows`."""
-    kept, counts = sample.rows & rows, sample.counts.copy()
-    _recount(table.bins, table.weights.values, positive, sample.rows, kept, counts)
-    return Sample(kept, counts)
+from metaopt.learners.ripper.bitsets import Bits, size
+from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, EQUAL, NOT_EQUAL, Tests, passing
+from metaopt.learners.ripper.samples import TOLERANCE, Sample, recount
+from metaopt.learners.ripper.table import Bins, Floats, Table
 
 
 @kernel
@@ -55,45 +21,9 @@ def grow(table: Table, positive: Bits, sample: Sample, negation: bool, least: fl
         kept = passing(table.planes, test, rows)
         if size(kept) == size(rows):
             break
-        _recount(table.bins, table.weights.values, positive, rows, kept, counts)
+        recount(table.bins, table.weights.values, positive, rows, kept, counts)
         rows, tests = kept, np.append(tests, test).reshape(-1, 3)
     return tests
-
-
-@kernel
-def _recount(
-    bins: Bins, weights: Floats, positive: Bits, rows: Bits, kept: Bits, counts: Floats
-) -> None:
-    """Count the kept rows or subtract the others, whichever are fewer."""
-    if 2 * size(kept) <= size(rows):
-        counts.fill(0.0)
-        _count(bins, weights, positive, kept, 1.0, counts)
-    else:
-        _count(bins, weights, positive, rows ^ kept, -1.0, counts)
-
-
-@kernel
-def _count(
-    bins: Bins, weights: Floats, positive: Bits, rows: Bits, sign: float, counts: Floats
-) -> None:
-    starts, usual, _, row_starts, entries = bins
-    for side in range(2):
-        line, total = counts[side], 0.0
-        for w in range(len(rows)):
-            word = rows[w] & (~positive[w] if side else positive[w])
-            while word:
-                row = np.uint64(64 * w + lowest(word))
-                weight = sign * weights[row]
-                total += weight
-                for entry in range(row_starts[row], row_starts[row + ONE]):
-                    line[entries[entry]] += weight
-                word &= word - ONE
-        line[-1] += total
-        for j in range(len(usual)):
-            rest = line[-1] + line[usual[j]]
-            for place in range(starts[j], starts[j + 1]):
-                rest -= line[place]
-            line[usual[j]] = rest
 
 
 @kernel

@@ -19,8 +19,10 @@ from metaopt.learners.ripper.costs import (
     purity,
     rule_bits,
 )
-from metaopt.learners.ripper.growth import Sample, grow, narrow, sample_of
-from metaopt.learners.ripper.table import Floats, Table, Tests, Weights, passing, weigh
+from metaopt.learners.ripper.coverage import Tests, passing, weigh
+from metaopt.learners.ripper.growth import grow
+from metaopt.learners.ripper.samples import Sample, narrow, sample_of
+from metaopt.learners.ripper.table import Floats, Table, Weights
 
 SURPLUS_BITS = 64  # how far the description length may rise above its minimum
 

@@ -6,9 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.jit import kernel
-from metaopt.learners.encoding import Encoding, Queries
+from metaopt.learners.encoding import Encoding, Queries, starts_of
 from metaopt.learners.ripper.costs import error_costs
-from metaopt.learners.ripper.table import AT_LEAST, AT_MOST, NOT_EQUAL, Floats, Integers, Tests
+from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, NOT_EQUAL, Tests
+from metaopt.learners.ripper.table import Floats, Integers
 
 _BLOCK = 512  # rows decided at a time, so that each test is a short vector loop
 _LEAD = 1.001  # the least by which a rule's class outweighs any other; float32 keeps it
@@ -32,7 +33,7 @@ def flatten(
     counts[:, order] = [decided for _, _, decided in rules]
     bodies = [_tightest(tests) for _, tests, _ in rules]
     return RuleList(
-        starts=np.cumsum([0, *map(len, bodies)]),
+        starts=starts_of([len(body) for body in bodies]),
         tests=np.vstack(bodies),
         labels=labels,
         counts=counts,

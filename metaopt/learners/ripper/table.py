@@ -7,14 +7,11 @@ from numpy.typing import NDArray
 
 from metaopt.jit import kernel
 from metaopt.learners.base import Training
-from metaopt.learners.encoding import Codes, Encoding
-from metaopt.learners.ripper.bitsets import ONE, Bits, lowest, ones, pack, scramble
+from metaopt.learners.encoding import Codes, Encoding, starts_of
+from metaopt.learners.ripper.bitsets import ONE, Bits, pack, scramble
 
 Integers = NDArray[np.int64]
 Floats = NDArray[np.float64]
-Tests = Integers  # one (column, operator, code) a line
-
-EQUAL, NOT_EQUAL, AT_MOST, AT_LEAST = range(4)
 
 _CHUNK = 4096  # rows put in order at a time; a multiple of 64
 
@@ -57,10 +54,10 @@ def build_table(training: Training, encoding: Encoding) -> Table:
     order, usual, lengths = _arrange(training)
     sizes, weights = encoding.sizes, training.weights[order]
 
-    starts, row_starts = _starts(sizes + 1), _starts(lengths[order]).view(np.uint64)
+    starts, row_starts = starts_of(sizes + 1), starts_of(lengths[order]).view(np.uint64)
     entries: Codes = np.empty(int(row_starts[-1]) + 1, "u2" if starts[-1] < 2**16 else "u4")
     bins = Bins(starts, starts[:-1] + usual.astype(np.int64), encoding.nominal, row_starts, entries)
-    depths = _starts(np.array([int(size).bit_length() for size in sizes]))
+    depths = starts_of(np.array([int(size).bit_length() for size in sizes]))
     planes = Planes(depths, sizes, np.empty((depths[-1], -(-len(order) // 64)), np.uint64))
     for first in range(0, len(order), _CHUNK):
         chunk = training.codes.take(order[first : first + _CHUNK], axis=0)
@@ -86,10 +83,6 @@ def _arrange(training: Training) -> tuple[Integers, Codes, Integers]:
     lengths = _lengths(codes, usual)
     keys = lengths[kept].view(np.uint64) << np.uint64(52) | hashes >> np.uint64(12)
     return kept[np.argsort(keys)], usual, lengths
-
-
-def _starts(lengths: Integers) -> Integers:
-    return np.concatenate([[0], np.cumsum(lengths)])
 
 
 @kernel
@@ -141,58 +134,3 @@ def _fill_planes(codes: Codes, starts: Integers, bits: Bits, first_word: int) ->
                 for place in range(len(column)):
                     word |= (np.uint64(column[place]) >> np.uint64(b) & ONE) << np.uint64(place)
                 bits[starts[j] + b, first_word + w] = word
-
-
-@kernel
-def _below(planes: Planes, column: int, code: int) -> Bits:
-    """The rows with a lower code, found by comparing from the lowest bit up."""
-    below = np.zeros(planes.bits.shape[1], np.uint64)
-    for b in range(planes.starts[column + 1] - planes.starts[column]):
-        plane = planes.bits[planes.starts[column] + b]
-        if code >> b & 1:
-            for w in range(len(below)):
-                below[w] |= ~plane[w]
-        else:
-            for w in range(len(below)):
-                below[w] &= ~plane[w]
-    return below
-
-
-@kernel
-def passing(planes: Planes, tests: Tests, rows: Bits) -> Bits:
-    """Those of the rows that pass every test. A missing value passes none."""
-    rows = rows.copy()
-    for t in range(len(tests)):
-        column, operator, code = tests[t, 0], tests[t, 1], tests[t, 2]
-        known = planes.sizes[column]
-        under = _below(planes, column, 0 if operator == AT_MOST else code)
-        upto = _below(planes, column, known if operator == AT_LEAST else code + 1)
-        if operator == NOT_EQUAL:
-            for w in range(len(rows)):
-                under[w] = upto[w] & ~under[w]
-            upto = _below(planes, column, known)
-        for w in range(len(rows)):
-            rows[w] &= upto[w] & ~under[w]
-    return rows
-
-
-@kernel
-def weigh(weights: Weights, rows: Bits, positive: Bits) -> tuple[float, float]:
-    """The weight of the positive rows and of the other rows."""
-    values, uneven = weights
-    count = hits = np.uint64(0)
-    for w in range(len(rows)):
-        count += ones(rows[w])
-        hits += ones(rows[w] & positive[w])
-    p = n = 0.0
-    for w in range(len(uneven)):
-        word = rows[w] & uneven[w]
-        count -= ones(word)
-        hits -= ones(word & positive[w])
-        while word:
-            place = lowest(word)
-            is_positive = positive[w] >> np.uint64(place) & ONE
-            p += values[64 * w + place] * is_positive
-            n += values[64 * w + place] * (ONE - is_positive)
-            word &= word - ONE
-    return p + float(hits), n + float(count - hits)
