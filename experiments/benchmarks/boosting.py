@@ -13,25 +13,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from common import GUM, load_pairs
 from numpy.typing import NDArray
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.metrics import average_precision_score, log_loss
 
-from metaopt.coreference import build_table
-from metaopt.corpus import read_corpus
 from metaopt.learners.ensembles.boosting import Boosting
 from metaopt.learners.ensembles.forest import Forest
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.threads import thread_limit
 
-GUM = Path(__file__).resolve().parents[3] / "shared" / "corpora" / "gum"
 Array = NDArray[Any]
-
-
-def sample(folder: Path, rows: int) -> tuple[Array, Array, Array]:
-    table = build_table(read_corpus(folder), mentions="gold")
-    chosen = np.sort(np.random.default_rng(0).permutation(len(table.labels))[:rows])
-    return table.codes[chosen], table.labels[chosen], np.array([f.nominal for f in table.features])
 
 
 def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
@@ -58,7 +50,7 @@ def report(name: str, seconds: float, labels: Array, scores: Array) -> None:
     )
 
 
-def boosting(X: Array, y: Array, nominal: Array, dev: Array, labels: Array) -> None:
+def boosting(X: Array, y: Array, nominal: list[bool], dev: Array, labels: Array) -> None:
     ours = Boosting(categorical_features=nominal)
     booster, seconds = timed(ours.grow, X, y)
     ours.keep(booster)
@@ -79,10 +71,10 @@ def boosting(X: Array, y: Array, nominal: Array, dev: Array, labels: Array) -> N
     print(f"LightGBM trains {peer_seconds / seconds:.2f} times as fast")
 
 
-def forest(X: Array, y: Array, nominal: Array, dev: Array, labels: Array) -> None:
+def forest(X: Array, y: Array, nominal: list[bool], dev: Array, labels: Array) -> None:
     ours = Forest(n_estimators=25, categorical_features=nominal)
     _, seconds = timed(ours.fit, X, y)
-    one_hot = OneHot.of(X, nominal)
+    one_hot = OneHot.of(X, np.array(nominal))
     peer = RandomForestClassifier(25, min_samples_leaf=ours.min_samples_leaf, random_state=0)
     peer.fit(one_hot.apply(X, np.float32), y)
 
@@ -97,8 +89,8 @@ def main() -> None:
     parser.add_argument("--gum", type=Path, default=GUM, help="a folder with train/ and dev/")
     parser.add_argument("--rows", type=int, default=1_000_000, help="training rows")
     options = parser.parse_args()
-    X, y, nominal = sample(options.gum / "train", options.rows)
-    dev, labels, _ = sample(options.gum / "dev", options.rows // 2)
+    X, y, nominal = load_pairs(options.gum / "train", options.rows)
+    dev, labels, _ = load_pairs(options.gum / "dev", options.rows // 2)
     print(f"{len(X):,} rows of {X.shape[1]} columns, {y.mean():.1%} positive")
     Boosting(n_estimators=1).fit(X[:1000], y[:1000])  # loads LightGBM, so that the limit holds it
     with thread_limit(1):

@@ -90,12 +90,10 @@ class Fitted:
         if self._model is None:
             return self._prior[np.newaxis]
         predict = self._model.predict_proba
-        grouped = groups is not None and accepts(predict, "groups")
-        known = (
-            predict(X[rows], groups=groups[rows])
-            if groups is not None and grouped
-            else predict(X[rows])
-        )
+        if groups is not None and accepts(predict, "groups"):
+            known = predict(X[rows], groups=groups[rows])
+        else:
+            known = predict(X[rows])
         if known.shape[1] == len(self._prior):
             return np.asarray(known)
         every = np.zeros((len(known), len(self._prior)))

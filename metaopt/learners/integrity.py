@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt.learners.encoding import starts_of
+
 
 def ensure(part: str, *conditions: Any) -> None:
     if not all(map(np.all, conditions)):
@@ -17,4 +19,4 @@ def within(indices: NDArray[Any], size: Any) -> bool:
 
 def are_starts(starts: NDArray[Any], sizes: NDArray[Any]) -> bool:
     """Whether `starts` parts a flat array into consecutive runs of these sizes."""
-    return within(sizes, np.inf) and np.array_equal(starts, np.append(0, np.cumsum(sizes)))
+    return within(sizes, np.inf) and np.array_equal(starts, starts_of(sizes))

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.column import Column
+from metaopt.learners.constraints import check
 from metaopt.learners.fitted import Fitted
 from metaopt.learners.foreign import Foreign
-from metaopt.learners.parameters import assign, check, configured, parameters_of, seed_parts
+from metaopt.learners.own import ESTIMATORS, name_of
+from metaopt.learners.parameters import assign, configured, parameters_of, seed_parts
 from metaopt.learners.routing import accepts, final_step
 from metaopt.learners.spelling import spelled_out
-from metaopt.learners.storage import ESTIMATORS, name_of
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 from metaopt.space.space import SpelledOut
 
@@ -105,9 +106,9 @@ class Learner:
 
 
 def _check_classifier(estimator: Any) -> None:
-    answers = ("predict_proba", "decision_function", "predict")
     from sklearn.base import ClusterMixin, RegressorMixin
 
+    answers = ("predict_proba", "decision_function", "predict")
     _, last = final_step(estimator)
     can_answer = hasattr(last, "fit") and any(hasattr(type(last), name) for name in answers)
     if not can_answer or isinstance(last, RegressorMixin | ClusterMixin):

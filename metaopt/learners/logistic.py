@@ -8,9 +8,9 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier
+from metaopt.learners.constraints import check
 from metaopt.learners.integrity import ensure, within
 from metaopt.learners.onehot import OneHot
-from metaopt.learners.parameters import check
 from metaopt.learners.threads import thread_limit
 
 

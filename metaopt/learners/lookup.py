@@ -4,14 +4,13 @@ from typing import Any
 
 from metaopt.errors import UserError
 from metaopt.learners.learner import Learner
+from metaopt.learners.own import ESTIMATORS, name_of
 from metaopt.learners.parameters import parameters_of
 from metaopt.learners.routing import final_step
-from metaopt.learners.storage import name_of
 from metaopt.registry import Registry
 
-_NAMES = ("c45", "ripper", "memory", "boosting", "logistic", "forest")
 LEARNERS = Registry(
-    "learner", "metaopt.learners", {name: f"metaopt.learners.named:{name}" for name in _NAMES}
+    "learner", "metaopt.learners", {name: f"metaopt.learners.named:{name}" for name in ESTIMATORS}
 )
 
 

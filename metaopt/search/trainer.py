@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
-from metaopt.learners.storage import name_of
+from metaopt.learners.own import name_of
 from metaopt.metrics import Counts, counts_of
 from metaopt.search.memo import InUse, Memo
 from metaopt.search.model import Model

@@ -9,9 +9,9 @@ from scipy.special import expit, softmax
 
 from metaopt.errors import UserError
 from metaopt.learners.base import CategoricalFeatures
+from metaopt.learners.constraints import require
 from metaopt.learners.ensembles.classifier import TreeEnsemble
 from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, Trees
-from metaopt.learners.parameters import require
 from metaopt.learners.threads import thread_limit
 
 _NOMINAL, _DEFAULT_LEFT, _HAS_MISSING = 1, 2, 8  # bits of LightGBM's decision_type

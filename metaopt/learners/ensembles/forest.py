@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metaopt.learners.base import CategoricalFeatures
+from metaopt.learners.constraints import check
 from metaopt.learners.ensembles.classifier import TreeEnsemble
 from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, Trees
 from metaopt.learners.onehot import OneHot
-from metaopt.learners.parameters import check
 
 
 @dataclass(eq=False, repr=False)

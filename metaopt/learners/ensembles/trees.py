@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.jit import kernel
+from metaopt.learners.encoding import starts_of
+from metaopt.learners.integrity import ensure, within
 
 LEAF = -1  # in `column`
 NUMERIC = -1  # in `subset`
@@ -32,7 +34,7 @@ class Trees(NamedTuple):
     def of(cls, trees: Sequence[Nodes], subsets: Sequence[Sequence[int]]) -> "Trees":
         """Join trees whose nodes are each numbered from 0."""
         sizes = [len(tree.column) for tree in trees]
-        starts = np.concatenate([[0], np.cumsum(sizes)])
+        starts = starts_of(sizes)
         nodes = Nodes(*(np.concatenate(arrays) for arrays in zip(*trees, strict=True)))
         nodes.children[:] += np.repeat(starts[:-1], sizes)[:, np.newaxis]
         width = 1 + max((code for codes in subsets for code in codes), default=0)
@@ -50,17 +52,21 @@ class Trees(NamedTuple):
     def check(self, columns: int) -> None:
         """Kernels do not check their indices, so those from a file are checked here."""
         nodes, sizes = self.nodes, np.diff(self.starts)
-        if self.starts[0] or sizes.min() < 1 or any(len(a) != self.starts[-1] for a in nodes):
-            raise ValueError("the trees' arrays differ in length")
+        ensure(
+            "trees",
+            self.starts[0] == 0,
+            sizes.min() > 0,
+            [len(a) == self.starts[-1] for a in nodes],
+        )
         inner = np.flatnonzero(nodes.column != LEAF)
         ends, children = np.repeat(self.starts[1:], sizes)[inner], nodes.children[inner].T
-        if not (
-            np.all((inner < children) & (children < ends))
-            and np.array_equal(np.add.reduceat(nodes.column != LEAF, self.starts[:-1]), sizes // 2)
-            and np.all((nodes.column >= LEAF) & (nodes.column < columns))
-            and np.all((nodes.subset >= NUMERIC) & (nodes.subset < len(self.subsets)))
-        ):
-            raise ValueError("a tree points outside itself")
+        ensure(
+            "trees",
+            (inner < children) & (children < ends),
+            np.array_equal(np.add.reduceat(nodes.column != LEAF, self.starts[:-1]), sizes // 2),
+            within(nodes.column[inner], columns),
+            within(nodes.subset[nodes.subset != NUMERIC], len(self.subsets)),
+        )
 
 
 @kernel

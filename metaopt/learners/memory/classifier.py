@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, Training
+from metaopt.learners.constraints import require
 from metaopt.learners.encoding import Queries
 from metaopt.learners.memory.integrity import check_store
 from metaopt.learners.memory.metric import learn_metric
@@ -15,7 +16,6 @@ from metaopt.learners.memory.search import find_neighbours
 from metaopt.learners.memory.store import Floats, Store, leave_out, remember
 from metaopt.learners.memory.voting import VOTINGS, count_votes, elect, probabilities
 from metaopt.learners.memory.weighting import WEIGHTINGS
-from metaopt.learners.parameters import require
 
 BATCH = 2048  # queries whose neighbours are held at once
 

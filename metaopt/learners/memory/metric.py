@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from metaopt.jit import kernel
 from metaopt.learners.base import Training
-from metaopt.learners.encoding import Codes, Encoding
+from metaopt.learners.encoding import Codes, Encoding, starts_of
 from metaopt.learners.memory.weighting import Counts, binned, gain_ratio
 
 GRID = 65535
@@ -53,7 +53,7 @@ def learn_metric(
     min_count: float,
 ) -> tuple[Metric, NDArray[np.float64]]:
     """The metric and every column's weight. Nominal values rarer than `min_count` overlap."""
-    starts = _starts(encoding.sizes + 2)
+    starts = starts_of(encoding.sizes + 2)
     counts = np.zeros((starts[-1], training.labels.max() + 1))
     _count(training.codes, training.labels, training.weights, starts, counts)
     counts = counts[:, counts.any(axis=0)]
@@ -75,8 +75,8 @@ def learn_metric(
         divisors=np.array([feature.divisor for feature in kept]),
         numeric=~encoding.nominal[columns],
         graded=np.array([not np.isnan(feature.profiles).all() for feature in kept]),
-        lowest=_starts(encoding.sizes[columns] + 2)[:-1] + [feature.lowest for feature in kept],
-        starts=_starts(encoding.sizes[columns] + 2),
+        lowest=starts_of(encoding.sizes[columns] + 2)[:-1] + [feature.lowest for feature in kept],
+        starts=starts_of(encoding.sizes[columns] + 2),
         profiles=np.concatenate([feature.profiles[:, :width] for feature in kept]),
         coordinates=np.concatenate([feature.coordinates for feature in kept]),
     )
@@ -118,10 +118,6 @@ def _coordinates(places: NDArray[np.float64], seen: NDArray[np.bool_]) -> NDArra
     codes = np.arange(len(places)) % GRID
     grid = np.where(np.isnan(places), codes, np.rint(places * GRID))
     return np.where(seen, grid, -1).astype(np.int32)
-
-
-def _starts(sizes: NDArray[np.int64]) -> NDArray[np.int64]:
-    return np.concatenate([[0], np.cumsum(sizes)])
 
 
 @kernel

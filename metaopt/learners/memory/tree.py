@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.jit import kernel
-from metaopt.learners.encoding import Codes
+from metaopt.learners.encoding import Codes, starts_of
 from metaopt.learners.memory.bounds import LANES
 from metaopt.learners.memory.metric import GRID, Metric
 
@@ -46,12 +46,12 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
     varies = lows < highs
     varies[0] = True  # no parent has counted the root's constants
     widths = varies.sum(axis=1)
-    cell_starts = np.append(0, np.cumsum(widths * child_count * np.where(is_leaf, 1, 2)))
+    cell_starts = starts_of(widths * child_count * np.where(is_leaf, 1, 2))
     tree = Tree(
         is_leaf=is_leaf,
         first_child=first_child,
         child_count=child_count,
-        feature_starts=np.append(0, np.cumsum(widths)),
+        feature_starts=starts_of(widths),
         features=(np.flatnonzero(varies) % len(caps)).astype(np.int32),
         cell_starts=cell_starts,
         cells=np.zeros(cell_starts[-1] + LANES, np.uint16),  # a load always reads all lanes
