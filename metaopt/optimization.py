@@ -20,7 +20,8 @@ from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
 from metaopt.search.batch import Batches
 from metaopt.search.conduct import conduct
 from metaopt.search.jobs import Executor
-from metaopt.search.journal import Journal, exclusive
+from metaopt.search.journal import Journal
+from metaopt.search.lock import exclusive
 from metaopt.search.lookup import get_strategy
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import open_journal

@@ -8,13 +8,11 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from filelock import FileLock, Timeout
 
 from metaopt.corpus.storage import write_bytes
 from metaopt.errors import UserError, notify
@@ -88,27 +86,6 @@ class Journal:
     def clear(self) -> None:
         if self._path is not None:
             self._path.unlink(missing_ok=True)
-
-
-@contextmanager
-def exclusive(folder: Path) -> Iterator[None]:
-    """Hold a folder against other searches. The system frees it when the process dies."""
-    lock = FileLock(folder / ".lock", timeout=0)
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        lock.acquire()
-    except Timeout:
-        raise UserError(
-            f"{folder} is in use by another search. Wait for it, or choose another output folder."
-        ) from None
-    except OSError as error:
-        raise UserError(
-            f"{folder}: cannot write there: {error.strerror}. Choose another output folder."
-        ) from error
-    try:
-        yield
-    finally:
-        lock.release()
 
 
 def write_journal(path: Path, identity: Mapping[str, str], records: Iterable[Record]) -> None:

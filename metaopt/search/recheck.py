@@ -69,7 +69,8 @@ def _samples(trials: Sequence[Trial], space: Space) -> list[Trial]:
 
 def _traits(trial: Trial, space: Space) -> set[Hashable]:
     """What brings other code into play: a kind of step, a dimension, an option of a choice."""
-    return {type(step) for step in trial.candidate.steps} | {
+    steps: set[Hashable] = {type(step).__qualname__ for step in trial.candidate.steps}
+    return steps | {
         (name, value) if isinstance(space[name], Choice) else name
         for name, value in trial.candidate.values.items()
         if value or not name.startswith("features.")

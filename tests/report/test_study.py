@@ -107,6 +107,7 @@ def test_data_sets_are_kept_apart(tmp_path):
     first, second = write(tmp_path, searches).datasets
     assert findings(first)[0].startswith("lazy") and findings(second)[0].startswith("eager")
     write_report(tmp_path)
+    assert r"\caption{pronouns: " in (tmp_path / "report/scores-pronouns.tex").read_text()
     assert len({path.name.lower() for path in tmp_path.glob("report/scores-*.csv")}) == 2
     assert [row["Data set"] for row in exported(tmp_path, "spread")][1:3] == [
         "pronouns",

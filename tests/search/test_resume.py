@@ -14,7 +14,8 @@ import pytest
 
 import metaopt
 from metaopt import Coreference, Notice, Problem, UserError
-from metaopt.search.journal import Journal, exclusive
+from metaopt.search.journal import Journal
+from metaopt.search.lock import exclusive
 from tests.long_searches import STRATEGIES, assert_logged_once, course, until
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 

@@ -46,6 +46,9 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
     assert [point.value for point in curve] == [max(scores[: n + 1]) for n in range(len(scores))]
     assert list((tmp_path / "mlruns").glob("*/*/artifacts/classifier.txt"))
 
+    experiment = run.info.experiment_id
+    assert len(client.search_runs([experiment], "run_name LIKE 'trial%seed 5'")) == len(scores)
+
     on_train = client.get_run(metaopt.optimize(problem, MMST(), max_trials=2).run_id)
     assert not [key for key in on_train.data.metrics if "folds" in key]
 

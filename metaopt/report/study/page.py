@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -55,6 +56,8 @@ class _Exports:
         """The block's files by name, each as an address that holds its content."""
         stem = block.name if dataset is None else f"{block.name}-{_file_name(dataset)}"
         if isinstance(block, Table):
+            if dataset is not None:  # out of the page, no heading names it
+                block = replace(block, caption=f"{dataset}: {block.caption}")
             contents = {"csv": as_csv(block), "tex": as_latex(block, stem).encode()}
         else:
             contents = block.files

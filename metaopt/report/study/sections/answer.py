@@ -114,7 +114,9 @@ def _contests(dataset: Dataset) -> Iterator[tuple[str, System, dict[str, System]
 
 
 def _margin(evidence: Evidence, rival: str, test: dict[str, Any]) -> str:
-    side = "ahead of" if test["difference"] >= 0 else "behind"
+    if test["difference"] == 0:
+        return f"level with {rival}"
+    side = "ahead of" if test["difference"] > 0 else "behind"
     verdict = "significant" if evidence.is_significant(test) else "not significant"
     p = probability(test["p_holm"]).text
     return f"{percent(abs(test['difference']))} points {side} {rival} ({verdict}, p = {p})"

@@ -40,6 +40,8 @@ def _progress(dataset: Dataset, kind: str, systems: Sequence[System]) -> Picture
             (legend[str(system.strategy)],) = axes.step(times, 100 * scores, where="post", **look)
             axes.plot(times[-1], 100 * scores[-1], "o", color=look["color"], markersize=3.5)
             axes.set(xlabel=clock, title="" if column else label(system.learner))
+    for axes in grid:
+        axes.set_xlim(left=0)
     for axes in grid[::2]:
         axes.locator_params(axis="x", integer=True)
     add_legend(figure, legend)

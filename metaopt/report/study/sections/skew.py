@@ -49,6 +49,8 @@ def loss_ratio(dataset: Dataset) -> Iterator[Block]:
         f"The highest and lowest score on {PLACES[dataset.validation]} as the loss ratio falls "
         "from 1, and the test score of the sweep's winner."
     )
+    if len(dataset.rounds) > 1:
+        caption += " High and low are those of the mean curve, and each sweep has its own winner."
     rows = [_extremes(dataset, system) for system in systems]
     yield Table("loss-ratio", caption + averaged(dataset), rows)
 

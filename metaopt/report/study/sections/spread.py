@@ -56,7 +56,7 @@ def spread(datasets: Sequence[Dataset]) -> Iterator[Block]:
     ) + averaged(first)
     if any(trial.score is None for d in datasets for s in d.searches for trial in s.trials):
         caption += " Trials that failed, or were dropped in a race, are left out."
-    yield picture("spread", caption, figure)
+    yield picture("spread", f"{caption} A box ends at the best and the worst.", figure)
     rows = [_row(dataset, *each) for dataset, found in measured for each in found.items()]
     yield Table("spread", caption, rows)
 
@@ -74,14 +74,14 @@ def _default(dataset: Dataset, learner: str) -> float | None:
 def _draw(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, Artist]:
     legend: dict[str, Artist] = {}
     for place, (learner, each) in enumerate(found.items()):
-        ends, mean, deviation = (
-            [100 * each.worst, 100 * each.best],
-            100 * each.mean,
-            100 * each.deviation,
+        ends, mean = [100 * each.worst, 100 * each.best], 100 * each.mean
+        low, high = (
+            max(mean - 100 * each.deviation, ends[0]),
+            min(mean + 100 * each.deviation, ends[1]),
         )
         (legend["worst to best"],) = axes.plot([place] * 2, ends, "_-", color=INK, lw=1, ms=12)
         (legend["mean ± deviation"],) = axes.bar(
-            place, 2 * deviation, 0.3, mean - deviation, color=COLOURS[0], alpha=0.3, lw=0
+            place, high - low, 0.3, low, color=COLOURS[0], alpha=0.3, lw=0
         )
         axes.plot([place - 0.15, place + 0.15], [mean] * 2, color=COLOURS[0], solid_capstyle="butt")
         if (default := _default(dataset, learner)) is not None:
