@@ -6,14 +6,14 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt import Candidate, Outcome, Search, SearchStrategy, Trial, UserError
+from metaopt import Candidate, Outcome, Search, SearchStrategy, Step, Trial, UserError
 from strategies.beam import beam_search
 from strategies.settings import Count, Positive, checked
 from strategies.threshold import decodings
 
 _DECODERS = ("best-first", "closest-first")
 _NEAREST_THRESHOLDS = 5
-_KEPT = 0.25  # of its weight at each step, by a right antecedent that is never the best
+_KEPT = 0.25  # of its weight, at each step that relieves it, by a row that never decides a link
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,22 @@ class BestLinks:
         return np.concatenate([right, wrong, spare]), increments
 
 
+@dataclass(frozen=True)
+class OtherPairs:
+    """Those two candidates keep their weight, and all others lose `right` or `wrong`.
+
+    It suits a learner that can memorise, which would learn heavier rows by heart.
+    """
+
+    right: float
+    wrong: float
+
+    def __call__(self, outcome: Outcome) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
+        is_other = np.ones(len(outcome.labels), np.bool_)
+        is_other[_best(outcome, outcome.labels)] = is_other[_best(outcome, ~outcome.labels)] = False
+        return np.flatnonzero(is_other), -np.where(outcome.labels[is_other], self.right, self.wrong)
+
+
 def _best(outcome: Outcome, among: NDArray[np.bool_]) -> NDArray[np.intp]:
     """Each anaphor's highest-scoring row among these; of equals the closest, as in decoding."""
     if outcome.anaphors is None:
@@ -49,11 +65,12 @@ def _best(outcome: Outcome, among: NDArray[np.bool_]) -> NDArray[np.intp]:
 class MMSTLinks(SearchStrategy):
     """MMST's beam search on the decoder's choices, ranked on held-out documents.
 
-    Each state is scored at its own best threshold. `decoder` is by default the start's, or
-    best-first where that is closure.
+    A state has two children, and the metric picks the path: one adds `delta` to the pairs that
+    decide each link, the other takes weight from all the rest. Each state is scored at its own best
+    threshold. `decoder` is by default the start's, or best-first where that is closure.
     """
 
-    beam_size: Count = 2
+    beam_size: Count = 1
     delta: Positive = 1.0
     max_depth: Count = 3
     decoder: str | None = None
@@ -74,9 +91,12 @@ class MMSTLinks(SearchStrategy):
         evaluate = partial(_at_best_thresholds, run)
         return beam_search(start, self._steps, evaluate, self.beam_size, self.max_depth)
 
-    def _steps(self, state: Candidate) -> list[BestLinks]:
-        taken = sum(isinstance(step, BestLinks) for step in state.steps)
-        return [BestLinks(self.delta, (1 - _KEPT) * _KEPT**taken)]
+    def _steps(self, state: Candidate) -> list[Step]:
+        def relief(*kinds: type) -> float:
+            return (1 - _KEPT) * _KEPT ** sum(isinstance(step, kinds) for step in state.steps)
+
+        right, wrong = relief(BestLinks, OtherPairs), relief(OtherPairs)
+        return [BestLinks(self.delta, right), OtherPairs(right, wrong)]
 
     def _decoder(self, run: Search) -> str:
         if "decoding.decoder" not in run.space:

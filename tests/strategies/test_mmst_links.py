@@ -5,7 +5,7 @@ from metaopt import Choice, Outcome, Problem, UserError, get_strategy
 from metaopt.learners import C45
 from metaopt.search.trainer import Trainer
 from strategies import MMSTLinks
-from strategies.mmst_links import BestLinks
+from strategies.mmst_links import BestLinks, OtherPairs
 from tests.searching import Scripted, quietly
 
 
@@ -26,16 +26,19 @@ def test_closure_is_refused(small_task):
         quietly(Problem(small_task, space=only_closure), MMSTLinks())
 
 
-def test_a_step_equals_a_loop_over_the_anaphors():
+@pytest.mark.parametrize(
+    ("step", "best", "wrong"), [(BestLinks(2.0, 0.75), 2.0, 0.0), (OtherPairs(0.75, 0.5), 0, -0.5)]
+)
+def test_a_step_equals_a_loop_over_the_anaphors(step, best, wrong):
     rng = np.random.default_rng(0)
     for size in (0, 1, 5, 300):
         anaphors = np.sort(rng.integers(1, 40, size)).astype(np.int32)
         labels, scores = rng.random(size) < 0.3, rng.integers(4, size=size) / 3  # with ties
-        expected = np.where(labels, -0.75, 0.0)
+        expected = np.where(labels, -0.75, wrong)
         for anaphor, label in set(zip(anaphors, labels, strict=True)):
             own = [r for r in range(size) if (anaphors[r], labels[r]) == (anaphor, label)]
-            expected[max(own, key=lambda row: (scores[row], row))] = 2.0
-        rows, increments = BestLinks(2.0, 0.75)(Outcome(labels, scores, labels, labels, anaphors))
+            expected[max(own, key=lambda row: (scores[row], row))] = best
+        rows, increments = step(Outcome(labels, scores, labels, labels, anaphors))
         assert np.bincount(rows, increments, size).tolist() == expected.tolist()
 
 
@@ -53,10 +56,12 @@ def test_no_weight_falls_below_zero_even_in_a_chain(small_task, scheme, least):
 
     def carry_on(run):
         stepped = run.start.replace({"decoding.decoder": "best-first"}).then(BestLinks(1.0, 0.75))
-        return MMSTLinks(max_depth=2).search(run.starting_at(stepped))
+        return MMSTLinks(beam_size=3, max_depth=2).search(run.starting_at(stepped))
 
-    deepest = quietly(problem, Scripted(carry_on)).trials[-1].candidate
-    assert Trainer(problem, 0).weights(deepest, small_task.training).min() == least
+    trials, trainer = quietly(problem, Scripted(carry_on)).trials, Trainer(problem, 0)
+    deepest = {t.candidate.steps: t.candidate for t in trials if len(t.candidate.steps) == 3}
+    weights = [trainer.weights(each, small_task.training) for each in deepest.values()]
+    assert [each.min() for each in weights] == [least] * 4
 
 
 def test_the_threshold_climbs_from_afar_and_costs_no_refit(small_task):
@@ -65,4 +70,19 @@ def test_the_threshold_climbs_from_afar_and_costs_no_refit(small_task):
     result = quietly(problem, MMSTLinks(max_depth=1))
     assert result.best.candidate.values["decoding.decoder"] == "closest-first"
     assert result.best.candidate.values["decoding.threshold"] < 0.7
-    assert len({trial.candidate.fit_digest for trial in result.trials}) == 2
+    assert len({trial.candidate.fit_digest for trial in result.trials}) == 3
+
+
+def test_the_metric_picks_the_steps(small_task):
+    """Two metrics that are each other's opposite rank a state's children the other way round."""
+
+    def first_step(sign):
+        def metric(key, response):
+            return sign * len(response)
+
+        space = {"decoding.threshold": Choice([0.5], default=0.5)}
+        problem = Problem(small_task, C45(min_leaf_weight=8), metric, space=space)
+        trials = quietly(problem, MMSTLinks(beam_size=2, max_depth=2)).trials
+        return {trial.candidate.steps[0] for trial in trials if len(trial.candidate.steps) == 2}
+
+    assert first_step(1) != first_step(-1)
