@@ -1,19 +1,21 @@
-"""MMST against a plain loop around scikit-learn's tree: states completed per second.
+"""MMST against a plain loop around scikit-learn's tree, and against the paper's learner, J48.
 
-    python experiments/benchmarks/mmst.py [--gum FOLDER] [--jobs N] [--plain-states N]
+    python experiments/benchmarks/mmst.py [--peers [plain] [j48]] [--jobs N] [--plain-states N]
 
-Both search the same rows and columns of the news table for MUC, with a beam of 6 and δ = 1. Times
-are wall seconds, without compiling or building the table.
+All get the same rows and columns of the news table. The searches are for MUC, with a beam of 6 and
+δ = 1. J48 is fitted once, which takes minutes, and that time counts for each state. Times are wall
+seconds, without compiling or building the table.
 """
 
 import argparse
+import tempfile
 import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from common import GUM, NEWS
+from common import GUM, NEWS, references, time_weka
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.tree import DecisionTreeClassifier
@@ -49,12 +51,23 @@ def plain_loop(X: np.ndarray, task: metaopt.Coreference) -> Iterator[float]:
         beam = sorted(beam, key=lambda each: -each["score"])[:BEAM]
 
 
+def j48_seconds(X: np.ndarray, task: metaopt.Coreference) -> float:
+    frame = references.as_frame(X, [column.nominal for column in task.columns])
+    with tempfile.TemporaryDirectory() as folder:
+        train = references.write_arff(Path(folder) / "train.arff", frame, task.table.labels)
+        return time_weka("trees.J48", train, "-no-cv").seconds
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gum", type=Path, default=GUM)
     parser.add_argument("--jobs", type=int, default=2)
     parser.add_argument("--plain-states", type=int, default=7, help="each takes seconds")
+    peers = ["plain", "j48"]
+    parser.add_argument("--peers", nargs="*", choices=peers, default=peers)
     arguments = parser.parse_args()
+    if "j48" in arguments.peers and not references.HAS_WEKA:
+        parser.error("j48 needs Debian's weka")
 
     task = metaopt.Coreference(metaopt.read_corpus(arguments.gum / NEWS))
     problem, strategy = metaopt.Problem(task, "c45", "muc"), MMST(BEAM, DELTA)
@@ -65,12 +78,17 @@ def main() -> None:
     print(f"{task}\nmmst: {len(result.trials)} states in {result.seconds:.2f} s", flush=True)
 
     rows = task.prepare(task.training, 0).rows(task.training, task.space.complete({}))
-    X = rows.features(range(len(task.columns))).astype(np.float32)
-    start = time.perf_counter()
-    scores = list(islice(plain_loop(X, task), arguments.plain_states))
-    taken = time.perf_counter() - start
-    print(f"plain loop: {len(scores)} states in {taken:.1f} s")
-    print(f"mmst completes states {ours / (len(scores) / taken):.1f} times as fast")
+    X = rows.features(range(len(task.columns)))
+    if "plain" in arguments.peers:
+        start = time.perf_counter()
+        scores = list(islice(plain_loop(X.astype(np.float32), task), arguments.plain_states))
+        taken = time.perf_counter() - start
+        print(f"plain loop: {len(scores)} states in {taken:.1f} s")
+        print(f"mmst completes states {ours / (len(scores) / taken):.1f} times as fast", flush=True)
+    if "j48" in arguments.peers:
+        taken = j48_seconds(X, task)
+        print(f"J48: one fit in {taken:.1f} s, so {STATES} in {STATES * taken / 3600:.1f} hours")
+        print(f"mmst completes states {ours * taken:.0f} times as fast as J48 fits them")
 
 
 if __name__ == "__main__":

@@ -1,0 +1,98 @@
+"""The tables of docs/zhao-ng.md, in Markdown, from the output folders of `metaopt run`.
+
+python experiments/zhao_ng_2010_tables.py paper|links|metrics FOLDER...
+"""
+
+import argparse
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metaopt.metrics import Significance, get_metric, significance
+
+Entry = dict[str, Any]
+Rows = Iterator[list[str]]
+
+LEAF = "-leaf"  # ends the label of a strategy that also tunes C4.5's leaf weight
+METRICS = ("muc", "b3", "ceafe", "lea")
+
+
+class Run:
+    def __init__(self, folder: str) -> None:
+        results = json.loads(Path(folder, "results.json").read_bytes())
+        self.name, self.metric = results["name"], results["metric"]
+        self.entries: dict[tuple[str, str], Entry] = {
+            (entry["learner"], entry["strategy"]): entry
+            | json.loads(Path(folder, entry["folder"], "search.json").read_bytes())
+            for entry in results["results"]
+        }
+
+    def gain(self, entry: Entry, over: str) -> Significance:
+        other = self.entries[entry["learner"], over]
+        counts = (np.array(each["test_counts"]) for each in (entry, other))
+        return significance(get_metric(self.metric), *counts)
+
+
+def paper(runs: list[Run]) -> Rows:
+    """Tables 1 and 2: a strategy is tested against the baselines whose leaf weight is as free."""
+    yield ["Strategy", *(f"{run.name}, {run.metric}: R / P / F1" for run in runs)]
+    for key in runs[0].entries:
+        yield [f"`{key[1]}`", *(_paper_cell(run, run.entries[key]) for run in runs)]
+
+
+def _paper_cell(run: Run, entry: Entry) -> str:
+    scores = entry["test"][run.metric]
+    cell = " / ".join(f"{100 * scores[part]:.1f}" for part in ("recall", "precision", "f1"))
+    suffix = LEAF if entry["strategy"].endswith(LEAF) else ""
+    if entry["strategy"].removesuffix(LEAF) not in ("soon", "default"):
+        for baseline, above, below in (("soon", "∗", "∘"), ("default", "†", "⋄")):
+            gain = run.gain(entry, baseline + suffix)
+            cell += (above if gain.difference > 0 else below) * ((gain.p < 0.05) + (gain.p < 0.01))
+    tuned = [f"leaf {entry['best']['learner.min_leaf_weight']}"] if suffix else []
+    for row in entry["tables"].get("mmst_tuned", []):
+        tuned += [f"M {row['beam_size']}", f"δ {row['delta']}"]
+    return f"{cell} ({', '.join(tuned)})" if tuned else cell
+
+
+def links(runs: list[Run]) -> Rows:
+    yield ["Data", "Learner", "`threshold`", "`mmst-links`", "Steps", "Gain", "p"]
+    for run in runs:
+        for (learner, strategy), entry in run.entries.items():
+            if strategy.startswith("mmst-links"):
+                control = "threshold" + (LEAF if strategy.endswith(LEAF) else "")
+                gain = run.gain(entry, control)
+                scores = (each["scores"]["test"] for each in (run.entries[learner, control], entry))
+                yield [
+                    f"{run.name}, {run.metric}",
+                    learner + strategy.removeprefix("mmst-links"),
+                    *(f"{100 * score:.2f}" for score in scores),
+                    str(len(entry["steps"])),
+                    f"{100 * gain.difference:+.2f} [{100 * gain.low:.2f}, {100 * gain.high:.2f}]",
+                    f"{gain.p:.4f}",
+                ]
+
+
+def metrics(runs: list[Run]) -> Rows:
+    yield ["Strategy", "Optimised", *METRICS]
+    for key in runs[0].entries:
+        for run in runs:
+            scores = (run.entries[key]["test"][name]["f1"] for name in METRICS)
+            yield [f"`{key[1]}`", run.metric, *(f"{100 * score:.1f}" for score in scores)]
+
+
+def main() -> None:
+    tables = {table.__name__: table for table in (paper, links, metrics)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("table", choices=tables)
+    parser.add_argument("runs", metavar="FOLDER", nargs="+", type=Run)
+    arguments = parser.parse_args()
+    header, *rows = tables[arguments.table](arguments.runs)
+    for row in (header, ["---"] * len(header), *rows):
+        print("|", " | ".join(row), "|")
+
+
+if __name__ == "__main__":
+    main()
