@@ -1,10 +1,12 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import pytest
 
 import metaopt
+from metaopt.search.trainer import Trainer
 from strategies import MMST, Genetic
 
 
@@ -51,6 +53,27 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
 
     on_train = client.get_run(metaopt.optimize(problem, MMST(), max_trials=2).run_id)
     assert not [key for key in on_train.data.metrics if "folds" in key]
+
+
+def test_a_trial_that_ran_again_replaces_its_child_and_mends_the_curve(
+    client, small_task, monkeypatch
+):
+    search = partial(metaopt.optimize, metaopt.Problem(small_task), "downsample", out="out")
+    unbroken, counts = search(out=None, tracking=False), Trainer.counts
+
+    def failing(trainer, candidate, *others):
+        if candidate == unbroken.best.candidate:
+            raise MemoryError
+        return counts(trainer, candidate, *others)
+
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "counts", failing)
+        assert search().best.score < unbroken.best.score
+    run_id = search().run_id
+    scores = [trial.data.metrics["score_folds"] for trial in children(client, run_id)]
+    assert scores == [trial.score for trial in unbroken.trials]
+    metrics = client.get_run(run_id).data.metrics
+    assert metrics["score_folds"] == metrics["best_so_far_folds"] == unbroken.best.score
 
 
 def test_without_tracking_nothing_is_written(small_task, tmp_path, monkeypatch):
