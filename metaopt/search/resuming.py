@@ -12,6 +12,8 @@ from metaopt.search.plan import Plan
 from metaopt.search.recheck import rechecked
 
 _RELEASES = {"metaopt_code", "libraries"}
+# `own_code` takes in the source of a learner's base classes, and a strategy may gain a setting.
+_MOVED_BY_RELEASES = {*_RELEASES, "own_code", "strategy_settings"}
 
 
 def open_journal(folder: Path, plan: Plan, batches: Batches) -> Journal:
@@ -47,5 +49,4 @@ def _changes(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
 
 
 def _is_upgrade(changes: list[str]) -> bool:
-    """`own_code` takes in the source of a learner's base classes, so an upgrade may change it."""
-    return not _RELEASES.isdisjoint(changes) and set(changes) <= {*_RELEASES, "own_code"}
+    return not _RELEASES.isdisjoint(changes) and set(changes) <= _MOVED_BY_RELEASES

@@ -111,6 +111,14 @@ def test_an_upgrade_that_changes_the_score_of_the_same_counts_starts_afresh(sear
         assert search("default").best.score == 0.25
 
 
+def test_a_strategy_may_gain_a_setting_in_an_upgrade(search, monkeypatch):
+    before = search()
+    upgrade(monkeypatch)
+    monkeypatch.setattr(MMST, "settings", lambda _: {"new": True})
+    with pytest.warns(Notice, match="strategy_settings.* the search resumes"):
+        assert course(search()) == course(before)
+
+
 def test_an_upgrade_excuses_no_other_change(search, monkeypatch):
     search("default")
     upgrade(monkeypatch)

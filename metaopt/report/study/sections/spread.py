@@ -56,7 +56,7 @@ def spread(datasets: Sequence[Dataset]) -> Iterator[Block]:
     ) + averaged(first)
     if any(trial.score is None for d in datasets for s in d.searches for trial in s.trials):
         caption += " Trials that failed, or were dropped in a race, are left out."
-    yield picture("spread", f"{caption} A box ends at the best and the worst.", figure)
+    yield picture("spread", f"{caption} No box is drawn past the best or worst.", figure)
     rows = [_row(dataset, *each) for dataset, found in measured for each in found.items()]
     yield Table("spread", caption, rows)
 
