@@ -3,7 +3,7 @@
 from strategies.baselines import Default, Soon
 from strategies.chain import Chain
 from strategies.feature_selection import Backward, Bidirectional
-from strategies.genetic import Genetic
+from strategies.genetic import Genetic, Genetic2005
 from strategies.grid import Grid
 from strategies.mmst import MMST
 from strategies.mmst_links import MMSTLinks
@@ -20,6 +20,7 @@ __all__ = [
     "Default",
     "Downsample",
     "Genetic",
+    "Genetic2005",
     "Grid",
     "LossRatio",
     "MMSTLinks",

@@ -6,28 +6,21 @@ from types import FunctionType
 
 from deap import algorithms, base, tools
 
-from metaopt import Candidate, Choice, Integer, Real, Search, SearchStrategy, Trial, Value
+from metaopt import Search, SearchStrategy, Trial
+from strategies.genome import Genes, Genome
 from strategies.settings import Count, Groups, Positive, Probability, checked
-
-
-class _Fitness(base.Fitness):
-    weights = (1.0,)
-
-
-class _Genome(list[Value]):
-    """One gene a dimension. That of an inactive dimension is carried along, unexpressed."""
-
-    def __init__(self, genes: list[Value]) -> None:
-        super().__init__(genes)
-        self.fitness = _Fitness()
 
 
 @checked
 class Genetic(SearchStrategy):
-    """A generational genetic algorithm, with one genome for all `groups` of the space.
+    """A genetic algorithm, with one genome for all `groups` of the space.
 
     `mutation` is each individual's chance to mutate, and each gene's chance within a mutant
     is `gene_mutation`. `sigma` is a numeric gene's Gaussian step, as a share of its range.
+
+    Parents are the best genomes so far, as many as the share `elite` of a population; with 0,
+    they are the last generation. `renew` changes a genome that would repeat a trial. The first
+    generation has the starting features, unless `random_features` is set.
     """
 
     generations: Count = 30
@@ -38,9 +31,13 @@ class Genetic(SearchStrategy):
     gene_mutation: Probability = 0.2
     sigma: Positive = 0.2
     groups: Groups = ("features", "learner", "sampling")
+    elite: Probability = 0.4
+    renew: bool = True
+    random_features: bool = False
 
     def search(self, run: Search) -> Trial:
-        genes = _Genes(run, run.space.names(*self.groups))
+        genes = Genes(run, run.space.names(*self.groups), self.sigma)
+        express = genes.express_anew if self.renew else genes.express
         generator = random.Random()
         select, vary, mate = (
             _drawing_from(generator, operator)
@@ -48,57 +45,45 @@ class Genetic(SearchStrategy):
         )
         toolbox = base.Toolbox()
         toolbox.register("mate", mate, indpb=0.5)
-        toolbox.register("mutate", genes.mutate, chance=self.gene_mutation, sigma=self.sigma)
+        toolbox.register("mutate", genes.mutate, chance=self.gene_mutation)
 
-        population = [genes.start(), *(genes.random() for _ in range(self.population - 1))]
+        population = [genes.start()]
+        population += [genes.random(self.random_features) for _ in range(self.population - 1)]
+        parents: list[Genome] = []
         seen: list[Trial] = []
         for generation in range(self.generations):
             if generation:
                 generator.seed(int(run.rng.integers(2**63)))
-                parents = select(population, self.population, self.tournament)
-                population = vary(parents, toolbox, self.crossover, self.mutation)
-            trials = run.evaluate([genes.express(genome) for genome in population])
+                chosen = select(parents, self.population, self.tournament)
+                population = vary(chosen, toolbox, self.crossover, self.mutation)
+            trials = run.evaluate([express(genome) for genome in population])
             for genome, trial in zip(population, trials, strict=True):
                 genome.fitness.values = (trial.score,)
+            parents = self._elite_of(parents + population) if self.elite else population
             seen += trials
             if scores := [trial.score for trial in trials if not trial.error]:
                 spread = {"best": max(scores), "mean": fmean(scores), "worst": min(scores)}
                 run.record("generations", generation=generation, **spread)
         return max(seen, key=lambda trial: trial.score)
 
+    def _elite_of(self, genomes: list[Genome]) -> list[Genome]:
+        """Equal scores mostly mean one model, which must not crowd out the rest: the last stays."""
+        by_score = {genome.fitness.values: genome for genome in genomes}
+        size = max(round(self.elite * self.population), 1)
+        return [by_score[score] for score in sorted(by_score, reverse=True)[:size]]
 
-class _Genes:
-    """Between genomes and candidates."""
 
-    def __init__(self, run: Search, names: list[str]) -> None:
-        self._run, self._names = run, names
-        self._dimensions = [run.space[name] for name in names]
+@checked
+class Genetic2005(Genetic):
+    """The genetic algorithm as published: a random first generation, no elite, and repeats."""
 
-    def start(self) -> _Genome:
-        values, space = self._run.start.values, self._run.space
-        return _Genome([values.get(name, space[name].default) for name in self._names])
+    elite: Probability = 0.0
+    renew: bool = False
+    random_features: bool = True
 
-    def random(self) -> _Genome:
-        return _Genome([dimension.sample(self._run.rng) for dimension in self._dimensions])
-
-    def mutate(self, genome: _Genome, chance: float, sigma: float) -> tuple[_Genome]:
-        rng = self._run.rng
-        for place, dimension in enumerate(self._dimensions):
-            if rng.random() >= chance:
-                continue
-            gene = genome[place]
-            if isinstance(dimension, Integer | Real) and isinstance(gene, int | float):
-                genome[place] = dimension.at(rng.normal(dimension.position(gene), sigma))
-            elif isinstance(dimension, Choice):
-                others = [option for option in dimension.options if option != gene] or [gene]
-                genome[place] = others[rng.integers(len(others))]
-        return (genome,)
-
-    def express(self, genome: _Genome) -> Candidate:
-        """The genome's candidate. A genome without features is given one first."""
-        values = dict(zip(self._names, genome, strict=True))
-        genome[:] = self._run.space.with_a_feature(values, self._run.rng).values()
-        return self._run.start.replace(dict(zip(self._names, genome, strict=True)))
+    @property
+    def name(self) -> str:
+        return "genetic-2005"
 
 
 def _drawing_from(generator: random.Random, operator: FunctionType) -> FunctionType:
