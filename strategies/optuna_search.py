@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     import optuna
 
 _LOGGING = threading.Lock()
+_WARM_UP = 20  # trials
 
 
 @checked
@@ -30,7 +31,8 @@ class OptunaSearch(SearchStrategy):
     """TPE over some `groups` of the space, from the starting point on.
 
     `batch_size` trials are asked for at once, to run in parallel. It shapes the result, so it is
-    a setting and does not follow the number of cores.
+    a setting and does not follow the number of cores. Where features are searched with other
+    groups, the first trials keep the starting features.
     """
 
     trials: Count = 100
@@ -53,8 +55,8 @@ class OptunaSearch(SearchStrategy):
         sampler = optuna.samplers.TPESampler(seed=int(run.rng.integers(2**32)))
         with _quiet():
             study = optuna.create_study(direction="maximize", sampler=sampler)
-        start = run.start.values
-        study.enqueue_trial({n: start[n] for n in names if n in start and start[n] in run.space[n]})
+        for fixed in self._opening(run, names):
+            study.enqueue_trial(fixed)
         seen: list[Trial] = []
         while size := min(self.batch_size, self.trials - len(seen)):
             asked = [study.ask() for _ in range(size)]
@@ -63,6 +65,18 @@ class OptunaSearch(SearchStrategy):
                 study.tell(each, trial.score)  # -inf teaches it to avoid what fails
             seen += trials
         return max(seen, key=lambda trial: trial.score)
+
+    def _opening(self, run: Search, names: list[str]) -> list[dict[str, Value]]:
+        """What is fixed in each of the first trials.
+
+        TPE sets out at random, and the loss of half the features would drown every other effect.
+        """
+        values = run.start.values
+        start = {n: values[n] for n in names if n in values and values[n] in run.space[n]}
+        features = {name: start[name] for name in run.space.names("features") if name in start}
+        if len(features) in (0, len(names)):
+            return [start]
+        return [start, *[features] * (min(_WARM_UP, self.trials // 2) - 1)]
 
 
 def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:

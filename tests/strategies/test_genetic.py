@@ -89,7 +89,7 @@ def test_the_papers_search_keeps_its_random_stream():
     """Published figures rest on it."""
     asked = generations_of(get_strategy("genetic-2005"))
     assert len({values for each in asked for values in each}) == 258
-    assert asked[-1][-1]["learner.y"] == pytest.approx(1.0)
+    assert sum(values["learner.y"] for each in asked for values in each) == pytest.approx(282.55416)
 
 
 @pytest.mark.parametrize("genetic", [Genetic(), Genetic2005()], ids=lambda each: each.name)

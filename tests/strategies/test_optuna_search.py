@@ -20,6 +20,13 @@ def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups)
     assert len(result.trials) <= 13 and result.best == best_of(result.trials)
 
 
+@pytest.mark.parametrize(("groups", "kept"), [(("features", "learner"), 4), (("features",), 1)])
+def test_features_wait_for_the_other_groups(small_task, groups, kept):
+    trials = quietly(Problem(small_task), OptunaSearch(trials=8, groups=groups)).trials
+    has_all = [all(trial.candidate.values.group("features").values()) for trial in trials]
+    assert has_all == [True] * kept + [False] * (8 - kept)
+
+
 def test_a_learner_without_a_space_is_refused(small_task):
     with pytest.raises(UserError, match="nothing to tune"):
         quietly(Problem(small_task, GaussianNB()), "optuna")
