@@ -3,8 +3,8 @@
     python experiments/benchmarks/mutation.py [--gum FOLDER] [--seeds N]
 
 C4.5 for the CoNLL score on every second news training document of GUM, with gold mentions, a window
-of 30 and three folds. Each reading runs the paper's 30 generations of 10 on the same seeds. They
-make different numbers of distinct trials, so the best after 100 trials is given too.
+of 30 and three folds. Each reading runs `genetic-2005`, 30 generations of 10, on the same seeds.
+They make different numbers of distinct trials, so the best after 100 trials is given too.
 """
 
 import argparse
@@ -14,11 +14,11 @@ import numpy as np
 from common import GUM, NEWS
 
 import metaopt
-from strategies import Genetic
+from strategies import Genetic2005
 
 READINGS = {
-    "each gene": Genetic(mutation=1.0, gene_mutation=0.2),
-    "each individual, then each of its genes": Genetic(mutation=0.2, gene_mutation=0.2),
+    "each gene": Genetic2005(mutation=1.0, gene_mutation=0.2),
+    "each individual, then each of its genes": Genetic2005(mutation=0.2, gene_mutation=0.2),
 }
 
 
