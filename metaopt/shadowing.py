@@ -52,7 +52,7 @@ def _shadow() -> str | None:
 
 def _namesakes() -> list[Path]:
     """The user's files and folders of code with that name, on the path or in the current folder."""
-    places = []
+    places: list[Path] = []
     for folder in dict.fromkeys(Path(entry).absolute() for entry in [*sys.path, ""]):
         places += folder.glob(f"{_PACKAGE}.py")
         if any(folder.glob(f"{_PACKAGE}/*.py")) and not _is_the_package(folder / _PACKAGE):
