@@ -29,7 +29,7 @@ from metaopt.search.splits import Splits
 
 GUM = Path(__file__).resolve().parents[3] / "shared" / "corpora" / "gum"
 NEWS, ALL = "train/GUM_news_*", "train"
-TRIALS = {"genetic": 20, "mmst": 27}
+TRIALS = {"genetic-2005": 20, "mmst": 27}
 
 search = partial(metaopt.optimize, tracking=False, progress=False)
 

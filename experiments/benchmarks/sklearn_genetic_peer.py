@@ -1,6 +1,7 @@
 """sklearn-genetic-opt as a strategy, with the same learner, space, folds and budget as ours."""
 
 import random
+import warnings
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,6 +11,9 @@ from sklearn_genetic import GASearchCV
 from sklearn_genetic.space import Categorical, Continuous
 
 from metaopt import Choice, Search, SearchStrategy, Trial
+
+# A search that the budget ends leaves its DEAP classes behind, and the next replaces them.
+warnings.filterwarnings("ignore", "A class named .* has already been created")
 
 
 @dataclass(frozen=True)
