@@ -23,8 +23,8 @@ wheel-check: .venv/.installed-dev
 # Choose some with TESTS="tests/tracking -k outbox".
 lowest: .venv/.installed-dev
 	$(BIN)/uv venv --clear --python .venv $(LOWEST)
-	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --editable . \
-		--requirements pyproject.toml --extra text --extra cluster --extra testing
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --compile-bytecode \
+		--editable . --requirements pyproject.toml --extra text --extra cluster --extra testing
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest $(TESTS)
 
 $(BIN)/python:
