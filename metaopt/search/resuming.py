@@ -29,7 +29,10 @@ def open_journal(folder: Path, plan: Plan, batches: Batches) -> Journal:
 def _take_over(path: Path, others: list[Path], plan: Plan, batches: Batches) -> None:
     """Begin with the trials of the same search under earlier releases, or say why not."""
     changes = {other: _changes(read_identity(other), plan.identity) for other in others}
-    earlier = max(others, key=lambda other: (_is_upgrade(changes[other]), other.stat().st_mtime))
+    same = [other for other in others if set(changes[other]) <= _MOVED_BY_RELEASES]
+    # Once the search has run under today's releases, any further change is the user's own edit.
+    current = [other for other in same if not _is_upgrade(changes[other])]
+    earlier = max(current or same or others, key=lambda other: other.stat().st_mtime)
     news = f"{path.parent}: since the last run, these changed: {', '.join(changes[earlier])}."
     if _is_upgrade(changes[earlier]):
         check = rechecked(read_records(earlier), plan, batches)

@@ -35,7 +35,7 @@ def worked(monkeypatch):
 
 
 def upgrade(monkeypatch, name="metaopt_digest"):
-    monkeypatch.setattr(plan, name, lambda: "later")
+    monkeypatch.setattr(plan, name, lambda *_: "later")
 
 
 @pytest.mark.parametrize(
@@ -117,6 +117,16 @@ def test_a_strategy_may_gain_a_setting_in_an_upgrade(search, monkeypatch):
     monkeypatch.setattr(MMST, "settings", lambda _: {"new": True})
     with pytest.warns(Notice, match="strategy_settings.* the search resumes"):
         assert course(search()) == course(before)
+
+
+def test_an_upgrade_excuses_no_later_edit_of_own_code(search, monkeypatch):
+    search("default")
+    upgrade(monkeypatch)
+    with pytest.warns(Notice, match="the search resumes"):
+        search("default")
+    upgrade(monkeypatch, "code_digest")
+    with pytest.warns(Notice, match="changed: own_code. The search starts afresh"):
+        search("default")
 
 
 def test_an_upgrade_excuses_no_other_change(search, monkeypatch):
