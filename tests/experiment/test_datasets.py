@@ -62,6 +62,14 @@ def test_np_types_give_four_data_sets_and_a_combined_resolver(run, tmp_path, sam
     assert "\ncombined " in closing_table(results)
 
 
+def test_without_test_data_the_combined_resolver_keeps_its_rival(run, tmp_path):
+    results = run(NP_TYPES.replace(", outer_folds = 2", ""))
+    with (tmp_path / "out/report/combined.csv").open() as file:
+        shown = {row["Data set"]: float(row["Folds"]) / 100 for row in csv.DictReader(file)}
+    entries = results["results"][0], results["combined"]["results"][0]
+    assert shown == pytest.approx({e["dataset"]: e["scores"]["folds"] for e in entries}, abs=1e-6)
+
+
 def test_each_named_data_set_scores_as_it_does_alone(run, tmp_path):
     together = {entry["dataset"]: entry["scores"] for entry in run(TABLES)["pooled"]}
     assert "combined" not in (tmp_path / "out/report.html").read_text().split("<main>")[0]

@@ -18,15 +18,15 @@ def combined(study: Study) -> Iterator[Block]:
     ours = _whole(study.results.get("combined"))
     if not ours:
         return
-    rivals = [entry for entry in _whole(study.results) if "conll" in (entry["test"] or ())]
+    rivals = [entry for entry in _whole(study.results) if entry["dataset"].split()[-1] == "all"]
     systems = defaultdict(list)
     for entry in (*rivals, *ours):
         systems[entry["learner"], entry["strategy"], entry["dataset"]].append(entry)
     order = list(dict.fromkeys(names[:2] for names in systems))
     caption = (
         "The three specialists' winners as one resolver, which took the trials of three searches. "
-        "Folds and Test are pairwise. The scores of clusters are F1 on the test data, and nothing "
-        "was optimised for them. These differences are not tested."
+        "Validation and Test are pairwise. The scores of clusters are F1 on the test data, and "
+        "nothing was optimised for them. These differences are not tested."
     )
     rows = [_row(systems[names]) for names in sorted(systems, key=lambda n: order.index(n[:2]))]
     yield Table("combined", caption + averaged(study.datasets[0]), rows)
