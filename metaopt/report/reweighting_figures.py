@@ -38,7 +38,7 @@ def tree(states: Sequence[State], metric: str) -> Figure:
         axes.add_collection(LineCollection(edges, colors=colour, linewidths=0.8, alpha=0.6))
         words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", step).lower()
         own = points[[state.number for state in born]]
-        axes.plot(*own.T, "o", color=colour, markersize=4, label=f"More weight on {words}")
+        axes.plot(*own.T, "o", color=colour, markersize=4, label=f"Reweighting {words}")
 
     way = points[[state.number for state in path]]
     axes.plot(*way.T, "o-", color=INK, markersize=8, fillstyle="none", label="Path to the best")
@@ -96,7 +96,7 @@ def weights(before: Weights, after: Weights) -> Figure:
         rows = np.bincount(bins, list(side.values()), len(edges))
         places = np.arange(len(edges)) + shift
         bars = counts.bar(places, rows, 0.4, color=colour, label=label, log=True)
-        if len(edges) <= _MOST_BARS // 2:
+        if len(edges) <= _FEWEST_BARS:  # or the counts run into each other
             counts.bar_label(bars, [f"{n:,.0f}" if n else "" for n in rows], fontsize="small")
     counts.set_xticks(range(len(edges)), names)
     counts.yaxis.set_minor_locator(NullLocator())
