@@ -48,10 +48,10 @@ def _paper_cell(run: Run, entry: Entry) -> str:
     cell = " / ".join(f"{100 * scores[part]:.1f}" for part in ("recall", "precision", "f1"))
     suffix = LEAF if entry["strategy"].endswith(LEAF) else ""
     if entry["strategy"].removesuffix(LEAF) not in ("soon", "default"):
-        for baseline, above, below in (("soon", "∗", "∘"), ("default", "†", "⋄")):
+        for baseline, above, below in (("soon", "∗", "▿"), ("default", "†", "▾")):
             gain = run.gain(entry, baseline + suffix)
             cell += (above if gain.difference > 0 else below) * ((gain.p < 0.05) + (gain.p < 0.01))
-    tuned = [f"leaf {entry['best']['learner.min_leaf_weight']}"] if suffix else []
+    tuned = [f"leaf {entry['best']['learner.min_leaf_weight']:g}"] if suffix else []
     for row in entry["tables"].get("mmst_tuned", []):
         tuned += [f"M {row['beam_size']}", f"δ {row['delta']}"]
     return f"{cell} ({', '.join(tuned)})" if tuned else cell
