@@ -24,12 +24,15 @@ def combined(study: Study) -> Iterator[Block]:
         systems[entry["learner"], entry["strategy"], entry["dataset"]].append(entry)
     order = list(dict.fromkeys(names[:2] for names in systems))
     caption = (
-        "The three specialists' winners as one resolver, which took the trials of three searches. "
-        "Validation and Test are pairwise. The scores of clusters are F1 on the test data, and "
-        "nothing was optimised for them. These differences are not tested."
-    )
+        "Combined is the three specialists' winners as one resolver, so it took three searches. "
+        f"{'All is one model for all NP types. ' if rivals else ''}Validation and test scores are "
+        "pairwise. The others are F1 on the test data's clusters, and nothing was optimised for "
+        "them. These differences are not tested."
+    ) + averaged(study.datasets[0])
+    if study.results["pooled"]:
+        caption += " Scores on the test data are pooled over the outer folds."
     rows = [_row(systems[names]) for names in sorted(systems, key=lambda n: order.index(n[:2]))]
-    yield Table("combined", caption + averaged(study.datasets[0]), rows)
+    yield Table("combined", caption, rows)
 
 
 def _whole(results: Entry | None) -> Sequence[Entry]:
