@@ -9,10 +9,9 @@ seven fits for C45, of three for scikit-learn, and one for J48, which takes many
 
 import argparse
 import re
-import tempfile
 from pathlib import Path
 
-from common import GUM, NEWS, Pairs, load_pairs, peak_megabytes, references, seconds, time_weka
+from common import GUM, NEWS, Pairs, load_pairs, peak_megabytes, references, seconds, time_j48
 from sklearn.tree import DecisionTreeClassifier
 
 from metaopt.learners import C45
@@ -48,10 +47,7 @@ def run_sklearn(pairs: Pairs) -> float:
 
 
 def run_j48(pairs: Pairs, tree: C45) -> float:
-    frame = references.as_frame(pairs.codes, pairs.nominal)
-    with tempfile.TemporaryDirectory() as folder:
-        train = references.write_arff(Path(folder) / "train.arff", frame, pairs.labels)
-        run = time_weka("trees.J48", train, "-no-cv")
+    run = time_j48(pairs)
     nodes = int(re.findall(r"Size of the tree :\s*(\d+)", run.output)[0])
     ours = tree.to_text().replace("False", "0").replace("True", "1")
     same = "the same as" if references.j48_tree(run.output) == ours else "NOT the same as"

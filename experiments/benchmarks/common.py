@@ -5,6 +5,7 @@ import importlib
 import re
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -85,3 +86,10 @@ def time_weka(classifier: str, train: Path, *options: object) -> WekaRun:
     output = printed.read_text()
     taken = float(re.findall(r"Time taken to build model: ([\d.]+)", output)[0])
     return WekaRun(output, taken, peak / 1e6)
+
+
+def time_j48(pairs: Pairs) -> WekaRun:
+    frame = references.as_frame(pairs.codes, pairs.nominal)
+    with tempfile.TemporaryDirectory() as folder:
+        train = references.write_arff(Path(folder) / "train.arff", frame, pairs.labels)
+        return time_weka("trees.J48", train, "-no-cv")

@@ -8,14 +8,13 @@ seconds, without compiling or building the table.
 """
 
 import argparse
-import tempfile
 import time
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import numpy as np
-from common import GUM, NEWS, references, time_weka
+from common import GUM, NEWS, Pairs, references, time_j48
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 from sklearn.tree import DecisionTreeClassifier
@@ -51,13 +50,6 @@ def plain_loop(X: np.ndarray, task: metaopt.Coreference) -> Iterator[float]:
         beam = sorted(beam, key=lambda each: -each["score"])[:BEAM]
 
 
-def j48_seconds(X: np.ndarray, task: metaopt.Coreference) -> float:
-    frame = references.as_frame(X, [column.nominal for column in task.columns])
-    with tempfile.TemporaryDirectory() as folder:
-        train = references.write_arff(Path(folder) / "train.arff", frame, task.table.labels)
-        return time_weka("trees.J48", train, "-no-cv").seconds
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--gum", type=Path, default=GUM)
@@ -86,7 +78,8 @@ def main() -> None:
         print(f"plain loop: {len(scores)} states in {taken:.1f} s")
         print(f"mmst completes states {ours / (len(scores) / taken):.1f} times as fast", flush=True)
     if "j48" in arguments.peers:
-        taken = j48_seconds(X, task)
+        nominal = [column.nominal for column in task.columns]
+        taken = time_j48(Pairs(X, task.table.labels, nominal)).seconds
         print(f"J48: one fit in {taken:.1f} s, so {STATES} in {STATES * taken / 3600:.1f} hours")
         print(f"mmst completes states {ours * taken:.0f} times as fast as J48 fits them")
 
