@@ -110,7 +110,8 @@ def test_the_report_stands_alone_in_chromium(results, browser, tmp_path):
     assert page.inner_text("h1") == "review <i>"
     defaults = [entry for entry in results["results"] if entry["strategy"] == "default"]
     winner = max(defaults, key=lambda entry: entry["search_score"])["learner"]
-    assert page.locator(".finding strong").first.inner_text() == f"{winner} wins on validation"
+    headline = page.locator(".finding strong").first.inner_text()
+    assert headline.startswith(f"{winner} leads on validation by ")
     for entry in results["results"]:
         assert f"{100 * entry['scores']['test']:.2f}" in page.inner_text("#scores")
     assert "9 test documents" in page.inner_text("#significance")

@@ -13,7 +13,8 @@ from metaopt.errors import Notice, UserError
 from metaopt.metrics import get_metric
 from metaopt.report.study.blocks import Gap
 from metaopt.report.study.page import write_report
-from metaopt.report.study.sections.curves import mean_best
+from metaopt.report.study.sections.curves import best_so_far, mean_best
+from metaopt.report.study.sections.overview import overview
 from metaopt.report.study.sections.skew import loss_ratio
 from metaopt.report.study.sections.sources import sources
 from metaopt.report.study.sections.spread import spreads
@@ -35,8 +36,9 @@ def exported(folder, name):
 
 def test_the_answer_tells_a_reversal(tmp_path):
     defaults, optimised, significant, spread = findings(write(tmp_path, REVERSAL).datasets[0])
-    assert defaults.startswith("lazy wins") and "optimistic" not in defaults
-    assert optimised.startswith("eager wins") and "62.00 and lazy 56.00 (optimistic" in optimised
+    assert defaults.startswith("lazy leads on validation by 1.00 points")
+    assert "optimistic" not in defaults
+    assert optimised.startswith("eager leads") and "62.00 and lazy 56.00 (optimistic" in optimised
     assert "On the test data, eager scores 58.00 and lazy 52.00" in optimised
     assert "eager is 6.00 points ahead of lazy (significant, p = 0.002)" in significant  # 4·2/2¹²
     assert "exceeds" in spread and "26.00 points for lazy" in spread and "span 1.00" in spread
@@ -49,7 +51,7 @@ def test_the_test_score_never_picks_a_strategy_or_a_learner(tmp_path):
         search("b", "genetic", 0.5, 0.80, trials=[0.1]),
     ]
     _, optimised, significant, _ = findings(write(tmp_path, searches).datasets[0])
-    assert optimised.startswith("a wins on validation") and "a scores 40.00" in optimised
+    assert optimised.startswith("a leads on validation") and "a scores 40.00" in optimised
     assert "does not confirm" in optimised and "not all get the same strategies" in optimised
     assert "significantly behind" in significant and "40.00 points behind b" in significant
 
@@ -79,6 +81,7 @@ def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path
         (REVERSAL[:1], {}, "There is no pair to test."),
         ([search(name, "default", 0.5) for name in "ab"], {}, "There is no test set"),
         ([search(name, "default", 0.5, 0.5) for name in "ab"], {}, "a and b tie on validation"),
+        ([search("a", "default", 0.50001), search("b", "default", 0.5)], {}, "a and b tie on"),
         ([search(n, "default", 0.5, counts(0.5, 5)) for n in "ab"], {}, "at least 6 test doc"),
         ([search(n, "default", 0.5, counts(0.5, 1)) for n in "ab"], {}, "With 1 test document "),
         ([search("a", "mmst", 0.5, trials=[0.1], scores={"train": 0.9})], {}, "No winner has a"),
@@ -97,7 +100,7 @@ def test_what_cannot_be_said_gets_a_sentence(tmp_path, monkeypatch, searches, op
 def test_half_a_round_of_an_interrupted_run_is_left_out(tmp_path):
     lucky = search("eager", "default", 0.99, 0.99, seed=1)
     (dataset,) = write(tmp_path, [*REVERSAL, lucky], finished=False).datasets
-    assert findings(dataset)[0].startswith("lazy wins")
+    assert findings(dataset)[0].startswith("lazy leads")
 
 
 def test_data_sets_are_kept_apart(tmp_path):
@@ -112,6 +115,26 @@ def test_data_sets_are_kept_apart(tmp_path):
     assert [row["Data set"] for row in exported(tmp_path, "spread")][1:3] == [
         "pronouns",
         "Pronouns",
+    ]
+
+
+def test_the_overview_sets_each_lead_on_validation_beside_that_on_test(tmp_path):
+    assert not list(overview(write(tmp_path, REVERSAL).datasets))
+    refuted = [
+        search("a", "default", 0.5, 0.4),
+        search("b", "default", 0.3, 0.9),
+        search("c", "default", 0.4, 0.7),
+    ]
+    alone = [search("a", "default", 0.5), search("a", "genetic", 0.6, trials=[0.1])]
+    named = {"reversal": REVERSAL, "refuted": refuted, "alone": alone}
+    write(tmp_path, [each | {"dataset": name} for name in named for each in named[name]])
+    write_report(tmp_path)
+    rows = exported(tmp_path, "overview")
+    assert [[cell for name, cell in row.items() if name != "Holm's p"] for row in rows] == [
+        ["reversal", "At defaults", "lazy", "eager", "1.0", "1.0", "yes"],
+        ["reversal", "After optimisation", "eager", "lazy", "6.0", "6.0", "yes"],
+        ["refuted", "At defaults", "a", "c", "10.0", "-30.0", "yes, worse"],
+        ["alone", "After optimisation", "a", "its defaults", "10.0", "", ""],
     ]
 
 
@@ -149,6 +172,13 @@ def test_best_so_far_is_the_mean_of_each_seeds_running_best(tmp_path):
     assert trials.tolist() == [2, 4] and best == pytest.approx([0.3, 0.5])
 
 
+@pytest.mark.parametrize(("start", "is_cut"), [(0.0, True), (0.45, False)])
+def test_a_start_far_below_the_defaults_is_off_the_axis(tmp_path, start, is_cut):
+    searches = [search("a", "default", 0.5), search("a", "bidirectional", 0.6, trials=[start])]
+    (figure,) = best_so_far(write(tmp_path, searches).datasets[0])
+    assert ("The axis leaves out" in figure.caption) == is_cut
+
+
 def test_best_so_far_leaves_out_trials_on_other_splits(tmp_path):
     on_part, on_all = [trial(0.95, "a", "train")], [trial(s, "b", "train") for s in (0.8, 0.9)]
     tuned = search("a", "mmst", 0.5, tables={"mmst_tuning": [{}]})
@@ -172,8 +202,9 @@ def test_a_loss_and_overfitting_are_named(tmp_path):
 def test_the_loss_ratio_table_has_default_high_and_low(tmp_path):
     rows = [{"loss_ratio": r, "score": s} for r, s in ((1.0, 0.4), (0.2, 0.6), (0.05, 0.3))]
     sweep = search("ripper", "loss-ratio", 0.6, trials=[0.4], tables={"loss_ratio": rows})
-    (table,) = loss_ratio(write(tmp_path, [sweep]).datasets[0])
-    assert [table.rows[0][h].value for h in table.headings[2:]] == [40, 60, 0.2, 30, 0.05]
+    (table,) = loss_ratio(write(tmp_path, [sweep | {"dataset": name} for name in "ab"]).datasets)
+    assert [row["Data set"] for row in table.rows] == ["a", "b"]
+    assert [table.rows[0][h].value for h in table.headings[3:]] == [40, 60, 0.2, 30, 0.05]
 
 
 NAMES = ["=1+<b>x</b> & $\\a{$", "_[50%] #--~^"]

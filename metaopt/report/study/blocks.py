@@ -83,8 +83,9 @@ def score(fraction: float | None, is_optimistic: bool = False) -> Number | None:
     return Number(round(100 * fraction, 4), percent(fraction), is_optimistic)
 
 
-def difference(fraction: float) -> Number:
-    return Number(round(100 * fraction, 4), f"{100 * fraction:+.2f}".replace("-", "−"))
+def difference(fraction: float, is_optimistic: bool = False) -> Number:
+    text = f"{100 * fraction:+.2f}".replace("-", "−")
+    return Number(round(100 * fraction, 4), text, is_optimistic)
 
 
 def probability(p: float) -> Number:

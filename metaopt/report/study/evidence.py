@@ -68,3 +68,11 @@ class Evidence:
 
     def is_significant(self, test: dict[str, Any]) -> bool:
         return bool(test["p_holm"] < LEVEL)
+
+    def verdict(self, test: dict[str, Any]) -> str | None:
+        """Whether it is significant, for a table's cell."""
+        if self.obstacle:
+            return None
+        if not self.is_significant(test):
+            return "no"
+        return "yes" if test["difference"] > 0 else "yes, worse"

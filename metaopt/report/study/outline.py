@@ -1,6 +1,6 @@
 """The sections in their order."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from metaopt.progress import track
@@ -9,6 +9,7 @@ from metaopt.report.study.model import Dataset, Study
 from metaopt.report.study.sections import curves, features, scores, skew, winners
 from metaopt.report.study.sections.answer import answer
 from metaopt.report.study.sections.combined import combined
+from metaopt.report.study.sections.overview import overview
 from metaopt.report.study.sections.sources import sources
 from metaopt.report.study.sections.spread import spread
 
@@ -27,17 +28,21 @@ def outline(study: Study) -> Iterator[Section]:
     def each(build: Callable[[Dataset], Iterable[Block]]) -> Callable[[], Parts]:
         return lambda: {dataset.name: list(build(dataset)) for dataset in study.datasets}
 
+    def together(build: Callable[[Sequence[Dataset]], Iterable[Block]]) -> Callable[[], Parts]:
+        return lambda: {None: list(build(study.datasets))}
+
     builders: dict[str, Callable[[], Parts]] = {
+        "Overview": together(overview),
         "The answer": each(answer),
         "Scores": each(scores.scores),
         "Significance": each(scores.tests),
         "The combined resolver": lambda: {None: list(combined(study))},
-        "Spread within a learner": lambda: {None: list(spread(study.datasets))},
+        "Spread within a learner": together(spread),
         "Sources of variance": each(sources),
         "Best so far": each(curves.best_so_far),
         "Fitness by generation": each(curves.generations),
         "Down-sampling": each(skew.downsampling),
-        "Loss ratio": each(skew.loss_ratio),
+        "Loss ratio": together(skew.loss_ratio),
         "Feature selection": each(features.selection),
         "Surviving features": each(features.survival),
         "Rules and trees": each(winners.winners),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from metaopt.report.study.blocks import Block, Finding, difference, probability
+from metaopt.report.study.contests import contests
 from metaopt.report.study.evidence import Evidence
 from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.sections.spread import spreads
@@ -56,8 +57,12 @@ def _after_optimisation(dataset: Dataset) -> tuple[str, str]:
 
 
 def _headline(ranking: list[tuple[System, float]]) -> str:
-    leaders = [system.learner for system, score in ranking if score == ranking[0][1]]
-    return f"{listed(leaders)} {'wins' if len(leaders) == 1 else 'tie'} on validation"
+    """With the margin, since a bare name would make a hair's breadth look like a result."""
+    (winner, best), (_, second) = ranking[:2]
+    level = [system.learner for system, score in ranking if percent(best - score) == percent(0)]
+    if len(level) > 1:
+        return f"{listed(level)} tie on validation"
+    return f"{winner.learner} leads on validation by {percent(best - second)} points"
 
 
 def _scores(dataset: Dataset, ranking: list[tuple[System, float]]) -> str:
@@ -89,7 +94,7 @@ def _significance(dataset: Dataset) -> tuple[str, str]:
     if evidence.obstacle:
         return "Cannot be said", evidence.obstacle
     verdicts, lines = [], []
-    for stage, winner, rivals in _contests(dataset):
+    for stage, winner, rivals in contests(dataset):
         tests = {name: test for name, r in rivals.items() if (test := evidence.between(winner, r))}
         if tests:
             verdicts.append(f"{stage}: {_verdict(evidence, list(tests.values()))}")
@@ -99,18 +104,6 @@ def _significance(dataset: Dataset) -> tuple[str, str]:
         return "No lead to test", "Validation names no winner over a rival. See the table of tests."
     basis = f"On {counted(evidence.units, f'test {dataset.unit}')}, with Holm's correction."
     return ". ".join(verdicts), "\n".join([*lines, basis])
-
-
-def _contests(dataset: Dataset) -> Iterator[tuple[str, System, dict[str, System]]]:
-    """Each stage with validation's winner and its rivals. A lone learner's is its own default."""
-    if ranking := [system for system, _ in dataset.ranked(dataset.defaults.values())]:
-        yield "At defaults", ranking[0], {rival.learner: rival for rival in ranking[1:]}
-    ranking = [system for system, _ in dataset.ranked(dataset.optimised.values())]
-    if len(ranking) > 1:
-        yield "After optimisation", ranking[0], {rival.learner: rival for rival in ranking[1:]}
-    elif ranking and (default := dataset.defaults.get(ranking[0].learner)):
-        same = (system for system in dataset.systems if system.searches == ranking[0].searches)
-        yield "After optimisation", next(same, ranking[0]), {"its defaults": default}
 
 
 def _margin(evidence: Evidence, rival: str, test: dict[str, Any]) -> str:

@@ -14,6 +14,7 @@ from metaopt.report.study.variance import Floats
 from metaopt.report.study.wording import PLACES, averaged
 
 _CLOCKS = ("Trials", "Seconds")
+_LEAST_ROOM = 5.0  # points
 
 
 def best_so_far(dataset: Dataset) -> Iterator[Block]:
@@ -44,13 +45,28 @@ def _progress(dataset: Dataset, kind: str, systems: Sequence[System]) -> Picture
         axes.set_xlim(left=0)
     for axes in grid[::2]:
         axes.locator_params(axis="x", integer=True)
+    is_cut = _cut_poor_starts(grid[0], dataset, kind, systems)
     add_legend(figure, legend)
     figure.supylabel(f"Best score on {kind} (%)", fontsize="medium")
     caption = (
         f"The best score so far on {PLACES[kind]}, by trials and by seconds, with a dot at the "
         "last. It is optimistic, and more so the longer a search runs."
     )
+    if is_cut:
+        caption += " The axis leaves out early scores far below the defaults."
     return picture(f"best-so-far-{kind}", caption + averaged(dataset), figure)
+
+
+def _cut_poor_starts(axes: Axes, dataset: Dataset, kind: str, systems: Sequence[System]) -> bool:
+    """A search that starts from one feature scores near 0 at first, which flattens all others."""
+    defaults = [score for s in dataset.defaults.values() if (score := s.mean(kind)) is not None]
+    curves = [mean_best(system.searches, kind, "Trials")[1] for system in systems]
+    landmarks = 100 * np.array([*defaults, *(curve[-1] for curve in curves)])
+    room = max(np.ptp(landmarks), _LEAST_ROOM)
+    if not defaults or 100 * min(curve[0] for curve in curves) >= landmarks.min() - room:
+        return False
+    axes.set_ylim(landmarks.min() - room / 2, landmarks.max() + room / 10)
+    return True
 
 
 def mean_best(searches: Sequence[StoredSearch], kind: str, clock: str) -> tuple[Floats, Floats]:

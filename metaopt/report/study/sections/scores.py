@@ -99,9 +99,6 @@ def tests(dataset: Dataset) -> Iterator[Block]:
 def _test(evidence: Evidence, test: dict[str, Any]) -> dict[str, Cell]:
     first, second = test["first"], test["second"]
     is_gain, has_interval = test["question"] == "gain", evidence.units >= units_needed(1)
-    verdict = "no"
-    if evidence.is_significant(test):
-        verdict = "yes" if test["difference"] > 0 else "yes, worse"
     return {
         "Question": _QUESTIONS[test["question"]],
         "First": first["learner"] + (f", {first['strategy'] or 'optimised'}" if is_gain else ""),
@@ -111,5 +108,5 @@ def _test(evidence: Evidence, test: dict[str, Any]) -> dict[str, Cell]:
         "High": difference(test["high"]) if has_interval else None,
         "p": probability(test["p"]),
         "Holm's p": probability(test["p_holm"]),
-        "Significant": None if evidence.obstacle else verdict,
+        "Significant": evidence.verdict(test),
     }

@@ -1,6 +1,6 @@
 """Down-sampling and the loss ratio: figure 3 and table 2 of Hoste and Daelemans."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import fmean
 from typing import Any
 
@@ -40,19 +40,23 @@ def downsampling(dataset: Dataset) -> Iterator[Block]:
     yield picture("downsampling", caption + averaged(dataset), figure)
 
 
-def loss_ratio(dataset: Dataset) -> Iterator[Block]:
-    systems = dataset.recording("loss_ratio", "loss_ratio", "score")
-    if not systems:
+def loss_ratio(datasets: Sequence[Dataset]) -> Iterator[Block]:
+    rows = [
+        _extremes(dataset, system)
+        for dataset in datasets
+        for system in dataset.recording("loss_ratio", "loss_ratio", "score")
+    ]
+    if not rows:
         yield Gap("The loss-ratio table needs the strategy loss-ratio, with the learner ripper.")
         return
+    first = datasets[0]
     caption = (
-        f"The highest and lowest score on {PLACES[dataset.validation]} as the loss ratio falls "
+        f"The highest and lowest score on {PLACES[first.validation]} as the loss ratio falls "
         "from 1, and the test score of the sweep's winner."
     )
-    if len(dataset.rounds) > 1:
+    if len(first.rounds) > 1:
         caption += " High and low are those of the mean curve, and each sweep has its own winner."
-    rows = [_extremes(dataset, system) for system in systems]
-    yield Table("loss-ratio", caption + averaged(dataset), rows)
+    yield Table("loss-ratio", caption + averaged(first), rows)
 
 
 def _extremes(dataset: Dataset, system: System) -> dict[str, Cell]:
@@ -60,6 +64,7 @@ def _extremes(dataset: Dataset, system: System) -> dict[str, Cell]:
     scores = {round(row["loss_ratio"], 6): row["score"] for row in rows}
     high, low = max(scores, key=scores.__getitem__), min(scores, key=scores.__getitem__)
     return {
+        "Data set": dataset.name,
         "Learner": system.learner,
         "Strategy": system.strategy,
         "At ratio 1": score(scores.get(1.0)),
