@@ -43,6 +43,8 @@ DIALECTS = {
     "trailing tabs": conll("ferry\t0\t{index}\t{word}\t{cell}\t"),
     "four columns": conll("ferry\t{index}\t{word}\t{cell}"),
     "two columns": conll("{word}\t{cell}"),
+    "full-width digits": conll(w5="(\uff10)", w8="\uff11)"),
+    "conllu with full-width digits": CONLLU.replace("(e2-person-1)", "(e\uff12-person-1)"),
     "no bars": conll(w7="(1(0)"),
     "typed": conll("{index}\t{word}\t{cell}", "ferry", w0="(ship-0-MV_7", w2="ship-0)"),
     "cells after the end": conll().replace("#end document", "#end document\t-"),

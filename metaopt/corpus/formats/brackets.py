@@ -1,5 +1,6 @@
 """Mentions as the brackets of the CoNLL formats: `(1`, `1)` and `(1)`."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -34,13 +35,13 @@ class Brackets:
         return list(self._open)
 
     def open(self, label: str, position: int, line: int, attributes: str = "") -> None:
-        self._open.setdefault(label, []).append((position, attributes, line))
+        self._open.setdefault(_plain(label), []).append((position, attributes, line))
         self._depth += 1
         if self._depth > MAX_NESTING:
             raise self._reading.too_deep(line)
 
     def close(self, label: str, position: int, line: int) -> None:
-        if stack := self._open.get(label):
+        if stack := self._open.get(label := _plain(label)):
             first, attributes, opened = stack.pop()
             self._depth -= 1
             self._spans.append(Span(first, position, label, attributes, opened))
@@ -55,6 +56,11 @@ class Brackets:
         for line, label in sorted(left):
             self._reading.broken(line, f"a mention of chain {quoted(label)} opens but never closes")
         return self._spans
+
+
+def _plain(label: str) -> str:
+    """An East Asian keyboard types full-width digits, which name the same chain."""
+    return label if label.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), label)
 
 
 def spell(spans: Iterable[Span]) -> dict[int, list[str]]:
