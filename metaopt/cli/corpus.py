@@ -50,7 +50,8 @@ def fetch(
 ) -> None:
     """Download a public corpus, and print its folder."""
     from metaopt.corpus import fetch
-    from metaopt.corpus.named import CORPORA, corpora_folder
+    from metaopt.corpus.named import CORPORA
+    from metaopt.folders import corpora_folder
 
     if name not in CORPORA:
         raise unknown_name("corpus", name, CORPORA)

@@ -1,6 +1,5 @@
 """The public corpora that can be named in place of a path, such as `gum/train`."""
 
-import os
 import re
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +8,7 @@ from metaopt.corpus.paths import files_of, matches
 from metaopt.corpus.sample import SAMPLE_FOLDER
 from metaopt.corpus.storage import read_text
 from metaopt.errors import UserError
+from metaopt.folders import corpora_folder
 
 
 class Corpus(NamedTuple):
@@ -45,15 +45,6 @@ CORPORA = {
     ),
 }
 _FOLD = re.compile(r"litbank/fold(\d)/(train|dev|test)")
-
-
-def corpora_folder() -> Path:
-    """The folder that METAOPT_CORPORA names, else the user's cache."""
-    if folder := os.environ.get("METAOPT_CORPORA"):
-        return Path(folder).expanduser()
-    from platformdirs import user_cache_path
-
-    return user_cache_path("metaopt") / "corpora"
 
 
 def locate(spec: str, base: Path, corpora: Path | None = None) -> list[Path]:

@@ -1,7 +1,6 @@
 """Pair tables kept on disk by content, and memory-mapped. Whatever goes wrong costs only time."""
 
 import json
-import os
 import shutil
 import time
 import uuid
@@ -14,13 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from platformdirs import user_cache_path
 
 from metaopt.coreference import BUILT_IN_FEATURES, Feature, PairTable, build_table, count_pairs
 from metaopt.coreference.features import choose_features
 from metaopt.corpus import Document, Mention
 from metaopt.corpus.document import EmptyNode
 from metaopt.digests import digest, package_digest
+from metaopt.folders import cache_folder
 
 FORMAT = 1
 MIN_PAIRS = 200_000  # fewer are built in a moment
@@ -44,7 +43,8 @@ def cached_table(
     if count_pairs(documents, mentions, window) < MIN_PAIRS:
         return build(features=features)
     code = package_digest("coreference"), package_digest("corpus"), np.__version__
-    entry = _folder() / digest(code, mentions, language, window, *map(content_digest, documents))
+    key = digest(code, mentions, language, window, *map(content_digest, documents))
+    entry = cache_folder() / f"tables-{FORMAT}" / key
     if (table := _load(entry)) is None:
         table = build()
         _store(entry, table)
@@ -58,11 +58,6 @@ def content_digest(document: Document) -> str:
     """Of all that a document says, wherever it was read."""
     names = [field.name for field in fields(document) if field.name != "source"]
     return digest(*(getattr(document, name) for name in names))
-
-
-def _folder() -> Path:
-    cache = Path(os.environ.get("METAOPT_CACHE") or user_cache_path("metaopt")).expanduser()
-    return cache / f"tables-{FORMAT}"
 
 
 def _load(entry: Path) -> PairTable | None:

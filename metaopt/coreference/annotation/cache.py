@@ -3,27 +3,24 @@
 import gzip
 import hashlib
 import json
-import os
 import sys
 import zlib
 from contextlib import suppress
 from pathlib import Path
 
-from platformdirs import user_cache_path
-
 from metaopt.coreference.annotation.parses import CONVERTER_VERSION, Parse, Tokens
 from metaopt.corpus.document import Syntax
 from metaopt.corpus.storage import write_bytes
 from metaopt.errors import UserError
+from metaopt.folders import cache_folder
 
 FORMAT_VERSION = 1
 
 
 def entry_for(tokens: Tokens, pipeline: str, version: str) -> Path:
     key = json.dumps([CONVERTER_VERSION, pipeline, version, vars(tokens)])
-    folder = Path(os.environ.get("METAOPT_CACHE") or user_cache_path("metaopt")).expanduser()
     name = hashlib.sha256(key.encode()).hexdigest()
-    return folder / f"annotations-{FORMAT_VERSION}" / f"{name}.json.gz"
+    return cache_folder() / f"annotations-{FORMAT_VERSION}" / f"{name}.json.gz"
 
 
 def load(entry: Path) -> Parse | None:
