@@ -25,6 +25,8 @@ lowest: .venv/.installed-dev
 	$(BIN)/uv venv --clear --python .venv $(LOWEST)
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --compile-bytecode \
 		--editable . --requirements pyproject.toml --extra text --extra cluster --extra testing
+	$(BIN)/uv pip install --python $(LOWEST) playwright udapi
+	-.ci/install-pipelines $(LOWEST)
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest $(TESTS)
 
 $(BIN)/python:
