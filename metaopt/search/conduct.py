@@ -77,9 +77,12 @@ def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
     best: Trial | None
     try:
         best = plan.search(ledger, listener)
-        if not isinstance(best, Trial):
-            name = type(plan.strategy).__name__
-            raise UserError(f"{name}.search returned {best!r:.60}. Return one of its trials.")
+        # One that was altered, or kept from another search, would lend the model a false score.
+        if not (isinstance(best, Trial) and best in ledger.trials):
+            raise UserError(
+                f"{type(plan.strategy).__name__}.search returned {best!r:.60}. Return one of its "
+                "trials, just as run.evaluate gave it in this search."
+            )
     except BudgetSpent:
         best = ledger.best
     if best is not None and best.error:

@@ -59,6 +59,13 @@ class Outcome:
     # Its later mention, or None where rows are no links. Rows are sorted by it, the closest last.
     anaphors: NDArray[np.int32] | None = None
 
+    def __post_init__(self) -> None:
+        """Read-only: other trials train on these labels, and are scored by these scores."""
+        for name, array in vars(self).items():
+            if array is not None:
+                object.__setattr__(self, name, view := array.view())
+                view.flags.writeable = False
+
 
 # A frozen dataclass: from the parent's outcome to the rows whose weight changes, and how much.
 Step = Callable[[Outcome], tuple[NDArray[np.intp], NDArray[np.float64] | float]]

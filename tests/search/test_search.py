@@ -1,5 +1,6 @@
 import math
 import time
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -172,3 +173,40 @@ def test_every_learner_runs_with_weights_and_its_model_reloads(sample, learner, 
     before, after = (model.resolve(sample[1]) for model in (result.model, loaded))
     assert [document.chains for document in before] == [document.chains for document in after]
     assert any(len(chain) > 1 for document in after for chain in document.chains)
+
+
+def test_a_trial_that_this_search_did_not_give_cannot_win(small_task):
+    kept = trial_of(Problem(small_task, metric="b3"), {})
+
+    def altered(run):
+        return replace(run.evaluate([run.start])[0], score=0.99)
+
+    def remembering(run):
+        return best_of([kept, *run.evaluate([run.start])])
+
+    for script in (altered, remembering):
+        with pytest.raises(UserError, match="Return one of its trials"):
+            quietly(Problem(small_task, metric=lambda key, response: 0.1), Scripted(script))
+
+
+@dataclass(frozen=True)
+class Careless:
+    array: str
+
+    def __call__(self, outcome):
+        getattr(outcome, self.array)[~outcome.labels] = outcome.labels.any()
+        return np.arange(3), 1.0
+
+
+@pytest.mark.parametrize("array", ["labels", "scores", "anaphors"])
+def test_a_step_cannot_change_what_other_trials_use(small_task, array):
+    later = {"decoding.decoder": "best-first"}
+
+    def script(run):
+        run.evaluate([run.start.then(Careless(array))], on=run.training)
+        return run.evaluate([run.start.replace(later)], on=run.training)[0]
+
+    problem = Problem(small_task, metric="pairwise")
+    careless, after = quietly(problem, Scripted(script)).trials
+    assert after == trial_of(problem, later, on="training")
+    assert "read-only" in careless.error
