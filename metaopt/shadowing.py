@@ -32,6 +32,11 @@ def check_import(path: str, *, is_typed: bool) -> None:
         notify(f"{message}.")
 
 
+def is_shadow(package: str) -> bool:
+    """Whether this name leads to a user's module, in place of the package."""
+    return package == _PACKAGE and _shadow() is not None
+
+
 def _shadow() -> str | None:
     """What to tell a user whose module Python takes in place of the package."""
     try:

@@ -82,3 +82,13 @@ def test_a_folder_without_code_is_no_namesake(tmp_path):
     with warnings.catch_warnings(action="error", category=metaopt.Notice):
         load_experiment(experiment(tmp_path, "strategies:MMST"))
     assert script(tmp_path, "import metaopt").stderr == ""
+
+
+def test_an_edit_to_the_users_namesake_is_noticed_as_any_of_their_code(tmp_path):
+    code = "import metaopt.own_code as own, strategies; print(own.code_digest(strategies.step))"
+
+    def digest_with(delta):
+        (tmp_path / "strategies.py").write_text(f"def step(): return {delta}")
+        return script(tmp_path, code).stdout
+
+    assert digest_with(1) == digest_with(1) != digest_with(0.5)

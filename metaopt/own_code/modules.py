@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from metaopt.digests import digest
+from metaopt.shadowing import is_shadow
 
 PROJECT = ("metaopt", "strategies")
 
@@ -25,7 +26,7 @@ def is_own(module_name: str) -> bool:
 
 def is_given(module_name: str) -> bool:
     package = module_name.partition(".")[0]
-    return package in PROJECT or package in sys.stdlib_module_names
+    return (package in PROJECT and not is_shadow(package)) or package in sys.stdlib_module_names
 
 
 @cache

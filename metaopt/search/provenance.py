@@ -8,7 +8,7 @@ from metaopt.digests import digest, package_digest
 
 def metaopt_digest() -> str:
     parts = ("coreference", "corpus", "learners", "metrics", "space", "tasks", "search/trainer.py")
-    return digest(*map(package_digest, parts))
+    return digest(*map(package_digest, (*parts, "../strategies")))  # for their steps of weights
 
 
 @cache

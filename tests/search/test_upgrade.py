@@ -1,11 +1,14 @@
 """What a journal does not just replay: failures of the moment, and an earlier release's trials."""
 
+import shutil
+from pathlib import Path
 from urllib.error import URLError
 
 import pytest
 
-from metaopt import Notice, Problem
-from metaopt.search import plan
+import strategies
+from metaopt import Notice, Problem, digests
+from metaopt.search import plan, provenance
 from metaopt.search.failures import LOST_WORKERS
 from metaopt.search.jobs import Job
 from metaopt.search.trainer import Trainer
@@ -134,3 +137,13 @@ def test_an_upgrade_excuses_no_other_change(search, monkeypatch):
     upgrade(monkeypatch)
     with pytest.warns(Notice, match="metaopt_code, racing. The search starts afresh"):
         search("default", racing=True)
+
+
+def test_an_edit_to_a_built_in_step_counts_as_an_upgrade(tmp_path, monkeypatch):
+    (tmp_path / "metaopt").mkdir()
+    shutil.copytree(Path(strategies.__file__).parent, tmp_path / "strategies")
+    monkeypatch.setattr(digests, "__file__", str(tmp_path / "metaopt/digests.py"))
+    monkeypatch.setattr(provenance, "package_digest", digests.package_digest.__wrapped__)
+    before, file = provenance.metaopt_digest(), tmp_path / "strategies/mmst.py"
+    file.write_text(file.read_text().replace("outcome.linked", "outcome.together"))
+    assert provenance.metaopt_digest() != before
