@@ -1,5 +1,6 @@
 """Bringing MLflow up to date with the record of one search."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -10,6 +11,7 @@ from metaopt.tracking.store import Store
 
 _BATCH = 200
 _OF_ONE_ENDING = ("best.", "budget.", "error", "optimistic", "result")
+_SCORES = ("score_", "test/")
 
 
 class Delivery:
@@ -45,7 +47,7 @@ class Delivery:
                 if (key, number, value) not in self._plotted
             ]
             self._store.log(self.run_id, points=points)
-            missing = [trial for trial in batch if self._status(trial) != trial.status]
+            missing = [trial for trial in batch if not self._has_arrived(trial)]
             if missing and not self._is_running and self._search.run.ended is None:
                 self._store.client.update_run(self.run_id, status="RUNNING")
                 self._is_running = True
@@ -69,23 +71,29 @@ class Delivery:
         if self._run.data.tags.get("result", "") != run.tags.get("result"):
             if artifacts.is_dir():
                 self._store.client.log_artifacts(self.run_id, str(artifacts))
-            # Of the values at one step, MLflow shows the latest: that of the last ending.
-            points = [(key, value, run.ended or 0, 0) for key, value in run.metrics.items()]
+            # Of the values at one step, MLflow shows the latest: that of the last ending. It
+            # deletes none, so NaN covers the scores that only an earlier winner had.
+            earlier = {key: math.nan for key in self._run.data.metrics if key.startswith(_SCORES)}
+            points = [(k, value, run.ended or 0, 0) for k, value in (earlier | run.metrics).items()]
             self._store.log(self.run_id, points=points)
             for key in self._run.data.tags.keys() - run.tags.keys():
                 if key.startswith(_OF_ONE_ENDING):
                     self._store.client.delete_tag(self.run_id, key)
             self._store.log(self.run_id, tags=run.tags)
         self._sweep()
+        if run.status == "FINISHED":  # one that was stopped may yet come to these trials
+            self._delete_other_trials()
         self._store.end(self.run_id, run)
 
-    def _status(self, trial: RunRecord) -> str | None:
+    def _has_arrived(self, trial: RunRecord) -> bool:
+        """A resumed search may give a trial another ending, or another number."""
         child = self._children.get(trial.key)
-        return None if child is None else str(child.info.status)
+        logged = child and (child.info.status, child.data.metrics.get("trial"))
+        return logged == (trial.status, trial.metrics["trial"])
 
     def _send(self, trial: RunRecord) -> None:
         child: Any = self._children.get(trial.key)
-        if self._status(trial) in ("FINISHED", "FAILED"):  # it ran again, and ended otherwise
+        if child and child.info.status in ("FINISHED", "FAILED"):  # complete, yet out of date
             self._store.client.delete_run(child.info.run_id)
             child = None
         child = child or self._store.create(self._experiment, trial, self.run_id)
@@ -93,6 +101,11 @@ class Delivery:
         points = [(key, value, trial.started, 0) for key, value in metrics.items()]
         self._store.log(child.info.run_id, params=trial.params, points=points)
         self._store.end(child.info.run_id, trial)
+
+    def _delete_other_trials(self) -> None:
+        """Those of an earlier course of this search, or of a larger budget."""
+        for key in self._children.keys() - {trial.key for trial in self._search.trials} - {None}:
+            self._store.client.delete_run(self._children[key].info.run_id)
 
     def _sweep(self) -> None:
         """A request whose answer was lost may have been repeated, or have landed late."""

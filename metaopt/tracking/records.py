@@ -103,7 +103,8 @@ def add_result(run: RunRecord, result: Result) -> None:
     if result.test:
         metrics["score_test"] = result.test.score
         metrics |= flat_scores(result.test.scores)
-    run.tags["result"] = digest(result.best.digest, len(result.trials), metrics)
+    course = [(trial.digest, trial.score) for trial in result.trials]
+    run.tags["result"] = digest(result.best.digest, course, metrics)
     run.metrics = _legal(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
     if result.optimistic:
         run.tags["optimistic"] = " ".join(f"score_{kind}" for kind in result.optimistic)

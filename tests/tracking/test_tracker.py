@@ -1,13 +1,16 @@
+import math
 import os
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
 
 import metaopt
 from metaopt.search.trainer import Trainer
 from strategies import MMST, Genetic
+from tests.searching import Scripted, best_of, leaf_weights
 
 
 @pytest.fixture
@@ -74,6 +77,48 @@ def test_a_trial_that_ran_again_replaces_its_child_and_mends_the_curve(
     assert scores == [trial.score for trial in unbroken.trials]
     metrics = client.get_run(run_id).data.metrics
     assert metrics["score_folds"] == metrics["best_so_far_folds"] == unbroken.best.score
+
+
+def test_a_search_that_takes_another_course_leaves_no_child_of_the_earlier(
+    client, small_task, monkeypatch
+):
+    def script(run):
+        first = run.evaluate(leaf_weights(run, [1, 2]))
+        return best_of(
+            first + run.evaluate(leaf_weights(run, [3, 4] if first[1].error else [4, 5]))
+        )
+
+    def failing(trainer, candidate, *others):
+        if candidate.values["learner.min_leaf_weight"] == 2:
+            raise MemoryError
+        return counts(trainer, candidate, *others)
+
+    def logged(result):
+        return [
+            (child.data.metrics["trial"], child.data.params["learner.min_leaf_weight"])
+            for child in children(client, result.run_id)
+        ]
+
+    search = partial(metaopt.optimize, metaopt.Problem(small_task), Scripted(script), out="out")
+    counts = Trainer.counts
+    with monkeypatch.context() as patch:
+        patch.setattr(Trainer, "counts", failing)
+        assert logged(search()) == list(enumerate("1234"))
+    resumed = search()
+    assert logged(resumed) == list(enumerate("1245"))
+    (sent,) = Path("mlruns").glob(f"*/{resumed.run_id}/artifacts/trials.csv")
+    assert sent.read_text() == Path("out/trials.csv").read_text()
+    assert logged(search(max_trials=2)) == list(enumerate("12"))
+    assert logged(search()) == list(enumerate("1245"))
+
+
+def test_a_new_winner_does_not_inherit_the_scores_of_the_earlier(client, small_task, sample):
+    search = partial(metaopt.optimize, metaopt.Problem(small_task), "threshold", out="out")
+    earlier, later = search(max_trials=1, test=sample[1], assess=True), search()
+    assert later.run_id == earlier.run_id and later.best != earlier.best
+    metrics = client.get_run(later.run_id).data.metrics
+    assert metrics["score_folds"] == later.best.score
+    assert all(math.isnan(metrics[key]) for key in ("score_train", "score_test", "test/b3_f1"))
 
 
 def test_without_tracking_nothing_is_written(small_task, tmp_path, monkeypatch):
