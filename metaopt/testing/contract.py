@@ -1,5 +1,6 @@
 """What the search core relies on in a strategy."""
 
+import math
 import pickle
 import random
 from collections.abc import Callable
@@ -13,31 +14,38 @@ import pytest
 from metaopt.corpus import sample_corpus
 from metaopt.metrics import Comparison, Counts, Metric, get_metric
 from metaopt.optimization import optimize
-from metaopt.search import Problem, Result, SearchStrategy
+from metaopt.search import Problem, Result, Search, SearchStrategy, Trial
 from metaopt.tasks import Coreference
 
 Run = Callable[..., Result]
 
+_LONGER = 10  # times `max_trials`, where a strategy must get its trials back, or reach its end
+_SPOILED_CALL = 4  # the first after the three folds of a first trial
+
 
 class _Watched(Metric):
-    """B³, which counts its calls, and fails those whose numbers it is given."""
+    """B³, which counts its calls, and may give one early trial the score `spoil`."""
 
     name = "watched"
 
-    def __init__(self, failing: range = range(0)) -> None:
-        self._b3, self._failing, self._calls = get_metric("b3"), failing, 0
+    def __init__(self, spoil: float | None = None) -> None:
+        self._b3, self._spoil, self._calls = get_metric("b3"), spoil, 0
 
     def __repr__(self) -> str:
         return self.name
 
     def counts(self, comparison: Comparison) -> Counts:
         self._calls += 1
-        if self._calls in self._failing:
-            raise RuntimeError("this trial is meant to fail")
-        return self._b3.counts(comparison)
+        counts = self._b3.counts(comparison)
+        return np.column_stack([counts, np.full(len(counts), self._calls == _SPOILED_CALL)])
 
     def score(self, totals: Any) -> float:
-        return self._b3.score(totals)
+        if self._spoil is not None and totals[-1]:
+            return self._spoil
+        return self._b3.score(totals[:-1])
+
+    def details(self, totals: Any) -> dict[str, float]:
+        return self._b3.details(totals[:-1])
 
 
 @cache
@@ -60,8 +68,9 @@ class StrategyContract:
         return search
 
     def test_it_returns_one_of_its_trials(self, run: Run) -> None:
-        result = run()
-        assert result.best in result.trials and result.best.error is None
+        budget = _LONGER * self.max_trials
+        if len(run(max_trials=budget).trials) == budget:  # `optimize` refuses any other return
+            pytest.skip("the budget ends the search first: shorten it, or raise max_trials")
 
     def test_a_seed_gives_the_same_trials_on_one_core_and_two(self, run: Run) -> None:
         one, two = run(jobs=1), run(jobs=2)
@@ -69,20 +78,37 @@ class StrategyContract:
         assert one.best == two.best
 
     def test_it_leaves_global_random_state_alone(self, run: Run) -> None:
+        random.random(), np.random.random()  # or reseeding would end where the last test's did
         before = pickle.dumps((random.getstate(), np.random.get_state()))
         run()
         after = pickle.dumps((random.getstate(), np.random.get_state()))
         assert before == after, "draw from run.rng only"
 
     def test_a_smaller_budget_only_cuts_the_search_short(self, run: Run) -> None:
-        assert list(run(max_trials=3).trials) == list(run().trials[:3])
+        whole = run()
+        budget = max(whole.trials.index(whole.best) + 1, 3)  # so the last trial is one to miss
+        short = run(max_trials=budget)
+        assert short.trials == whole.trials[:budget]
+        if budget < len(whole.trials):
+            scores = [trial.score for trial in short.trials if trial.on == short.best.on]
+            assert short.best.score == max(scores), "let BudgetSpent pass"
 
     def test_it_goes_on_after_failed_trials(self, run: Run) -> None:
-        result = run(_Watched(failing=range(4, 8)), jobs=1)
-        failed = [trial for trial in result.trials if trial.error]
-        if not failed:
-            pytest.skip("the search ends before a trial can fail")
-        assert result.best.error is None
+        def goes_on_after(score: float) -> bool:
+            metric, evaluate, calls = _Watched(score), Search.evaluate, []
+
+            def noting(*arguments: Any, **options: Any) -> list[Trial]:
+                calls.append(metric._calls)
+                return evaluate(*arguments, **options)
+
+            with pytest.MonkeyPatch.context() as patch:
+                patch.setattr(Search, "evaluate", noting)
+                run(metric, jobs=1, max_trials=_LONGER * self.max_trials)
+            if metric._calls < _SPOILED_CALL:
+                pytest.skip("the search ends before a trial can fail")
+            return calls[-1] >= _SPOILED_CALL
+
+        assert goes_on_after(math.nan) or not goes_on_after(0.0), "treat a failure as a low score"
 
     def test_it_resumes_without_repeating_work(self, run: Run, tmp_path: Path) -> None:
         whole = run()
@@ -90,4 +116,4 @@ class StrategyContract:
         resumed = run(_Watched(), out=tmp_path)
         assert resumed.trials == whole.trials and resumed.best == whole.best
         assert run(replayed := _Watched(), out=tmp_path).trials == whole.trials
-        assert replayed._calls == 0
+        assert replayed._calls == 0, "keep no state on self"
