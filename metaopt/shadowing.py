@@ -12,8 +12,12 @@ _PACKAGE = "strategies"
 def warn_of_shadow() -> None:
     """On `import metaopt`: the last chance before a script's `from strategies import …` fails."""
     is_command = [Path(program).stem for program in sys.argv[:1]] == ["metaopt"]
-    if not is_command and (message := _shadow()):  # the command says it where it matters
+    if is_command:  # it says so where it matters
+        return
+    if message := _shadow():
         notify(message)
+    else:
+        _tell_of_namesakes()
 
 
 def check_import(path: str, *, is_typed: bool) -> None:
@@ -22,19 +26,23 @@ def check_import(path: str, *, is_typed: bool) -> None:
         return
     if message := _shadow():
         raise UserError(message)
-    for place in _namesakes():
-        message = (
-            f"{place} has the name of metaopt's package {_PACKAGE!r}, and one shadows the other: "
-            f"here yours cannot be imported. Rename it, for example to my_{place.name}"
-        )
-        if is_typed:
-            raise UserError(f"{message}, and write my_{path}.")
-        notify(f"{message}.")
+    _tell_of_namesakes(path if is_typed else None)
 
 
 def is_shadow(package: str) -> bool:
     """Whether this name leads to a user's module, in place of the package."""
     return package == _PACKAGE and _shadow() is not None
+
+
+def _tell_of_namesakes(typed_path: str | None = None) -> None:
+    for place in _namesakes():
+        message = (
+            f"{place} has the name of metaopt's package {_PACKAGE!r}, and one shadows the other: "
+            f"here yours cannot be imported. Rename it, for example to my_{place.name}"
+        )
+        if typed_path:
+            raise UserError(f"{message}, and write my_{typed_path}.")
+        notify(f"{message}.")
 
 
 def _shadow() -> str | None:
@@ -58,11 +66,11 @@ def _shadow() -> str | None:
 def _namesakes() -> list[Path]:
     """The user's files and folders of code with that name, on the path or in the current folder."""
     places: list[Path] = []
-    for folder in dict.fromkeys(Path(entry).absolute() for entry in [*sys.path, ""]):
+    for folder in map(Path, [*sys.path, ""]):
         places += folder.glob(f"{_PACKAGE}.py")
         if any(folder.glob(f"{_PACKAGE}/*.py")) and not _is_the_package(folder / _PACKAGE):
             places.append(folder / _PACKAGE)
-    return places
+    return list(dict.fromkeys(place.absolute() for place in places))
 
 
 def _is_the_package(place: Path) -> bool:
