@@ -1,5 +1,6 @@
-"""The manual's code runs, its commands exist, and its links lead somewhere."""
+"""The manual's code runs, its links lead somewhere, and it names what the product has."""
 
+import inspect
 import json
 import os
 import re
@@ -15,8 +16,10 @@ from typer.main import get_command
 
 import metaopt
 from metaopt.cli import app
-from metaopt.experiment import load_experiment
+from metaopt.experiment import load_experiment, schema
 from metaopt.experiment.spaces import dimensions
+from metaopt.learners import LEARNERS
+from metaopt.metrics import METRICS
 from metaopt.search import STRATEGIES
 
 ROOT = Path(__file__).parents[1]
@@ -141,7 +144,43 @@ def test_the_readme_links_every_page():
     assert linked == PAGES.keys() - {"README.md"}
 
 
-def test_every_built_in_strategy_is_on_its_page():
-    assert set(STRATEGIES.names()) <= set(
-        re.findall(r"`(\S+)`", PAGES["strategies.md"].read_text())
-    )
+def named_on(*pages):
+    """The words that these pages set as code."""
+    text = "".join(PAGES[page].read_text() for page in pages)
+    return set(re.findall(r"[\w-]+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))))
+
+
+def test_every_strategy_and_setting_is_named():
+    for name in STRATEGIES.names():
+        settings = inspect.signature(STRATEGIES.load(name)).parameters
+        assert not {name, *settings} - named_on("strategies.md", "mmst.md")
+
+
+def test_every_learner_and_parameter_is_named():
+    for name in LEARNERS.built_in:
+        parameters = metaopt.get_learner(name).estimator.get_params()
+        assert not {name, *parameters} - named_on("learners.md")
+
+
+def test_every_metric_is_named():
+    assert not METRICS.built_in.keys() - named_on("metrics.md", "tasks.md")
+
+
+def test_every_key_of_an_experiment_is_named():
+    sections = [*schema.Section.__subclasses__(), *schema.Entry.__subclasses__()]
+    keys = {key for section in sections for key in section.model_fields}
+    assert not keys - named_on("experiments.md", "tasks.md", "clusters.md")
+
+
+def test_every_command_and_option_is_named():
+    named, commands = named_on(*PAGES), list(get_command(app).commands.values())
+    for command in commands:
+        commands += getattr(command, "commands", {}).values()
+        assert command.name in named
+        for option in (each for each in command.params if each.param_type_name == "option"):
+            assert named & {*option.opts, *option.secondary_opts}, option.opts
+
+
+def test_every_environment_variable_is_named():
+    source = "".join(file.read_text() for file in ROOT.glob("metaopt/**/*.py"))
+    assert not set(re.findall(r"METAOPT_[A-Z_]+", source)) - named_on(*PAGES)
