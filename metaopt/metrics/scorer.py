@@ -1,5 +1,6 @@
 """Any scorer of scikit-learn's as a metric. Only importing this module imports scikit-learn."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -7,9 +8,12 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import get_scorer
 
+from metaopt.errors import UserError
 from metaopt.metrics.base import WholeSplit
 from metaopt.metrics.comparison import Comparison
 from metaopt.metrics.decisions import Decisions, class_values
+
+_OF_CLUSTERS = re.compile(r"(rand|mutual_info|homogeneity|completeness|v_measure|mallows)_score")
 
 
 class Scorer(WholeSplit):
@@ -24,6 +28,11 @@ class Scorer(WholeSplit):
         self.name = scorer if isinstance(scorer, str) else "scorer"
 
     def _value(self, comparison: Comparison) -> float:
+        if comparison.key is not None and _OF_CLUSTERS.search(repr(self.scorer)):
+            raise UserError(
+                f"{self.name!r} would be given the decisions on pairs, not the clusters. Choose a "
+                "metric of clusters, such as 'b3' or 'blanc', or write a function of the chains."
+            )
         rows = comparison.rows(self.name)
         classes = class_values(rows.classes or ("0", "1"))
         if rows.has_positive and isinstance(self.scorer, str):

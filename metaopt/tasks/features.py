@@ -12,7 +12,7 @@ from metaopt.learners import Column
 from metaopt.space import Choice, Dimension
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import recoded
-from metaopt.tasks.suspects import is_id
+from metaopt.tasks.suspects import is_id, warn_if_empty, warn_of_quantities
 
 Matrix = NDArray[Any]  # bytes where every cell is one, else floats with NaN for missing
 
@@ -58,6 +58,7 @@ def encode(sheet: Sheet, columns: Sequence[Column]) -> Matrix:
     unseen = []
     for j, column in enumerate(columns):
         cells = _cells(sheet, column)
+        warn_if_empty(sheet.source, column.name, cells)
         if column.values is not None and (new := cells == len(column.values)).any():
             unseen.append((column.name, new.argmax()))
         if matrix.dtype == np.uint8 and not np.array_equal(cells, cells.clip(0, 255).round()):
@@ -97,6 +98,7 @@ def _typed(sheet: Sheet, name: str, is_nominal: bool) -> Column:
             raise _no_number(sheet, name, strays, " If it is no quantity, list it under nominal.")
         if distinct > words or (distinct and strays.mean() < _RARE):
             notify(f"{_no_number(sheet, name, strays)} As it stands, the column is nominal.")
+        warn_of_quantities(sheet.source, name, sheet.categories(name))
     sheet.warn_of_spellings(name)
     return Column(name, True, sheet.categories(name))
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+import pandas as pd
+
 from metaopt.coreference.annotation import annotate, default_pipeline, parse_text, pipeline_language
 from metaopt.coreference.languages import UNDETERMINED, WITH_WORD_LISTS, choose_language
 from metaopt.corpus import Document
@@ -26,6 +28,8 @@ def as_documents(data: Any) -> list[Document]:
 
 def take_in(data: Any, settings: Settings) -> tuple[list[Document], list[Document]]:
     """The documents to respond with, and the same with the syntax to resolve them by."""
+    if isinstance(data, pd.DataFrame):  # which would pass for a list of its columns' names
+        raise UserError('a data frame is no text. Give its column of texts, as in frame["text"].')
     if isinstance(data, Iterable) and not isinstance(data, str | Mapping):
         data = list(data)
     if texts := _as_texts(data):

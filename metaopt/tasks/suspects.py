@@ -12,6 +12,7 @@ from metaopt.errors import notify
 from metaopt.learners import Column
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|row|nr|no)\.?)|.*[a-z](Id|ID)")
+_QUANTITY = re.compile(r"\d\.\d|\d days")  # as in tensor(0.93), 3.5 kg, or a span of time
 _ENOUGH = 10  # rows or values; with fewer, any pattern may be chance
 _SAMPLE = 100_000
 _SLIPS = 0.02  # of the errors of always guessing the commonest class
@@ -28,6 +29,21 @@ def is_id(column: Column, cells: NDArray[np.float64]) -> bool:
         return len(values) > 0.9 * len(cells)
     is_sorted = abs(np.sign(np.diff(values)).sum()) == len(values) - 1
     return len(values) == len(cells) and bool(is_sorted or np.ptp(values) < 2 * len(values))
+
+
+def warn_of_quantities(source: str, name: str, values: Sequence[str]) -> None:
+    """As names, they lose their order, and a learner gets next to nothing from them."""
+    found = list(filter(_QUANTITY.search, values))
+    if len(found) >= max(_ENOUGH, len(values) / 2):
+        notify(
+            f"{source}: the values of {name!r}, such as {found[0]!r}, are read as names. Write "
+            "plain numbers, or list the column under nominal to agree."
+        )
+
+
+def warn_if_empty(source: str, name: str, cells: NDArray[np.float64]) -> None:
+    if len(cells) >= _ENOUGH and np.isnan(cells).all():
+        notify(f"{source}: the column {name!r} is empty. Fill it in, or learn without it.")
 
 
 def warn_of_giveaways(

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from sklearn.metrics import make_scorer, v_measure_score
 
 from metaopt import Notice, OwnPairs, Problem, UserError
 from metaopt.search.splits import Splits
@@ -85,7 +86,7 @@ def test_ids_that_a_spreadsheet_changed_are_named():
         OwnPairs(PAIRS, GOLD.assign(person=rounded))
 
 
-@pytest.mark.parametrize("name", ["-1", "none", "0"])
+@pytest.mark.parametrize("name", ["-1", "none", "0", "_", "unknown"])
 def test_one_name_for_all_lone_items_is_noticed(name):
     person = (GOLD.person + 1).astype(str).where(GOLD.person.duplicated(keep=False), name)
     with pytest.warns(Notice, match=f"items of cluster {name} count as one"):
@@ -126,3 +127,102 @@ def test_a_response_has_the_ids_as_they_were_given(tmp_path):
     items = NUMBERED_GOLD.record.map("{}.0".format)
     items.to_csv(tmp_path / "items.csv", index=False)
     assert set(model.resolve((NUMBERED_PAIRS, tmp_path / "items.csv")).record) == set(items)
+
+
+@pytest.mark.parametrize("name", ["labels", "match", "Duplicate", "same_cluster", "y_true"])
+def test_a_label_that_misses_some_matches_is_known_by_its_name(name):
+    with pytest.warns(Notice, match="looks like the answer"):
+        assert reads_clean(PAIRS.assign(**{name: MATCHES & (PAIRS.index % 5 > 0)}), GOLD)
+
+
+def test_gold_clusters_among_the_pairs_are_known_under_any_name():
+    pairs = PAIRS.assign(left_entity=PAIRS.a.map(PERSON), right_entity=PAIRS.b.map(PERSON))
+    with pytest.warns(Notice, match="looks like the answer") as notices:
+        assert reads_clean(pairs, GOLD)
+    assert len(notices) == 2
+    assert len(OwnPairs(PAIRS.assign(words=PERSON.to_numpy()[PAIRS.index % 9]), GOLD).columns) == 3
+
+
+def test_a_count_of_the_rows_is_not_taken_for_the_items():
+    gold = NUMBERED_GOLD.sort_values("person", ignore_index=True).reset_index()
+    with pytest.raises(UserError, match="Name them with item"):
+        OwnPairs(NUMBERED_PAIRS, gold, cluster="person")
+    clean = NUMBERED_PAIRS, NUMBERED_GOLD
+    assert reads_clean(NUMBERED_PAIRS, NUMBERED_GOLD.reset_index(), clean, cluster="person")
+
+
+def test_a_list_of_matches_is_not_taken_for_clusters():
+    with pytest.raises(UserError, match="has the columns of pairs"):
+        OwnPairs(PAIRS, PAIRS[MATCHES][["a", "b"]])
+
+
+def test_ids_that_are_one_number_give_no_order():
+    def dotted(ids):
+        return "1." + ids.str[1:]
+
+    pairs = PAIRS.assign(a=dotted(PAIRS.a), b=dotted(PAIRS.b))
+    with pytest.raises(UserError, match=r"'1\.10' is the same number"):
+        OwnPairs(pairs, GOLD.assign(record=dotted(GOLD.record)), ordered=True)
+
+
+def test_items_that_are_listed_in_several_blocks_are_noticed():
+    pairs, gold = linkage()
+    gold = gold[:120].assign(block=GOLD.index[:120] // 10)
+    again = pd.concat([gold, gold[:10].assign(block=99)])
+    with pytest.warns(Notice, match="that flatters recall"):
+        OwnPairs(pairs, again, groups="block")
+
+
+def test_a_fold_with_every_match_is_noticed():
+    pairs, gold = linkage(blocks=2)
+    task = OwnPairs(pairs, gold, groups="block")  # items in no pair make up the number of folds
+    with pytest.warns(Notice, match="one fold holds every match") as notices:
+        folds = [fold for seed in range(20) for fold in Splits(task, 3, seed).folds]
+    assert len(notices) == sum(not task.rows(fold.train, {}).labels.any() for fold in folds)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return quietly(Problem(OwnPairs(PAIRS, GOLD)), "default").model
+
+
+@pytest.mark.parametrize(
+    ("pairs", "message"),
+    [
+        (PAIRS[MATCHES], "every test pair is a match"),
+        (PAIRS[~MATCHES], "no test pair is a match"),
+        (PAIRS[:90], "test items that have a match are in no pair"),
+        (PAIRS.assign(likeness=None), "'likeness' is empty"),
+    ],
+)
+def test_a_model_warns_of_pairs_that_cannot_judge_it(model, pairs, message):
+    with pytest.warns(Notice, match=message):
+        model.evaluate((pairs, GOLD))
+
+
+def test_a_table_of_records_may_have_its_items_as_the_index(model):
+    records = GOLD.set_index("record").assign(town="Ely")
+    assert reads_clean(PAIRS, records, item="record", cluster="person")
+    assert model.evaluate((PAIRS, records)) == model.evaluate((PAIRS, GOLD))
+    assert len(model.resolve((PAIRS, records))) == len(GOLD)
+
+
+def test_an_index_that_cannot_serve_is_named():
+    indexed = PAIRS.set_index(["a", "b"])
+    for data in ((indexed.rename_axis([None, None]), GOLD), (PAIRS, PERSON.rename_axis(None))):
+        with pytest.warns(Notice, match="name it with rename_axis"), pytest.raises(UserError):
+            OwnPairs(*data)
+    with pytest.raises(UserError, match="2 columns are called 'record'"):
+        OwnPairs(indexed.rename_axis(["record", "record"]), GOLD)
+
+
+@pytest.mark.parametrize("metric", ["adjusted_rand_score", make_scorer(v_measure_score)])
+def test_a_scorer_of_clusterings_is_not_given_decisions_on_pairs(metric):
+    with pytest.raises(UserError, match="decisions on pairs, not the clusters"):
+        quietly(Problem(OwnPairs(PAIRS, GOLD), metric=metric), "default")
+
+
+@pytest.mark.parametrize("options", [{"groups": PAIRS.a}, {"groups": ["a"]}, {"ids": [0, 1]}])
+def test_a_column_is_given_by_its_name(options):
+    with pytest.raises(UserError, match="by its name in quotes"):
+        OwnPairs(PAIRS, GOLD, **options)

@@ -2,6 +2,7 @@ import re
 import tracemalloc
 from dataclasses import replace
 
+import pandas as pd
 import pytest
 
 import metaopt
@@ -106,3 +107,8 @@ def test_another_language_is_told_of(sample, word, seems):
 def test_a_language_without_a_default_pipeline_asks_for_one():
     with pytest.raises(UserError, match="--annotate PIPELINE"):
         trained(language="de").resolve("Sie kam.")
+
+
+def test_a_data_frame_is_not_taken_for_the_names_of_its_columns():
+    with pytest.raises(UserError, match="Give its column of texts"):
+        trained().resolve(pd.DataFrame({"text": [TEXT]}))

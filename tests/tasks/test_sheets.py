@@ -74,6 +74,7 @@ def test_frames_parquet_and_several_files_read_the_same(tmp_path):
         ("stray.csv", "size,kind\n" + "".join(f"{n},a\n" for n in "123456x"), "line 8.*'x'"),
         ("empty.csv", "", "holds no table"),
         ("book.xlsx", "PK", "workbook"),
+        ("rows.jsonl", "{}", "Save it as CSV or Parquet"),
         ("damaged.parquet", "PAR1", "Parquet"),
         ("long.arff", ARFF + "1,red,a,b\n", "line 12: has 4 values"),
         ("value.arff", ARFF + "1,blue,a\n", "line 12: 'blue'"),
@@ -190,3 +191,37 @@ def test_a_value_has_one_name_whichever_program_wrote_it():
 def test_two_spellings_of_a_value_are_named(tmp_path, typed):
     with pytest.warns(Notice, match="count as different values of 'colour'"):
         matrix_of(saved(tmp_path, "typed.csv", CLEAN + f"1,{typed},a\n"))
+
+
+def test_parquet_gives_only_the_named_levels_of_an_index_as_columns(tmp_path):
+    frame = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN))
+    for indexed in (frame.set_index("kind", drop=False), frame.set_index("kind", append=True)):
+        indexed.to_parquet(tmp_path / "things.parquet")
+        np.testing.assert_array_equal(matrix_of(tmp_path / "things.parquet"), MATRIX)
+
+
+def test_a_folder_as_spark_saves_it_is_one_table(tmp_path):
+    frame = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN))
+    (folder := tmp_path / "things.parquet").mkdir()
+    (folder / "_SUCCESS").touch()
+    for part in (0, 2):
+        frame[part : part + 2].to_parquet(folder / f"part-{part}.parquet")
+    np.testing.assert_array_equal(matrix_of(folder), MATRIX)
+
+
+@pytest.mark.filterwarnings("error")
+def test_rows_between_two_bare_quotation_marks_are_not_lost_in_silence(tmp_path):
+    text = 'n\tword\tkind\n1\t"\ta\n2\tso\tb\n3\t"\ta\n4\the\tb\n'
+    with pytest.warns(Notice, match="line 2: a quotation mark makes the next 2 line"):
+        read_sheet(saved(tmp_path, "words.tsv", text))
+    assert len(read_sheet(saved(tmp_path, "mended.tsv", text.replace('"', '""""')))) == 4
+    assert len(read_sheet(saved(tmp_path, "long.csv", CLEAN + '1,"red,\nnearly",a\n'))) == 5
+
+
+@pytest.mark.parametrize("form", ["tensor({:.4f})".format, "[{:.4f}]".format, pd.Timedelta])
+@pytest.mark.filterwarnings("error")
+def test_quantities_that_would_be_read_as_names_are_noticed(form):
+    frame = pd.DataFrame({"score": [form(n // 2) for n in range(40)]})
+    with pytest.warns(Notice, match="'score', such as .* are read as names"):
+        matrix_of(frame)
+    matrix_of(frame, nominal="score")

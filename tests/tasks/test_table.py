@@ -210,6 +210,8 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
     [
         ({"label": "lable"}, "Did you mean 'label'"),
         ({"label": "noise"}, "no id or quantity"),
+        ({"label": table().label}, "not by a value of the type Series"),
+        ({"groups": table().colour}, "not by a value of the type Series"),
         ({"positive": "maybe"}, "unknown positive class"),
         ({"features": ["label"]}, "another job"),
         ({"dev": table().drop(columns="size")}, "unknown column 'size'"),

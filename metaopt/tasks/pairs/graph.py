@@ -78,7 +78,8 @@ def _listed(clusters: Sheet, layout: Layout) -> pd.DataFrame:
         raise UserError(
             f"{clusters.place(again.idxmax())}: the item {items[_ITEM][again.idxmax()]!r} is in a "
             "second cluster. Keep one. If ids start anew in each document, name that column as "
-            f"groups. If {layout.item!r} holds no items, name the columns with item and cluster."
+            "groups; if in each of two tables, give each table's ids a prefix. If "
+            f"{layout.item!r} holds no items, name the columns with item and cluster."
         )
     return items
 
@@ -108,6 +109,11 @@ def _sorted(items: pd.DataFrame, layout: Layout, sheet: Sheet) -> pd.DataFrame:
             raise UserError(
                 f"{sheet.source}: the id {items[_ITEM].iloc[np.isnan(places).argmax()]!r} is no "
                 "number, so it cannot be a position. Number the items, or leave out ordered."
+            )
+        if (tied := items.assign(place=places).duplicated([_GROUP, "place"]).to_numpy()).any():
+            raise UserError(
+                f"{sheet.source}: the id {items[_ITEM].iloc[tied.argmax()]!r} is the same number "
+                "as another, so their order is not known. Give each item a whole number."
             )
     return items.iloc[np.lexsort((places, pd.factorize(items[_GROUP])[0]))].reset_index(drop=True)
 

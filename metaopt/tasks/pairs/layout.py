@@ -8,8 +8,9 @@ from metaopt.errors import UserError
 from metaopt.tasks.sheets import Sheet
 
 _LABEL = re.compile(
-    r"((gold|true)[\W_]?)?(label|class|target|y)|gold|(ground[\W_]?)?truth|coreferent"
-    r"|(is|gold|true)[\W_]?(match|duplicate|dup|coref|coreferent|link)",
+    r"((gold|true)[\W_]?)?(labels?|class|target|y)|y_true|gold|(ground[\W_]?)?truth"
+    r"|((is|gold|true)[\W_]?)?(match(ed)?|duplicate|dupe?|coref|coreferent)"
+    r"|(is|gold|true)[\W_]?(link|same)|same[\W_]?(cluster|chain)",
     re.IGNORECASE,
 )
 _CLUSTER = re.compile(r"((gold|true)[\W_]?)?clusters?([\W_]?(id|no|name|label))?", re.IGNORECASE)
@@ -36,15 +37,22 @@ def find_layout(
     ordered: bool,
 ) -> Layout:
     """Columns that the user does not name are found by their usual name, or by their place."""
+    if groups is not None:
+        pairs.column(groups)
     if ids is None:
         ids = [name for name in pairs.columns if name != groups and not is_label(pairs, name)][:2]
     if isinstance(ids, str) or len(set(ids)) != 2 or len(ids) != 2:
         raise UserError(f"{pairs.source}: ids must name the columns of two items, not {ids!r}.")
-    for name in filter(None, (*ids, groups)):
+    for name in ids:
         pairs.column(name)
     free = [name for name in clusters.columns if name not in (groups, item, cluster)]
+    if not (item or cluster or any(map(_CLUSTER.fullmatch, free))) and set(ids) <= set(free):
+        raise UserError(
+            f"{clusters.source}: has the columns of pairs. Give gold clusters: a row for each "
+            "item, with one name for all items that matches join."
+        )
     cluster = cluster or _cluster_column(free, has_item=bool(item))
-    item = item or next((name for name in free if name != cluster), None)
+    item = item or _item_column([name for name in free if name != cluster], clusters, pairs, ids)
     if item is None or cluster is None:
         raise UserError(
             f"{clusters.source}: needs a column of items and one of clusters, and has "
@@ -59,6 +67,17 @@ def find_layout(
 def is_label(pairs: Sheet, name: str) -> bool:
     """Whether a column is named as labels are, and holds no more than yes, no and unsure."""
     return bool(_LABEL.fullmatch(name)) and len(pairs.names(name)[1]) <= 3
+
+
+def _item_column(free: list[str], clusters: Sheet, pairs: Sheet, ids: Sequence[str]) -> str | None:
+    """The first, unless it may only count the rows, and a later one could be the items too."""
+    columns = (clusters.texts(name) for name in free)
+    first = next(columns, None)
+    if any(first == [str(start + row) for row in range(len(clusters))] for start in (0, 1)):
+        paired = {name for side in ids for name in pairs.ids(side)[1]}
+        if any(other != first and paired.issubset(other) for other in columns):
+            return None
+    return free[0] if free else None
 
 
 def _cluster_column(free: list[str], *, has_item: bool) -> str | None:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from metaopt.errors import UserError
+from metaopt.errors import UserError, notify
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.scoring import STANDARD
 from metaopt.space import Values
@@ -17,9 +17,10 @@ from metaopt.tasks.features import Matrix, encode
 from metaopt.tasks.pairs.graph import Graph
 from metaopt.tasks.pairs.layout import Layout
 from metaopt.tasks.pairs.rows import OwnRows
-from metaopt.tasks.pairs.suspects import warn_of_doubtful_clusters
+from metaopt.tasks.pairs.suspects import warn_of_doubtful_clusters, warn_of_lopsided_pairs
 from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.sheets.files import with_index
 from metaopt.tasks.sheets.sheet import name_of
 from metaopt.tasks.task import Applied, Rows, Scores
 
@@ -34,7 +35,8 @@ class PairsReader(SheetReader):
         pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
         pairs = read_with_ids(pairs, "pairs", self.decimal)
         if items is not None:
-            items = read_with_ids(items, "items").without(self.layout.cluster)
+            items = read_with_ids(items, "items", item=self.layout.item)
+            items = items.without(self.layout.cluster)
         graph, matrix = self.encoded(pairs, items)
         rows = self.rows(graph, matrix)
         return self._response(graph, rows.chains(score(rows), values), pairs, items)
@@ -42,6 +44,7 @@ class PairsReader(SheetReader):
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
         pairs, clusters = self.sheets(data)
         graph, matrix = self.encoded(pairs, clusters)
+        warn_of_lopsided_pairs(pairs.source, "test", graph)
         rows = self.rows(graph, matrix)
         scores = score(rows)
         response = self._response(graph, rows.chains(scores, values), pairs, clusters)
@@ -61,7 +64,7 @@ class PairsReader(SheetReader):
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise UserError("scoring pairs needs their gold clusters. Give (pairs, clusters).")
         pairs = read_with_ids(data[0], "pairs", self.decimal)
-        clusters = read_with_ids(data[1], "clusters")
+        clusters = read_with_ids(data[1], "clusters", item=self.layout.item)
         warn_of_doubtful_clusters(clusters, self.layout)
         return pairs, clusters
 
@@ -92,15 +95,22 @@ class PairsReader(SheetReader):
         return sheet.like(frame.sort_values(layout.cluster, kind="stable", ignore_index=True))
 
 
-def read_with_ids(source: Any, what: str, decimal: str | None = None) -> Sheet:
-    """A frame may have its ids as its index: pairs in two levels, or clusters in a series."""
+def read_with_ids(
+    source: Any, what: str, decimal: str | None = None, item: str | None = None
+) -> Sheet:
+    """A frame may have its ids as its index: in two levels, in a series, or under `item`."""
     if not isinstance(source, pd.DataFrame | pd.Series):
         return read_sheet(source, decimal)
-    frame = pd.DataFrame(source)
-    are_ids = frame.index.nlevels > 1 or frame.shape[1] == 1
-    if are_ids and all(name and name not in frame.columns for name in frame.index.names):
-        frame = frame.reset_index()
-    return replace(read_sheet(frame, decimal), source=f"the data frame of {what}")
+    frame, title = pd.DataFrame(source), f"the data frame of {what}"
+    names = frame.index.names
+    if all(names) and (len(names) > 1 or frame.shape[1] == 1 or item in names):
+        frame = with_index(frame)
+    elif not any(names) and (len(names) > 1 or (frame.shape[1] == 1 and what != "items")):
+        notify(
+            f"{title}: its index has no name, so it was left out. If it holds ids, name it with "
+            "rename_axis."
+        )
+    return replace(read_sheet(frame, decimal), source=title)
 
 
 def _as_given(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:

@@ -9,6 +9,7 @@ from metaopt.digests import digest
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
+from metaopt.tabular import counted
 from metaopt.tasks import blocks, decoding, sampling, suspects
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import Matrix, choose_columns, encode, switches
@@ -16,7 +17,12 @@ from metaopt.tasks.pairs.graph import Graph
 from metaopt.tasks.pairs.layout import Layout, find_layout
 from metaopt.tasks.pairs.reader import PairsReader, read_with_ids
 from metaopt.tasks.pairs.rows import OwnRows
-from metaopt.tasks.pairs.suspects import answer_columns, warn_of_doubtful_clusters, warn_of_leaks
+from metaopt.tasks.pairs.suspects import (
+    answer_columns,
+    warn_of_doubtful_clusters,
+    warn_of_leaks,
+    warn_of_lopsided_pairs,
+)
 from metaopt.tasks.sheets import Sheet, Source
 from metaopt.tasks.task import Prepared, Task, Units
 
@@ -54,17 +60,19 @@ class OwnPairs(Task, Prepared):
         decimal: str | None = None,
     ) -> None:
         Matching(singletons=singletons)  # checks the name
-        sheet, gold = read_with_ids(pairs, "pairs", decimal), read_with_ids(clusters, "clusters")
+        sheet = read_with_ids(pairs, "pairs", decimal)
+        gold = read_with_ids(clusters, "clusters", item=item)
         layout = find_layout(sheet, gold, ids, item, cluster, groups, ordered)
         warn_of_doubtful_clusters(gold, layout)
         graph = Graph.of(sheet, gold, layout)
         _check_pairs(graph, sheet, gold, layout, guessed=ids is None)
+        warn_of_lopsided_pairs(sheet.source, "training", graph)
 
         reserved = [layout.left, layout.right, groups]
         if features is None:
             taken = {*reserved, *([ignore] if isinstance(ignore, str) else map(str, ignore))}
             free = [name for name in sheet.columns if name not in taken]
-            reserved += answer_columns(sheet, gold, layout.cluster, free)
+            reserved += answer_columns(sheet, gold, layout, free)
         self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
         self.reader = PairsReader(self.columns, groups, decimal, layout, singletons)
         matrix = encode(sheet, self.columns)[graph.rows]
@@ -86,7 +94,7 @@ class OwnPairs(Task, Prepared):
         graph = self._seen[0][0]
         return (
             f"<OwnPairs: {len(graph.later):,} training pairs of {len(graph.key):,} items, "
-            f"{len(self.columns)} features>"
+            f"{counted(len(self.columns), 'feature')}>"
         )
 
     def prepare(self, train: Units, seed: int) -> Prepared:
@@ -128,6 +136,12 @@ class OwnPairs(Task, Prepared):
     def check_folds(self, folds: Sequence[Units]) -> None:
         if self.reader.layout.blocks:
             self._check_blocks()
+        graph = self._seen[0][0]
+        if any(np.isin(self._units[graph.later[graph.labels]], units).all() for units in folds):
+            notify(
+                "one fold holds every match, so its model learns from none, and scores on the "
+                "folds say nothing. Give more data, a dev set, or another seed."
+            )
         if share := self.fold_facts(folds).get("crossing_share"):
             notify(
                 f"{share:.1%} of the pairs cross the folds, and are in no fold's score. All of "
@@ -151,6 +165,7 @@ class OwnPairs(Task, Prepared):
         pairs, clusters = self.reader.sheets(data)
         encoded = self.reader.encoded(pairs, clusters)
         warn_of_leaks(pairs.source, role, encoded, self._seen)
+        warn_of_lopsided_pairs(pairs.source, role, encoded[0])
         return encoded
 
 

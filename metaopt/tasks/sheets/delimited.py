@@ -40,6 +40,8 @@ def read(path: Path) -> Sheet:
     if not chunks:
         raise UserError(f"{path}: has no rows below its header in line {start}.")
     frame = pd.concat(chunks)
+    if '"' in text:
+        _warn_of_swallowed_rows(frame, delimiter, path)
     if "'" in text:
         frame = frame.apply(lambda cells: cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True))
     decimal = numerals.evident_mark(frame)
@@ -127,6 +129,18 @@ def _regular(records: Iterator[Record], header: list[str], path: Path) -> Iterat
             f"{path}, line {notes[0]}: {len(notes)} line(s) with only a first cell were taken for "
             "notes and left out."
         )
+
+
+def _warn_of_swallowed_rows(frame: pd.DataFrame, delimiter: str, path: Path) -> None:
+    """Two bare quotation marks in one column make one cell of all that lies between them."""
+    for _, cells in frame.items():
+        for line, cell in cells[cells.str.contains("\n", regex=False)].items():
+            if cell.count(delimiter) == (rows := cell.count("\n")) * (frame.shape[1] - 1):
+                notify(
+                    f"{path}, line {line}: a quotation mark makes the next {rows} line(s) part of "
+                    'one cell. If they are rows, write a lone mark as """", or use Parquet.'
+                )
+                return
 
 
 def _has_comma_numbers(head: list[Record]) -> bool:

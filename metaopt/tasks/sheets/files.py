@@ -21,11 +21,14 @@ from metaopt.tasks.sheets.sheet import Sheet
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+_OTHER_FORMATS = (".json", ".jsonl", ".feather", ".arrow", ".pkl", ".pickle", ".npy", ".npz")
+_BESIDE_PARTS = ("_SUCCESS", "_metadata", "_common_metadata")  # as Spark and Dask save a table
 
 
 def find_sheets(pattern: str, base: Path) -> list[Path]:
     """The files of a path, a folder or a glob."""
-    return required_matches(pattern, base)
+    paths = required_matches(pattern, base)
+    return [path for path in paths if path.name not in _BESIDE_PARTS] or paths
 
 
 def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
@@ -39,7 +42,9 @@ def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
     else:
         entries: Sequence[Any] = source if isinstance(source, list | tuple) else [source]
         if not entries or not all(isinstance(each, str | os.PathLike) and each for each in entries):
-            raise UserError(f"{source!r:.60} is no table. Give a data frame, or a file's path.")
+            raise UserError(
+                f"{source!r:.60} is no table. Give a pandas data frame, or a file's path."
+            )
         paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]
         sheets = [_read(path) for path in dict.fromkeys(paths)]
     sheet = _joined([without_margins(_tidied(each)) for each in sheets])
@@ -58,18 +63,26 @@ def write_sheet(frame: pd.DataFrame, stem: Path) -> Path:
     return path
 
 
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """With a column for each level of the index that has a name, and is no column yet."""
+    levels = [j for j, name in enumerate(frame.index.names) if name and name not in frame.columns]
+    return frame.reset_index(levels, allow_duplicates=True) if levels else frame
+
+
 def _read(path: Path) -> Sheet:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _WORKBOOKS:
         raise UserError(f'{path}: is a workbook. Save its sheet as "CSV UTF-8", and give that.')
+    if suffix in _OTHER_FORMATS:
+        raise UserError(f"{path}: tables are not read in this format. Save it as CSV or Parquet.")
     if suffix not in (".parquet", ".pq"):
         return arff.read(path) if suffix == ".arff" else delimited.read(path)
     try:
         frame = pd.read_parquet(path, engine="pyarrow")
     except (OSError, ValueError, NotImplementedError) as error:
         raise UserError(f"{path}: cannot be read as Parquet ({error}). Save it again.") from error
-    frame = frame.reset_index(drop=not any(frame.index.names))
-    return Sheet(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), str(path), ".parquet")
+    frame = with_index(frame).set_axis(pd.RangeIndex(1, len(frame) + 1))
+    return Sheet(frame, str(path), ".parquet")
 
 
 def _tidied(sheet: Sheet) -> Sheet:

@@ -51,9 +51,17 @@ class Sheet:
         return f"{self.source}, {self.counted_in} {label}" if self.counted_in else str(label)
 
     def column(self, name: str) -> pd.Series:
+        if not isinstance(name, str):
+            raise UserError(
+                f"{self.source}: a column is given by its name in quotes, not by a value of the "
+                f"type {type(name).__name__}. Put it in the table, and name it."
+            )
         if name not in self.frame.columns:
-            raise UserError(f"{self.source}: {unknown_name('column', str(name), self.columns)}")
+            raise UserError(f"{self.source}: {unknown_name('column', name, self.columns)}")
         return self.frame[name]
+
+    def texts(self, name: str) -> list[str]:
+        return [name_of(cell) for cell in self.column(name).tolist()]
 
     def names(self, name: str, *, any_text: bool = False) -> tuple[Codes, list[str]]:
         """Each row's place among the column's values, or -1 where it is missing, and the values.

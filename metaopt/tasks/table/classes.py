@@ -65,7 +65,7 @@ class Classes:
 
 def find_label(sheet: Sheet, label: str | None) -> str:
     if label is not None:
-        return str(sheet.column(str(label)).name)
+        return str(sheet.column(str(label) if np.isscalar(label) else label).name)
     if len(usual := [name for name in sheet.columns if name.lower() in _USUAL_NAMES]) == 1:
         if usual[0].lower() in _ALSO_OF_FEATURES and usual[0] in sheet.columns[1:-1]:
             notify(

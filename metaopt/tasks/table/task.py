@@ -8,6 +8,7 @@ import numpy as np
 
 from metaopt.digests import digest
 from metaopt.space import Space, Values
+from metaopt.tabular import counted
 from metaopt.tasks import decoding, sampling, suspects
 from metaopt.tasks.features import choose_columns, switches
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
@@ -48,6 +49,8 @@ class Table(Task, Prepared):
     ) -> None:
         sheet = read_sheet(train, decimal)
         label = find_label(sheet, label)
+        if groups is not None:
+            sheet.column(groups)
         sheet = labelled(sheet, label)
         classes = Classes.of(sheet, label, positive)
         self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
@@ -77,8 +80,8 @@ class Table(Task, Prepared):
 
     def __repr__(self) -> str:
         return (
-            f"<Table: {len(self._rows.ids):,} training rows, {len(self.columns)} features, "
-            f"{len(self._rows.classes)} classes>"
+            f"<Table: {len(self._rows.ids):,} training rows, "
+            f"{counted(len(self.columns), 'feature')}, {len(self._rows.classes)} classes>"
         )
 
     def prepare(self, train: Units, seed: int) -> Prepared:
