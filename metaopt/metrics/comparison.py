@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from metaopt.errors import UserError
+from metaopt.frozen import freeze_arrays
 from metaopt.metrics.decisions import Decisions, counted_on
 from metaopt.metrics.overlap import Integers, Overlap
 
@@ -25,6 +26,9 @@ class Comparison:
     n_groups: int
     decisions: Decisions | None = None
     is_one_document: bool = False  # the groups are only parts of it, cut for counting
+
+    def __post_init__(self) -> None:
+        freeze_arrays(self)
 
     @classmethod
     def from_clusters(

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.errors import UserError
+from metaopt.frozen import freeze_arrays
 from metaopt.metrics.overlap import Integers
 
 
@@ -27,6 +28,7 @@ class Decisions:
     def __post_init__(self) -> None:
         if not len(self.labels) == len(self.predicted) == len(self.groups):
             raise ValueError("labels, predicted and groups must have one entry for each row")
+        freeze_arrays(self)
 
     @classmethod
     def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":

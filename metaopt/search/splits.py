@@ -18,6 +18,13 @@ class Split:
     scheme: str = "holdout"  # "train", "folds" or "dev" where it is part of that scheme
     scheme_size: int = 1
 
+    def __post_init__(self) -> None:
+        if self.scheme != "train" and not set(self.train).isdisjoint(self.test):
+            raise UserError(
+                f"a {self.scheme} split scores data that it trains on. Keep the two apart, or "
+                'write Split(units, units, "train") for a training score.'
+            )
+
     @cached_property
     def digest(self) -> str:
         return digest(self.train, self.test, self.scheme)

@@ -1,14 +1,16 @@
 """One point of a search: values, and a recipe for instance weights."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.digests import digest
 from metaopt.errors import UserError
+from metaopt.frozen import freeze_arrays
 from metaopt.space.dimensions import Value
 
 
@@ -60,11 +62,7 @@ class Outcome:
     anaphors: NDArray[np.int32] | None = None
 
     def __post_init__(self) -> None:
-        """Read-only: other trials train on these labels, and are scored by these scores."""
-        for name, array in vars(self).items():
-            if array is not None:
-                object.__setattr__(self, name, view := array.view())
-                view.flags.writeable = False
+        freeze_arrays(self)
 
 
 # A frozen dataclass: from the parent's outcome to the rows whose weight changes, and how much.
@@ -126,4 +124,11 @@ class Candidate:
         values = sorted(item for item in self.values.items() if not item[0].startswith("decoding."))
         if self.parent is None or self.step is None:
             return digest(values)
-        return digest(values, self.parent.digest, type(self.step).__module__, self.step)
+        step = type(self.step).__module__, self.step, *_unshown(self.step)
+        return digest(values, self.parent.digest, *step)
+
+
+def _unshown(step: Any) -> list[str]:
+    """The fields that a step's repr leaves out or rounds. They too tell two steps apart."""
+    shown = [f"{field.name}={getattr(step, field.name)!r}" for field in fields(step)]
+    return [] if repr(step) == f"{type(step).__qualname__}({', '.join(shown)})" else shown

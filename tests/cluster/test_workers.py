@@ -118,7 +118,7 @@ def test_workers_may_die_midway_and_others_join(cluster, small_task, tmp_path):
 
 
 def test_a_child_goes_where_its_parent_ran():
-    split, placement = Split((0,), (0,)), Placement()
+    split, placement = Split((0,), (1,)), Placement()
     parents = {name: Candidate({"learner.x": name}) for name in "ab"}
     for name, parent in parents.items():
         placement.note(Job((parent,), split), name)

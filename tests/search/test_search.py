@@ -1,13 +1,14 @@
 import math
 import time
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import ClassVar
 
 import numpy as np
 import pytest
 from sklearn.tree import DecisionTreeClassifier
 
-from metaopt import Choice, Coreference, Problem, Real, UserError
+from metaopt import Choice, Coreference, Metric, Problem, Real, Split, UserError
 from metaopt.search.racing import DROPPED
 from tests.searching import Scripted, best_of, leaf_weights, quietly, trial_of
 
@@ -210,3 +211,25 @@ def test_a_step_cannot_change_what_other_trials_use(small_task, array):
     careless, after = quietly(problem, Scripted(script)).trials
     assert after == trial_of(problem, later, on="training")
     assert "read-only" in careless.error
+
+
+@pytest.mark.parametrize("array", ["key", "groups", "decisions.labels", "decisions.scores"])
+def test_a_metric_cannot_change_what_other_trials_use(small_task, array):
+    class Scribbler(Metric):
+        name = "scribbler"
+
+        def counts(self, comparison):
+            attrgetter(array)(comparison)[:] = 0
+            return np.ones((comparison.n_groups, 1))
+
+        def score(self, totals):
+            return 1.0
+
+    with pytest.raises(UserError, match="read-only"):
+        trial_of(Problem(small_task, metric=Scribbler()), {})
+
+
+def test_a_score_on_training_data_cannot_pass_for_a_held_out_one():
+    with pytest.raises(UserError, match="scores data that it trains on"):
+        Split((0, 1), (1, 2))
+    assert Split((0, 1), (0, 1), "train").scheme == "train"

@@ -1,6 +1,6 @@
 import pickle
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
@@ -72,3 +72,19 @@ def test_candidates_are_known_by_values_and_steps_and_fits_ignore_decoding():
 def test_a_function_is_no_step():
     with pytest.raises(TypeError, match="frozen dataclass"):
         Candidate({}).then(lambda outcome: ([], 1.0))
+
+
+@dataclass(frozen=True)
+class Hidden:
+    size: float = field(repr=False)
+
+
+class Rounded(Nudge):
+    def __repr__(self):
+        return f"Rounded({self.size:.1f})"
+
+
+@pytest.mark.parametrize("step", [Hidden, Rounded])
+def test_steps_differ_by_their_fields_whatever_they_show(step):
+    first, same, other = (Candidate({}).then(step(size)) for size in (0.11, 0.11, 0.12))
+    assert first == same and first.fit_digest != other.fit_digest

@@ -1,0 +1,11 @@
+"""Arrays that users' code may read, while other trials share them."""
+
+import numpy as np
+
+
+def freeze_arrays(record: object) -> None:
+    """Give a frozen dataclass read-only views, so that a write fails and spoils no cache."""
+    for name, value in vars(record).items():
+        if isinstance(value, np.ndarray):
+            object.__setattr__(record, name, view := value.view())
+            view.flags.writeable = False
