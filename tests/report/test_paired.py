@@ -38,7 +38,7 @@ def test_p_is_scipys_for_the_mean_over_seeds(tmp_path):
     ]
     (test,) = write(tmp_path, searches).datasets[0].significance["tests"]
     expected = permutation_test(
-        right.mean(axis=1) / 100, lambda a, b: a.mean() - b.mean(), permutation_type="samples"
+        list(right.mean(axis=1) / 100), lambda a, b: a.mean() - b.mean(), permutation_type="samples"
     )
     assert (test["difference"], test["p"]) == pytest.approx((expected.statistic, expected.pvalue))
 
