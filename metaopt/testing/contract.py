@@ -50,7 +50,9 @@ class _Watched(Metric):
 
 @cache
 def _task() -> Coreference:
-    return Coreference(sample_corpus()[0][:6])
+    """With few features, so that a strategy that tries each in turn comes to its end."""
+    features = ["sentence_distance", "types", "same_form", "number_agreement", "gender_agreement"]
+    return Coreference(sample_corpus()[0][:6], features=[*features, "head_match"])
 
 
 class StrategyContract:
