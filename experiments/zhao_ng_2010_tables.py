@@ -1,6 +1,6 @@
 """The tables of docs/zhao-ng.md, in Markdown, from the output folders of `metaopt run`.
 
-python experiments/zhao_ng_2010_tables.py paper|links|metrics FOLDER...
+python experiments/zhao_ng_2010_tables.py paper|claims|links|metrics FOLDER...
 """
 
 import argparse
@@ -23,7 +23,7 @@ METRICS = ("muc", "b3", "ceafe", "lea")
 class Run:
     def __init__(self, folder: str) -> None:
         results = json.loads(Path(folder, "results.json").read_bytes())
-        self.name, self.metric = results["name"], results["metric"]
+        self.folder, self.name, self.metric = Path(folder), results["name"], results["metric"]
         self.entries: dict[tuple[str, str], Entry] = {
             (entry["learner"], entry["strategy"]): entry
             | json.loads(Path(folder, entry["folder"], "search.json").read_bytes())
@@ -57,6 +57,26 @@ def _paper_cell(run: Run, entry: Entry) -> str:
     return f"{cell} ({', '.join(tuned)})" if tuned else cell
 
 
+def claims(runs: list[Run]) -> Rows:
+    """What each search of `mmst` did on the training data and on the held-out third."""
+    yield ["Data", "Strategy", "Training gain", "Settings above both baselines", "Positives' share"]
+    for run in runs:
+        for (_, strategy), entry in run.entries.items():
+            if strategy.removesuffix(LEAF) == "mmst":
+                tables = entry["tables"]
+                bar = max(row["score"] for row in tables["mmst_baselines"])
+                above = [row["score"] > bar for row in tables["mmst_tuning"]]
+                shares = run.folder / entry["folder"] / "tables" / "positive_share.csv"
+                before, after = 100 * np.loadtxt(shares, delimiter=",", skiprows=1)
+                yield [
+                    f"{run.name}, {run.metric}",
+                    f"`{strategy}`",
+                    f"{100 * (entry['scores']['train'] - entry['start_scores']['train']):+.1f}",
+                    f"{sum(above)} of {len(above)}",
+                    f"{before:.2f} → {after:.2f}",
+                ]
+
+
 def links(runs: list[Run]) -> Rows:
     yield ["Data", "Learner", "`threshold`", "`mmst-links`", "Steps", "Gain", "p"]
     for run in runs:
@@ -84,7 +104,7 @@ def metrics(runs: list[Run]) -> Rows:
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (paper, links, metrics)}
+    tables = {table.__name__: table for table in (paper, claims, links, metrics)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("runs", metavar="FOLDER", nargs="+", type=Run)
