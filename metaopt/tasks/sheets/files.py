@@ -79,7 +79,7 @@ def _read(path: Path) -> Sheet:
         return arff.read(path) if suffix == ".arff" else delimited.read(path)
     try:
         frame = pd.read_parquet(path, engine="pyarrow")
-    except (OSError, ValueError, NotImplementedError) as error:
+    except (OSError, ValueError, KeyError, NotImplementedError) as error:
         raise UserError(f"{path}: cannot be read as Parquet ({error}). Save it again.") from error
     frame = with_index(frame).set_axis(pd.RangeIndex(1, len(frame) + 1))
     return Sheet(frame, str(path), ".parquet")
