@@ -1,3 +1,5 @@
+from importlib.metadata import version
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -196,8 +198,12 @@ def test_two_spellings_of_a_value_are_named(tmp_path, typed):
 def test_parquet_gives_only_the_named_levels_of_an_index_as_columns(tmp_path):
     frame = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN))
     for indexed in (frame.set_index("kind", drop=False), frame.set_index("kind", append=True)):
-        indexed.to_parquet(tmp_path / "things.parquet")
-        np.testing.assert_array_equal(matrix_of(tmp_path / "things.parquet"), MATRIX)
+        indexed.to_parquet(path := tmp_path / "things.parquet")
+        if indexed.index.nlevels > 1 and int(version("pyarrow").partition(".")[0]) < 23:
+            with pytest.raises(UserError, match="Save it again"):  # it cannot read its own file
+                matrix_of(path)
+        else:
+            np.testing.assert_array_equal(matrix_of(path), MATRIX)
 
 
 def test_a_folder_as_spark_saves_it_is_one_table(tmp_path):
