@@ -6,11 +6,13 @@ The public names load on first use, so that scoring a file imports no MLflow, nu
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from metaopt.shadowing import warn_of_shadow as _warn_of_shadow
+from metaopt._utils.shadowing import warn_of_shadow as _warn_of_shadow
+from metaopt._version import __version__ as __version__
 
 if TYPE_CHECKING:
     from metaopt import learners as learners
     from metaopt.coreference import pair_feature as pair_feature
+    from metaopt.coreference.task import Coreference as Coreference
     from metaopt.corpus import Document as Document
     from metaopt.corpus import Mention as Mention
     from metaopt.corpus import read_corpus as read_corpus
@@ -24,12 +26,13 @@ if TYPE_CHECKING:
     from metaopt.metrics import Metric as Metric
     from metaopt.metrics import get_metric as get_metric
     from metaopt.metrics import score as score
+    from metaopt.model import CombinedModel as CombinedModel
+    from metaopt.model import Model as Model
+    from metaopt.model import load_model as load_model
     from metaopt.optimization import optimize as optimize
     from metaopt.report.resolved import to_json as to_json
-    from metaopt.report.study.frame import read_results as read_results
+    from metaopt.report.study.storage import read_results as read_results
     from metaopt.search import BudgetSpent as BudgetSpent
-    from metaopt.search import CombinedModel as CombinedModel
-    from metaopt.search import Model as Model
     from metaopt.search import Problem as Problem
     from metaopt.search import Result as Result
     from metaopt.search import Search as Search
@@ -37,7 +40,6 @@ if TYPE_CHECKING:
     from metaopt.search import Split as Split
     from metaopt.search import Trial as Trial
     from metaopt.search import get_strategy as get_strategy
-    from metaopt.search import load_model as load_model
     from metaopt.space import Candidate as Candidate
     from metaopt.space import Choice as Choice
     from metaopt.space import Dimension as Dimension
@@ -47,30 +49,27 @@ if TYPE_CHECKING:
     from metaopt.space import Space as Space
     from metaopt.space import Step as Step
     from metaopt.space import Value as Value
-    from metaopt.tasks import Coreference as Coreference
     from metaopt.tasks import OwnPairs as OwnPairs
     from metaopt.tasks import Table as Table
     from metaopt.tasks import Task as Task
 
-__version__ = "0.1.0"
 
 _warn_of_shadow()
 
 _PUBLIC = {
     "coreference": "pair_feature",
+    "coreference.task": "Coreference",
     "corpus": "Document Mention read_corpus sample_corpus write_corpus",
     "errors": "Notice UserError",
     "learners": "get_learner",
     "metrics": "Comparison Matching Metric get_metric score",
+    "model": "CombinedModel Model load_model",
     "optimization": "optimize",
     "report.resolved": "to_json",
-    "report.study.frame": "read_results",
-    "search": (
-        "BudgetSpent CombinedModel Model Problem Result Search SearchStrategy Split Trial "
-        "get_strategy load_model"
-    ),
+    "report.study.storage": "read_results",
+    "search": "BudgetSpent Problem Result Search SearchStrategy Split Trial get_strategy",
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",
-    "tasks": "Coreference OwnPairs Table Task",
+    "tasks": "OwnPairs Table Task",
 }
 _HOMES = {name: module for module, names in _PUBLIC.items() for name in names.split()}
 

@@ -13,19 +13,17 @@ from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 from metaopt.cluster import Workers, connected
 from metaopt.errors import UserError, notify
 from metaopt.learners.threads import thread_limit
-from metaopt.report.progress import SearchProgress
+from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
-from metaopt.report.stopping import BestOnStop
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
 from metaopt.search.batch import Batches
-from metaopt.search.conduct import conduct
+from metaopt.search.executors import Threads
 from metaopt.search.jobs import Executor
-from metaopt.search.journal import Journal
-from metaopt.search.lock import exclusive
-from metaopt.search.lookup import get_strategy
+from metaopt.search.journal import Journal, exclusive
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import open_journal
-from metaopt.search.threads import Threads
+from metaopt.search.run import conduct
+from metaopt.search.strategy import get_strategy
 from metaopt.search.trainer import Trainer
 from metaopt.tracking import Tracker
 

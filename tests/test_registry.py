@@ -3,8 +3,8 @@ import math
 
 import pytest
 
+from metaopt._utils.registry import Registry
 from metaopt.errors import Notice, UserError
-from metaopt.registry import Registry
 
 PARTS = Registry("part", "metaopt.test_parts", {"floor": "math:floor"})
 

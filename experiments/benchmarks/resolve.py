@@ -18,8 +18,8 @@ from common import GUM, peak_megabytes
 from threadpoolctl import threadpool_limits
 
 import metaopt
+from metaopt._utils.formatting import text_table
 from metaopt.coreference.annotation import parse_text
-from metaopt.tabular import text_table
 
 PIPELINE = "en_core_web_sm"
 

@@ -49,9 +49,9 @@ def fetch(
     ] = None,
 ) -> None:
     """Download a public corpus, and print its folder."""
+    from metaopt._utils.folders import corpora_folder
     from metaopt.corpus import fetch
     from metaopt.corpus.named import CORPORA
-    from metaopt.folders import corpora_folder
 
     if name not in CORPORA:
         raise unknown_name("corpus", name, CORPORA)

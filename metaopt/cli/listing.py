@@ -6,9 +6,9 @@ from typing import Annotated, Any
 
 from typer import Argument
 
+from metaopt._utils.formatting import text_table
+from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, notify, unknown_name
-from metaopt.registry import Registry
-from metaopt.tabular import text_table
 
 Row = list[str]
 

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from metaopt._utils.formatting import percent
 from metaopt.cli.options import SkipBroken, refuse_to_overwrite
 from metaopt.errors import UserError
-from metaopt.tabular import percent
 
 if TYPE_CHECKING:
     from metaopt.corpus import Document
@@ -32,12 +32,12 @@ def resolve(
     skip_broken: SkipBroken = False,
 ) -> None:
     """Find the chains in a corpus or in plain text."""
+    from metaopt._utils.files import write_text
+    from metaopt.coreference.resolver import Resolver
     from metaopt.corpus import locate, read_corpus, write_corpus
-    from metaopt.corpus.storage import write_text
     from metaopt.metrics import score
+    from metaopt.model import load_model
     from metaopt.report.resolved import to_html, to_json
-    from metaopt.search import load_model
-    from metaopt.tasks.resolver import Resolver
 
     format = _format_of(out)
     data, files = _read_input(input, skip_broken)

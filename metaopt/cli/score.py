@@ -10,9 +10,9 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from metaopt._utils.formatting import percent, text_table
 from metaopt.cli.options import AsJson, SkipBroken
 from metaopt.errors import UserError
-from metaopt.tabular import percent, text_table
 
 Figures = dict[str, dict[str, float]]  # by metric
 _HEADINGS = {"recall": "Recall", "precision": "Precision", "f1": "F1", "score": "Score"}

@@ -10,15 +10,14 @@ from concurrent.futures import CancelledError
 from functools import cached_property
 from typing import Any
 
+from metaopt._utils.digests import digest
 from metaopt.cluster import worker
 from metaopt.cluster.parcels import Packer
 from metaopt.cluster.placement import Placement
-from metaopt.digests import digest
 from metaopt.errors import UserError, notify
 from metaopt.search import Problem
-from metaopt.search.failures import LOST_WORKERS
-from metaopt.search.jobs import Job, Part
-from metaopt.search.patience import POLL_SECONDS
+from metaopt.search.jobs import LOST_WORKERS, Job, Part
+from metaopt.search.timeouts import POLL_SECONDS
 
 _CENSUS_SECONDS = 0.5
 _FETCH_SECONDS = 3

@@ -8,7 +8,7 @@ from cachetools import LRUCache
 from metaopt.cluster.parcels import Parcel, unpack
 from metaopt.errors import UserError
 from metaopt.search.jobs import Part
-from metaopt.search.provenance import libraries_digest, metaopt_digest
+from metaopt.search.plan import libraries_digest, metaopt_digest
 from metaopt.search.trainer import Trainer
 from metaopt.tasks import Task
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from metaopt._utils.progress import track
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature, Pairs, choose_features
 from metaopt.coreference.languages import choose_language
 from metaopt.coreference.mentions.cues import cues
@@ -15,7 +16,6 @@ from metaopt.coreference.pairing import Pairing, pairs_in_window
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus.document import Document, Mention
 from metaopt.errors import UserError, unknown_name
-from metaopt.progress import track
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -5,12 +5,12 @@ import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
+from metaopt._utils.files import read_text, write_text
 from metaopt.corpus import formats
 from metaopt.corpus.document import Document
 from metaopt.corpus.formats import FORMATS
 from metaopt.corpus.formats.reading import Notes, Reading, quoted
 from metaopt.corpus.paths import Paths, find_files
-from metaopt.corpus.storage import read_text, write_text
 from metaopt.errors import UserError, unknown_name
 
 _WRITABLE = [name for name, form in FORMATS.items() if form.writer]
@@ -39,7 +39,7 @@ def read_corpus(paths: Paths, *, skip_broken: bool = False) -> list[Document]:
 def _with_progress(files: list[Path]) -> Iterable[Path]:
     if sum(path.stat().st_size for path in files if path.is_file()) < _BYTES_WORTH_A_BAR:
         return files
-    from metaopt.progress import track
+    from metaopt._utils.progress import track
 
     return track(files, "Reading", unit="file")
 

@@ -4,11 +4,11 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from metaopt._utils.files import read_text
+from metaopt._utils.folders import corpora_folder
 from metaopt.corpus.paths import files_of, matches
 from metaopt.corpus.sample import SAMPLE_FOLDER
-from metaopt.corpus.storage import read_text
 from metaopt.errors import UserError
-from metaopt.folders import corpora_folder
 
 
 class Corpus(NamedTuple):

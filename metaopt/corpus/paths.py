@@ -10,9 +10,9 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+from metaopt._utils.files import peek
 from metaopt.corpus import formats
 from metaopt.corpus.formats.reading import listing
-from metaopt.corpus.storage import peek
 from metaopt.errors import UserError, notify
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]

@@ -4,9 +4,9 @@ import os
 import re
 from pathlib import Path
 
+from metaopt._utils.files import peek, read_text
 from metaopt.corpus import formats
 from metaopt.corpus.formats.reading import listing
-from metaopt.corpus.storage import peek, read_text
 from metaopt.errors import UserError, notify
 
 _SUFFIXES = ("", ".txt", ".text", ".md")  # of the files in a folder that are texts

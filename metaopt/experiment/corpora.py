@@ -1,11 +1,12 @@
 """From an experiment's [data] to a task of coreference, and its test documents."""
 
+from metaopt.coreference.task import Coreference
 from metaopt.corpus import Document, read_corpus
 from metaopt.errors import UserError
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.schema import ROLES
 from metaopt.experiment.sheets import Cut, Files
-from metaopt.tasks import Coreference, Task
+from metaopt.tasks import Task
 
 
 def task(experiment: Experiment, files: Files, cut: Cut) -> tuple[Task, list[Document] | None]:

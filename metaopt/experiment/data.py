@@ -7,12 +7,13 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
+from metaopt.coreference.task import Coreference
 from metaopt.corpus import locate
 from metaopt.errors import UserError
 from metaopt.experiment import corpora, sheets
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.schema import FILE_KEYS
-from metaopt.tasks import Coreference, Task
+from metaopt.tasks import Task
 from metaopt.tasks.sheets import find_sheets
 
 _FOLD, _DATASET = "{fold}", "{dataset}"

@@ -7,7 +7,8 @@ from typing import Any
 
 from metaopt.experiment.names import Names
 from metaopt.metrics import Metric
-from metaopt.search import CombinedModel, Model, Problem, Result
+from metaopt.model import CombinedModel, Model
+from metaopt.search import Problem, Result
 from metaopt.search.result import Tested
 from metaopt.search.splits import Splits
 

@@ -11,7 +11,8 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from metaopt.corpus.storage import read_text
+from metaopt._utils.files import read_text
+from metaopt.coreference.np_types import require_pairwise
 from metaopt.errors import UserError, unknown_name
 from metaopt.experiment.overrides import override
 from metaopt.experiment.schema import ExperimentFile
@@ -19,7 +20,6 @@ from metaopt.experiment.spaces import learner_of
 from metaopt.learners import Learner
 from metaopt.metrics import Metric, get_metric
 from metaopt.search import SearchStrategy, get_strategy
-from metaopt.tasks.np_types import require_pairwise
 
 
 @dataclass(frozen=True)

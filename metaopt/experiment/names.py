@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
 
 
 @dataclass(frozen=True)

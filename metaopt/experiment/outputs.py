@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from metaopt import __version__
-from metaopt.corpus.storage import write_text
+from metaopt._utils.files import write_text
+from metaopt._version import __version__
 from metaopt.experiment import entries
 from metaopt.experiment.entries import Entry
 from metaopt.experiment.loading import Experiment
 from metaopt.experiment.names import Names
 from metaopt.experiment.pooling import Pool
+from metaopt.model import CombinedModel
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
-from metaopt.search import CombinedModel, Problem, Result
-from metaopt.search.conduct import tested_on
+from metaopt.search import Problem, Result
+from metaopt.search.run import tested_on
 from metaopt.tracking.report_upload import log_report
 
 

@@ -17,7 +17,7 @@ from metaopt.experiment.rehearsal import rehearse
 from metaopt.experiment.spaces import dimensions
 from metaopt.optimization import optimize
 from metaopt.search import Problem, Result
-from metaopt.search.lock import exclusive
+from metaopt.search.journal import exclusive
 from metaopt.tasks import Task
 
 

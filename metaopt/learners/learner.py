@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
+from metaopt.learners.builtin import ESTIMATORS, builtin_name
 from metaopt.learners.column import Column
 from metaopt.learners.constraints import check
 from metaopt.learners.fitted import Fitted
 from metaopt.learners.foreign import Foreign
-from metaopt.learners.own import ESTIMATORS, name_of
 from metaopt.learners.parameters import assign, configured, parameters_of, seed_parts
 from metaopt.learners.routing import accepts, final_step
 from metaopt.learners.spelling import spelled_out
@@ -82,7 +82,7 @@ class Learner:
             return Fitted(None, tuple(columns), prior)
 
         extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
-        if name_of(estimator):
+        if builtin_name(estimator):
             assign(estimator, {"categorical_features": np.array([c.nominal for c in columns])})
             if accepts(estimator.fit, "threads"):
                 extras["threads"] = threads

@@ -2,12 +2,12 @@
 
 from typing import Any
 
+from metaopt._utils.registry import Registry
 from metaopt.errors import UserError
+from metaopt.learners.builtin import ESTIMATORS, builtin_name
 from metaopt.learners.learner import Learner
-from metaopt.learners.own import ESTIMATORS, name_of
 from metaopt.learners.parameters import parameters_of
 from metaopt.learners.routing import final_step
-from metaopt.registry import Registry
 
 LEARNERS = Registry(
     "learner", "metaopt.learners", {name: f"metaopt.learners.named:{name}" for name in ESTIMATORS}
@@ -24,7 +24,7 @@ def get_learner(spec: Any, /, **parameters: Any) -> Learner:
         found, parameters = _build(found, parameters)
     if isinstance(found, Learner):
         learner = found
-    elif name := name_of(found):
+    elif name := builtin_name(found):
         learner = get_learner(name, **parameters_of(found))
     else:
         is_name = isinstance(spec, str) and "." not in spec and ":" not in spec

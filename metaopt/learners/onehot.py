@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 
 _MISSING = -1.0  # the code of an indicator that a number is missing
 _CHUNK_CELLS = 1 << 20

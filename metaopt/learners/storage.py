@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from metaopt.errors import UserError
-from metaopt.learners.own import ESTIMATORS, name_of
+from metaopt.learners.builtin import ESTIMATORS, builtin_name
 
 FORMAT = 1
 
@@ -19,7 +19,7 @@ def save(archive: zipfile.ZipFile, prefix: str, model: Any, facts: dict[str, Any
     """Write a model, which may be None, and plain facts about it."""
     arrays: list[Any] = []
     header = {"format": FORMAT, "facts": _encode(facts, arrays)}
-    if name := name_of(model):
+    if name := builtin_name(model):
         header |= {"learner": name, "state": _encode(model.__getstate__(), arrays)}
     elif model is not None:
         header["pickled"] = type(model.estimator).__name__

@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 
+from metaopt._utils.arrays import freeze_arrays
 from metaopt.errors import UserError
-from metaopt.frozen import freeze_arrays
 from metaopt.metrics.decisions import Decisions, counted_on
 from metaopt.metrics.overlap import Integers, Overlap
 

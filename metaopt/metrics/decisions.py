@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import freeze_arrays
 from metaopt.errors import UserError
-from metaopt.frozen import freeze_arrays
 from metaopt.metrics.overlap import Integers
 
 

@@ -5,11 +5,11 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from metaopt._utils.registry import Registry
 from metaopt.errors import UserError
 from metaopt.metrics.base import FScore, Metric
 from metaopt.metrics.function import FunctionMetric, ScoreFunction
 from metaopt.metrics.mean import WeightedMean
-from metaopt.registry import Registry
 
 MetricSpec = str | Metric | type[Metric] | Mapping[str, float] | ScoreFunction
 
@@ -17,17 +17,17 @@ METRICS = Registry(
     "metric",
     "metaopt.metrics",
     {
-        "muc": "metaopt.metrics.links:MUC",
-        "b3": "metaopt.metrics.mentions:B3",
-        "b3-all": "metaopt.metrics.mentions:B3All",
-        "b3-0": "metaopt.metrics.mentions:B3Zero",
-        "ceafe": "metaopt.metrics.ceaf:CEAFe",
-        "ceafm": "metaopt.metrics.ceaf:CEAFm",
-        "blanc": "metaopt.metrics.links:BLANC",
-        "lea": "metaopt.metrics.links:LEA",
-        "mentions": "metaopt.metrics.mentions:Mentions",
+        "muc": "metaopt.metrics.clusters:MUC",
+        "b3": "metaopt.metrics.clusters:B3",
+        "b3-all": "metaopt.metrics.clusters:B3All",
+        "b3-0": "metaopt.metrics.clusters:B3Zero",
+        "ceafe": "metaopt.metrics.clusters:CEAFe",
+        "ceafm": "metaopt.metrics.clusters:CEAFm",
+        "blanc": "metaopt.metrics.clusters:BLANC",
+        "lea": "metaopt.metrics.clusters:LEA",
+        "mentions": "metaopt.metrics.clusters:Mentions",
         "conll": "metaopt.metrics.mean:CoNLL",
-        "pairwise": "metaopt.metrics.pairwise:Pairwise",
+        "pairwise": "metaopt.metrics.classes:Pairwise",
         "accuracy": "metaopt.metrics.classes:Accuracy",
         "fbeta": "metaopt.metrics.classes:FBeta",
     },

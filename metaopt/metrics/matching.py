@@ -1,8 +1,20 @@
 """The settings that decide which mentions are scored, and which two count as the same."""
 
+import math
+from collections import defaultdict
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import dataclass
+from fractions import Fraction
+from itertools import groupby
+from typing import Any
 
-from metaopt.errors import unknown_name
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt.corpus.document import Document, EmptyNode, Mention, Node, nodes_of
+from metaopt.errors import UserError, unknown_name
+from metaopt.metrics.assignment import best_pairing
+from metaopt.metrics.overlap import Integers
 
 _CHOICES = {
     "match": ("exact", "head", "partial"),
@@ -30,3 +42,152 @@ class Matching:
 
     def __str__(self) -> str:
         return self.signature
+
+
+# MERGED: Which mentions of one document could be twins, and how well each two fit.
+
+
+Edge = tuple[int, int, Fraction | int]  # key mention, candidate, fit
+
+
+def possible_twins(
+    document: Document, keys: Sequence[Mention], candidates: Sequence[Mention], matching: Matching
+) -> tuple[list[Edge], list[Edge], list[Edge]]:
+    """The edges of each round of matching: zeros, equal mentions, and near ones.
+
+    Each round lists its edges from the earliest mentions to the latest, which settles ties.
+    """
+    zeros = list(_zeros(document, keys, candidates)) if matching.zeros == "dependent" else []
+    numbers = {mention: c for c, mention in enumerate(candidates)}
+    if len(numbers) < len(candidates):
+        raise ValueError(f"a candidate mention of {document.name} is listed twice")
+    equal: list[Edge] = [(k, c, 1) for k, c in enumerate(map(numbers.get, keys)) if c is not None]
+    near: list[Edge] = []
+    if matching.match == "head":
+        near = list(_same_head(document, keys, candidates))
+        same_head = {edge[:2] for edge in near}
+        equal = [edge for edge in equal if edge[:2] in same_head]
+    elif matching.match == "partial":
+        near = list(_contained(document, keys, candidates))
+    for edges in (zeros, near):
+        edges.sort(key=lambda edge: (keys[edge[0]], candidates[edge[1]]))
+    return zeros, equal, near
+
+
+def _zeros(
+    document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
+) -> Iterator[Edge]:
+    """Zeros of one sentence fit by their parents, and ten times more by parents with relations."""
+    in_sentence = defaultdict(list)
+    for c, node in _empty_heads(document, candidates):
+        in_sentence[node.sentence].append((c, node))
+    for k, node in _empty_heads(document, keys):
+        for c, other in in_sentence[node.sentence]:
+            parents = [{parent for parent, _ in zero.parents} for zero in (node, other)]
+            if fit := 10 * _dice(set(node.parents), set(other.parents)) + _dice(*parents):
+                yield k, c, fit
+
+
+def _empty_heads(
+    document: Document, mentions: Sequence[Mention]
+) -> Iterator[tuple[int, EmptyNode]]:
+    for number, mention in enumerate(mentions):
+        head = document.head_of(mention) if mention.empty else mention.head
+        if isinstance(head, EmptyNode):
+            yield number, head
+
+
+def _dice(a: Set[Any], b: Set[Any]) -> Fraction:
+    return Fraction(2 * len(a & b), len(a) + len(b) or 1)
+
+
+def _same_head(
+    document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
+) -> Iterator[Edge]:
+    headed_by = defaultdict(list)
+    for c, candidate in enumerate(candidates):
+        headed_by[_head(document, candidate, "response")].append(c)
+    for k, key in enumerate(keys):
+        nodes = _nodes(document, key)
+        for c in headed_by[_head(document, key, "key")]:
+            shared = nodes & _nodes(document, candidates[c])
+            yield k, c, Fraction(len(shared), len(nodes))
+
+
+def _contained(
+    document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
+) -> Iterator[Edge]:
+    """Candidates that lie within a key mention and hold its minimal span, or else its head."""
+    spans = [_nodes(document, candidate) for candidate in candidates]
+    holding = defaultdict(list)
+    for c, span in enumerate(spans):
+        for node in span:
+            holding[node].append(c)
+    marks_minima = any(mention.minimum for chain in document.chains for mention in chain)
+    for k, key in enumerate(keys):
+        nodes = _nodes(document, key)
+        if marks_minima:  # in MUC, a mention without MIN is needed whole
+            core = nodes.intersection(range(*key.minimum or (0, 0))) or nodes
+        else:
+            core = {_head(document, key, "key")}
+        for c in holding[next(iter(core))]:
+            if core <= spans[c] <= nodes:
+                yield k, c, Fraction(len(spans[c]), len(nodes))
+
+
+def _nodes(document: Document, mention: Mention) -> set[Node]:
+    return {*nodes_of(document, mention), *mention.empty}  # a response may add empty nodes
+
+
+def _head(document: Document, mention: Mention, side: str) -> Node:
+    if not document.knows_head(mention):
+        text = " ".join(document.words[mention.start : min(mention.end, mention.start + 12)])
+        raise UserError(
+            f"{document.place(mention.start)}: the head of the {side} mention {text!r} is unknown: "
+            "it is not marked, and the key has no dependency tree. Match exactly, or score "
+            "CoNLL-U files that have heads or trees."
+        )
+    return document.head_of(mention)
+
+
+# MERGED: One round of one-to-one matching, among the mentions that are still free.
+
+
+class Contest:
+    """Possible twins. The pairing with the best total fit wins, then the one with earlier edges."""
+
+    def __init__(self, edges: Sequence[tuple[int, int, Fraction | int, int]]) -> None:
+        """Each edge is a key mention, a candidate, their fit and their document."""
+        self._keys = np.array([edge[0] for edge in edges], np.intp)
+        self._candidates = np.array([edge[1] for edge in edges], np.intp)
+        self._fits = [edge[2] for edge in edges]
+        self._documents = [edge[3] for edge in edges]
+        self._best_first = np.argsort([-float(fit) for fit in self._fits], kind="stable")
+
+    def winners(
+        self, free_keys: NDArray[np.bool_], free_candidates: NDArray[np.bool_]
+    ) -> tuple[Integers, Integers]:
+        """The key mentions that get a twin, and their twins."""
+        live = free_keys[self._keys] & free_candidates[self._candidates]
+        edges = self._best_first[live[self._best_first]]
+        won: list[Integers] = []
+        for centres, tips in ((self._keys, self._candidates), (self._candidates, self._keys)):
+            # Where a mention's suitors have no other choice, it simply takes the best of them.
+            centre, tip = centres[edges], tips[edges]
+            in_star = np.bincount(centre, np.bincount(tip)[tip] > 1)[centre] == 0
+            best = np.full(centre.max(initial=0) + 1, len(edges))
+            np.minimum.at(best, centre[in_star], np.flatnonzero(in_star))
+            won.append(edges[best[best < len(edges)]])
+            edges = edges[~in_star]
+        for _, tangle in groupby(np.sort(edges).tolist(), self._documents.__getitem__):
+            won.append(self._untangle(np.fromiter(tangle, np.intp)))
+        chosen = np.concatenate(won)
+        return self._keys[chosen], self._candidates[chosen]
+
+    def _untangle(self, edges: Integers) -> Integers:
+        """Whole numbers keep ties exact. Below the fit, each edge has a bit, the first the top."""
+        fits = [self._fits[edge] for edge in edges]
+        scale = math.lcm(*(fit.denominator for fit in fits)) << len(fits)
+        weights = [int(fit * scale) + (1 << len(fits) - 1 - i) for i, fit in enumerate(fits)]
+        ends = self._keys[edges].tolist(), self._candidates[edges].tolist()
+        return edges[best_pairing(*ends, weights)]

@@ -7,10 +7,8 @@ import numpy as np
 
 from metaopt.errors import UserError
 from metaopt.metrics.base import Counts, FScore, Metric, counts_of
-from metaopt.metrics.ceaf import CEAFe
+from metaopt.metrics.clusters import B3, MUC, CEAFe
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.links import MUC
-from metaopt.metrics.mentions import B3
 from metaopt.metrics.overlap import Floats
 
 

@@ -7,10 +7,8 @@ import numpy as np
 
 from metaopt.corpus.document import Document, Mention
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.contest import Contest
-from metaopt.metrics.matching import Matching
+from metaopt.metrics.matching import Contest, Matching, possible_twins
 from metaopt.metrics.overlap import Integers
-from metaopt.metrics.twins import possible_twins
 
 
 class PreparedKey:

@@ -7,16 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from metaopt import __version__
+from metaopt._version import __version__
 from metaopt.corpus.document import Document
 from metaopt.corpus.files import checked_documents, read_corpus
 from metaopt.errors import UserError, notify
 from metaopt.metrics.base import Counts, Metric, counts_of, finite
 from metaopt.metrics.comparison import Comparison
+from metaopt.metrics.documents import responses_in_order
 from metaopt.metrics.lookup import MetricSpec, get_metric
 from metaopt.metrics.matching import Matching
 from metaopt.metrics.overlap import Overlap
-from metaopt.metrics.pairing import responses_in_order
 from metaopt.metrics.prepared import PreparedKey, distinct_chains
 
 STANDARD = ("muc", "b3", "ceafe", "ceafm", "blanc", "lea", "conll")

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from metaopt.digests import digest
-from metaopt.shadowing import is_shadow
+from metaopt._utils.digests import digest
+from metaopt._utils.shadowing import is_shadow
 
 PROJECT = ("metaopt", "strategies")
 

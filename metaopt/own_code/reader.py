@@ -19,7 +19,7 @@ from typing import Any
 
 import numpy as np
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
 from metaopt.own_code.changes import changed_by, nested, state_of
 from metaopt.own_code.modules import PROJECT, assignments, installed_source, is_given, is_own
 

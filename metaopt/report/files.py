@@ -5,7 +5,7 @@ import io
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from metaopt.corpus.storage import write_bytes, write_text
+from metaopt._utils.files import write_bytes, write_text
 from metaopt.space import Value
 
 Files = dict[str, bytes]  # by their paths within a folder

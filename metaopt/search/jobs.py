@@ -1,5 +1,6 @@
 """The unit of work that threads and clusters are handed."""
 
+import builtins
 import math
 import time
 from collections.abc import Iterable, Iterator
@@ -8,9 +9,8 @@ from functools import partial
 from typing import Protocol
 
 from metaopt.metrics import Counts
-from metaopt.search.failures import in_words
-from metaopt.search.patience import Overtime, within
 from metaopt.search.splits import Split
+from metaopt.search.timeouts import Overtime, within
 from metaopt.search.trainer import Trainer
 from metaopt.space import Candidate
 
@@ -58,3 +58,23 @@ class Executor(Protocol):
 
         There are at most `count`: the jobs dry up early when the search's time is over.
         """
+
+
+# MERGED: Why a trial failed, in words, and whether it might pass if it ran again.
+
+
+LOST_WORKERS = "the workers that ran it kept dying"
+_OF_THE_MOMENT = (MemoryError, OSError)
+
+
+def in_words(cause: Exception) -> str:
+    """A journal keeps only these words, so a library's own `OSError` must say that it is one."""
+    words = f"{type(cause).__name__}: {cause}"
+    kind = next((each for each in _OF_THE_MOMENT if isinstance(cause, each)), None)
+    return words if kind is None or is_of_the_moment(words) else f"{kind.__name__}: {words}"
+
+
+def is_of_the_moment(error: str | None) -> bool:
+    """Whether the fault was the machine's and not the candidate's."""
+    kind = getattr(builtins, (error or "").partition(":")[0], None)
+    return error == LOST_WORKERS or (isinstance(kind, type) and issubclass(kind, _OF_THE_MOMENT))

@@ -8,13 +8,15 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock, Timeout
 
-from metaopt.corpus.storage import write_bytes
+from metaopt._utils.files import write_bytes
 from metaopt.errors import UserError, notify
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
@@ -135,3 +137,27 @@ def _parsed(line: bytes) -> Record:
     except ValueError:
         return {}
     return record if isinstance(record, dict) else {}
+
+
+# MERGED: One search at a time in an output folder.
+
+
+@contextmanager
+def exclusive(folder: Path) -> Iterator[None]:
+    """Hold a folder against other searches. The system frees it when the process dies."""
+    lock = FileLock(folder / ".lock", timeout=0)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire()
+    except Timeout:
+        raise UserError(
+            f"{folder} is in use by another search. Wait for it, or choose another output folder."
+        ) from None
+    except OSError as error:
+        raise UserError(
+            f"{folder}: cannot write there: {error.strerror}. Choose another output folder."
+        ) from error
+    try:
+        yield
+    finally:
+        lock.release()

@@ -7,11 +7,10 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from metaopt.errors import UserError
-from metaopt.search.batch import Batches
+from metaopt.search.batch import DROPPED, Batches, Race
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
-from metaopt.search.racing import DROPPED, Race
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate

@@ -1,19 +1,19 @@
 """All that is known of a search before it runs."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from importlib.metadata import version
 
 import numpy as np
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest, package_digest
 from metaopt.errors import UserError
 from metaopt.own_code import code_digest
 from metaopt.search.ledger import Budget, Ledger
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
-from metaopt.search.provenance import libraries_digest, metaopt_digest
-from metaopt.search.search import Search, SearchStrategy
 from metaopt.search.splits import Splits
+from metaopt.search.strategy import Search, SearchStrategy
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
@@ -60,3 +60,16 @@ class Plan:
             "racing": str(self.racing),
             "max_trial_seconds": str(self.budget.max_trial_seconds),
         }
+
+
+# MERGED: Which code gave a trial its score: after a change to any of it, a journal is checked.
+
+
+def metaopt_digest() -> str:
+    parts = ("coreference", "corpus", "learners", "metrics", "space", "tasks", "search/trainer.py")
+    return digest(*map(package_digest, (*parts, "../strategies")))  # for their steps of weights
+
+
+@cache
+def libraries_digest() -> str:
+    return digest(*map(version, ("numpy", "scipy", "scikit-learn", "lightgbm")))

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from metaopt.digests import digest
+from metaopt._utils import notebook
+from metaopt._utils.digests import digest
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners import get_learner
 from metaopt.metrics import MetricSpec, get_metric
-from metaopt.search import display
 from metaopt.space import Candidate, Choice, Dimension, Value
 from metaopt.space.space import SpelledOut
 from metaopt.tasks import Task
@@ -49,7 +49,13 @@ class Problem:
         return f"<Problem: {self.learner.name} for {self.metric.name} on {self.task!r}>"
 
     def _repr_html_(self) -> str:
-        return display.of_problem(self)
+        shown = {
+            "Task": repr(self.task).strip("<>"),
+            "Learner": self.learner.name,
+            "Metric": self.metric.name,
+            "Validation": self.validation,
+        }
+        return notebook.card("Problem", notebook.facts(shown), self.space._repr_html_())
 
     @property
     def validation(self) -> str:

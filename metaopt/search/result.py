@@ -6,13 +6,13 @@ from typing import Any
 
 import pandas as pd
 
+from metaopt._utils import notebook
+from metaopt._utils.formatting import counted, percent
 from metaopt.errors import unknown_name
 from metaopt.metrics import Comparison
-from metaopt.search import display
-from metaopt.search.model import Model
+from metaopt.model.model import Model
 from metaopt.search.trial import Trial, trial_rows
 from metaopt.space import Value
-from metaopt.tabular import counted
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,22 @@ class Result:
         )
 
     def _repr_html_(self) -> str:
-        return display.of_result(self)
+        best, metric = self.best.candidate, self.model.metric
+        scores = {**self.scores, **({"test": self.test.score} if self.test else {})}
+        notes = dict.fromkeys(self.optimistic, "optimistic: the winner was chosen on this data")
+        rows = [(kind, percent(score), notes.get(kind, "")) for kind, score in scores.items()]
+        title = f"Result of {counted(len(self.trials), 'trial')} in {self.seconds:.1f} s"
+        if failures := sum(trial.error is not None for trial in self.trials):
+            title += f", {failures:,} without a score"
+        frames = [("to_frame()", len(self.trials))]
+        frames += [(f"to_frame({name!r})", len(own)) for name, own in self.tables.items()]
+        return notebook.card(
+            title,
+            notebook.table(["Scored on", f"{metric.name if metric else 'Score'} (%)", ""], rows),
+            notebook.settings(best.values, best.steps),
+            self.model._description_html(),
+            notebook.folded("Data frames", notebook.table(["Call", "Rows"], frames)),
+        )
 
 
 def flat_scores(scores: Mapping[str, Any]) -> dict[str, float]:

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.tasks import Task, Units
 

@@ -1,15 +1,18 @@
 """The hot path: train, decode, count. One trainer serves all threads of a process."""
 
-from typing import Any
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+from weakref import WeakValueDictionary
 
 import numpy as np
+from cachetools import LRUCache
 from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
-from metaopt.learners.own import name_of
+from metaopt.learners.builtin import builtin_name
 from metaopt.metrics import Counts, counts_of
-from metaopt.search.memo import InUse, Memo
-from metaopt.search.model import Model
+from metaopt.model.model import Model
 from metaopt.search.problem import Problem
 from metaopt.search.result import Weights
 from metaopt.search.splits import Split
@@ -110,7 +113,7 @@ class Trainer:
             only = weights > 0
             labels, groups, weights = labels[only], groups[only], weights[only]
         # Fits that differ in weights alone share one copy; only our learners surely leave it be.
-        if only is None and name_of(self._problem.learner.estimator):
+        if only is None and builtin_name(self._problem.learner.estimator):
             features = self._features.get((rows, columns), lambda: rows.features(columns))
         else:
             features = rows.features(columns, only)
@@ -166,3 +169,61 @@ class Trainer:
 
         key = ("true negatives", train, Values(candidate.values.group("mentions")))
         return self._increments.get(key, find)
+
+
+# MERGED: Caches that threads share, bounded in bytes or in time.
+
+
+T = TypeVar("T")
+_MISSING = object()
+
+
+class _KeyLocks:
+    """A lock for each key, for as long as some thread wants it."""
+
+    def __init__(self) -> None:
+        self._locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+
+    def of(self, key: Hashable) -> threading.Lock:
+        with self._lock:
+            return self._locks.setdefault(key, threading.Lock())
+
+
+class Memo:
+    """Computes each value once, however many threads ask. A miss costs only time."""
+
+    def __init__(self, max_bytes: int) -> None:
+        self._values: LRUCache[Hashable, Any] = LRUCache(max_bytes, getsizeof=_size)
+        self._lock = threading.Lock()  # even a read reorders the cache
+        self._computing = _KeyLocks()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._computing.of(key):
+            with self._lock:
+                value = self._values.get(key, _MISSING)
+            if value is _MISSING:
+                value = compute()
+                if _size(value) <= self._values.maxsize:
+                    with self._lock:
+                        self._values[key] = value
+            return cast(T, value)
+
+
+class InUse:
+    """Shares a value among the threads that need it at once, and keeps it no longer."""
+
+    def __init__(self) -> None:
+        self._values: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
+        self._computing = _KeyLocks()
+
+    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
+        with self._computing.of(key):
+            if (value := self._values.get(key)) is None:
+                self._values[key] = value = compute()
+            return cast(T, value)
+
+
+def _size(value: Any) -> int:
+    parts = value if isinstance(value, tuple) else (value,)
+    return 1024 + sum(int(getattr(part, "nbytes", 0)) for part in parts)

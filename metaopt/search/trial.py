@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from metaopt.digests import digest
+from metaopt._utils import notebook
+from metaopt._utils.digests import digest
+from metaopt._utils.formatting import counted, percent
 from metaopt.metrics import Counts
-from metaopt.search import display
 from metaopt.search.splits import Split
 from metaopt.space import Candidate, Value
-from metaopt.tabular import counted
 
 KINDS = ("train", "holdout", "folds", "dev")  # what a trial may be `scored_on`
 
@@ -44,7 +44,13 @@ class Trial:
         return f"<Trial: {self.score:.4f} on {self.scored_on}, with {uses}>"
 
     def _repr_html_(self) -> str:
-        return display.of_trial(self)
+        candidate = self.candidate
+        outcome = f"failed on {self.scored_on}: {self.error}"
+        if not self.error:
+            outcome = f"{percent(self.score)}% on {self.scored_on}"
+        return notebook.card(
+            f"Trial: {outcome}", notebook.settings(candidate.values, candidate.steps)
+        )
 
 
 def trial_digest(candidate: Candidate, on: tuple[Split, ...]) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.digests import digest
+from metaopt._utils.arrays import freeze_arrays
+from metaopt._utils.digests import digest
 from metaopt.errors import UserError
-from metaopt.frozen import freeze_arrays
 from metaopt.space.dimensions import Value
 
 

@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from metaopt import notebook
+from metaopt._utils import notebook
+from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, unknown_name
 from metaopt.space.candidate import Candidate, Values
 from metaopt.space.dimensions import Dimension, Value
-from metaopt.tabular import counted
 
 GROUPS = ("mentions", "features", "learner", "sampling", "decoding")
 

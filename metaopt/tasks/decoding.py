@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.space import Choice, Dimension, Real, Values
 from metaopt.tasks.task import Mask, Scores
 

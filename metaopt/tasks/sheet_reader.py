@@ -7,7 +7,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from metaopt import __version__
+from metaopt._version import __version__
 from metaopt.learners import Column
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.scoring import choose_metrics, figures

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import pytest
 
+from metaopt.coreference.task import Coreference
 from metaopt.corpus import sample_corpus
 from metaopt.metrics import Comparison, Counts, Metric, get_metric
 from metaopt.optimization import optimize
 from metaopt.search import Problem, Result, Search, SearchStrategy, Trial
-from metaopt.tasks import Coreference
 
 Run = Callable[..., Result]
 

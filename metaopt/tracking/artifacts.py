@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from metaopt.corpus.storage import write_bytes
+from metaopt._utils.files import write_bytes
 from metaopt.errors import notify
+from metaopt.model import Model
 from metaopt.report.files import Files
-from metaopt.search import Model
 from metaopt.tracking.pyfunc import write_model
 
 

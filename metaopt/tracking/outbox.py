@@ -10,8 +10,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from metaopt.corpus.storage import write_text
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
+from metaopt._utils.files import write_text
 from metaopt.errors import notify
 from metaopt.tracking.records import RunRecord, SearchRecord
 

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from metaopt import __version__
-from metaopt.corpus.storage import write_text
+from metaopt._utils.files import write_text
+from metaopt._version import __version__
+from metaopt.coreference.resolver import Resolver
 from metaopt.errors import UserError
+from metaopt.model import CombinedModel, Model, load_model
 from metaopt.report.resolved import to_json
-from metaopt.search import CombinedModel, Model, load_model
-from metaopt.tasks.resolver import Resolver
 
 _FILE = "model.metaopt"
 

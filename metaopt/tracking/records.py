@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from importlib.metadata import version
 from typing import TypeVar
 
-from metaopt import __version__
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
+from metaopt._version import __version__
 from metaopt.search import Result, Trial
 from metaopt.search.plan import Plan
 from metaopt.search.result import flat_scores

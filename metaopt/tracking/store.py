@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.tracking.bulk import insert_children
 from metaopt.tracking.outbox import state_folder

@@ -7,8 +7,8 @@ import uuid
 from itertools import chain
 from pathlib import Path
 
-from metaopt.corpus.storage import write_text
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
+from metaopt._utils.files import write_text
 from metaopt.errors import UserError, notify
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial

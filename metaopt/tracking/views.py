@@ -8,7 +8,7 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
 
 FIRST = "metaopt-searches"
 

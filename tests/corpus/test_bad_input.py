@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from metaopt.corpus import read_corpus, storage, write_corpus
+from metaopt._utils import files
+from metaopt.corpus import read_corpus, write_corpus
 from metaopt.errors import Notice, UserError
 from tests.corpus import samples
 from tests.corpus.samples import CONLLU, COREFUD, MUC, RECORD, apf, conll, read, save
@@ -79,8 +80,8 @@ def test_a_file_cut_short_gets_a_warning(tmp_path):
 
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
 def test_limits(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(storage, "MAX_FILE_BYTES", 2000)
-    monkeypatch.setattr(storage, "MAX_LINE_CHARACTERS", 100)
+    monkeypatch.setattr(files, "MAX_FILE_BYTES", 2000)
+    monkeypatch.setattr(files, "MAX_LINE_CHARACTERS", 100)
     read(tmp_path, pack(conll().encode()))
     with pytest.raises(UserError, match="limit of 2,000 bytes"):
         read(tmp_path, pack(conll().encode() + b"\n" * 2000))

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
-from metaopt.search.memo import InUse, Memo
+from metaopt.search.trainer import InUse, Memo
 
 
 def test_threads_that_ask_at_once_compute_once():

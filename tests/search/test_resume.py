@@ -14,8 +14,7 @@ import pytest
 
 import metaopt
 from metaopt import Coreference, Notice, Problem, UserError
-from metaopt.search.journal import Journal
-from metaopt.search.lock import exclusive
+from metaopt.search.journal import Journal, exclusive
 from tests.long_searches import STRATEGIES, assert_logged_once, course, until
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 

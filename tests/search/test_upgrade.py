@@ -6,11 +6,12 @@ from urllib.error import URLError
 
 import pytest
 
+import metaopt
 import strategies
-from metaopt import Notice, Problem, digests
-from metaopt.search import plan, provenance
-from metaopt.search.failures import LOST_WORKERS
-from metaopt.search.jobs import Job
+from metaopt import Notice, Problem
+from metaopt._utils import digests
+from metaopt.search import plan
+from metaopt.search.jobs import LOST_WORKERS, Job
 from metaopt.search.trainer import Trainer
 from strategies import MMST, Chain
 from tests.long_searches import course
@@ -140,10 +141,16 @@ def test_an_upgrade_excuses_no_other_change(search, monkeypatch):
 
 
 def test_an_edit_to_a_built_in_step_counts_as_an_upgrade(tmp_path, monkeypatch):
-    (tmp_path / "metaopt").mkdir()
-    shutil.copytree(Path(strategies.__file__).parent, tmp_path / "strategies")
-    monkeypatch.setattr(digests, "__file__", str(tmp_path / "metaopt/digests.py"))
-    monkeypatch.setattr(provenance, "package_digest", digests.package_digest.__wrapped__)
-    before, file = provenance.metaopt_digest(), tmp_path / "strategies/mmst.py"
+    for package in (metaopt, strategies):
+        source, unneeded = Path(package.__file__).parent, shutil.ignore_patterns("__pycache__")
+        shutil.copytree(source, tmp_path / source.name, ignore=unneeded)
+    monkeypatch.setattr(digests, "__file__", str(tmp_path / "metaopt/_utils/digests.py"))
+    monkeypatch.setattr(plan, "package_digest", digests.package_digest.__wrapped__)
+    before, file = plan.metaopt_digest(), tmp_path / "strategies/mmst.py"
     file.write_text(file.read_text().replace("outcome.linked", "outcome.together"))
-    assert provenance.metaopt_digest() != before
+    assert plan.metaopt_digest() != before
+
+
+def test_a_missing_source_folder_is_an_error_and_not_an_empty_digest():
+    with pytest.raises(FileNotFoundError):
+        digests.package_digest("no_such_folder")

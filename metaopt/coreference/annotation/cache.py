@@ -8,11 +8,11 @@ import zlib
 from contextlib import suppress
 from pathlib import Path
 
+from metaopt._utils.files import write_bytes
+from metaopt._utils.folders import cache_folder
 from metaopt.coreference.annotation.parses import CONVERTER_VERSION, Parse, Tokens
 from metaopt.corpus.document import Syntax
-from metaopt.corpus.storage import write_bytes
 from metaopt.errors import UserError
-from metaopt.folders import cache_folder
 
 FORMAT_VERSION = 1
 

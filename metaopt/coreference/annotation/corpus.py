@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 
+from metaopt._utils.progress import progress_bar
 from metaopt.coreference.annotation import cache
 from metaopt.coreference.annotation.parses import Parse, Tokens, parse
 from metaopt.coreference.annotation.pipelines import load_pipeline, pipeline_version
 from metaopt.corpus.document import Chain, Document
-from metaopt.progress import progress_bar
 
 # The Penn Treebank's escapes, which pipelines have not seen.
 ESCAPES = {

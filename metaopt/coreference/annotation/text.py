@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
+from metaopt._utils.progress import progress_bar
 from metaopt.coreference.annotation.parses import Tokens, parse
 from metaopt.coreference.annotation.pipelines import load_pipeline
 from metaopt.corpus.document import Document
-from metaopt.progress import progress_bar
 
 if TYPE_CHECKING:
     from spacy.language import Language

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from metaopt._utils.registry import Registry
 from metaopt.coreference.features import lexical, positional, semantic, string, syntactic
 from metaopt.coreference.features.feature import Feature, array_feature, pair_feature
 from metaopt.coreference.features.pairs import MentionView, Pairs
 from metaopt.errors import UserError
-from metaopt.registry import Registry
 
 __all__ = [
     "BUILT_IN_FEATURES",

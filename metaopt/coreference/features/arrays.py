@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.jit import kernel
 from metaopt.coreference.categories import Role
 from metaopt.coreference.features.pairs import Pairs, shared
 from metaopt.coreference.mentions.described import Array
-from metaopt.jit import kernel
 
 _LARGEST = 4095
 _STEPS = np.minimum(np.arange(_LARGEST + 1), np.round(4 * np.log2(np.arange(1, _LARGEST + 2))))

@@ -13,7 +13,7 @@ from metaopt.coreference.mentions.entities import entity_columns, guess_entities
 from metaopt.coreference.mentions.grammar import Grammar, grammar
 from metaopt.coreference.mentions.quotations import find_quotations
 from metaopt.coreference.mentions.voices import Voices, mark_vocatives, place_in_turns
-from metaopt.coreference.mentions.wording import SET_SIZE, Wording, name_of, wording
+from metaopt.coreference.mentions.wording import SET_SIZE, Wording, builtin_name, wording
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus.document import Document, Mention
 
@@ -62,7 +62,7 @@ def describe(document: Document, tree: Tree, spans: list[Mention], predicted: bo
 
 def _row(tree: Tree, span: Mention, head: int) -> tuple[int, ...]:
     start, end = span.start, span.end
-    name = name_of(tree, start, end, head) if end > start else []
+    name = builtin_name(tree, start, end, head) if end > start else []
     strings, words, modifiers = wording(tree, start, end, head, name)
     return (
         *(start, end, head, tree.sentence[head]),

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 
 Floats = NDArray[np.float32]
 

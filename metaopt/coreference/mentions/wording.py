@@ -28,7 +28,7 @@ class Wording(NamedTuple):
     possessor: int  # the index of its head word, or -1
 
 
-def name_of(tree: Tree, start: int, end: int, head: int) -> list[int]:
+def builtin_name(tree: Tree, start: int, end: int, head: int) -> list[int]:
     """The run of capitalised words around a head that is a proper noun."""
     if tree.tags[head] != "PROPN":
         return []

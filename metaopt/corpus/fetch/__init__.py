@@ -5,10 +5,10 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
+from metaopt._utils.progress import progress_bar
 from metaopt.corpus.fetch.transfer import download
 from metaopt.corpus.named import CORPORA
 from metaopt.errors import UserError
-from metaopt.progress import progress_bar
 
 HOST = "https://raw.githubusercontent.com"
 _DIGESTS = Path(__file__).with_name("digests")  # as `sha256sum` writes them

@@ -10,10 +10,10 @@ from xml.etree.ElementTree import Element, TreeBuilder
 from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import DefusedXMLParser, ParseError
 
+from metaopt._utils.files import read_text
 from metaopt.corpus.document import Document, Mention, Source
 from metaopt.corpus.formats import ace_texts, sgml
 from metaopt.corpus.formats.reading import MAX_NESTING, Reading, number, quoted
-from metaopt.corpus.storage import read_text
 
 _DECLARATION = re.compile(r"<\?xml [^<>\n]*>")  # the text is decoded, and a blank line may lead
 

@@ -3,10 +3,9 @@
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from metaopt.corpus.document import Document, EmptyNode
+from metaopt.corpus.document import Document, EmptyNode, all_nodes, in_order
 from metaopt.corpus.formats.conllu import NEWDOC, cells, comment
 from metaopt.corpus.formats.entities import LAYOUT, spell_chains
-from metaopt.corpus.heads import all_nodes, in_order
 
 # Bridging and split antecedents point at the ids of the chains that are being replaced.
 _COREFERENCE = ("Entity=", "Bridge=", "SplitAnte=", "Split=")

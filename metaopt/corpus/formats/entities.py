@@ -4,10 +4,18 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
-from metaopt.corpus.document import Chain, Document, EmptyNode, Mention, Node
+from metaopt.corpus.document import (
+    Chain,
+    Document,
+    EmptyNode,
+    Mention,
+    Node,
+    all_nodes,
+    in_order,
+    nodes_of,
+)
 from metaopt.corpus.formats.brackets import Brackets, Span, inexpressible, spell
 from metaopt.corpus.formats.reading import Reading, number, quoted
-from metaopt.corpus.heads import all_nodes, in_order, nodes_of
 
 LAYOUT = "eid-etype-head-other"
 _BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")

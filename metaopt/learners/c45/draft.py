@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import subroutine
+from metaopt._utils.jit import subroutine
 from metaopt.learners.c45.nodes import BLOCK, NODE, Nodes
 from metaopt.learners.c45.rows import (
     TOLERANCE,

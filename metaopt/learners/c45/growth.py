@@ -1,6 +1,6 @@
 """Growing and pruning, in one walk: a subtree is pruned while its rows are still in the cache."""
 
-from metaopt.jit import kernel, subroutine
+from metaopt._utils.jit import kernel, subroutine
 from metaopt.learners.c45.draft import AS_GROWN, ESTIMATED, Draft, distribute, largest_branch
 from metaopt.learners.c45.histograms import Tally, histogram_of, subtract
 from metaopt.learners.c45.nodes import make_leaf

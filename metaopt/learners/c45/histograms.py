@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import prefetch, subroutine
+from metaopt._utils.jit import prefetch, subroutine
 from metaopt.learners.c45.rows import Counts, Extras, Rows, Table
 from metaopt.learners.encoding import starts_of
 

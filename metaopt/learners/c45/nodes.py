@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import prefetch, subroutine
+from metaopt._utils.jit import prefetch, subroutine
 
 # One formula without jumps serves every test: a code takes the branch
 # `clip((code ^ flip) - low, 0, high)`, and the children stand together from `first` on.

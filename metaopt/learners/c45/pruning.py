@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaopt.jit import subroutine
+from metaopt._utils.jit import subroutine
 from metaopt.learners.c45.draft import AS_GROWN, ESTIMATED, Draft, largest_branch
 from metaopt.learners.c45.nodes import BLOCK, Nodes, descend, make_leaf
 from metaopt.learners.c45.rows import (

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel, prefetch, subroutine
+from metaopt._utils.jit import kernel, prefetch, subroutine
 from metaopt.learners.c45.nodes import Node, branch_of
 from metaopt.learners.encoding import Codes
 

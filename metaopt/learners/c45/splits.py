@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import xlogy
 
-from metaopt.jit import subroutine
+from metaopt._utils.jit import subroutine
 from metaopt.learners.c45.histograms import WIDEST, Tally, tally_narrow, tally_wide
 from metaopt.learners.c45.nodes import Node
 from metaopt.learners.c45.rows import TOLERANCE, Counts, Extras, Rows, Table

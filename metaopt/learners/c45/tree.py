@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.c45.nodes import BLOCK, NODE, Nodes, branch_of, descend
 from metaopt.learners.c45.rows import TOLERANCE, Counts
 from metaopt.learners.encoding import Encoding, Queries

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Trees
 
 Bytes = NDArray[np.uint8]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 
 _MIXER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 

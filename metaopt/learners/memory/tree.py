@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Codes, starts_of
 from metaopt.learners.memory.bounds import LANES
 from metaopt.learners.memory.metric import GRID, Metric

@@ -7,7 +7,7 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 
 Bits = NDArray[np.uint64]
 

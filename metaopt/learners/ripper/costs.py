@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.ripper.samples import TOLERANCE
 from metaopt.learners.ripper.table import Floats
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.ripper.bitsets import ONE, Bits, lowest, ones
 from metaopt.learners.ripper.table import Integers, Planes, Weights
 

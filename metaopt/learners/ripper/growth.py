@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.ripper.bitsets import Bits, size
 from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, EQUAL, NOT_EQUAL, Tests, passing
 from metaopt.learners.ripper.samples import TOLERANCE, Sample, recount

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.ripper.bitsets import Bits, random_third
 from metaopt.learners.ripper.costs import (
     Costs,

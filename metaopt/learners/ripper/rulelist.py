@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Encoding, Queries, starts_of
 from metaopt.learners.ripper.costs import error_costs
 from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, NOT_EQUAL, Tests

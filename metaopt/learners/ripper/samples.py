@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from metaopt.jit import kernel, prefetch
+from metaopt._utils.jit import kernel, prefetch
 from metaopt.learners.ripper.bitsets import ONE, Bits, lowest, size
 from metaopt.learners.ripper.table import Bins, Floats, Table
 

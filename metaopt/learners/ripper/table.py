@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 from metaopt.learners.base import Training
 from metaopt.learners.encoding import Codes, Encoding, starts_of
 from metaopt.learners.ripper.bitsets import ONE, Bits, pack, scramble

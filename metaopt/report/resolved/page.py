@@ -9,7 +9,7 @@ from importlib.resources import files
 
 from metaopt.corpus import Document, Mention
 from metaopt.metrics import Matching
-from metaopt.metrics.pairing import responses_in_order
+from metaopt.metrics.documents import responses_in_order
 from metaopt.report.resolved.faults import Fault, Marked, judged, unjudged
 from metaopt.report.resolved.offsets import characters, laid_out
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from metaopt.tabular import percent
+from metaopt._utils.formatting import percent
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
+from metaopt._utils.formatting import counted
 from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import LEVEL, named, units_needed
-from metaopt.tabular import counted
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from metaopt.progress import track
+from metaopt._utils.progress import track
 from metaopt.report.study.blocks import Block, Gap
 from metaopt.report.study.model import Dataset, Study
 from metaopt.report.study.sections import curves, features, scores, skew, winners

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from metaopt.corpus.storage import write_text
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
+from metaopt._utils.files import write_text
+from metaopt._utils.formatting import counted
 from metaopt.report.files import Files, replace_files
 from metaopt.report.plotting import figure_style
 from metaopt.report.study.blocks import Picture, Table
@@ -18,7 +19,6 @@ from metaopt.report.study.model import Study
 from metaopt.report.study.outline import outline
 from metaopt.report.study.storage import load_study
 from metaopt.report.study.wording import rounds_of
-from metaopt.tabular import counted
 
 PAGE, EXPORTS = "report.html", "report"
 _MEDIA = {

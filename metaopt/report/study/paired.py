@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from metaopt._utils.progress import track
 from metaopt.errors import Notice
 from metaopt.metrics import Comparison, Counts, Metric, significance
 from metaopt.metrics.overlap import Floats
-from metaopt.progress import track
 from metaopt.report.study.model import Dataset, System, grouped
 
 LEVEL = 0.05

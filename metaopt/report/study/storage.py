@@ -1,18 +1,22 @@
 """What the report needs of each search, kept as `search.json` in the search's folder."""
 
 import json
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
-from metaopt.corpus.storage import write_text
-from metaopt.errors import UserError
+import pandas as pd
+
+from metaopt._utils.files import write_text
+from metaopt.errors import UserError, notify
 from metaopt.metrics import Counts
-from metaopt.report.overfitting import overfitting_warning
+from metaopt.report.closing import overfitting_warning
 from metaopt.report.study.model import StoredSearch, StoredTrial, Study
 from metaopt.search import Problem, Result, Trial
-from metaopt.search.trial import split_numbers
+from metaopt.search.result import flat_scores
+from metaopt.search.trial import KINDS, split_numbers
 
 FORMAT = 1  # of search.json and results.json alike
 RESULTS, _SEARCH = "results.json", "search.json"
@@ -105,3 +109,33 @@ def _read(path: Path) -> dict[str, Any]:
             "Use the version that wrote it."
         )
     return content
+
+
+# MERGED: An experiment's results as a data frame.
+
+
+def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd.DataFrame:
+    """The results in the output folder of `metaopt run`, with a row for each search.
+
+    Outer folds are pooled into one row, unless `by_fold`. Each kind of score has its own column.
+    """
+    root = Path(folder).expanduser().absolute()
+    study = load_study(root)
+    if not study.is_finished:
+        notify(f"{folder}: the run has not finished, so results are missing. Run it again.")
+    parts = [part for part in (study.results, study.results.get("combined")) if part]
+    is_pooled = not by_fold and study.searches[0].fold is not None
+    entries = [entry for part in parts for entry in part["pooled" if is_pooled else "results"]]
+    kinds = [kind for kind in (*KINDS, "test") if any(kind in each["scores"] for each in entries)]
+    return pd.DataFrame([_row(entry, kinds, root) for entry in entries])
+
+
+def _row(entry: Mapping[str, Any], kinds: list[str], root: Path) -> dict[str, Any]:
+    names = ("dataset", "learner", "strategy", "seed", "fold", "trials", "seconds")
+    return {
+        **{name: entry[name] for name in names if entry.get(name) is not None},
+        **{f"score_{kind}": entry["scores"].get(kind) for kind in kinds},
+        "optimistic": " ".join(f"score_{kind}" for kind in kinds if kind in entry["chosen_by"]),
+        **flat_scores(entry["test"] or {}),
+        **({"folder": str(root / entry["folder"])} if "folder" in entry else {}),
+    }

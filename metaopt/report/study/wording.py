@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
+from metaopt._utils.formatting import counted
 from metaopt.report.study.model import Dataset
-from metaopt.tabular import counted
 
 PLACES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
 

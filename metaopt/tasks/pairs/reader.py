@@ -21,7 +21,7 @@ from metaopt.tasks.pairs.suspects import warn_of_doubtful_clusters, warn_of_lops
 from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.sheets import Sheet, read_sheet
 from metaopt.tasks.sheets.files import with_index
-from metaopt.tasks.sheets.sheet import name_of
+from metaopt.tasks.sheets.sheet import builtin_name
 from metaopt.tasks.task import Applied, Rows, Scores
 
 
@@ -116,5 +116,5 @@ def read_with_ids(
 def _as_given(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:
     """Ids in the user's own type and spelling, so that a response joins with their tables."""
     given = pd.concat([sheet.column(column).drop_duplicates() for column in columns])
-    given.index = pd.Index(map(name_of, given.tolist()))
+    given.index = pd.Index(map(builtin_name, given.tolist()))
     return given[~given.index.duplicated()].loc[names].reset_index(drop=True)

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
+from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
-from metaopt.tabular import counted
 from metaopt.tasks import blocks, decoding, sampling, suspects
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import Matrix, choose_columns, encode, switches

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from metaopt.corpus.storage import read_text
+from metaopt._utils.files import read_text
 from metaopt.errors import UserError
 from metaopt.tasks.sheets import numerals
 from metaopt.tasks.sheets.sheet import TEXT, Sheet

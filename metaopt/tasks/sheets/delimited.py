@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from metaopt.corpus.storage import read_text
+from metaopt._utils.files import read_text
+from metaopt._utils.progress import track
 from metaopt.errors import UserError, notify
-from metaopt.progress import track
 from metaopt.tasks.sheets import margins, numerals
 from metaopt.tasks.sheets.sheet import TEXT, Sheet
 

@@ -11,8 +11,8 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
+from metaopt._utils.files import write_bytes, write_text
 from metaopt.corpus.paths import required_matches
-from metaopt.corpus.storage import write_bytes, write_text
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
 from metaopt.tasks.sheets.margins import without_margins

@@ -8,7 +8,7 @@ import pandas as pd
 
 from metaopt.errors import notify
 from metaopt.tasks.sheets import numerals
-from metaopt.tasks.sheets.sheet import MISSING, Sheet, name_of
+from metaopt.tasks.sheets.sheet import MISSING, Sheet, builtin_name
 
 Rows = Iterable[Iterable[object]]
 
@@ -65,8 +65,8 @@ def _cells(frame: pd.DataFrame) -> Rows:
 def _columns(rows: Rows) -> Iterator[tuple[str, set[str]]]:
     """Each filled cell of the first row, with the values in the rest of its column."""
     for first, *rest in zip(*rows, strict=True):
-        if (cell := name_of(first)) not in MISSING:
-            yield cell, set(map(name_of, rest)) - MISSING
+        if (cell := builtin_name(first)) not in MISSING:
+            yield cell, set(map(builtin_name, rest)) - MISSING
 
 
 def _fits(cell: str, others: set[str]) -> bool:

@@ -61,7 +61,7 @@ class Sheet:
         return self.frame[name]
 
     def texts(self, name: str) -> list[str]:
-        return [name_of(cell) for cell in self.column(name).tolist()]
+        return [builtin_name(cell) for cell in self.column(name).tolist()]
 
     def names(self, name: str, *, any_text: bool = False) -> tuple[Codes, list[str]]:
         """Each row's place among the column's values, or -1 where it is missing, and the values.
@@ -76,7 +76,7 @@ class Sheet:
                 f"{self.source}: the column {name!r} holds lists or the like. Give each number a "
                 "column of its own, or list the column under ignore."
             ) from None
-        texts = [name_of(value) for value in values.tolist()]
+        texts = [builtin_name(value) for value in values.tolist()]
         names = sorted(set(texts) - ({""} if any_text else MISSING))
         return recoded(found, texts, names), names
 
@@ -85,7 +85,7 @@ class Sheet:
         column = self.column(name)
         if not isinstance(column.dtype, pd.CategoricalDtype):
             return self.names(name)[1]
-        declared = dict.fromkeys(map(name_of, column.cat.categories.tolist()))
+        declared = dict.fromkeys(map(builtin_name, column.cat.categories.tolist()))
         return [text for text in declared if text not in MISSING]
 
     def ids(self, name: str, *, any_text: bool = True) -> tuple[Codes, list[str]]:
@@ -135,7 +135,7 @@ class Sheet:
         return numbers, ~np.isfinite(numbers) & (codes >= 0)
 
 
-def name_of(value: object) -> str:
+def builtin_name(value: object) -> str:
     """One name for 1, 1.0 and "1.0", and one for True and "TRUE": each program writes its own."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     text = unicodedata.normalize("NFC", text.replace("\u00a0", " ").strip())

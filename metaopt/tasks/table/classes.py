@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import Sheet
-from metaopt.tasks.sheets.sheet import name_of, recoded
+from metaopt.tasks.sheets.sheet import builtin_name, recoded
 
 _USUAL_NAMES = ("class", "label", "target", "y")
 _ALSO_OF_FEATURES = ("class", "y")  # a passenger's class, a coordinate
@@ -34,7 +34,7 @@ class Classes:
             first, second = (name.lower() for name in names[:2])
             is_usual = first in _USUAL_POSITIVES and second in _USUAL_NEGATIVES
             return cls(label, tuple(names[::-1] if is_usual and len(names) == 2 else names))
-        if (chosen := name_of(positive)) not in names:
+        if (chosen := builtin_name(positive)) not in names:
             raise UserError(f"{sheet.source}: {unknown_name('positive class', chosen, names)}")
         others = [name for name in names if name != chosen]
         rest = others[0] if len(others) == 1 else f"not {chosen}"

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from metaopt.digests import digest
+from metaopt._utils.digests import digest
+from metaopt._utils.formatting import counted
 from metaopt.space import Space, Values
-from metaopt.tabular import counted
 from metaopt.tasks import decoding, sampling, suspects
 from metaopt.tasks.features import choose_columns, switches
 from metaopt.tasks.sheets import Sheet, Source, read_sheet

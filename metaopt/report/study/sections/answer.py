@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
+from metaopt._utils.formatting import counted, percent
 from metaopt.report.study.blocks import Block, Finding, difference, probability
 from metaopt.report.study.contests import contests
 from metaopt.report.study.evidence import Evidence
 from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.sections.spread import spreads
 from metaopt.report.study.wording import PLACES, listed
-from metaopt.tabular import counted, percent
 
 _NO_VALIDATION = "No winner has a validation score. Add training data, or a dev set."
 

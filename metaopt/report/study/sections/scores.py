@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from statistics import fmean, stdev
 from typing import Any
 
+from metaopt._utils.formatting import counted
 from metaopt.report.study.blocks import (
     Block,
     Cell,
@@ -19,7 +20,6 @@ from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import LEVEL, units_needed
 from metaopt.report.study.wording import averaged
 from metaopt.search.trial import KINDS
-from metaopt.tabular import counted
 
 _QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Gain"}
 

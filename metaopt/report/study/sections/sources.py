@@ -6,6 +6,7 @@ from statistics import fmean
 
 import numpy as np
 
+from metaopt._utils.formatting import counted
 from metaopt.report.plotting import COLOURS, GREY, INK
 from metaopt.report.study.blocks import Block, Cell, Gap, Number, Picture, Table
 from metaopt.report.study.drawing import panels, picture
@@ -20,7 +21,6 @@ from metaopt.report.study.variance import (
     variance_shares,
 )
 from metaopt.report.study.wording import PLACES, listed
-from metaopt.tabular import counted
 
 _SOURCES = {
     BETWEEN: "Learner",

@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from metaopt._utils.formatting import counted
 from metaopt.report.study.blocks import Block, Listing
 from metaopt.report.study.model import Dataset, StoredSearch
-from metaopt.tabular import counted
 
 _MOST_LINES, _MOST_NAMES = 200, 8
 

@@ -1,0 +1,1 @@
+"""Helpers that know nothing of learning: files, digests, compiling, progress bars, plain text."""

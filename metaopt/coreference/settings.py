@@ -1,0 +1,137 @@
+"""How documents become rows and how a response is judged, in memory and in a model file."""
+
+import json
+import zipfile
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+
+from metaopt._utils.digests import digest
+from metaopt.coreference.annotation.parses import CONVERTER_VERSION
+from metaopt.coreference.annotation.pipelines import DEFAULT_PIPELINES
+from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
+from metaopt.coreference.languages import get_language
+from metaopt.coreference.mention_model import LEARNED_FEATURES, LearnedFeature
+from metaopt.errors import UserError, notify
+from metaopt.metrics import Matching
+
+# Raise it whenever a document would get other candidates, cues, pairs or feature values.
+FEATURES_VERSION = 1
+
+_BUILT_IN = {feature.name: feature for feature in BUILT_IN_FEATURES}
+_LEARNED = {feature.name: feature for feature in LEARNED_FEATURES}
+_TRUST = "If you trust its source, load it with trust=True (--trust in a command)."
+
+
+@dataclass(frozen=True)
+class Settings:
+    mentions: str
+    language: str
+    window: int | None
+    pipeline: str | None  # the spaCy pipeline whose syntax replaces the documents' own
+    has_syntax: bool  # False for a model trained on bare tokens
+    features: tuple[Feature, ...]
+    learned: tuple[LearnedFeature, ...]
+    matching: Matching
+    responds_with_singletons: bool
+    np_type: str | None = None  # a specialist's: it links only the anaphors of this type
+    versions: Mapping[str, object] | None = None  # a loaded model's, which saving again must keep
+
+    def differences(self, other: "Settings") -> list[str]:
+        """Those that would keep two specialists from sharing a document's table and its scores."""
+        ours, theirs = (
+            vars(each) | {"features": [feature.name for feature in each.features]}
+            for each in (self, other)
+        )
+        own = ("learned", "np_type", "versions")
+        return [name for name in ours if name not in own and ours[name] != theirs[name]]
+
+    def save(self, archive: zipfile.ZipFile) -> None:
+        """Built-in features are stored by name. A user's own are code, and so are pickled."""
+        stored = vars(self) | {
+            "pipeline": self.pipeline and _from_anywhere(self.pipeline),
+            "features": {feature.name: feature.values for feature in self.features},
+            "learned": {feature.name: feature.column for feature in self.learned},
+            "matching": asdict(self.matching),
+            "versions": self.versions or self._current_versions(),
+        }
+        archive.writestr("coreference.json", json.dumps(stored, indent=2, default=int))
+        if own := {f.name: f for f in self.features if _BUILT_IN.get(f.name) != f}:
+            archive.writestr("features.pickle", cloudpickle.dumps(own))
+
+    @classmethod
+    def load(cls, archive: zipfile.ZipFile, trust: bool) -> "Settings":
+        stored = json.loads(archive.read("coreference.json"))
+        if not trust and stored["pipeline"] not in (None, *DEFAULT_PIPELINES.values()):
+            raise UserError(
+                f"{archive.filename} names the spaCy pipeline {stored['pipeline']!r}, and loading "
+                f"a pipeline runs its code. {_TRUST}"
+            )
+        known = _BUILT_IN | _own_features(archive, trust)
+        _require(archive, stored["features"], {n: list(f.values) for n, f in known.items()})
+        _require(archive, stored["learned"], {n: f.column for n, f in _LEARNED.items()})
+        parts = {
+            "features": tuple(known[name] for name in stored["features"]),
+            "learned": tuple(_LEARNED[name] for name in stored["learned"]),
+            "matching": Matching(**stored["matching"]),
+        }
+        settings = cls(**stored | parts)
+        now = settings._current_versions()
+        if changed := [name for name in now if stored["versions"].get(name) != now[name]]:
+            made_by = json.loads(archive.read("model.json"))["metaopt"]
+            notify(
+                f"{archive.filename}: the built-in {' and '.join(changed)} have changed since "
+                f"metaopt {made_by} made this model, so its results may differ, and be worse. "
+                "Train it again, or use that metaopt."
+            )
+        return settings
+
+    def _current_versions(self) -> dict[str, object]:
+        """Of all that decides a model's input and is not in its file."""
+        versions = {"features": FEATURES_VERSION, "lexicons": _lexicon_digest(self.language)}
+        return versions | ({"conversions of trees": CONVERTER_VERSION} if self.pipeline else {})
+
+
+def _lexicon_digest(code: str) -> str:
+    """Of the entries, so that neither comments nor order matter."""
+    entries = []
+    for name, part in vars(get_language(code)).items():
+        if isinstance(part, Mapping):
+            entries += [(name, word, json.dumps(value)) for word, value in part.items()]
+        else:
+            entries += [(name, word, "") for word in ([part] if isinstance(part, str) else part)]
+    return digest(sorted(entries))
+
+
+def _from_anywhere(pipeline: str) -> str:
+    folder = Path(pipeline)
+    return str(folder.resolve()) if (folder / "meta.json").is_file() else pipeline
+
+
+def _require(archive: zipfile.ZipFile, stored: dict[str, Any], known: dict[str, Any]) -> None:
+    for name, coding in stored.items():
+        if name not in known or known[name] != coding:
+            raise UserError(
+                f"{archive.filename}: the model needs the feature {name}, which this metaopt "
+                "lacks or codes differently. Use the metaopt that made it, or train it again."
+            )
+
+
+def _own_features(archive: zipfile.ZipFile, trust: bool) -> dict[str, Feature]:
+    if "features.pickle" not in archive.namelist():
+        return {}
+    if not trust:
+        raise UserError(
+            f"{archive.filename} holds features as pickled code, which can do anything when it "
+            f"loads. {_TRUST}"
+        )
+    try:
+        return dict(cloudpickle.loads(archive.read("features.pickle")))
+    except (ImportError, AttributeError) as error:
+        raise UserError(
+            f"{archive.filename}: a feature needs code that cannot be imported: {error}. Install "
+            "the package that the model was trained with."
+        ) from error

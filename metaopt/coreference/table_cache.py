@@ -1,0 +1,137 @@
+"""Pair tables kept on disk by content, and memory-mapped. Whatever goes wrong costs only time."""
+
+import json
+import shutil
+import time
+import uuid
+import zlib
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import astuple, fields, replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from metaopt._utils.digests import digest, package_digest
+from metaopt._utils.folders import cache_folder
+from metaopt.coreference.features import BUILT_IN_FEATURES, Feature, choose_features
+from metaopt.coreference.table import PairTable, build_table, count_pairs
+from metaopt.corpus import Document, Mention
+from metaopt.corpus.document import EmptyNode
+
+FORMAT = 1
+MIN_PAIRS = 200_000  # fewer are built in a moment
+MAX_BYTES = 8 << 30
+_DRAFT_SECONDS = 24 * 3600
+
+
+def cached_table(
+    documents: Sequence[Document],
+    mentions: str,
+    language: str | None,
+    window: int | None,
+    extra_features: Sequence[str | Feature],
+) -> PairTable:
+    """The table with the built-in features and the user's.
+
+    The user's are always computed: no key could cover the files and modules that they may read.
+    """
+    build = partial(build_table, documents, mentions, language=language, window=window)
+    features = choose_features([*BUILT_IN_FEATURES, *extra_features])
+    if count_pairs(documents, mentions, window) < MIN_PAIRS:
+        return build(features=features)
+    code = package_digest("coreference"), package_digest("corpus"), np.__version__
+    key = digest(code, mentions, language, window, *map(content_digest, documents))
+    entry = cache_folder() / f"tables-{FORMAT}" / key
+    if (table := _load(entry)) is None:
+        table = build()
+        _store(entry, table)
+    if own := features[len(BUILT_IN_FEATURES) :]:
+        codes = np.hstack([table.codes, build(features=own).codes])
+        return replace(table, codes=codes, features=features)
+    return table
+
+
+def content_digest(document: Document) -> str:
+    """Of all that a document says, wherever it was read."""
+    names = [field.name for field in fields(document) if field.name != "source"]
+    return digest(*(getattr(document, name) for name in names))
+
+
+def _load(entry: Path) -> PairTable | None:
+    try:
+        check, _, text = (entry / "table.json").read_bytes().partition(b"\n")
+        if int(check) != zlib.crc32(text):
+            return None
+        stored = json.loads(text)
+        # Copy-on-write, since numba would compile every kernel again for read-only arrays.
+        arrays = {
+            name: np.asarray(np.load(entry / f"{name}.npy", mmap_mode="c", allow_pickle=False))
+            for name in stored["arrays"]
+        }
+        if {name: _checksum(array) for name, array in arrays.items()} != stored["arrays"]:
+            return None
+        mentions = tuple(tuple(_mention(*each) for each in some) for some in stored["mentions"])
+        parts = arrays | stored["plain"] | {"mentions": mentions, "features": BUILT_IN_FEATURES}
+        table = PairTable(**parts)
+    except Exception:  # a damaged array header fails in many ways
+        return None
+    with suppress(OSError):
+        entry.touch()
+    return table
+
+
+def _store(entry: Path, table: PairTable) -> None:
+    parts = {field.name: getattr(table, field.name) for field in fields(table)}
+    arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    if (size := sum(array.nbytes for array in arrays.values())) > MAX_BYTES:
+        return
+    stored = {
+        "arrays": {name: _checksum(array) for name, array in arrays.items()},
+        "plain": {name: part for name, part in parts.items() if isinstance(part, str | int)},
+        "mentions": [[astuple(mention) for mention in some] for some in table.mentions],
+    }
+    text = json.dumps(stored, default=int).encode()
+    draft = entry.with_name(f"{uuid.uuid4().hex}.draft")
+    try:
+        with suppress(OSError):
+            draft.mkdir(parents=True)
+            _make_room(entry.parent, MAX_BYTES - size)
+            if shutil.disk_usage(draft).free < 2 * size:  # leave room for the journal
+                return
+            for name, array in arrays.items():
+                np.save(draft / f"{name}.npy", array, allow_pickle=False)
+            (draft / "table.json").write_bytes(b"%d\n%b" % (zlib.crc32(text), text))
+            shutil.rmtree(entry, ignore_errors=True)
+            draft.rename(entry)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def _make_room(folder: Path, room: int) -> None:
+    """Keep the tables last used. One that is mapped stays readable to its process."""
+    for entry in sorted(folder.iterdir(), key=lambda each: -each.stat().st_mtime):
+        if entry.suffix == ".draft":
+            is_due = time.time() - entry.stat().st_mtime > _DRAFT_SECONDS
+        else:
+            room -= sum(file.stat().st_size for file in entry.glob("*"))
+            is_due = room < 0
+        if is_due:
+            shutil.rmtree(entry, ignore_errors=True)
+
+
+def _checksum(array: np.ndarray[Any, Any]) -> str:
+    layout = array.dtype.str, array.shape, array.flags.c_contiguous
+    return f"{layout} {zlib.crc32(np.ascontiguousarray(array).data)}"
+
+
+def _mention(start: int, end: int, gaps: Any, empty: Any, head: Any, minimum: Any) -> Mention:
+    head = _node(*head) if isinstance(head, list) else head
+    nodes = tuple(_node(*node) for node in empty)
+    return Mention(start, end, tuple(gaps), nodes, head, minimum and tuple(minimum))
+
+
+def _node(sentence: int, label: Any, after: int, parents: Any) -> EmptyNode:
+    return EmptyNode(sentence, tuple(label), after, tuple(map(tuple, parents)))

@@ -1,0 +1,128 @@
+"""The metrics that count links between mentions."""
+
+import numpy as np
+
+from metaopt.metrics.assignment import best_totals
+from metaopt.metrics.base import Counts, FScore, Symmetric
+from metaopt.metrics.comparison import Comparison
+from metaopt.metrics.overlap import Floats, Integers, Overlap, Side
+
+
+class MUC(Symmetric):
+    """The share found of the fewest links that would join each chain (Vilain et al. 1995)."""
+
+    def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
+        return table.sum_cells(table.shared - 1), table.sum_chains(side, side.sizes - 1)
+
+
+class LEA(Symmetric):
+    """The share found of each chain's links, weighted by its size (Moosavi and Strube 2016)."""
+
+    def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
+        sizes = side.cell_sizes
+        self_links = (sizes == 1) & (other.cell_sizes == 1)
+        resolved = (_pairs(table.shared) + self_links) / np.maximum(_pairs(sizes), 1)
+        return table.sum_cells(sizes * resolved), table.sum_chains(side, side.sizes)
+
+
+class BLANC(FScore):
+    """The mean of the F-scores of coreference and non-coreference links (Luo et al. 2014).
+
+    It has an F-score's four columns for each kind. A kind that the key lacks is left out.
+    """
+
+    def counts(self, comparison: Comparison) -> Counts:
+        table = comparison.overlap
+        sides = table.key, table.response
+        links = [table.sum_chains(side, _pairs(side.sizes)) for side in sides]
+        all_pairs = _pairs_across if comparison.is_one_document else _pairs
+        pairs = [all_pairs(table.sum_chains(side, side.sizes)) for side in sides]
+        linked = table.sum_cells(_pairs(table.shared))
+        # Of all pairs of twinned mentions, those that neither side links.
+        apart = all_pairs(table.sum_cells(table.shared)) + linked
+        for side in sides:
+            apart -= table.sum_chains(side, _pairs(table.twinned(side)))
+        coreference = [linked, links[0], linked, links[1]]
+        non_coreference = [apart, pairs[0] - links[0], apart, pairs[1] - links[1]]
+        return np.column_stack(coreference + non_coreference)
+
+    def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
+        return self._mean_measures((kind for kind in totals.reshape(2, 4) if kind[1]), beta)
+
+
+def _pairs_across(n: Integers | Floats) -> Floats:
+    """Each part's own pairs, and half of those that it has with other parts."""
+    return np.asarray(n * (n.sum() - 1.0) / 2, float)
+
+
+def _pairs(n: Integers | Floats) -> Floats:
+    return np.asarray(n * (n - 1.0) / 2, float)
+
+
+# MERGED: The metrics that average over mentions.
+
+
+class Mentions(Symmetric):
+    """Mention detection: the share of mentions that have a twin on the other side."""
+
+    def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
+        return table.sum_cells(table.shared), table.sum_chains(side, side.sizes)
+
+
+class B3(Symmetric):
+    """The share found of each mention's chain (Bagga and Baldwin 1998). Twinless mentions get 0."""
+
+    def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
+        found = table.sum_cells(table.shared**2 / side.cell_sizes)
+        return found, table.sum_chains(side, side.sizes)
+
+
+class B3All(B3):
+    """B³ in which a twinless mention gets 1 over its chain's size (Stoyanov et al. 2009)."""
+
+    name = "b3-all"
+
+    def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
+        found, mentions = super()._recall(table, side, other)
+        return found + table.sum_chains(side, 1 - table.twinned(side) / side.sizes), mentions
+
+
+class B3Zero(FScore):
+    """B³ once the response's twinless mentions are dropped (Stoyanov et al. 2009)."""
+
+    name = "b3-0"
+
+    def counts(self, comparison: Comparison) -> Counts:
+        table = comparison.overlap
+        recall = B3().counts(comparison)[:, :2]
+        sizes = table.twinned(table.response)[table.response.cell_chains]
+        right = table.sum_cells(table.shared**2 / sizes)
+        return np.column_stack([recall, right, table.sum_cells(table.shared)])
+
+
+# MERGED: The metrics that pair chains one to one, as well as can be done (Luo 2005).
+
+
+class CEAFe(FScore):
+    """Two chains are as similar as their Dice coefficient, and each chain counts once."""
+
+    def counts(self, comparison: Comparison) -> Counts:
+        table = comparison.overlap
+        key, response = table.key, table.response
+        best = _best(table, 2.0 * table.shared / (key.cell_sizes + response.cell_sizes))
+        return np.column_stack([best, table.sum_chains(key), best, table.sum_chains(response)])
+
+
+class CEAFm(FScore):
+    """Two chains are as similar as the mentions that they share, and each mention counts once."""
+
+    def counts(self, comparison: Comparison) -> Counts:
+        table = comparison.overlap
+        best = _best(table, table.shared.astype(float))
+        wanted, given = (table.sum_chains(side, side.sizes) for side in (table.key, table.response))
+        return np.column_stack([best, wanted, best, given])
+
+
+def _best(table: Overlap, similarity: Floats) -> Floats:
+    ends = table.key.cell_chains, table.response.cell_chains
+    return best_totals(*ends, similarity, table.groups, table.n_groups)

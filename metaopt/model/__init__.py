@@ -1,0 +1,6 @@
+"""Trained models: applying, saving and loading them."""
+
+from metaopt.model.combined import CombinedModel, load_model
+from metaopt.model.model import Model
+
+__all__ = ["CombinedModel", "Model", "load_model"]

@@ -1,0 +1,133 @@
+"""Models on disk: a zip archive of JSON and arrays, with a format version."""
+
+import io
+import json
+import operator
+import os
+import pickle
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from metaopt._utils.files import write_bytes
+from metaopt._version import __version__
+from metaopt.coreference.resolver import Resolver
+from metaopt.errors import UserError
+from metaopt.learners import Fitted, load_fitted
+from metaopt.space import Values
+from metaopt.tasks import PairsReader, Reader, TableReader
+
+FORMAT = 1
+_COMBINED = "combined"
+_NAME_ONE = "Name the model.metaopt of a search, or a file written by model.save"
+
+# The only classes that a model file can ask for, by these names.
+READERS: dict[str, type[Reader]] = {
+    "coreference": Resolver,
+    "table": TableReader,
+    "pairs": PairsReader,
+}
+
+
+class Parts(NamedTuple):
+    """The fields of a `Model` that its file holds."""
+
+    reader: Reader
+    fitted: Fitted
+    values: Values
+    columns: tuple[int, ...]
+
+
+def write(path: str | os.PathLike[str], model: Parts) -> None:
+    write_bytes(Path(path).expanduser(), _packed(path, model))
+
+
+def write_combined(path: str | os.PathLike[str], specialists: Mapping[str, Parts]) -> None:
+    """An archive that holds each specialist's own file."""
+    members = {f"{name}.metaopt": _packed(path, model) for name, model in specialists.items()}
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w") as archive:
+        _write_header(archive, _COMBINED, specialists=list(members))
+        for name, member in members.items():
+            archive.writestr(name, member)
+    write_bytes(Path(path).expanduser(), content.getvalue())
+
+
+def _packed(path: object, model: Parts) -> bytes:
+    kind = next((name for name, known in READERS.items() if isinstance(model.reader, known)), None)
+    if kind is None:
+        raise UserError(f"{path}: only the models of built-in tasks can be saved. Pickle this one.")
+    content = io.BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+        _write_header(archive, kind, values=dict(model.values), columns=model.columns)
+        model.reader.save(archive)
+        model.fitted.save(archive, "learner/")
+    return content.getvalue()
+
+
+def _write_header(archive: zipfile.ZipFile, task: str, **further: Any) -> None:
+    header = {"format": FORMAT, "metaopt": __version__, "task": task, **further}
+    archive.writestr("model.json", json.dumps(header, indent=2, default=repr))
+
+
+def read(path: str | os.PathLike[str], trust: bool) -> list[Parts]:
+    """The parts of a model, or of each specialist in a combined one."""
+    try:
+        content = Path(path).expanduser().open("rb")
+    except OSError as error:
+        raise UserError(f"{path}: cannot be read: {error.strerror}. {_NAME_ONE}.") from error
+    with content:
+        _require_archive(path, content.peek(2)[:2])
+        try:
+            with zipfile.ZipFile(content) as archive:
+                header = _header(path, archive)
+                if header["task"] != _COMBINED:
+                    return [_parts(archive, header, trust)]
+                return [_specialist(path, archive.read(n), trust) for n in header["specialists"]]
+        except UserError:
+            raise
+        except Exception as error:  # damage shows in as many ways as there are parts to read
+            raise UserError(
+                f"{path}: the model is damaged ({type(error).__name__}: {str(error)[:200]}). "
+                "Copy the file again, or train the model again."
+            ) from error
+
+
+def _require_archive(path: object, start: bytes) -> None:
+    if start.startswith(pickle.PROTO):
+        raise UserError(
+            f"{path}: is a pickle, which metaopt does not load as a model. Save models with "
+            "model.save(path)."
+        )
+    if start != b"PK":
+        raise UserError(f"{path}: is {'no metaopt model' if start else 'empty'}. {_NAME_ONE}.")
+
+
+def _header(path: object, archive: zipfile.ZipFile) -> dict[str, Any]:
+    has_header = "model.json" in archive.namelist()
+    header: dict[str, Any] = json.loads(archive.read("model.json")) if has_header else {}
+    if "metaopt" not in header:
+        raise UserError(f"{path}: is a zip archive, but no metaopt model. {_NAME_ONE}.")
+    if header["format"] != FORMAT or header["task"] not in (*READERS, _COMBINED):
+        raise UserError(
+            f"{path}: holds a {header.get('task')} model in format {header['format']}, from "
+            f"metaopt {header['metaopt']}. This is metaopt {__version__}, which reads format "
+            f"{FORMAT} for: {', '.join(READERS)}. Upgrade metaopt."
+        )
+    return header
+
+
+def _specialist(path: object, content: bytes, trust: bool) -> Parts:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        archive.filename = str(path)  # by which its readers call it
+        return _parts(archive, _header(path, archive), trust)
+
+
+def _parts(archive: zipfile.ZipFile, header: dict[str, Any], trust: bool) -> Parts:
+    reader = READERS[header["task"]].load(archive, trust)
+    fitted, columns = load_fitted(archive, "learner/", trust), tuple(header["columns"])
+    # Kernels index by these, unchecked.
+    if len(columns) != len(fitted.columns) or any(operator.index(c) < 0 for c in columns):
+        raise ValueError("its columns are not its learner's")
+    return Parts(reader, fitted, Values(header["values"]), columns)

@@ -1,0 +1,131 @@
+"""One search from start to end."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from metaopt.errors import UserError
+from metaopt.metrics import Metric
+from metaopt.model.combined import CombinedModel
+from metaopt.model.model import Model
+from metaopt.search.batch import Batches
+from metaopt.search.journal import Journal
+from metaopt.search.ledger import BudgetSpent, Ledger
+from metaopt.search.listener import Listener, Listeners
+from metaopt.search.plan import Plan
+from metaopt.search.result import Result, Tested
+from metaopt.search.splits import Splits
+from metaopt.search.timeouts import interruptibly
+from metaopt.search.trainer import Trainer
+from metaopt.search.trial import Trial
+from metaopt.space import Candidate, Value
+from metaopt.tasks import Task
+
+
+def conduct(
+    plan: Plan,
+    *,
+    trainer: Trainer,
+    batches: Batches,
+    journal: Journal,
+    listeners: Sequence[Listener],
+    cores: int,
+    test: Any,
+    assess: bool,
+) -> Result:
+    """Search, fit the winner on all training data, and only then look at the test data."""
+    problem, splits, tables = plan.problem, plan.splits, _Tables()
+    listener = Listeners([tables, *listeners])
+    ledger = Ledger(problem, batches, plan.budget, journal, listener, plan.racing)
+    try:
+        best = _winner(plan, ledger, listener)
+        seconds, scores = ledger.elapsed, {best.scored_on: best.score}
+        model = interruptibly(partial(trainer.model, best.candidate, cores))
+        start_scores, weights = {}, None
+        if any(trial.candidate.steps for trial in ledger.trials):
+            unweighted = Candidate(best.candidate.values)
+            weights = trainer.weight_counts(unweighted), trainer.weight_counts(best.candidate)
+        if assess:
+            scores |= _assessed(best, splits, ledger)
+            if best.scored_on == "train":
+                start = next(trial for trial in ledger.trials if trial.on == best.on)
+                start_scores = _assessed(start, splits, ledger)
+        tested = (
+            None if test is None else interruptibly(partial(tested_on, test, model, problem.metric))
+        )
+        result = Result(
+            best=best,
+            trials=ledger.trials,
+            model=model,
+            seconds=seconds,
+            tables=dict(tables.rows),
+            scores=scores,
+            test=tested,
+            start_scores=start_scores,
+            weights=weights,
+            optimistic=tuple(sorted(optimistic_kinds(ledger.trials, problem.task) & set(scores))),
+        )
+        listener.finished(result)
+    except BaseException as cause:
+        listener.stopped(cause, ledger.best)
+        raise
+    return result
+
+
+def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
+    best: Trial | None
+    try:
+        best = plan.search(ledger, listener)
+        # One that was altered, or kept from another search, would lend the model a false score.
+        if not (isinstance(best, Trial) and best in ledger.trials):
+            raise UserError(
+                f"{type(plan.strategy).__name__}.search returned {best!r:.60}. Return one of its "
+                "trials, just as run.evaluate gave it in this search."
+            )
+    except BudgetSpent:
+        best = ledger.best
+    if best is not None and best.error:
+        best = ledger.best
+    if best is None:
+        raise ledger.explain_failure()
+    return best
+
+
+def _assessed(trial: Trial, splits: Splits, ledger: Ledger) -> dict[str, float]:
+    schemes = [splits.training, splits.folds] if splits.can_validate else [splits.training]
+    trials = [ledger.aside(trial.candidate, on) for on in schemes]
+    return {each.scored_on: each.score for each in trials if not each.error}
+
+
+def tested_on(test: Any, model: Model | CombinedModel, metric: Metric) -> Tested:
+    applied = model.apply(test)
+    score = metric.score(metric.counts(applied.comparison).sum(axis=0))
+    return Tested(score, model.scores(applied.comparison), applied.comparison, applied.response)
+
+
+class _Tables(Listener):
+    def __init__(self) -> None:
+        self.rows: dict[str, list[Mapping[str, Value]]] = defaultdict(list)
+
+    def recorded(self, table: str, row: Mapping[str, Value]) -> None:
+        self.rows[table].append(row)
+
+
+# MERGED: Which of a winner's scores flatter it: those on data that helped to choose it.
+
+
+def optimistic_kinds(trials: Sequence[Trial], task: Task) -> set[str]:
+    """Each kind of score on which trials were compared, and validation on the same data.
+
+    So a choice by the training score or a holdout spoils the folds, but not a dev set.
+    """
+    tries = Counter(trial.scored_on for trial in trials)
+    kinds = {kind for kind, count in tries.items() if count > 1}
+    splits = {s.digest: s for trial in trials if trial.scored_on in kinds for s in trial.on}
+    seen = {unit for split in splits.values() for unit in split.test}
+    if not seen.isdisjoint(task.training):
+        kinds |= {"folds", "holdout"}
+    if not seen.isdisjoint(task.dev):
+        kinds.add("dev")
+    return kinds
