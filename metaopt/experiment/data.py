@@ -1,20 +1,132 @@
-"""From an experiment's [data] to tasks, each with its test data."""
+"""From an experiment's [data] to a task of tables or of own pairs, and its test data."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from metaopt.coreference.task import Coreference
-from metaopt.corpus import locate
+from metaopt.corpus import Document, locate, read_corpus
 from metaopt.errors import UserError
-from metaopt.experiment import corpora, sheets
 from metaopt.experiment.loading import Experiment, located
-from metaopt.experiment.schema import FILE_KEYS
-from metaopt.tasks import Task
-from metaopt.tasks.sheets import find_sheets
+from metaopt.experiment.schema import FILE_KEYS, ROLES, Data
+from metaopt.tasks import OwnPairs, Table, Task
+from metaopt.tasks.folds import outer_fold
+from metaopt.tasks.sheets import Sheet, find_sheets, read_sheet
+from metaopt.tasks.table.reader import Classes, find_label, labelled
+
+Files = dict[str, list[Path]]  # by their key under [data]
+Cut = tuple[int, int] | None  # which outer fold to take from the training data, and of how many
+
+
+def _sheet_task(experiment: Experiment, files: Files, cut: Cut) -> tuple[Task, Any]:
+    file = experiment.file
+    with located(experiment.path, "data"):
+        if file.data.task == "table":
+            return _table(file.data, files, cut)
+        return _own_pairs(file.data, file.metric.singletons, files, cut)
+
+
+def _table(data: Data, files: Files, cut: Cut) -> tuple[Task, Any]:
+    read = _reader(files, data.decimal)
+    train, positive = read_sheet(files["train"], data.decimal), data.positive
+    test = read("test")
+    if cut:
+        label = find_label(train, data.label)
+        whole = labelled(train, label)
+        classes = Classes.of(whole, label, positive)
+        positive = classes.names[1] if classes.are_two else None  # the same in every fold
+        train, test = outer_fold(whole, label, data.groups, *cut)
+        if not classes.are_two and len(train.names(label)[1]) <= 2:
+            raise UserError(
+                f"outer fold {cut[0]} holds all rows of a class, which leaves no more than two to "
+                'learn. Remove the rarest class, or name one with positive = "...".'
+            )
+    return Table(train, data.label, dev=read("dev"), positive=positive, **_options(data)), test
+
+
+def _own_pairs(data: Data, singletons: str, files: Files, cut: Cut) -> tuple[Task, Any]:
+    read = _reader(files, data.decimal)
+    train, dev, test = (
+        (read(role), read(f"{role}_clusters")) if files[role] else None for role in ROLES
+    )
+    given: Any = train
+    if cut:
+        given, test = _pairs_fold(given, data.groups, *cut)
+    options = _options(data, "ids", "item", "cluster", "ordered")
+    return OwnPairs(*given, dev=dev, singletons=singletons, **options), test
+
+
+def _reader(files: Files, decimal: str | None) -> Callable[[str], Any]:
+    return lambda key: read_sheet(files[key], decimal) if files[key] else None
+
+
+def _options(data: Data, *further: str) -> dict[str, Any]:
+    keys = {"groups", "features", "ignore", "nominal", "decimal", *further}
+    return data.model_dump(include=keys, exclude_none=True)
+
+
+def _pairs_fold(
+    sheets: tuple[Sheet, Sheet], groups: str | None, fold: int, count: int
+) -> tuple[Any, Any]:
+    if groups is None or groups not in sheets[1].columns:
+        raise UserError(
+            "outer folds would drop the pairs that cross them, and flatter the test score. Give "
+            "test pairs, or name as groups a column of documents that both tables have."
+        )
+    codes, names = sheets[1].ids(groups)
+    if len(names) < count:
+        raise UserError(f"{count} outer folds need as many groups, not {len(names)}.")
+    tested = {names[code] for code in list(dict.fromkeys(codes.tolist()))[fold::count]}
+    train, test = [], []
+    for sheet in sheets:
+        codes, names = sheet.ids(groups)
+        held_out = np.array([name in tested for name in names])[codes]
+        train.append(sheet.only(~held_out))
+        test.append(sheet.only(held_out))
+    return tuple(train), tuple(test)
+
+
+def _coreference(
+    experiment: Experiment, files: Files, cut: Cut
+) -> tuple[Task, list[Document] | None]:
+    data, metric = experiment.file.data, experiment.file.metric
+    train, dev, test = (
+        read_corpus(files[role], skip_broken=data.skip_broken) if files[role] else []
+        for role in ROLES
+    )
+    if cut:
+        with located(experiment.path, "validation.outer_folds"):
+            train, test = _outer_fold(train, *cut)
+    with located(experiment.path, "data"):
+        made = Coreference(
+            train,
+            data.mentions,
+            dev=dev or None,
+            match=metric.match,
+            singletons=metric.singletons,
+            zeros=metric.zeros,
+            window=None if data.window == "all" else data.window,
+            language=data.language,
+            annotate=data.annotate,
+            features=data.features,
+            extra_features=data.extra_features,
+        )
+    return made, test or None
+
+
+def _outer_fold(
+    documents: list[Document], fold: int, count: int
+) -> tuple[list[Document], list[Document]]:
+    if len(documents) < count:
+        raise UserError(f"{count} outer folds need as many documents, not {len(documents)}.")
+    test = documents[fold::count]
+    return [document for document in documents if document not in test], test
+
 
 _FOLD, _DATASET = "{fold}", "{dataset}"
 
@@ -62,7 +174,7 @@ def rounds(experiment: Experiment) -> Iterator[Round]:
             f"{experiment.path}, at validation.outer_folds: the outer folds take the place of a "
             f"test set. Remove data.test, or name each fold's files with {_FOLD}."
         )
-    make = corpora.task if data.task == "coreference" else sheets.task
+    make = _coreference if data.task == "coreference" else _sheet_task
     for (dataset, fold), paths in files.items():
         cut = (fold, count) if count and fold is not None and first == last else None
         task, test = make(experiment, paths, cut)

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError, notify
 from metaopt.learners import Column
 from metaopt.space import Choice, Dimension
+from metaopt.tasks.leakage_checks import is_id, warn_if_empty, warn_of_quantities
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import recoded
-from metaopt.tasks.suspects import is_id, warn_if_empty, warn_of_quantities
 
 Matrix = NDArray[Any]  # bytes where every cell is one, else floats with NaN for missing
 

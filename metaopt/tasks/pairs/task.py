@@ -10,19 +10,18 @@ from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
-from metaopt.tasks import blocks, decoding, sampling, suspects
+from metaopt.tasks import decoding, leakage_checks, sampling
+from metaopt.tasks import folds as blocks
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import Matrix, choose_columns, encode, switches
-from metaopt.tasks.pairs.graph import Graph
-from metaopt.tasks.pairs.layout import Layout, find_layout
-from metaopt.tasks.pairs.reader import PairsReader, read_with_ids
-from metaopt.tasks.pairs.rows import OwnRows
-from metaopt.tasks.pairs.suspects import (
+from metaopt.tasks.pairs.graph import Graph, Layout, find_layout
+from metaopt.tasks.pairs.leakage_checks import (
     answer_columns,
     warn_of_doubtful_clusters,
     warn_of_leaks,
     warn_of_lopsided_pairs,
 )
+from metaopt.tasks.pairs.reader import OwnRows, PairsReader, read_with_ids
 from metaopt.tasks.sheets import Sheet, Source
 from metaopt.tasks.task import Prepared, Task, Units
 
@@ -76,7 +75,7 @@ class OwnPairs(Task, Prepared):
         self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
         self.reader = PairsReader(self.columns, groups, decimal, layout, singletons)
         matrix = encode(sheet, self.columns)[graph.rows]
-        suspects.warn_of_giveaways(sheet.source, self.columns, matrix, graph.labels)
+        leakage_checks.warn_of_giveaways(sheet.source, self.columns, matrix, graph.labels)
 
         self._units = _units(graph, layout)
         self.unit_name = "separate group" if groups else "cluster"

@@ -13,7 +13,7 @@ import pandas as pd
 from metaopt._utils.files import read_text
 from metaopt._utils.progress import track
 from metaopt.errors import UserError, notify
-from metaopt.tasks.sheets import margins, numerals
+from metaopt.tasks.sheets import non_data_rows, numerals
 from metaopt.tasks.sheets.sheet import TEXT, Sheet
 
 Record = tuple[int, list[str]]  # its first line, and its cells
@@ -30,7 +30,7 @@ def read(path: Path) -> Sheet:
     head = list(islice(_records(text, delimiter, path), _HEAD))
     start, header = _header(head, path)
     below = [cells for line, cells in head if line > start and len(cells) == len(header)]
-    if margins.is_data(header, [cells for cells in below if cells != header]):
+    if non_data_rows.is_data(header, [cells for cells in below if cells != header]):
         notify(f"{path}, line {start}: its cells were taken for the columns' names. Add a header.")
     body = (record for record in _records(text, delimiter, path) if record[0] > start)
     rows = iter(track(_regular(body, header, path), f"Reading {path.name}", "row"))

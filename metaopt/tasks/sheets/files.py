@@ -15,7 +15,7 @@ from metaopt._utils.files import write_bytes, write_text
 from metaopt.corpus.paths import required_matches
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
-from metaopt.tasks.sheets.margins import without_margins
+from metaopt.tasks.sheets.non_data_rows import without_margins
 from metaopt.tasks.sheets.sheet import Sheet
 
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]

@@ -9,14 +9,12 @@ import numpy as np
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.space import Space, Values
-from metaopt.tasks import decoding, sampling, suspects
+from metaopt.tasks import decoding, leakage_checks, sampling
 from metaopt.tasks.features import choose_columns, switches
+from metaopt.tasks.folds import commonest_classes, stratified_blocks
+from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
-from metaopt.tasks.table.classes import Classes, find_label, labelled
-from metaopt.tasks.table.folds import commonest_classes, stratified_blocks
-from metaopt.tasks.table.reader import TableReader
-from metaopt.tasks.table.rows import TableRows
-from metaopt.tasks.table.suspects import warn_of_hidden_groups
+from metaopt.tasks.table.reader import Classes, TableReader, TableRows, find_label, labelled
 from metaopt.tasks.task import Prepared, Task, Units
 
 
@@ -58,7 +56,7 @@ class Table(Task, Prepared):
         self.unit_name = "group" if groups else "row"
 
         rows = self.reader.rows(sheet)
-        suspects.warn_of_giveaways(sheet.source, self.columns, rows.matrix, rows.truth)
+        leakage_checks.warn_of_giveaways(sheet.source, self.columns, rows.matrix, rows.truth)
         if groups is None and dev is None:
             warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, rows.truth)
         self._rows = rows
@@ -111,10 +109,10 @@ class Table(Task, Prepared):
     def _unseen(self, data: Source, role: str) -> tuple[Sheet, TableRows]:
         sheet = labelled(read_sheet(data, self.reader.decimal), self.reader.classes.label)
         rows = self.reader.rows(sheet)
-        new, *known = (suspects.fingerprints(r.matrix, r.truth) for r in (rows, *self._seen))
-        suspects.warn_of_repeats(sheet.source, role, new, np.concatenate(known))
+        new, *known = (leakage_checks.fingerprints(r.matrix, r.truth) for r in (rows, *self._seen))
+        leakage_checks.warn_of_repeats(sheet.source, role, new, np.concatenate(known))
         if self.reader.groups:
-            suspects.warn_of_shared_groups(
+            leakage_checks.warn_of_shared_groups(
                 sheet.source, role, sheet.ids(self.reader.groups)[1], self._seen_groups
             )
         return sheet, rows

@@ -4,14 +4,17 @@ It follows what the code names, not whole files, or a script that raised its own
 start afresh.
 """
 
+import ast
 import dataclasses
 import dis
 import re
+import sys
+import sysconfig
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 from enum import Enum
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from numbers import Number
 from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType, SimpleNamespace
@@ -20,8 +23,7 @@ from typing import Any
 import numpy as np
 
 from metaopt._utils.digests import digest
-from metaopt.own_code.changes import changed_by, nested, state_of
-from metaopt.own_code.modules import PROJECT, assignments, installed_source, is_given, is_own
+from metaopt._utils.shadowing import is_shadow
 
 _PLAIN = (Number, str, bytes, type(None), Path, Enum, range, re.Pattern, np.generic)
 _GLOBALS, _ATTRIBUTES = ("LOAD_GLOBAL", "LOAD_NAME"), ("LOAD_ATTR", "LOAD_METHOD")
@@ -126,3 +128,85 @@ def _settings(thing: Any) -> dict[str, Any]:
     if is_record or hasattr(kind, "get_params") or kind.__module__.partition(".")[0] in PROJECT:
         return {k: v for k, v in fields.items() if k[0] != "_"}
     return {}
+
+
+_STORES = ("STORE_GLOBAL", "STORE_DEREF", "STORE_ATTR", "STORE_SUBSCR", "DELETE_SUBSCR")
+_MUTATORS = ("append", "extend", "insert", "add", "update", "setdefault", "pop", "clear")
+_CONSTRUCTORS = ("__init__", "__post_init__")
+
+
+def state_of(kind: type) -> set[str]:
+    """The attributes that its methods change once it is made."""
+    members = [member for each in kind.__mro__ for member in vars(each).values()]
+    functions = [each.fget if isinstance(each, property) else each for each in members]
+    codes = [each.__code__ for each in functions if isinstance(each, FunctionType)]
+    return set().union(*(changed_by(code) for code in codes if code.co_name not in _CONSTRUCTORS))
+
+
+@cache
+def changed_by(code: CodeType) -> frozenset[str]:
+    """The names that lead to what it changes: of `self.log[key] = 1`, `self` and `log`."""
+    steps = [
+        (step, (place.lineno, place.col_offset))
+        for each in nested(code)
+        for step in dis.get_instructions(each)
+        if (place := step.positions) and place.col_offset is not None
+    ]
+    starts = {start for step, start in steps if step.opname in _STORES or step.argval in _MUTATORS}
+    return frozenset(s.argval for s, start in steps if start in starts and type(s.argval) is str)
+
+
+def nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from nested(constant)
+
+
+PROJECT = ("metaopt", "strategies")
+
+
+def is_own(module_name: str) -> bool:
+    """Whether a module is the user's own: neither installed, nor Python's, nor this project's."""
+    if is_given(module_name):
+        return False
+    file = getattr(sys.modules.get(module_name), "__file__", None)
+    if not isinstance(file, str):
+        return module_name == "__main__" or module_name not in sys.modules
+    is_installed = "site-packages" in file or "dist-packages" in file
+    return file.endswith(".py") and not (is_installed or file.startswith(_standard_library()))
+
+
+def is_given(module_name: str) -> bool:
+    package = module_name.partition(".")[0]
+    return (package in PROJECT and not is_shadow(package)) or package in sys.stdlib_module_names
+
+
+@cache
+def installed_source(module_name: str) -> str | None:
+    file = getattr(sys.modules.get(module_name), "__file__", None) or ""
+    if file.endswith(".py") and not is_given(module_name):
+        with suppress(OSError):
+            return digest(Path(file).read_bytes())
+    return None
+
+
+@cache
+def assignments(file: str | None) -> dict[str, str]:
+    """The top-level assignments of a source file, by the name assigned."""
+    try:
+        statements = ast.parse(Path(file or "").read_bytes()).body
+    except (OSError, SyntaxError, ValueError):
+        return {}
+    return {
+        node.id: ast.unparse(statement)
+        for statement in statements
+        if isinstance(statement, ast.Assign | ast.AnnAssign)
+        for node in ast.walk(statement)
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)
+    }
+
+
+@cache
+def _standard_library() -> str:
+    return sysconfig.get_path("stdlib")

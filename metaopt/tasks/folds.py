@@ -5,7 +5,6 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.errors import UserError
-from metaopt.tasks import blocks
 from metaopt.tasks.sheets import Sheet
 
 _BLOCKS_OF_A_CLASS = 60  # which 2, 3, 4, 5, 6 and 10 folds share out evenly
@@ -21,7 +20,7 @@ def outer_fold(
     if len(strata) < count:
         kind = "groups" if groups else "rows"
         raise UserError(f"{count} outer folds need as many {kind}, not {len(strata)}.")
-    order = np.lexsort((blocks.dealt(len(strata), len(strata)), strata))
+    order = np.lexsort((dealt(len(strata), len(strata)), strata))
     held_out = np.isin(units, order[fold::count])
     return sheet.only(~held_out), sheet.only(held_out)
 
@@ -30,7 +29,7 @@ def stratified_blocks(truth: NDArray[np.intp]) -> NDArray[np.intp]:
     """Each class in blocks of its own."""
     units = truth * _BLOCKS_OF_A_CLASS
     for rows in pd.Series(truth).groupby(truth).indices.values():
-        units[rows] += blocks.dealt(len(rows), _BLOCKS_OF_A_CLASS)
+        units[rows] += dealt(len(rows), _BLOCKS_OF_A_CLASS)
     return np.unique(units, return_inverse=True)[1]
 
 
@@ -38,3 +37,11 @@ def commonest_classes(units: NDArray[np.intp], truth: NDArray[np.intp]) -> NDArr
     counts = np.zeros((units.max() + 1, truth.max() + 1), np.int32)
     np.add.at(counts, (units, truth), 1)
     return np.asarray(counts.argmax(axis=1))
+
+
+COUNTED = 200  # rows of a metric's counts, where the user names no groups
+
+
+def dealt(things: int, blocks: int) -> NDArray[np.int32]:
+    """Each thing's block. Blocks are equal in size, random, and the same on every call."""
+    return (np.random.default_rng(0).permutation(things) % blocks).astype(np.int32)

@@ -97,3 +97,50 @@ def warn_of_shared_groups(source: str, role: str, new: Sequence[str], known: set
             f"{source}: {len(shared)} of {len(new)} {role} groups, such as {shared[0]!r}, have "
             "rows that the search uses, so scores on them may flatter. Keep each group on one side."
         )
+
+
+_MIN_FOR_GROUPS = 20  # rows or values; with fewer, any pattern may be chance
+_RARE = 0.05
+
+
+def warn_of_hidden_groups(
+    source: str, columns: Sequence[Column], matrix: NDArray[Any], truth: NDArray[np.intp]
+) -> None:
+    if copies := _copies(matrix, truth):
+        notify(
+            f"{source}: {copies} of {len(truth)} rows are copies of another. A fold then scores "
+            "rows that it has learned, which flatters. Remove them, or give each row and its "
+            "copies one value in a column that you name as groups."
+        )
+        return
+    for column, cells in zip(columns, matrix.T, strict=True):
+        if _is_group(cells, truth):
+            notify(
+                f"{source}: rows with one value of {column.name!r} nearly always share their "
+                "class. If they are of one person or source, folds that part them flatter: name "
+                "that column as groups."
+            )
+
+
+def _copies(matrix: NDArray[Any], truth: NDArray[np.intp]) -> int:
+    """0 where they are few, or where no column has values enough to rule out chance."""
+    distinct = len(pd.unique(fingerprints(matrix, truth)))
+    copies = len(truth) - distinct
+    if copies < max(_MIN_FOR_GROUPS, _RARE * len(truth)):
+        return 0
+    finest = max(len(pd.unique(cells)) for cells in matrix.T)
+    return copies if matrix.shape[1] > 1 and finest > max(_MIN_FOR_GROUPS, distinct / 2) else 0
+
+
+def _is_group(cells: NDArray[Any], truth: NDArray[np.intp]) -> bool:
+    """Whether many names or whole numbers recur, hardly ever with another class."""
+    codes, values = pd.factorize(cells)
+    if len(values) < _MIN_FOR_GROUPS or (values != values.round()).any():
+        return False
+    codes, truth = codes[codes >= 0], truth[codes >= 0]
+    classes = np.empty(len(values), np.intp)
+    classes[codes] = truth
+    by_chance = (len(codes) - len(values)) * (1 - ((np.bincount(truth) / len(truth)) ** 2).sum())
+    return bool(
+        by_chance >= _MIN_FOR_GROUPS and (classes[codes] != truth).sum() <= _RARE * by_chance
+    )

@@ -8,10 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.errors import notify
-from metaopt.tasks import suspects
+from metaopt.tasks import leakage_checks
 from metaopt.tasks.features import Matrix
-from metaopt.tasks.pairs.graph import Graph
-from metaopt.tasks.pairs.layout import Layout, is_label
+from metaopt.tasks.pairs.graph import Graph, Layout, is_label
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import MISSING
 
@@ -100,7 +99,7 @@ def warn_of_leaks(
 ) -> None:
     """Dev or test pairs that are known already."""
     known = np.concatenate([_fingerprints(*each) for each in seen])
-    suspects.warn_of_repeats(source, role, _fingerprints(*new), known)
+    leakage_checks.warn_of_repeats(source, role, _fingerprints(*new), known)
     graph = new[0]
     matches = np.count_nonzero(graph.labels)
     # Sets that number their items alike share some matches by chance.
@@ -126,7 +125,7 @@ def _shared_matches(graph: Graph, other: Graph) -> int:
 
 def _fingerprints(graph: Graph, matrix: Matrix) -> NDArray[np.uint64]:
     names = _names(graph)
-    return suspects.fingerprints(names[graph.later], names[graph.earlier], matrix)
+    return leakage_checks.fingerprints(names[graph.later], names[graph.earlier], matrix)
 
 
 def _names(graph: Graph) -> NDArray[np.uint64]:
