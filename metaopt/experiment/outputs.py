@@ -17,7 +17,7 @@ from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
 from metaopt.search.run import tested_on
-from metaopt.tracking.report_upload import log_report
+from metaopt.tracking.delivery import log_report
 
 
 class Results:

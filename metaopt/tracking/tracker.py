@@ -8,14 +8,16 @@ from itertools import chain
 from pathlib import Path
 
 from metaopt._utils.digests import digest
-from metaopt._utils.files import write_text
+from metaopt._utils.files import write_bytes, write_text
 from metaopt.errors import UserError, notify
+from metaopt.model import Model
+from metaopt.report.files import Files
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
 from metaopt.search.plan import Plan
 from metaopt.tracking import outbox, records
-from metaopt.tracking.artifacts import write_artifacts
 from metaopt.tracking.delivery import Delivery
+from metaopt.tracking.pyfunc import write_model
 from metaopt.tracking.store import Store, is_local, tracking_uri
 
 _PAUSE_SECONDS = 1.0
@@ -142,3 +144,15 @@ def _token(folder: Path | None) -> str:
     if not path.exists():
         write_text(path, uuid.uuid4().hex)
     return path.read_text()
+
+
+# MERGED: The files that go with a search's run.
+
+
+def write_artifacts(files: Files, model: Model, folder: Path) -> None:
+    for name, content in files.items():
+        write_bytes(folder / name, content)
+    try:
+        write_model(model, folder / "model")
+    except Exception as error:  # a foreign part that cannot be stored must not cost the search
+        notify(f"MLflow gets the search without its model, which cannot be saved: {error}")

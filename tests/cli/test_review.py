@@ -15,7 +15,7 @@ import pytest
 from metaopt.cli.ui import ui
 from metaopt.corpus import SAMPLE_FOLDER
 from metaopt.errors import Notice, UserError
-from metaopt.tracking import report_upload
+from metaopt.tracking import delivery
 
 STUDY = """
 name = "review <i>"
@@ -181,9 +181,9 @@ def test_ui_says_that_there_is_no_store_and_makes_none(tmp_path, monkeypatch):
 
 def test_a_silent_server_does_not_hold_up_the_report(tmp_path, monkeypatch):
     (page := tmp_path / "report.html").touch()
-    monkeypatch.setattr(report_upload, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(delivery, "_PATIENCE_SECONDS", 0.5)
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.warns(Notice, match="has not received the report .it does not answer"):
-            report_upload.log_report(str(page), ["0" * 32] * 3)
+            delivery.log_report(str(page), ["0" * 32] * 3)

@@ -9,7 +9,7 @@ import metaopt
 from metaopt import Document, Matching, Mention
 from metaopt.metrics import compare
 from metaopt.report.resolved import to_html
-from metaopt.report.resolved.faults import Fault, judged
+from metaopt.report.resolved.page import Fault, judged
 from tests.resolving import trained
 
 

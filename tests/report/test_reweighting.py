@@ -9,7 +9,7 @@ from metaopt import Problem
 from metaopt.learners import C45
 from metaopt.report import reweighting_figures
 from metaopt.report.closing import overfitting_warning
-from metaopt.report.search_tree import search_tree
+from metaopt.report.reweighting_figures import search_tree
 from metaopt.search.result import Weights
 from metaopt.search.trainer import Trainer
 from strategies import MMST, Chain, MMSTLinks

@@ -13,11 +13,10 @@ from metaopt.errors import Notice, UserError
 from metaopt.metrics import get_metric
 from metaopt.report.study.blocks import Gap
 from metaopt.report.study.page import write_report
+from metaopt.report.study.sections.answer import overview
 from metaopt.report.study.sections.curves import best_so_far, mean_best
-from metaopt.report.study.sections.overview import overview
 from metaopt.report.study.sections.skew import loss_ratio
-from metaopt.report.study.sections.sources import sources
-from metaopt.report.study.sections.spread import spreads
+from metaopt.report.study.sections.spread import sources, spreads
 from metaopt.report.study.storage import load_study
 from tests.report.studies import counts, findings, page_text, search, trial, write
 

@@ -1,10 +1,11 @@
 """What a section of the report is made of. All text here is plain: each output escapes it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from metaopt._utils.formatting import percent
+from metaopt._utils.formatting import counted, percent
+from metaopt.report.study.model import Dataset
 
 
 @dataclass(frozen=True)
@@ -91,3 +92,25 @@ def difference(fraction: float, is_optimistic: bool = False) -> Number:
 def probability(p: float) -> Number:
     """Enough digits to tell on which side of 0.05 it lies."""
     return Number(p, f"{p:.4f}" if p < 0.001 or round(p, 3) == 0.05 else f"{p:.3f}")
+
+
+# MERGED: Phrases that several sections share.
+
+
+PLACES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
+
+
+def listed(items: Iterable[str]) -> str:
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def rounds_of(dataset: Dataset) -> str:
+    """Such as "2 seeds and 10 outer folds"; empty for a single round."""
+    seeds, folds = (len(set(each)) for each in zip(*dataset.rounds, strict=True))
+    parts = [counted(n, noun) for n, noun in ((seeds, "seed"), (folds, "outer fold")) if n > 1]
+    return " and ".join(parts)
+
+
+def averaged(dataset: Dataset) -> str:
+    return f" Means over {rounds}." if (rounds := rounds_of(dataset)) else ""

@@ -6,12 +6,10 @@ from dataclasses import dataclass
 from metaopt._utils.progress import track
 from metaopt.report.study.blocks import Block, Gap
 from metaopt.report.study.model import Dataset, Study
-from metaopt.report.study.sections import curves, features, scores, skew, winners
-from metaopt.report.study.sections.answer import answer
-from metaopt.report.study.sections.combined import combined
-from metaopt.report.study.sections.overview import overview
-from metaopt.report.study.sections.sources import sources
-from metaopt.report.study.sections.spread import spread
+from metaopt.report.study.sections import curves, scores, skew, winners
+from metaopt.report.study.sections.answer import answer, overview
+from metaopt.report.study.sections.scores import combined
+from metaopt.report.study.sections.spread import sources, spread
 
 Parts = dict[str | None, list[Block]]  # by data set; None for what holds of all
 
@@ -43,8 +41,8 @@ def outline(study: Study) -> Iterator[Section]:
         "Fitness by generation": each(curves.generations),
         "Down-sampling": each(skew.downsampling),
         "Loss ratio": together(skew.loss_ratio),
-        "Feature selection": each(features.selection),
-        "Surviving features": each(features.survival),
+        "Feature selection": each(winners.selection),
+        "Surviving features": each(winners.survival),
         "Rules and trees": each(winners.winners),
     }
     gaps: list[Block] = []

@@ -1,15 +1,83 @@
-"""The answer in words. Validation names every winner; the test data only confirms or not."""
+"""Validation's winner against its rivals, at defaults and after optimisation."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from metaopt._utils.formatting import counted, percent
-from metaopt.report.study.blocks import Block, Finding, difference, probability
-from metaopt.report.study.contests import contests
-from metaopt.report.study.evidence import Evidence
+from metaopt.report.study.blocks import (
+    PLACES,
+    Block,
+    Cell,
+    Finding,
+    Table,
+    averaged,
+    difference,
+    listed,
+    probability,
+)
 from metaopt.report.study.model import Dataset, System
+from metaopt.report.study.paired import Evidence
 from metaopt.report.study.sections.spread import spreads
-from metaopt.report.study.wording import PLACES, listed
+
+
+class Contest(NamedTuple):
+    stage: str
+    winner: System
+    rivals: dict[str, System]  # by their names in a sentence, the runner-up first
+
+
+def contests(dataset: Dataset) -> Iterator[Contest]:
+    """A lone learner's rival is its own default."""
+    ranking = [system for system, _ in dataset.ranked(dataset.defaults.values())]
+    if len(ranking) > 1:
+        yield _among("At defaults", ranking)
+    ranking = [system for system, _ in dataset.ranked(dataset.optimised.values())]
+    if len(ranking) > 1:
+        yield _among("After optimisation", ranking)
+    elif ranking and (default := dataset.defaults.get(ranking[0].learner)):
+        same = (system for system in dataset.systems if system.searches == ranking[0].searches)
+        yield Contest("After optimisation", next(same, ranking[0]), {"its defaults": default})
+
+
+def _among(stage: str, ranking: list[System]) -> Contest:
+    return Contest(stage, ranking[0], {rival.learner: rival for rival in ranking[1:]})
+
+
+# MERGED: The answers of several data sets in one table.
+
+
+def overview(datasets: Sequence[Dataset]) -> Iterator[Block]:
+    rows = [_row(dataset, contest) for dataset in datasets for contest in contests(dataset)]
+    if len(datasets) > 1 and rows:
+        caption = (
+            "The lead of validation's winner over the runner-up, in points. Holm's p is that of "
+            "the test score. It corrects the tests within a data set, and not across data sets."
+        )
+        yield Table("overview", caption + averaged(datasets[0]), rows)
+
+
+def _row(dataset: Dataset, contest: Contest) -> dict[str, Cell]:
+    evidence, kind, winner = Evidence(dataset), dataset.validation, contest.winner
+    name, rival = next(iter(contest.rivals.items()))
+    test = evidence.between(winner, rival)
+    return {
+        "Data set": dataset.name,
+        "Stage": contest.stage,
+        "First": winner.learner,
+        "Second": name,
+        "Validation": _lead(winner.mean(kind), rival.mean(kind), winner.is_optimistic(kind)),
+        "Test": _lead(evidence.score(winner), evidence.score(rival)),
+        "Holm's p": probability(test["p_holm"]) if test else None,
+        "Significant": evidence.verdict(test) if test else None,
+    }
+
+
+def _lead(ours: float | None, theirs: float | None, is_optimistic: bool = False) -> Cell:
+    return None if ours is None or theirs is None else difference(ours - theirs, is_optimistic)
+
+
+# MERGED: The answer in words. Validation names every winner; the test data only confirms or not.
+
 
 _NO_VALIDATION = "No winner has a validation score. Add training data, or a dev set."
 

@@ -7,11 +7,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from metaopt.report.plotting import COLOURS, GREY
-from metaopt.report.study.blocks import Block, Gap, Picture
+from metaopt.report.study.blocks import PLACES, Block, Gap, Picture, averaged
 from metaopt.report.study.drawing import add_legend, label, panels, picture, stroke
 from metaopt.report.study.model import Dataset, StoredSearch, System
 from metaopt.report.study.variance import Floats
-from metaopt.report.study.wording import PLACES, averaged
 
 _CLOCKS = ("Trials", "Seconds")
 _LEAST_ROOM = 5.0  # points

@@ -6,11 +6,10 @@ from typing import Any
 
 from matplotlib.artist import Artist
 
-from metaopt.report.study.blocks import Block, Cell, Gap, Number, Table, score
+from metaopt.report.study.blocks import PLACES, Block, Cell, Gap, Number, Table, averaged, score
 from metaopt.report.study.drawing import add_legend, label, panels, picture, stroke
-from metaopt.report.study.evidence import Evidence
 from metaopt.report.study.model import Dataset, System
-from metaopt.report.study.wording import PLACES, averaged
+from metaopt.report.study.paired import Evidence
 
 
 def downsampling(dataset: Dataset) -> Iterator[Block]:
