@@ -29,12 +29,11 @@ def opening(conll: str) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--corpora", type=Path, default=HERE / "../../shared/corpora")
+    parser.add_argument("--corpora", type=Path, help="the folder that holds the named corpora")
     parser.add_argument("--out", type=Path, default=HERE / "openings")
     arguments = parser.parse_args()
-    corpora = arguments.corpora if arguments.corpora.is_dir() else None
     arguments.out.mkdir(parents=True, exist_ok=True)
-    for novel in locate("openboek", HERE, corpora):
+    for novel in locate("openboek", HERE, arguments.corpora):
         (arguments.out / novel.name).write_text(opening(novel.read_text("utf-8")), "utf-8")
     print(f"The openings are in {arguments.out}")
 

@@ -14,10 +14,10 @@ from pathlib import Path
 
 import pandas as pd
 
-# Set 3 is halved by person, so that validation keeps its pairs with strangers, as the test does.
+# Set 3 is divided by person before pairing, so the dev half keeps all its negative pairs.
 TRAINING, TEST = "dataset3", "dataset2"
 BLOCKS = ["given_name", "surname", "postcode", "date_of_birth"]
-# The social security number and the address are left out, to leave a learner some doubt.
+# The social security number and the address are left out, so that the task is not trivial.
 COMPARED = ["given_name", "surname", "postcode", "date_of_birth", "state"]
 
 

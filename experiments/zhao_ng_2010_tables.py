@@ -1,4 +1,4 @@
-"""The tables of docs/zhao-ng.md, in Markdown, from the output folders of `metaopt run`.
+"""Print the tables of zhao-ng.md, in Markdown, from the output folders of `metaopt run`.
 
 python experiments/zhao_ng_2010_tables.py paper|claims|links|metrics FOLDER...
 """

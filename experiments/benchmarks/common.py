@@ -1,4 +1,4 @@
-"""What the benchmarks share: GUM's pair tables, a stopwatch, peak memory and Weka."""
+"""Helpers for the benchmarks: loading GUM's pairs, measuring time and memory, and running Weka."""
 
 import ctypes
 import importlib
@@ -15,11 +15,12 @@ import numpy as np
 import psutil
 from numpy.typing import NDArray
 
+from metaopt._utils.folders import corpora_folder
 from metaopt.coreference import build_table
 from metaopt.corpus import read_corpus
 
 ROOT = Path(__file__).resolve().parents[2]
-GUM = ROOT.parent / "shared" / "corpora" / "gum"
+GUM = corpora_folder() / "gum"
 NEWS = "train/GUM_news_*"
 
 sys.path.insert(0, str(ROOT))
@@ -63,11 +64,11 @@ def seconds(work: Callable[[], object], repeats: int = 1) -> float:
 
 
 def peak_megabytes(work: Callable[[], object]) -> float:
-    """How far resident memory rises during `work`, by Linux's own mark; NaN elsewhere."""
+    """The peak increase in resident memory during `work`. NaN on systems other than Linux."""
     process = Path("/proc/self")
     try:
-        ctypes.CDLL("libc.so.6").malloc_trim(0)  # or memory freed earlier would be reused unseen
-        (process / "clear_refs").write_text("5")  # resets the mark
+        ctypes.CDLL("libc.so.6").malloc_trim(0)  # reusing freed memory would hide the increase
+        (process / "clear_refs").write_text("5")  # resets the recorded peak
     except OSError:
         return float("nan")
     before = psutil.Process().memory_info().rss

@@ -1,4 +1,4 @@
-"""Which reading of Hoste and Daelemans' "mutation rate 0.2" searches better.
+"""Compare two readings of Hoste and Daelemans' "mutation rate 0.2": per gene and per individual.
 
     python experiments/benchmarks/mutation.py [--gum FOLDER] [--seeds N]
 

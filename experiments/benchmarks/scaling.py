@@ -1,8 +1,8 @@
-"""What a long search costs: a second core, tracking, a large table, and a cluster.
+"""Measure the gain from a second core, and the costs of tracking, a large table and a cluster.
 
     python experiments/benchmarks/scaling.py [cores] [tracking] [memory] [cluster] [--gum FOLDER]
 
-It needs two quiet cores. Each part runs in a process of its own, and writes to a temporary folder.
+It needs two idle cores. Each part runs in a process of its own, and writes to a temporary folder.
 """
 
 import argparse
@@ -21,13 +21,14 @@ from typing import Any
 import numpy as np
 
 import metaopt
+from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
 from metaopt.cluster.parcels import Packer
 from metaopt.coreference import table_bytes
 from metaopt.search.jobs import Job
 from metaopt.search.splits import Splits
 
-GUM = Path(__file__).resolve().parents[3] / "shared" / "corpora" / "gum"
+GUM = corpora_folder() / "gum"
 NEWS, ALL = "train/GUM_news_*", "train"
 TRIALS = {"genetic-2005": 20, "mmst": 27}
 

@@ -1,8 +1,8 @@
-"""The whole `metaopt score` process against scorch with its conversion, and against itself on
-ten times the documents.
+"""Time the whole `metaopt score` process against scorch, including scorch's file conversion.
+Also time `metaopt score` on ten times as many documents.
 
     python -m venv /tmp/scorch && /tmp/scorch/bin/pip install scorch
-    python experiments/benchmarks/scorer.py --scorch /tmp/scorch/bin/python
+    python experiments/benchmarks/scorer.py KEY RESPONSE --scorch /tmp/scorch/bin/python
 """
 
 import argparse
@@ -15,7 +15,6 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-SYSTEM = Path(__file__).resolve().parents[3] / "shared" / "scoring" / "system"
 Command = list[str | Path]
 
 
@@ -58,8 +57,8 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--scorch", type=Path, default=sys.executable, help="a Python with scorch")
-    parser.add_argument("--key", type=Path, default=SYSTEM / "gum-dev.key.conll")
-    parser.add_argument("--response", type=Path, default=SYSTEM / "gum-dev.response.conll")
+    parser.add_argument("key", type=Path, help="a file in CoNLL-2012 format")
+    parser.add_argument("response", type=Path, help="a system's output in the same format")
     parser.add_argument("--repeats", type=int, default=3, help="the fastest counts")
     parser.add_argument("--cpu", action="store_true", help="CPU time, for a busy machine")
     options = parser.parse_args()

@@ -74,6 +74,22 @@ def locate(spec: str, base: Path, corpora: Path | None = None) -> list[Path]:
     return files_of("litbank/conll" if spec == "litbank" else spec, folder)
 
 
+def table_base(spec: str, base: Path, corpora: Path | None = None) -> Path:
+    """The folder that a table's path is relative to: `base`, or the corpora folder for `uci/…`.
+
+    As in `locate`, a path that exists in `base` takes precedence.
+    """
+    if spec.partition("/")[0] != "uci" or matches("uci", base):
+        return base
+    folder = corpora or corpora_folder()
+    if not matches("uci", folder):
+        raise UserError(
+            f"{spec}: there is no such file here, and no tables are in {folder / 'uci'}. metaopt "
+            "does not download the UCI tables. Save them in that folder."
+        )
+    return folder
+
+
 def _litbank_fold(spec: str, folder: Path) -> list[Path]:
     match = _FOLD.fullmatch(spec)
     if not match:

@@ -11,6 +11,7 @@ import numpy as np
 
 from metaopt.coreference.task import Coreference
 from metaopt.corpus import Document, locate, read_corpus
+from metaopt.corpus.named import table_base
 from metaopt.errors import UserError
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.schema import FILE_KEYS, ROLES, Data
@@ -197,5 +198,6 @@ def _files(experiment: Experiment, role: str, dataset: str | None, fold: int | N
             raise UserError(f"all datasets would be these files. Put {_DATASET} in the path.")
         specs = [spec.replace(_FOLD, str(fold)).replace(_DATASET, str(dataset)) for spec in specs]
         if data.task != "coreference":
-            return [file for spec in specs for file in find_sheets(spec, base)]
+            found = (find_sheets(spec, table_base(spec, base, folder)) for spec in specs)
+            return [file for files in found for file in files]
         return [file for spec in specs for file in locate(spec, base, folder)]

@@ -1,6 +1,7 @@
 import pytest
 
 from metaopt.corpus import locate
+from metaopt.corpus.named import table_base
 from metaopt.errors import UserError
 from tests.corpus.samples import conll
 
@@ -57,3 +58,14 @@ def test_litbank_folds_part_the_corpus(shared, tmp_path):
     assert files("litbank/fold0/test")[0].name == "1023_bleak_house_brat.conll"
     with pytest.raises(UserError, match="fold0 to litbank/fold9"):
         files("litbank/fold10/test")
+
+
+def test_the_uci_tables_are_found_in_the_corpora_folder_unless_they_are_local(tmp_path):
+    base, corpora = tmp_path / "study", tmp_path / "corpora"
+    with pytest.raises(UserError, match="does not download the UCI tables"):
+        table_base("uci/car.arff", base, corpora)
+    for folder in (corpora, base):
+        (folder / "uci").mkdir(parents=True)
+        (folder / "uci/car.arff").touch()
+        assert table_base("uci/car.arff", base, corpora) == folder
+        assert table_base("car.arff", base, corpora) == base
