@@ -16,6 +16,12 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+.PHONY: docs
+# The manual as a website in site/. A broken link fails the build.
+docs: .venv/.installed-dev
+	$(BIN)/python docs/generate.py
+	$(BIN)/mkdocs build
+
 wheel-check: .venv/.installed-dev
 	.ci/check-wheel
 

@@ -1,4 +1,4 @@
-"""The manual's code runs, its links lead somewhere, and it names what the product has."""
+"""The manual's code runs, its links are valid, and its reference is complete and up to date."""
 
 import inspect
 import json
@@ -16,15 +16,22 @@ from typer.main import get_command
 
 import metaopt
 from metaopt.cli import app
+from metaopt.coreference import BUILT_IN_FEATURES, LEARNED_FEATURES
 from metaopt.experiment import load_experiment, schema
+from metaopt.experiment.data import _files
 from metaopt.experiment.spaces import dimensions
 from metaopt.learners import LEARNERS
 from metaopt.metrics import METRICS
 from metaopt.search import STRATEGIES
 
 ROOT = Path(__file__).parents[1]
-PAGES = {page.name: page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]}
-FOLLOWED = ("tutorial.md", "extending.md")  # step by step, shell commands included
+PAGES = {
+    page.relative_to(ROOT).as_posix(): page
+    for pattern in ("README.md", "docs/**/*.md", "experiments/**/*.md")
+    for page in sorted(ROOT.glob(pattern))
+}
+TUTORIAL, EXTENDING = "docs/tutorial.md", "docs/extending.md"
+FOLLOWED = (TUTORIAL, EXTENDING)  # step by step, including their shell commands
 
 
 def blocks(page, language):
@@ -32,7 +39,7 @@ def blocks(page, language):
 
 
 def file_name(block):
-    """A block that starts with a name, as a comment, is a file that the reader saves."""
+    """A block whose first line is a file name in a comment is a file that the reader saves."""
     return (match := re.match(r"# (\S+\.(?:py|toml))\n", block)) and match[1]
 
 
@@ -54,7 +61,7 @@ def follow(page, folder, preamble=""):
 
 
 def run_python(page):
-    """In this process, which has paid for the imports already."""
+    """Run the page's Python in this process, where the libraries are already imported."""
     code = "\n".join(block for block in blocks(page, "python") if not file_name(block))
     Path("page.py").write_text(code)
     return runpy.run_path("page.py", run_name="__main__")
@@ -66,25 +73,27 @@ def _in_an_empty_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "path", list(sys.path))
 
 
+@pytest.mark.slow
 def test_the_tutorial(tmp_path):
     def without_figures(text):
         return re.sub(r"\s*\d+(\.\d+)?", " 0", text).split()
 
-    printed = " ".join(without_figures(follow("tutorial.md", tmp_path)))
-    (shown,) = blocks("tutorial.md", "text")
+    printed = " ".join(without_figures(follow(TUTORIAL, tmp_path)))
+    (shown,) = blocks(TUTORIAL, "text")
     assert " ".join(without_figures(shown)) in printed
     for name in ("results/first/report.html", "errors.html", "mlflow.db"):
         assert (tmp_path / name).stat().st_size
-    assert len(run_python("tutorial.md")["result"].trials) == 12
+    assert len(run_python(TUTORIAL)["result"].trials) == 12
 
 
 @pytest.mark.skipif(not all(map(find_spec, ["uv", "hatchling"])), reason="needs the dev extra")
+@pytest.mark.slow
 def test_the_parts_of_an_installed_package_are_found_by_name(tmp_path, sample):
     offline = """
         export PYTHONPATH="$PWD/site${PYTHONPATH:+:$PYTHONPATH}"
         pip() { python -m uv pip "$@" --offline --no-cache --no-build-isolation --target site; }
     """
-    assert "6 passed" in follow("extending.md", tmp_path, offline)
+    assert "6 passed" in follow(EXTENDING, tmp_path, offline)
     (result,) = json.loads((tmp_path / "results/climb/results.json").read_text())["results"]
     assert (result["learner"], result["strategy"]) == ("shallow-tree", "hill-climb")
     assert result["best"]["features.same_first_word"] and result["best"]["features.same_sentence"]
@@ -96,6 +105,7 @@ def test_the_parts_of_an_installed_package_are_found_by_name(tmp_path, sample):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python") and p not in FOLLOWED])
+@pytest.mark.slow
 def test_the_python_of_a_page_runs_from_top_to_bottom(page):
     for pipeline in re.findall(r'annotate="(\w+)"', "".join(blocks(page, "python"))):
         if not find_spec(pipeline):
@@ -139,21 +149,48 @@ def test_links_lead_to_files_and_headings(page):
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
 
 
-def test_the_readme_links_every_page():
-    linked = set(re.findall(r"\(docs/([\w-]+\.md)", PAGES["README.md"].read_text()))
-    assert linked == PAGES.keys() - {"README.md"}
+@pytest.mark.parametrize("page", PAGES)
+def test_the_source_files_that_a_page_names_exist(page):
+    folders = "metaopt|strategies|tests|experiments|docs|\\.ci"
+    for path in re.findall(rf"[` ]((?:{folders})/[\w./-]*)[` \n]", PAGES[page].read_text()):
+        assert list(ROOT.glob(path.replace("NAME", "*").rstrip("/"))), path
+
+
+@pytest.mark.parametrize(
+    "index, folder",
+    [
+        ("README.md", "docs"),
+        ("docs/index.md", "docs"),
+        ("docs/reference/index.md", "docs/reference"),
+        ("docs/reference/index.md", "docs/reference/api"),
+        ("experiments/README.md", "experiments"),
+    ],
+)
+def test_an_index_links_every_page(index, folder):
+    links = re.findall(r"\]\(([^)#]+\.md)", PAGES[index].read_text())
+    linked = {(PAGES[index].parent / link).resolve() for link in [PAGES[index].name, *links]}
+    assert {page.resolve() for page in (ROOT / folder).glob("*.md")} <= linked
+
+
+def test_the_generated_parts_are_up_to_date():
+    regenerated = runpy.run_path(str(ROOT / "docs/generate.py"))["regenerated"]
+    for page in PAGES.values():
+        text = page.read_text()
+        assert regenerated(text) == text, f"{page.name} is out of date: run `make docs`"
 
 
 def named_on(*pages):
-    """The words that these pages set as code."""
-    text = "".join(PAGES[page].read_text() for page in pages)
+    """The words that these pages of the reference set as code."""
+    text = "".join(PAGES[f"docs/reference/{page}"].read_text() for page in pages)
     return set(re.findall(r"[\w-]+", " ".join(re.findall(r"```.*?```|`[^`]+`", text, re.DOTALL))))
 
 
-def test_every_strategy_and_setting_is_named():
+def test_every_strategy_and_setting_is_explained():
+    """Outside the generated table, which gives only names and defaults."""
+    explained = PAGES["docs/reference/strategies.md"].read_text().partition("<!-- end -->")[2]
     for name in STRATEGIES.names():
-        settings = inspect.signature(STRATEGIES.load(name)).parameters
-        assert not {name, *settings} - named_on("strategies.md", "mmst.md")
+        for word in [name, *inspect.signature(STRATEGIES.load(name)).parameters]:
+            assert re.search(rf"`{word}[` ]", explained), word
 
 
 def test_every_learner_and_parameter_is_named():
@@ -163,24 +200,43 @@ def test_every_learner_and_parameter_is_named():
 
 
 def test_every_metric_is_named():
-    assert not METRICS.built_in.keys() - named_on("metrics.md", "tasks.md")
+    assert not METRICS.built_in.keys() - named_on("metrics.md")
 
 
-def test_every_key_of_an_experiment_is_named():
-    sections = [*schema.Section.__subclasses__(), *schema.Entry.__subclasses__()]
-    keys = {key for section in sections for key in section.model_fields}
-    assert not keys - named_on("experiments.md", "tasks.md", "clusters.md")
+def test_every_feature_is_named():
+    names = {feature.name for feature in [*BUILT_IN_FEATURES, *LEARNED_FEATURES]}
+    assert not names - named_on("coreference.md")
 
 
-def test_every_command_and_option_is_named():
-    named, commands = named_on(*PAGES), list(get_command(app).commands.values())
+def test_every_key_of_an_experiment_is_explained():
+    page = PAGES["docs/reference/experiment-files.md"].read_text()
+    for section in [*schema.Section.__subclasses__(), *schema.Entry.__subclasses__()]:
+        for key, field in section.model_fields.items():
+            assert field.description, f"{section.__name__}.{key} needs a docstring"
+            assert f"| `{key}` |" in page and " ".join(field.description.split()) in page, key
+
+
+def test_every_command_and_option_is_explained():
+    named, commands = named_on("commands.md"), list(get_command(app).commands.values())
     for command in commands:
         commands += getattr(command, "commands", {}).values()
         assert command.name in named
         for option in (each for each in command.params if each.param_type_name == "option"):
-            assert named & {*option.opts, *option.secondary_opts}, option.opts
+            assert option.help and {*option.opts, *option.secondary_opts} <= named, option.opts
 
 
 def test_every_environment_variable_is_named():
     source = "".join(file.read_text() for file in ROOT.glob("metaopt/**/*.py"))
-    assert not set(re.findall(r"METAOPT_[A-Z_]+", source)) - named_on(*PAGES)
+    assert not set(re.findall(r"METAOPT_[A-Z_]+", source)) - named_on("commands.md")
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda p: p.name)
+def test_an_experiment_finds_its_data_in_the_corpora_folder(path, shared, monkeypatch):
+    monkeypatch.setenv("METAOPT_CORPORA", str(shared / "corpora"))
+    experiment = load_experiment(path)
+    data = experiment.file.data
+    if data.train[0].partition("/")[0] in ("febrl", "openings"):
+        pytest.skip("a script builds this data")
+    for role in filter(lambda role: getattr(data, role), schema.ROLES):
+        for dataset in data.datasets or [None]:
+            assert _files(experiment, role, dataset, fold=0)

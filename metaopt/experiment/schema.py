@@ -1,4 +1,4 @@
-"""The keys of an experiment file."""
+"""The keys of an experiment file. The docstring below each key is its entry in the manual."""
 
 from typing import Annotated, Any, Literal
 
@@ -21,7 +21,7 @@ def _as_list(value: Any) -> Any:
 
 
 def _flattened(table: Any, prefix: str = "") -> Any:
-    """`decoding.threshold = …` with and without quotes around the key means the same."""
+    """Flatten nested tables, so that a dotted key means the same with and without quotes."""
     if not isinstance(table, dict):
         return table
     flat: dict[str, Any] = {}
@@ -31,11 +31,11 @@ def _flattened(table: Any, prefix: str = "") -> Any:
     return flat
 
 
-def _named(entry: Any) -> Any:
+def _as_entry(entry: Any) -> Any:
     return {"name": entry} if isinstance(entry, str) else entry
 
 
-def _spelled_out(values: Any) -> Any:
+def _as_options(values: Any) -> Any:
     return {"options": values} if isinstance(values, list) else values
 
 
@@ -48,7 +48,7 @@ Positive = Annotated[float, Field(gt=0)]
 
 
 class Section(BaseModel):
-    model_config = ConfigDict(strict=True, frozen=True)
+    model_config = ConfigDict(strict=True, frozen=True, use_attribute_docstrings=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -64,62 +64,101 @@ class Values(Section):
     """A dimension: a list of options, or a range."""
 
     options: list[Scalar] | None = None
+    """The allowed values. Give either these, or `low` and `high`."""
     low: int | float | None = None
+    """The lower end of a range. A range between two integers holds only integers, unless it
+    replaces a real-valued dimension."""
     high: int | float | None = None
+    """The upper end of a range."""
     log: bool = False
+    """Whether to search the range on a logarithmic scale."""
     default: Scalar | None = None
+    """The starting value."""
     when: dict[str, Annotated[list[Scalar], BeforeValidator(_as_list)]] | None = None
+    """The values that earlier dimensions must have for this one to be active."""
 
 
-SpaceTable = dict[str, Annotated[Values, BeforeValidator(_spelled_out)]]
+SpaceTable = dict[str, Annotated[Values, BeforeValidator(_as_options)]]
 
 
 ROLES = ("train", "dev", "test")
 FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
-_OF_SHEETS = {"groups", "ignore", "nominal", "decimal"}
-_OF_ALL = {"task", "train", "dev", "test", "datasets", "features"}
-_OF_TASKS = {  # all further keys are those of coreference
-    "table": _OF_SHEETS | {"label", "positive"},
-    "pairs": _OF_SHEETS
+_TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal"}
+_COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features"}
+_TASK_KEYS = {  # all remaining keys belong to coreference
+    "table": _TABULAR_KEYS | {"label", "positive"},
+    "pairs": _TABULAR_KEYS
     | {"train_clusters", "dev_clusters", "test_clusters", "ids", "item", "cluster", "ordered"},
 }
 
 
 class Data(Section):
     task: Literal["coreference", "table", "pairs"] = "coreference"
+    """The kind of data."""
     train: Paths
+    """The training data. Models are trained on this data alone."""
     dev: Paths | None = None
+    """Validation data, on which searches compare their trials instead of using folds."""
     test: Paths | None = None
+    """Test data, on which the winner of each search is scored once."""
     datasets: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)] | None = (
         None
     )
+    """Names that replace `{dataset}` in the paths, as in `uci/{dataset}.arff`. Each data set is
+    searched separately, and all share one report."""
     corpora: str | None = None
+    """The folder that holds the named corpora. If it does not exist, the default folder is used."""
     skip_broken: bool = False
+    """Coreference: leave out malformed mentions with a warning, instead of stopping."""
     mentions: Literal["gold", "predicted"] = "gold"
+    """Coreference: whether to use the corpus's mentions or to detect them."""
     window: Count | Literal["all"] = 1000
+    """Coreference: the number of preceding mentions that each mention is paired with, or
+    `"all"`."""
     language: str | None = None
+    """Coreference: a language code such as `"nl"`. By default the language is detected."""
     annotate: str | None = None
+    """Coreference: a spaCy pipeline whose syntax replaces the corpus's."""
     np_types: Literal["together", "separate", "both"] = "together"
+    """Coreference: `"separate"` searches each NP type as its own data set, and combines the three
+    winners of each learner, strategy and seed. `"both"` also searches all types together, as the
+    data set `all`. Both need the metric `pairwise`."""
     extra_features: list[str] = []
+    """Coreference: the import paths or entry points of your own features."""
     groups: str | None = None
+    """Tables and pairs: a column, such as a patient or document, whose rows stay in one fold."""
     features: Names | None = None
+    """The built-in features to use for coreference, or the columns to learn from for tables and
+    pairs. By default all are used."""
     ignore: Names | None = None
+    """Tables and pairs: columns to leave out."""
     nominal: Names | None = None
+    """Tables and pairs: columns whose numbers stand for categories."""
     decimal: Literal[".", ","] | None = None
+    """Tables and pairs: the decimal mark, `"."` or `","`, if the file leaves it ambiguous."""
     label: str | None = None
+    """Tables: the column that holds the class."""
     positive: Scalar | None = None
+    """Tables: the class whose precision and recall Fβ measures."""
     train_clusters: Paths | None = None
+    """Pairs: the table that gives the correct cluster of each training item."""
     dev_clusters: Paths | None = None
+    """Pairs: the table that gives the correct cluster of each dev item."""
     test_clusters: Paths | None = None
+    """Pairs: the table that gives the correct cluster of each test item."""
     ids: Names | None = None
+    """Pairs: the two columns that identify the items of a pair."""
     item: str | None = None
+    """Pairs: the column of items in the table of clusters."""
     cluster: str | None = None
+    """Pairs: the column of clusters in the table of clusters."""
     ordered: bool | None = None
+    """Pairs: whether the ids are numbers that give positions in a text. By default they are not."""
 
     @model_validator(mode="after")
     def _keys_fit_the_task(self) -> "Data":
-        for key in sorted(self.model_fields_set - _OF_ALL):
-            tasks = [task for task, keys in _OF_TASKS.items() if key in keys] or ["coreference"]
+        for key in sorted(self.model_fields_set - _COMMON_KEYS):
+            tasks = [task for task, keys in _TASK_KEYS.items() if key in keys] or ["coreference"]
             if self.task not in tasks:
                 raise ValueError(
                     f'{key} does not apply to the task "{self.task}". Remove it, or set '
@@ -132,20 +171,27 @@ class Data(Section):
 
     @model_serializer(mode="wrap")
     def _without_other_tasks_keys(self, dump: Any) -> dict[str, Any]:
-        own = _OF_TASKS.get(self.task)
-        return {k: v for k, v in dump(self).items() if own is None or k in own | _OF_ALL}
+        own = _TASK_KEYS.get(self.task)
+        return {k: v for k, v in dump(self).items() if own is None or k in own | _COMMON_KEYS}
 
 
 class MetricSection(Section):
     name: str = "conll"
+    """The name or import path of a metric. For tables the default is `"accuracy"`, or `"fbeta"` if
+    `beta` is given."""
     weights: dict[str, Positive] | None = None
+    """The weights of a mean of several metrics, such as `{muc = 1, lea = 2}`, instead of a name."""
     beta: Positive = 1.0
+    """The β of the F-score that is optimised. A value above 1 favours recall."""
     match: Literal["exact", "head", "partial"] = "exact"
+    """When a response mention counts as the same as a key mention."""
     singletons: Literal["keep", "drop"] = "keep"
+    """Whether chains of one mention are scored."""
     zeros: Literal["dependent", "linear"] = "dependent"
+    """Whether zero mentions are matched by their dependencies or by their position."""
 
     @model_validator(mode="after")
-    def _one_or_the_other(self) -> "MetricSection":
+    def _name_or_weights(self) -> "MetricSection":
         if {"name", "weights"} <= self.model_fields_set:
             raise ValueError("give either a name or the weights of a mean, not both.")
         return self
@@ -153,34 +199,49 @@ class MetricSection(Section):
 
 class Validation(Section):
     folds: Folds = 3
+    """The number of cross-validation folds, used if there is no dev set. The seed determines
+    them."""
     outer_folds: Folds | None = None
+    """The number of outer folds for nested cross-validation, instead of a test set. They are the
+    same for every seed. If the paths contain `{fold}`, as in `litbank/fold{fold}/test`, those files
+    define the folds."""
     racing: bool = False
+    """Whether to drop candidates that are clearly worse than others after their first folds."""
 
 
 class BudgetSection(Section):
     max_trials: Count | None = None
+    """The maximum number of distinct trials."""
     max_seconds: Positive | None = None
+    """The time after which no new trial starts."""
     max_trial_seconds: Positive | None = None
+    """The time after which a running trial is killed and recorded as failed."""
 
 
 class ClusterSection(Section):
-    """Further keys go to dask-jobqueue."""
+    """Any further keys are passed to dask-jobqueue."""
 
     model_config = ConfigDict(extra="allow")
 
     kind: Literal["slurm", "sge"]
+    """Required. The batch system."""
     jobs: Count
+    """Required. The number of batch jobs to keep queued or running."""
     cores: Count = 1
+    """The number of cores of each batch job."""
     memory: str
+    """Required. The memory of each batch job, such as `"16GB"`."""
 
 
 class Entry(Section):
-    """A name; further keys are its settings."""
+    """A learner or a strategy. Any further keys are its settings."""
 
     model_config = ConfigDict(extra="allow")
 
     name: str
+    """Required. A registered name, or an import path of the form `module:name`."""
     label: str | None = None
+    """The name to show in the results. Two entries with the same `name` need different labels."""
 
     @property
     def title(self) -> str:
@@ -193,41 +254,56 @@ class Entry(Section):
 
 class LearnerEntry(Entry):
     space: SpaceTable = {}
+    """Dimensions for the learner's parameters, named without the prefix `learner.`."""
     replace_space: bool = False
+    """Whether `space` replaces the learner's whole search space, instead of extending it."""
 
 
 class StrategyEntry(Entry):
-    learners: list[str] | None = None  # the titles of those that it is for; by default all
+    learners: list[str] | None = None
+    """The labels or names of the learners to run this strategy for. By default it runs for all."""
 
 
 class ExperimentFile(Section):
     name: Annotated[str, Field(min_length=1)]
+    """The name of the output folder and of the MLflow experiment. It defaults to the file's
+    name."""
     seeds: Annotated[
         list[Annotated[int, Field(ge=0, lt=2**31)]], BeforeValidator(_as_list), Field(min_length=1)
     ] = [0]
+    """The random seeds. Every search runs once for each."""
     data: Data
-    metric: Annotated[MetricSection, BeforeValidator(_named)] = Field(
+    """Required. The task and its files."""
+    metric: Annotated[MetricSection, BeforeValidator(_as_entry)] = Field(
         MetricSection(), validate_default=True
     )
+    """The metric to optimise."""
     validation: Validation = Validation()
+    """How trials are compared, and whether cross-validation is nested."""
     budget: BudgetSection = BudgetSection()
+    """The limits of each search."""
     cluster: ClusterSection | None = None
+    """The batch system on which to run the trials."""
     start: Annotated[dict[str, Scalar], BeforeValidator(_flattened)] = {}
+    """Starting values, by the name of the dimension."""
     space: Annotated[SpaceTable, BeforeValidator(_flattened)] = {}
+    """Dimensions that replace the default ones, by name."""
     learners: Annotated[
-        list[Annotated[LearnerEntry, BeforeValidator(_named)]], Field(min_length=1)
+        list[Annotated[LearnerEntry, BeforeValidator(_as_entry)]], Field(min_length=1)
     ] = [LearnerEntry(name="c45")]
+    """The learners to compare."""
     strategies: Annotated[
-        list[Annotated[StrategyEntry, BeforeValidator(_named)]], Field(min_length=1)
+        list[Annotated[StrategyEntry, BeforeValidator(_as_entry)]], Field(min_length=1)
     ]
+    """Required. The strategies to run."""
 
     @field_validator("metric")
     @classmethod
     def _metric_fits_the_task(cls, metric: MetricSection, info: ValidationInfo) -> MetricSection:
         task = info.data["data"].task if "data" in info.data else "coreference"
         given = metric.model_fields_set
-        idle = {"pairs": {"match", "zeros"}, "table": {"match", "zeros", "singletons"}}
-        for key in sorted(given & idle.get(task, set())):
+        inapplicable = {"pairs": {"match", "zeros"}, "table": {"match", "zeros", "singletons"}}
+        for key in sorted(given & inapplicable.get(task, set())):
             raise ValueError(f'{key} does not apply to the task "{task}". Remove it.')
         if task == "table" and not given & {"name", "weights"}:
             return metric.model_copy(update={"name": "fbeta" if "beta" in given else "accuracy"})

@@ -1,0 +1,163 @@
+"""Rewrite the parts of docs/reference that are generated from the code. `make docs` runs this.
+
+A generated part lies between `<!-- generated: NAME [ARGUMENT] -->` and `<!-- end -->`, where NAME
+is a key of `GENERATORS`. The parts are committed, so that the pages can be read without building
+the site. A test fails when they are out of date.
+"""
+
+import importlib
+import inspect
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from typer.main import get_command
+
+from metaopt import SearchStrategy, get_learner, get_strategy
+from metaopt.cli import app
+from metaopt.coreference import BUILT_IN_FEATURES
+from metaopt.experiment import schema
+from metaopt.learners import LEARNERS
+from metaopt.metrics import METRICS
+from metaopt.search import STRATEGIES
+
+REFERENCE = Path(__file__).with_name("reference")
+_PART = re.compile(r"(<!-- generated: (\w+) ?(\S*) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    def line(cells: Sequence[str]) -> str:
+        return "| " + " | ".join(" ".join(c.split()).replace("|", r"\|") for c in cells) + " |"
+
+    return "\n".join([line(header), "|" + "---|" * len(header), *map(line, rows)])
+
+
+def as_toml(value: Any) -> str:
+    """A default as it is written in an experiment file."""
+    return f"`{json.dumps(value, default=lambda named: named.name)}`"
+
+
+def summary(documented: object) -> str:
+    return inspect.cleandoc(documented.__doc__ or "").partition("\n\n")[0]
+
+
+def commands() -> str:
+    return "\n\n".join(_command_sections("metaopt", get_command(app)))
+
+
+def _command_sections(name: str, command: Any) -> Iterator[str]:
+    if hasattr(command, "commands"):
+        for word, subcommand in command.commands.items():
+            yield from _command_sections(f"{name} {word}", subcommand)
+        return
+    arguments = [each for each in command.params if each.param_type_name == "argument"]
+    usage = [_usage(each) if each.required else f"[{_usage(each)}]" for each in arguments]
+    if len(arguments) < len(command.params):
+        usage.append("[OPTIONS]")
+    yield f"## `{name}`"
+    yield inspect.cleandoc(command.help)
+    yield f"```text\n{' '.join([name, *usage])}\n```"
+    rows = ([f"`{_usage(each)}`", _help(each)] for each in command.params)
+    yield table(["Argument or option", "Meaning"], rows)
+
+
+def _usage(parameter: Any) -> str:
+    placeholder = parameter.metavar or parameter.name.upper()
+    if parameter.param_type_name == "argument":
+        return placeholder + ("..." if parameter.nargs == -1 else "")
+    flags = " / ".join([*parameter.opts, *parameter.secondary_opts])
+    return flags if parameter.is_flag else f"{flags} {placeholder}"
+
+
+def _help(parameter: Any) -> str:
+    sentences = [parameter.help or ""]
+    if choices := getattr(parameter.type, "choices", None):
+        sentences.append(f"One of {', '.join(f'`{choice}`' for choice in choices)}.")
+    if parameter.default is not None and not isinstance(parameter.default, bool):
+        sentences.append(f"Default: `{parameter.default}`.")
+    return " ".join(sentences)
+
+
+def keys(section: str) -> str:
+    fields = getattr(schema, section).model_fields
+    rows = ([f"`{key}`", _default(field), _meaning(field)] for key, field in fields.items())
+    return table(["Key", "Default", "Meaning"], rows)
+
+
+def _default(field: FieldInfo) -> str:
+    is_empty = field.default in (None, [], {}) or isinstance(field.default, BaseModel)
+    return "" if field.is_required() or is_empty else as_toml(field.default)
+
+
+def _meaning(field: FieldInfo) -> str:
+    if get_origin(field.annotation) is Literal:
+        return f"{field.description} One of {', '.join(map(as_toml, get_args(field.annotation)))}."
+    return field.description or ""
+
+
+def strategies() -> str:
+    def row(name: str, strategy: SearchStrategy) -> list[str]:
+        settings = inspect.signature(type(strategy)).parameters.values()
+        defaults = (
+            f"`{each.name}`: {'not set' if each.default is None else as_toml(each.default)}"
+            for each in settings
+        )
+        return [f"`{name}`", f"`{type(strategy).__name__}`", "<br>".join(defaults)]
+
+    rows = (row(name, get_strategy(name)) for name in _built_in_strategies())
+    return table(["Name", "Class", "Settings and their defaults"], rows)
+
+
+def _built_in_strategies() -> list[str]:
+    names = STRATEGIES.names()
+    return [name for name in names if STRATEGIES.load(name).__module__.startswith("strategies.")]
+
+
+def learners() -> str:
+    def rows() -> Iterator[list[str]]:
+        for name in LEARNERS.built_in:
+            for number, (key, dimension) in enumerate(get_learner(name).space.items()):
+                values = dimension.describe().replace("learner.", "").replace(" | ", ", ")
+                parameter = f"`{key.removeprefix('learner.')}`"
+                yield ["" if number else f"`{name}`", parameter, as_toml(dimension.default), values]
+
+    return table(["Learner", "Parameter", "Starting value", "Values searched"], rows())
+
+
+def metrics() -> str:
+    rows = ([f"`{name}`", summary(METRICS.load(name))] for name in METRICS.built_in)
+    return table(["Name", "What it measures"], rows)
+
+
+def features() -> str:
+    rows = ([f"`{each.name}`", each.family, each.description] for each in BUILT_IN_FEATURES)
+    return table(["Feature", "Family", "Meaning"], rows)
+
+
+def api(module: str) -> str:
+    """One mkdocstrings directive for each public name."""
+    names = sorted(importlib.import_module(module).__all__, key=str.lower)
+    return "\n\n".join(f"::: {module}.{name}" for name in names)
+
+
+GENERATORS: dict[str, Callable[..., str]] = {
+    generate.__name__: generate
+    for generate in (commands, keys, strategies, learners, metrics, features, api)
+}
+
+
+def regenerated(page: str) -> str:
+    def fill(part: re.Match[str]) -> str:
+        start, name, argument, end = part.groups()
+        return f"{start}\n{GENERATORS[name](*argument.split())}\n\n{end}"
+
+    return _PART.sub(fill, page)
+
+
+if __name__ == "__main__":
+    for path in sorted(REFERENCE.rglob("*.md")):
+        path.write_text(regenerated(path.read_text("utf-8")), "utf-8")
