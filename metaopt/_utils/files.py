@@ -1,20 +1,21 @@
-"""Text in and out of files: gzip, encodings, line ends, limits, and writes that are atomic."""
+"""Read and write text files, which may be compressed. Reads are limited, and writes are atomic."""
 
 import codecs
-import gzip
 import io
 import os
-import zlib
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from metaopt.errors import UserError
 
-MAX_FILE_BYTES = 1 << 30  # after unpacking
+COMPRESSION_SUFFIXES = (".gz", ".xz", ".bz2")
+MAX_FILE_BYTES = 1 << 30  # after decompression
 MAX_LINE_CHARACTERS = 1 << 24  # jsonlines has a whole book on one line
 _BLOCK = 1 << 24
-_MARKS = (
+_COMPRESSED = re.compile(rb"\x1f\x8b|\xfd7zXZ|BZh[1-9](1AY|\x17)")  # gzip, xz, bzip2
+_BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -22,56 +23,75 @@ _MARKS = (
 )
 
 
+def without_compression_suffix(name: str) -> str:
+    """Return a file name without its final `.gz`, `.xz` or `.bz2`, which must be in lower case."""
+    return name.rpartition(".")[0] if name.endswith(COMPRESSION_SUFFIXES) else name
+
+
 def read_text(path: Path) -> str:
-    """The file's text, with "\\n" for every kind of line end."""
+    """Return the file's decompressed text, with every kind of line end turned into a line feed."""
     text = _decode(_read_bytes(path), path)
     if "\r" not in text:
         return text
-    # "\r\r\n" is what Windows makes of "\r\n" written in text mode.
+    # Windows turns "\r\n" into "\r\r\n" when it is written in text mode.
     return text.replace("\r\r\n", "\n").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def peek(path: Path, size: int) -> str:
-    """The start of a file, roughly and whatever its encoding."""
-    if path.exists() and not path.is_file():  # a pipe would wait, or lose what is read
+    """Return about `size` characters from the start of a file, ignoring encoding errors."""
+    if path.exists() and not path.is_file():  # reading a pipe would block or consume it
         return ""
-    with _opened(path) as stream:
-        return stream.read(size).replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
+    return (
+        next(_blocks(path, size), b"").replace(b"\0", b"").decode(errors="ignore").lstrip("\ufeff")
+    )
 
 
-@contextmanager
-def _opened(path: Path) -> Iterator[io.BufferedIOBase]:
+def _blocks(path: Path, size: int) -> Iterator[bytes]:
+    """Yield the file's decompressed content in blocks of `size` bytes."""
     try:
-        with path.open("rb") as file:
-            yield gzip.GzipFile(fileobj=file) if file.peek(2)[:2] == b"\x1f\x8b" else file
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise UserError(f"{path}: the gzip data is damaged ({error}). Copy it again.") from error
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}.") from error
+        # Opened by descriptor, the file has no name, so xopen cannot be misled by a wrong suffix.
+        with (
+            path.open("rb") as named,
+            open(named.fileno(), "rb", closefd=False) as file,
+            _decompressed(file) as stream,
+        ):
+            while block := stream.read(size):
+                yield block
+    except Exception as error:  # each decompressor has its own exception classes
+        if isinstance(error, OSError) and error.strerror:
+            raise UserError(f"{path}: cannot be read: {error.strerror}.") from error
+        raise UserError(
+            f"{path}: the compressed data is damaged ({error}). Copy the file again."
+        ) from error
+
+
+def _decompressed(file: io.BufferedReader) -> BinaryIO:
+    # Plain files skip xopen: it takes 20 ms to import, and takes text starting "BZh" for bzip2.
+    if not _COMPRESSED.match(file.peek(7)):
+        return file
+    from xopen import xopen
+
+    return xopen(file, "rb", threads=0)
 
 
 def _read_bytes(path: Path) -> bytes:
-    too_large = UserError(
-        f"{path}: holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it into several "
-        "files, and give their folder."
-    )
     blocks: list[bytes] = []
-    with _opened(path) as stream:
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise too_large
-        unbroken = 0  # bytes in the blocks since the last line end
-        while block := stream.read(_BLOCK):
-            blocks.append(block)
-            if sum(map(len, blocks)) > MAX_FILE_BYTES:
-                raise too_large
-            unbroken = 0 if b"\n" in block or b"\r" in block else unbroken + len(block)
-            if unbroken > 4 * MAX_LINE_CHARACTERS:  # too long in any encoding
-                raise _too_long(path, sum(block.count(b"\n") for block in blocks) + 1)
+    since_line_end = 0
+    for block in _blocks(path, _BLOCK):
+        blocks.append(block)
+        if max(path.stat().st_size, sum(map(len, blocks))) > MAX_FILE_BYTES:
+            raise UserError(
+                f"{path}: holds more than the limit of {MAX_FILE_BYTES:,} bytes. Split it into "
+                "several files, and give their folder."
+            )
+        since_line_end = 0 if b"\n" in block or b"\r" in block else since_line_end + len(block)
+        if since_line_end > 4 * MAX_LINE_CHARACTERS:  # too long in any encoding
+            raise _too_long(path, sum(block.count(b"\n") for block in blocks) + 1)
     return b"".join(blocks)
 
 
 def _decode(data: bytes, path: Path) -> str:
-    encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8")
+    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
     if encoding == "utf-8" and (zero := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, zero) + 1
         raise UserError(
@@ -109,15 +129,20 @@ def _too_long(path: Path, line: int) -> UserError:
 
 
 def write_text(path: Path, text: str) -> None:
-    """Write all or nothing, packed if the name ends in .gz."""
+    """Write UTF-8 atomically. A name that ends in `.gz`, `.xz` or `.bz2` is compressed."""
     data = text.encode()
-    if path.suffix.lower() == ".gz":
-        data = gzip.compress(data, compresslevel=6, mtime=0)
+    if (suffix := path.suffix.lower()) in COMPRESSION_SUFFIXES:
+        from xopen import xopen
+
+        buffer = io.BytesIO()
+        with xopen(buffer, "wb", compresslevel=6, threads=0, format=suffix[1:]) as stream:
+            stream.write(data)
+        data = buffer.getvalue()
     write_bytes(path, data)
 
 
 def write_bytes(path: Path, data: bytes) -> None:
-    """Write all or nothing."""
+    """Write atomically: after a failure, an existing file is unchanged."""
     try:
         if path.exists() and not path.is_file():  # a pipe or a device must not be replaced
             path.write_bytes(data)

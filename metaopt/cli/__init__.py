@@ -10,9 +10,8 @@ import typer
 from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
 from metaopt.cli.listing import list_parts
-from metaopt.cli.report import report
 from metaopt.cli.resolve import resolve
-from metaopt.cli.run import demo, run
+from metaopt.cli.run import demo, report, run
 from metaopt.cli.score import score
 from metaopt.cli.ui import ui
 from metaopt.errors import Notice, UserError

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
+from metaopt._utils.files import without_compression_suffix, write_text
 from metaopt._utils.formatting import percent
 from metaopt.cli.options import SkipBroken, refuse_to_overwrite
 from metaopt.errors import UserError
@@ -32,7 +33,6 @@ def resolve(
     skip_broken: SkipBroken = False,
 ) -> None:
     """Find the chains in a corpus or in plain text."""
-    from metaopt._utils.files import write_text
     from metaopt.coreference.resolver import Resolver
     from metaopt.corpus import locate, read_corpus, write_corpus
     from metaopt.metrics import score
@@ -73,9 +73,9 @@ def resolve(
 def _format_of(out: Path) -> str:
     from metaopt.corpus import formats
 
-    suffix = Path(out.name.lower().removesuffix(".gz")).suffix
+    suffix = Path(without_compression_suffix(out.name.lower())).suffix
     format = formats.by_suffix(out.name)
-    if format and formats.FORMATS[format].writer:
+    if format and formats.FORMATS[format].writable:
         return format
     if suffix not in _OWN_FORMATS:
         raise UserError(

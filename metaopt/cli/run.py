@@ -54,6 +54,15 @@ def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
     run(Path(__file__).parents[1] / "experiment" / "demo.toml", out, jobs, None, as_json)
 
 
+def report(
+    folder: Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")],
+) -> None:
+    """Rebuild an experiment's HTML report, with its tables and figures, and print its path."""
+    from metaopt.report.study.page import write_report
+
+    print(write_report(folder))
+
+
 @contextmanager
 def _resumable() -> Iterator[None]:
     """End on SIGTERM as on Ctrl-C, and say how to carry on."""

@@ -144,9 +144,6 @@ class Document:
         return f"<Document {self.name}: {len(self.words)} words, {len(self.chains)} chains>"
 
 
-# MERGED: A mention's head in the dependency tree, by the rule of Udapi's `corefud.MoveHead`.
-
-
 def head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) -> Node:
     """The node whose parent lies outside the mention. Of several, the highest, else the first."""
     nodes = nodes_of(document, mention)

@@ -13,7 +13,7 @@ from metaopt.corpus.formats.reading import Notes, Reading, quoted
 from metaopt.corpus.paths import Paths, find_files
 from metaopt.errors import UserError, unknown_name
 
-_WRITABLE = [name for name, form in FORMATS.items() if form.writer]
+_WRITABLE = [name for name, form in FORMATS.items() if form.writable]
 _BYTES_WORTH_A_BAR = 8 << 20  # below this, importing the bar costs more than it tells
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from pathlib import Path
 
-from metaopt._utils.files import peek, read_text
+from metaopt._utils.files import peek, read_text, without_compression_suffix
 from metaopt.corpus import formats
 from metaopt.corpus.formats.reading import listing
 from metaopt.errors import UserError, notify
@@ -62,4 +62,4 @@ def _ids(files: list[Path]) -> list[str]:
 
 
 def _unpacked(path: Path) -> Path:
-    return Path(path.name.removesuffix(".gz"))
+    return Path(without_compression_suffix(path.name))

@@ -47,9 +47,6 @@ class FBeta(FScore):
         return self._mean_measures((each for each in totals.reshape(-1, 4) if each.any()), beta)
 
 
-# MERGED: The metric of the classifier's own decisions.
-
-
 class Pairwise(FScore):
     """Fβ of the positive class over rows, before clustering, as Hoste and Daelemans score."""
 

@@ -59,9 +59,6 @@ def _pairs(n: Integers | Floats) -> Floats:
     return np.asarray(n * (n - 1.0) / 2, float)
 
 
-# MERGED: The metrics that average over mentions.
-
-
 class Mentions(Symmetric):
     """Mention detection: the share of mentions that have a twin on the other side."""
 
@@ -100,9 +97,6 @@ class B3Zero(FScore):
         return np.column_stack([recall, right, table.sum_cells(table.shared)])
 
 
-# MERGED: The metrics that pair chains one to one, as well as can be done (Luo 2005).
-
-
 class CEAFe(FScore):
     """Two chains are as similar as their Dice coefficient, and each chain counts once."""
 
@@ -123,6 +117,29 @@ class CEAFm(FScore):
         return np.column_stack([best, wanted, best, given])
 
 
+class CoNLL(FScore):
+    """The mean of the F-scores of MUC, B³ and CEAF-e."""
+
+    def counts(self, comparison: Comparison) -> Counts:
+        return np.hstack([metric.counts(comparison) for metric in (MUC(), B3(), CEAFe())])
+
+    def details(self, totals: Floats) -> dict[str, float]:
+        details = super().details(totals)
+        return {name: details[name] for name in ("f1", "score") if name in details}
+
+    def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
+        return self._mean_measures(totals.reshape(3, 4), beta)
+
+
 def _best(table: Overlap, similarity: Floats) -> Floats:
     ends = table.key.cell_chains, table.response.cell_chains
     return best_totals(*ends, similarity, table.groups, table.n_groups)
+
+
+def _pairs(n: Integers | Floats) -> Floats:
+    return np.asarray(n * (n - 1.0) / 2, float)
+
+
+def _pairs_across(n: Integers | Floats) -> Floats:
+    """Each part's own pairs, and half of those that it has with other parts."""
+    return np.asarray(n * (n.sum() - 1.0) / 2, float)

@@ -45,9 +45,6 @@ def _listing(documents: Sequence[Document], most: int = 5) -> str:
     return ", ".join(names) + more or "none"
 
 
-# MERGED: Refusing a response that is about another text than its key.
-
-
 _DECORATION = re.compile(r"-[LR][RSC]B-|\W")
 _MOST_CHANGED = 0.2  # of a document's words; the CoNLL scorer's own test files change 15%
 _MEND = "A response must keep the key's words, split in the same way."

@@ -2,15 +2,22 @@
 
 import copy
 import inspect
-from collections.abc import Mapping
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
+
+import numpy as np
 
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError
-from metaopt.metrics.base import FScore, Metric
-from metaopt.metrics.function import FunctionMetric, ScoreFunction
-from metaopt.metrics.mean import WeightedMean
+from metaopt.metrics.base import Counts, FScore, Metric, WholeSplit, counts_of
+from metaopt.metrics.comparison import Chains, Comparison
+from metaopt.metrics.decisions import class_values
+from metaopt.metrics.overlap import Floats
+from metaopt.own_code import code_digest
 
+ScoreFunction = Callable[[Chains, Chains], float]
 MetricSpec = str | Metric | type[Metric] | Mapping[str, float] | ScoreFunction
 
 METRICS = Registry(
@@ -26,7 +33,7 @@ METRICS = Registry(
         "blanc": "metaopt.metrics.clusters:BLANC",
         "lea": "metaopt.metrics.clusters:LEA",
         "mentions": "metaopt.metrics.clusters:Mentions",
-        "conll": "metaopt.metrics.mean:CoNLL",
+        "conll": "metaopt.metrics.clusters:CoNLL",
         "pairwise": "metaopt.metrics.classes:Pairwise",
         "accuracy": "metaopt.metrics.classes:Accuracy",
         "fbeta": "metaopt.metrics.classes:FBeta",
@@ -96,3 +103,72 @@ def _build(kind: type[Metric], beta: float) -> Metric:
 
 def _no_beta(name: str) -> UserError:
     return UserError(f"beta cannot be set for the metric {name!r}. Leave beta out.")
+
+
+class FunctionMetric(WholeSplit):
+    """`function(key, response)` of a whole split."""
+
+    def __init__(self, function: ScoreFunction) -> None:
+        named = function.func if isinstance(function, partial) else function
+        self.function = function
+        self.name = str(getattr(named, "__name__", type(named).__name__)).strip("<>")
+        try:
+            inspect.signature(function).bind([], [])
+        except (TypeError, ValueError) as error:
+            raise UserError(
+                f"the metric {self.name!r} must take two arguments, key and response: {error}."
+            ) from error
+
+    def _value(self, comparison: Comparison) -> float:
+        value: Any = self.function(*_key_and_response(comparison))
+        if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
+            raise UserError(f"the metric {self.name!r} must return a finite number, not {value!r}.")
+        return float(value)
+
+    def __repr__(self) -> str:
+        return f"FunctionMetric({self.name} #{code_digest(self.function)[:12]})"
+
+
+def _key_and_response(comparison: Comparison) -> tuple[Any, Any]:
+    """Chains, or for a table each row's true and predicted class."""
+    if comparison.key is not None or (rows := comparison.decisions) is None or not rows.classes:
+        return comparison.chains()
+    classes = class_values(rows.classes)
+    return classes[rows.labels], classes[rows.predicted]
+
+
+class WeightedMean(Metric):
+    """The weighted mean of several metrics' scores."""
+
+    def __init__(self, parts: Sequence[tuple[Metric, float]]) -> None:
+        if not parts:
+            raise UserError("a mean of metrics is empty. Write it as {muc = 1, b3 = 2}.")
+        for metric, weight in parts:
+            if not (isinstance(weight, int | float) and 0 < weight < math.inf):
+                raise UserError(f"the weight of {metric.name!r} must be above 0, not {weight!r}.")
+        total = math.fsum(weight for _, weight in parts)
+        shares = [(metric, weight / total) for metric, weight in parts]
+        self.parts = tuple(sorted(shares, key=lambda part: part[0].name))
+        self.name = "_".join(["mean", *(metric.name for metric, _ in self.parts)])
+        self.per_document = all(metric.per_document for metric, _ in parts)
+
+    def counts(self, comparison: Comparison) -> Counts:
+        """The parts' columns, then ones, then each part's width: sums must be told apart again."""
+        blocks = [counts_of(metric, comparison) for metric, _ in self.parts]
+        widths = [1, *(block.shape[1] for block in blocks)]
+        return np.hstack([*blocks, np.tile(widths, (comparison.n_groups, 1))])
+
+    def score(self, totals: Floats) -> float:
+        return math.fsum(share * metric.score(own) for metric, share, own in self._split(totals))
+
+    def _split(self, totals: Floats) -> Iterator[tuple[Metric, float, Floats]]:
+        rows, *widths = totals[-len(self.parts) - 1 :].tolist()
+        start = 0
+        for (metric, share), width in zip(self.parts, widths, strict=True):
+            if rows:
+                end = start + round(width / rows)
+                yield metric, share, totals[start:end]
+                start = end
+
+    def __repr__(self) -> str:
+        return f"WeightedMean({self.parts!r})"

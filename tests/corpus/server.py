@@ -28,13 +28,17 @@ def upstream(corpora, name):
 
 
 @contextmanager
-def serving(files, cut=()):
-    """Yields the server's address. Each entry of the list `cut` breaks one answer off."""
+def serving(files, cut=(), busy=()):
+    """Yields the server's address. Paths in `cut` are truncated once; in `busy`, get one 503."""
 
     class Handler(BaseHTTPRequestHandler):
         def do_GET(self):
             if self.path not in files:
                 self.send_error(404)
+                return
+            if self.path in busy:
+                busy.remove(self.path)
+                self.send_error(503)
                 return
             data = files[self.path]
             self.send_response(200)

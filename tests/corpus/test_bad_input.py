@@ -15,7 +15,7 @@ REFUSED = {
     "empty": (" \n", "line 1: the file is empty"),
     "binary": (b"PK\3\4\0\0", "line 1: .*binary"),
     "latin-1": (conll().replace("night", "néon").encode("latin-1"), "line 3: .*0xE9 is not UTF-8"),
-    "cut gzip": (gzip.compress(conll().encode())[:-20], "gzip data is damaged"),
+    "cut gzip": (gzip.compress(conll().encode())[:-20], "compressed data is damaged"),
     "prose": ("\nDear all,\n", "line 2: 'Dear all,' is not the start of CoNLL-U"),
     "id twice": (conll() + conll(), "line 19: .*'ferry' is used twice, first at .*line 1\\."),
     "row outside": (conll() + "x 0 0 a (1)\n", "line 19: .*outside any document"),

@@ -14,7 +14,7 @@ FILES = {A: b"first", B: b"second"}
 @pytest.fixture(autouse=True)
 def direct_and_quick(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
-    monkeypatch.setattr("metaopt.corpus.fetch.transfer._PAUSES", (0, 0))
+    monkeypatch.setattr(fetch, "_RETRY", fetch._RETRY.new(backoff_factor=0))
 
 
 @pytest.fixture
@@ -41,7 +41,7 @@ def test_a_fetched_corpus_equals_the_shared_one(shared, tmp_path, name):
     [
         ({A: b"first"}, [], "404"),
         (FILES | {B: b"<html>Log in</html>"}, [], "b.conll: .*SHA-256"),
-        (FILES, [B] * 3, "closed before the end"),
+        (FILES, [B] * 3, "IncompleteRead"),
     ],
 )
 def test_a_failure_leaves_nothing(small, tmp_path, files, cut, message):
@@ -50,8 +50,9 @@ def test_a_failure_leaves_nothing(small, tmp_path, files, cut, message):
     assert not list(tmp_path.iterdir())
 
 
-def test_a_broken_connection_is_tried_again(small, tmp_path):
-    with serving(FILES, [B]) as host:
+@pytest.mark.parametrize("failure", ["cut", "busy"])
+def test_a_failed_download_is_tried_again(small, tmp_path, failure):
+    with serving(FILES, **{failure: [B, B]}) as host:
         fetch.fetch("openboek", tmp_path, host)
     assert (tmp_path / "openboek/b.conll").read_bytes() == b"second"
 
@@ -65,3 +66,14 @@ def test_a_corpus_that_is_there_is_checked_and_never_replaced(small, tmp_path):
         with pytest.raises(UserError, match=r"a\.conll: is missing or differs"):
             fetch.fetch("openboek", tmp_path, host)
     assert (tmp_path / "openboek/a.conll").read_text() == "my corrections"
+
+
+def test_the_proxy_of_the_environment_is_used(small, tmp_path, monkeypatch):
+    monkeypatch.setenv("no_proxy", "")
+    monkeypatch.setenv("NO_PROXY", "")
+    with (
+        serving({}) as host,
+        serving({host + path: data for path, data in FILES.items()}) as proxy,
+    ):
+        monkeypatch.setenv("http_proxy", proxy)
+        assert fetch.fetch("openboek", tmp_path, host)

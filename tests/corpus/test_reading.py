@@ -180,7 +180,7 @@ def test_a_span_in_two_chains_stays_in_the_one_that_appears_first(tmp_path):
         assert read(tmp_path, conll(w5="(9)|(0)")).chains == CHAINS
 
 
-def test_a_folder_is_read_in_order_without_its_strays(tmp_path):
+def test_a_folder_is_read_in_order_without_other_files(tmp_path):
     folder = tmp_path / "a [1]"
     (folder / "sub").mkdir(parents=True)
     (folder / "sub" / "loop").symlink_to(folder)
@@ -204,7 +204,7 @@ def test_a_folder_is_read_in_order_without_its_strays(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content"), [("empty.conllu", b""), ("latin.txt", conll(header="é").encode("latin-1"))]
 )
-def test_a_damaged_corpus_file_is_not_taken_for_a_stray(tmp_path, name, content):
+def test_a_damaged_corpus_file_is_not_skipped(tmp_path, name, content):
     (tmp_path / "good.conll").write_text(conll())
     (tmp_path / name).write_bytes(content)
     with pytest.raises(UserError, match=name):
@@ -214,4 +214,4 @@ def test_a_damaged_corpus_file_is_not_taken_for_a_stray(tmp_path, name, content)
 def test_reading_imports_nothing_slow(tmp_path):
     code = "import sys, metaopt.corpus as c; c.read_corpus(sys.argv[1]); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code, save(tmp_path, conll())])
-    assert not {b"numpy", b"tqdm", b"defusedxml", b"urllib.request"} & set(loaded.split())
+    assert not {b"numpy", b"tqdm", b"defusedxml", b"requests", b"xopen"} & set(loaded.split())

@@ -5,8 +5,12 @@ import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
+import requests
+from requests.adapters import HTTPAdapter
+from urllib3 import Retry
+from urllib3.exceptions import HTTPError
+
 from metaopt._utils.progress import progress_bar
-from metaopt.corpus.fetch.transfer import download
 from metaopt.corpus.named import CORPORA
 from metaopt.errors import UserError
 
@@ -16,6 +20,8 @@ _LITBANK_FOLDS = (
     "dbamman/lrec2020-coref/e30de53743d36d1ea2c9e7292c69477fa332713c/data/litbank_tenfold_splits"
 )
 _CONNECTIONS = 4
+_MAX_BYTES = 1 << 26  # far above any corpus file; a longer download fails the digest check
+_RETRY = Retry(2, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504))
 
 
 def fetch(name: str, corpora: Path, host: str = HOST) -> bool:
@@ -58,7 +64,7 @@ def _require_intact(folder: Path, digests: dict[str, str]) -> None:
 
 def _download_all(name: str, digests: dict[str, str], folder: Path, host: str) -> None:
     def save(file: str) -> None:
-        data = _litbank_folds(host) if file == "folds.tsv" else download(_url(name, file, host))
+        data = _litbank_folds(host) if file == "folds.tsv" else _download(_url(name, file, host))
         if hashlib.sha256(data).hexdigest() != digests[file]:
             raise UserError(
                 f"{name}/{file}: what {host} sent is not the published file, for its SHA-256 "
@@ -88,7 +94,25 @@ def _litbank_folds(host: str) -> bytes:
     folds: dict[bytes, list[bytes]] = {}
     for split in ("test", "dev"):
         for fold in range(10):
-            for file in download(f"{host}/{_LITBANK_FOLDS}/{fold}/{split}.ids").split():
+            for file in _download(f"{host}/{_LITBANK_FOLDS}/{fold}/{split}.ids").split():
                 folds.setdefault(file.removesuffix(b".tsv"), []).append(b"%d" % fold)
     rows = [b"\t".join([document, *folds[document]]) for document in sorted(folds)]
     return b"\n".join([b"document\ttest_fold\tdev_fold", *rows, b""])
+
+
+def _download(url: str, attempts: int = 3) -> bytes:
+    try:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+            with session.get(url, stream=True, timeout=30) as response:
+                response.raise_for_status()
+                return response.raw.read(_MAX_BYTES, decode_content=True)
+    except (OSError, HTTPError, ValueError) as error:
+        # Retry stops at the headers, so it does not repeat a body that breaks off.
+        if isinstance(error, HTTPError) and attempts > 1:
+            return _download(url, attempts - 1)
+        raise UserError(
+            f"cannot download {url}: {error}. Nothing was kept. Check the address and the "
+            "connection, or copy the corpus from another machine."
+        ) from error

@@ -6,6 +6,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from metaopt._utils.files import COMPRESSION_SUFFIXES, without_compression_suffix
 from metaopt.corpus.document import Document
 from metaopt.corpus.formats.reading import Reading
 
@@ -18,8 +19,8 @@ class Format(NamedTuple):
 
     signature: str  # a pattern that the start of such a file matches
     suffixes: tuple[str, ...]
-    reader: str
-    writer: str | None = None
+    module: str  # imported only when a file of this format is read or written
+    writable: bool = False
 
 
 _CONLLU_ROW = r"1(?:\t[^\t\n]*){8,9}$|1(?: +\S+){5} +[\d_]+(?: +\S+){3} *$"
@@ -29,23 +30,23 @@ FORMATS = {
     "jsonlines": Format(
         r'(?s)\A[\s\[]*\{.*?"(?:doc_key|sentences|clusters)"\s*:',
         (".jsonlines", ".jsonl", ".ndjson"),
-        reader="jsonlines",
-        writer="jsonlines_writer",
+        module="jsonlines",
+        writable=True,
     ),
     "conll": Format(
         r"(?im)^[ \t]*#[ \t]*begin[ \t]+document\b",
         (".conll", "_conll"),
-        reader="conll2012",
-        writer="conll2012_writer",
+        module="conll2012",
+        writable=True,
     ),
     "conllu": Format(
         rf"(?m)^(?:#[ \t]*(?:newdoc|sent_id|global\.Entity)\b|{_CONLLU_ROW})",
         (".conllu",),
-        reader="conllu",
-        writer="conllu_writer",
+        module="conllu",
+        writable=True,
     ),
-    "ace": Format(r"<source_file[\s>]", (".apf.xml", ".tmx.rdc.xml", ".apf"), reader="ace"),
-    "muc": Format(r"(?i)<COREF\s|<DOC[\s>]", (".sgml", ".sgm"), reader="muc"),
+    "ace": Format(r"<source_file[\s>]", (".apf.xml", ".tmx.rdc.xml", ".apf"), module="ace"),
+    "muc": Format(r"(?i)<COREF\s|<DOC[\s>]", (".sgml", ".sgm"), module="muc"),
 }
 KNOWN = "CoNLL-U, CoNLL-2012 (with `#begin document`), jsonlines, MUC SGML or ACE APF"
 SIGNATURE_LENGTH = 1 << 16
@@ -58,20 +59,24 @@ def detect(text: str) -> str | None:
 
 def ace_texts(path: Path) -> list[Path]:
     """Where the text of an APF file may be: `a.sgm` for `a.apf.xml` and `a.sgm.tmx.rdc.xml`."""
-    stem = re.sub(r"(?i)(\.(sgm|tmx|rdc|apf|xml|gz))+$", "", path.name)
-    return [path.with_name(stem + suffix) for suffix in (".sgm", ".SGM", ".sgm.gz")]
+    known = "|".join(
+        map(re.escape, (".sgm", ".tmx", ".rdc", ".apf", ".xml", *COMPRESSION_SUFFIXES))
+    )
+    stem = re.sub(f"(?i)({known})+$", "", path.name)
+    suffixes = (".sgm", ".SGM", *(f".sgm{suffix}" for suffix in COMPRESSION_SUFFIXES))
+    return [path.with_name(stem + suffix) for suffix in suffixes]
 
 
 def by_suffix(file_name: str) -> str | None:
-    file_name = file_name.lower().removesuffix(".gz")
+    file_name = without_compression_suffix(file_name.lower())
     return next((name for name, form in FORMATS.items() if file_name.endswith(form.suffixes)), None)
 
 
 def reader(format: str) -> Reader:
-    read: Reader = import_module(f"{__name__}.{FORMATS[format].reader}").read
+    read: Reader = import_module(f"{__name__}.{FORMATS[format].module}").read
     return read
 
 
 def writer(format: str) -> Writer:
-    write: Writer = import_module(f"{__name__}.{FORMATS[format].writer}").write
+    write: Writer = import_module(f"{__name__}.{FORMATS[format].module}").write
     return write

@@ -1,15 +1,22 @@
 """Reads CoNLL-2012 and its dialects: a word a row, with coreference in the last column."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from metaopt.corpus.document import Chain, Document, Mention, Source, Syntax
-from metaopt.corpus.formats.brackets import Brackets
+from metaopt.corpus.formats.brackets import (
+    Brackets,
+    Span,
+    first_crossing,
+    inexpressible,
+    require_plain_spans,
+    spell,
+)
 from metaopt.corpus.formats.reading import Reading, layer, quoted
 
 _BEGIN = re.compile(r"#\s*begin\s+document\b", re.IGNORECASE)
-END = re.compile(r"#\s*end\s+document\b", re.IGNORECASE)
+_END = re.compile(r"#\s*end\s+document\b", re.IGNORECASE)
 _PART = re.compile(r"\bpart\s+(\d{1,9})$")
 _BRACKET = re.compile(r"(\(?)([^()|\s*+]+)(\)?)\|?")
 _TYPED_LABEL = re.compile(r"[^\d-]+(?:-[^\d-]+)*-(\d+)(?:-.*)?")  # person-2, place-3-Paris
@@ -29,7 +36,7 @@ def read(text: str, reading: Reading) -> Iterator[Document]:
                 yield _document(lines[begin:index], begin + 1, reading)
             begin = index
             continue
-        elif begin is not None and END.match(line.lstrip()):
+        elif begin is not None and _END.match(line.lstrip()):
             yield _document(lines[begin : index + 1], begin + 1, reading)
             begin, reading.document = None, ""
             continue
@@ -46,7 +53,7 @@ def read(text: str, reading: Reading) -> Iterator[Document]:
 
 
 def _document(lines: list[str], first_line: int, reading: Reading) -> Document:
-    id, part = read_header(lines[0])
+    id, part = _read_header(lines[0])
     reading.document = (id or reading.stem) + (f" part {part}" if part else "")
     rows: list[list[str]] = []
     word_lines, starts = [], []
@@ -59,9 +66,9 @@ def _document(lines: list[str], first_line: int, reading: Reading) -> Document:
             if after_break:
                 starts.append(len(rows))
                 after_break = False
-            rows.append(split_row(line) if " " in line else line.split("\t"))
+            rows.append(_split_row(line) if " " in line else line.split("\t"))
             word_lines.append(line_number)
-    column = word_column(rows)
+    column = _word_column(rows)
     width = min(map(len, rows), default=1)
     if width <= column:
         short = next(index for index, row in enumerate(rows) if len(row) <= column)
@@ -72,7 +79,7 @@ def _document(lines: list[str], first_line: int, reading: Reading) -> Document:
     for word, row in enumerate(rows):
         if row[-1] not in _NO_MENTION:
             line_number = word_lines[word]
-            if has_cell(row, column, lines[line_number - first_line]):
+            if _has_cell(row, column, lines[line_number - first_line]):
                 _read_cell(row[-1], word, line_number, brackets, reading)
     words = [row[column] for row in rows]
     if column == 0 and set(words) == {id}:  # the scorer's own tests have no words
@@ -93,7 +100,7 @@ def _document(lines: list[str], first_line: int, reading: Reading) -> Document:
     )
 
 
-def read_header(line: str) -> tuple[str, int]:
+def _read_header(line: str) -> tuple[str, int]:
     name = _BEGIN.sub("", line.strip(), count=1).strip()
     part = _PART.search(name)
     name = (name[: part.start()] if part else name).rstrip("; \t")
@@ -104,20 +111,20 @@ def read_header(line: str) -> tuple[str, int]:
 
 def _is_comment(line: str) -> bool:
     """Whether a line that starts with # is no row. A word or a document's id may start so too."""
-    if _BEGIN.match(line) or END.match(line):
+    if _BEGIN.match(line) or _END.match(line):
         return True
     cells = line.split("\t")
-    return len(cells) < 2 or not (cells[-1] in _NO_MENTION or parse_cell(cells[-1]))
+    return len(cells) < 2 or not (cells[-1] in _NO_MENTION or _parse_cell(cells[-1]))
 
 
-def split_row(line: str) -> list[str]:
+def _split_row(line: str) -> list[str]:
     cells = [cell.strip(" ") for cell in line.split("\t")]
     if len(cells) > 2 and " " not in cells[-1] and (len(cells) > 4 or " " not in cells[0]):
         return cells  # tabs part the cells, so a word may hold spaces
     return [cell for cell in line.replace("\t", " ").split(" ") if cell]
 
 
-def word_column(rows: list[list[str]]) -> int:
+def _word_column(rows: list[list[str]]) -> int:
     """The word follows the numbers that lead a row: part and index, the index alone, or none."""
     leading = {row[0] for row in rows[:20]}
     if len(leading) > 1 and all(map(str.isdecimal, leading)):
@@ -132,15 +139,15 @@ def word_column(rows: list[list[str]]) -> int:
     return 0
 
 
-def has_cell(row: list[str], column: int, line: str) -> bool:
+def _has_cell(row: list[str], column: int, line: str) -> bool:
     """Whether the last cell with text is coreference. It is not where an empty cell follows."""
     if len(row) == column + 1:
         return False
-    return not line.endswith("\t") or row[-1] in _NO_MENTION or parse_cell(row[-1]) is not None
+    return not line.endswith("\t") or row[-1] in _NO_MENTION or _parse_cell(row[-1]) is not None
 
 
 @lru_cache(maxsize=1 << 14)
-def parse_cell(cell: str) -> tuple[tuple[str, bool, bool], ...] | None:
+def _parse_cell(cell: str) -> tuple[tuple[str, bool, bool], ...] | None:
     """Each bracket's chain and whether it opens and closes, in the reference scorer's order."""
     found, position = [], 0
     while position < len(cell):
@@ -154,7 +161,7 @@ def parse_cell(cell: str) -> tuple[tuple[str, bool, bool], ...] | None:
 
 
 def _read_cell(cell: str, word: int, line: int, brackets: Brackets, reading: Reading) -> None:
-    found = parse_cell(cell)
+    found = _parse_cell(cell)
     if found is None:
         cause = f"the last column holds {quoted(cell)}, not brackets such as (1, 1), (1)|(2) or -"
         reading.broken(line, cause)
@@ -198,3 +205,71 @@ def _names(cells: list[str]) -> tuple[str, ...] | None:
         if cell[-1] == ")":
             kind = ""
     return tuple(tags) if set(tags) != {"O"} else None
+
+
+def write(documents: Sequence[Document]) -> Iterator[str]:
+    for document in documents:
+        brackets = spell(_spans(document))
+        cells = ["|".join(brackets.get(word, "-")) for word in range(len(document.words))]
+        if document.source and document.source.format == "conll":
+            yield from _source_lines(document, document.source, cells)
+        else:
+            yield from _new_lines(document, cells)
+
+
+def _spans(document: Document) -> Iterator[Span]:
+    require_plain_spans(document, "CoNLL-2012")
+    for label, chain in enumerate(document.chains):
+        if crossing := first_crossing((mention.start, mention.end) for mention in chain):
+            cause = "crosses another of its chain, which brackets cannot express"
+            raise inexpressible(document, Mention(*crossing), cause, "Write a .jsonlines file")
+        yield from (Span(mention.start, mention.end - 1, str(label)) for mention in chain)
+
+
+def _source_lines(document: Document, source: Source, cells: list[str]) -> list[str]:
+    lines = source.text.rstrip().split("\n")
+    indices = [line - source.line for line in source.word_lines]
+    rows = [_split_row(lines[index].strip()) for index in indices]
+    column = _word_column(rows)
+    for index, row, cell in zip(indices, rows, cells, strict=True):
+        line = lines[index]
+        if line.endswith("\t") and not (len(row) > column + 1 and _parse_cell(row[-1])):
+            lines[index] = line + cell
+        elif _has_cell(row, column, line):
+            lines[index] = line.rstrip().removesuffix(row[-1]) + cell
+        else:
+            lines[index] = f"{line.rstrip()}\t{cell}"
+    if not source.named or _read_header(lines[0]) != (document.id, document.part):
+        lines[0] = _begin_line(document)
+    return lines if _END.match(lines[-1].lstrip()) else [*lines, "", "#end document"]
+
+
+def _begin_line(document: Document) -> str:
+    return f"#begin document ({' '.join(document.id.split())}); part {document.part:03}"
+
+
+def _new_lines(document: Document, cells: list[str]) -> Iterator[str]:
+    syntax, blank = document.syntax, ("",) * len(document.words)
+    tags, bits = syntax.xpos or syntax.upos or blank, syntax.parse_bits or blank
+    lemmas, names = syntax.lemmas or blank, _name_cells(syntax.names or blank)
+    yield _begin_line(document)
+    for index, sentence in enumerate(document.sentences):
+        speaker = document.speakers[index] if document.speakers else ""
+        for word in sentence:
+            row = [document.id, str(document.part), str(word - sentence.start)]
+            row += [document.words[word].strip() or "_", tags[word], bits[word] or "*"]
+            row += [lemmas[word], "", "", "_".join(speaker.split()), names[word], cells[word]]
+            yield "\t".join(" ".join(cell.split()) or "-" for cell in row)
+        yield ""
+    yield "#end document"
+
+
+def _name_cells(tags: Sequence[str]) -> list[str]:
+    cells = []
+    for tag, following in zip(tags, [*tags[1:], "O"], strict=False):
+        goes_on = following.startswith("I-")
+        if tag.startswith("B-"):
+            cells.append(f"({tag[2:]}" + ("*" if goes_on else ")"))
+        else:
+            cells.append("*)" if tag.startswith("I-") and not goes_on else "*")
+    return cells

@@ -1,17 +1,21 @@
 """Reads CoNLL-U, with coreference in the `Entity=` attribute as CorefUD and GUM have it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import count
 
-from metaopt.corpus.document import Document, EmptyNode, Node, Source, Syntax
-from metaopt.corpus.formats.entities import LAYOUT, Layout, read_chains
+from metaopt.corpus.document import Document, EmptyNode, Node, Source, Syntax, all_nodes, in_order
+from metaopt.corpus.formats.entities import LAYOUT, Layout, read_chains, spell_chains
 from metaopt.corpus.formats.reading import Reading, layer, number, quoted
 
 _EMPTY_NODE = re.compile(r"(\d{1,9})\.(\d{1,9})")
 _MULTIWORD = re.compile(r"\d+-\d+")
 _ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
-NEWDOC = re.compile(r"#\s*newdoc\b")
+_NEWDOC = re.compile(r"#\s*newdoc\b")
+# Bridging and split antecedents point at the ids of the chains that are being replaced.
+_COREFERENCE = ("Entity=", "Bridge=", "SplitAnte=", "Split=")
+_HEADER = ("global.Entity", "meta::part")
 
 
 def read(text: str, reading: Reading) -> Iterator[Document]:
@@ -32,20 +36,20 @@ def _document_starts(lines: list[str]) -> list[int]:
         if not line.startswith("#"):
             block = index + 1
             has_rows = has_rows or bool(line.strip())
-        elif NEWDOC.match(line):
+        elif _NEWDOC.match(line):
             if has_rows or has_newdoc:
                 starts.append(block if block > starts[-1] else index)
             has_rows, has_newdoc = False, True
     return starts
 
 
-def comment(line: str) -> tuple[str, str]:
+def _split_comment(line: str) -> tuple[str, str]:
     """The key and the value of `# key = value`."""
     key, _, value = line[1:].partition("=")
     return " ".join(key.split()), value.strip()
 
 
-def cells(line: str) -> list[str]:
+def _split_row(line: str) -> list[str]:
     row = line.strip().split("\t")
     if len(row) == 10:
         return row
@@ -82,7 +86,7 @@ class _Draft:
             elif line[0] == "#":
                 self._read_comment(line, line_number)
             else:
-                row = cells(line)
+                row = _split_row(line)
                 # A first word also starts a sentence, should the blank line be missing.
                 if not in_sentence or (row[0] == "1" and len(self.rows) > self.sentence_starts[-1]):
                     self.sentence_starts.append(len(self.rows))
@@ -105,7 +109,7 @@ class _Draft:
         )
 
     def _read_comment(self, line: str, line_number: int) -> None:
-        key, value = comment(line)
+        key, value = _split_comment(line)
         if key in ("newdoc id", "newdoc"):
             self.id = self.reading.document = value
         elif key == "meta::part":
@@ -197,3 +201,91 @@ def _find_cycle(heads: list[int]) -> int | None:
         if word >= 0 and reached_from[word] == start:
             return word
     return None
+
+
+def write(documents: Sequence[Document]) -> Iterator[str]:
+    ids = count(1)
+    for document in documents:
+        entities = spell_chains(document, ids)
+        nodes = iter(all_nodes(document))
+        if document.source and document.source.format == "conllu":
+            lines = document.source.text.strip("\n").split("\n")
+        else:
+            lines = list(_new_lines(document))[:-1]
+        yield f"# newdoc id = {_one_line(document.id)}"
+        yield f"# global.Entity = {LAYOUT}"
+        if document.part:
+            yield f"# meta::part = {document.part}"
+        for line in lines:
+            if line.startswith("#"):
+                if not _NEWDOC.match(line) and _split_comment(line)[0] not in _HEADER:
+                    yield line
+            elif line.strip():
+                row = _split_row(line)
+                entity = None if "-" in row[0] else entities.get(next(nodes))
+                yield "\t".join([*row[:9], _with_entity(row[9], entity)])
+            else:
+                yield ""
+        yield ""
+
+
+def _with_entity(misc: str, entity: str | None) -> str:
+    if misc == "_" and not entity:
+        return misc
+    kept = [item for item in misc.split("|") if item != "_" and not item.startswith(_COREFERENCE)]
+    if entity:
+        place = next((index for index, item in enumerate(kept) if item > "Entity"), len(kept))
+        kept.insert(place, f"Entity={entity}")
+    return "|".join(kept) or "_"
+
+
+def _new_lines(document: Document) -> Iterator[str]:
+    paragraphs = set(document.paragraph_starts)
+    empty: dict[int, list[EmptyNode]] = {}
+    for node in document.empty_nodes:
+        empty.setdefault(node.sentence, []).append(node)
+    for index, sentence in enumerate(document.sentences):
+        if sentence.start in paragraphs:
+            yield "# newpar"
+        yield f"# sent_id = {'_'.join(document.name.replace('/', ' ').split())}-{index + 1}"
+        for key, values in (("speaker", document.speakers), ("addressee", document.addressees)):
+            if values and values[index]:
+                yield f"# {key} = {_one_line(values[index])}"
+        text = "".join(document.words[w] + " " * _space_after(document, w) for w in sentence)
+        yield f"# text = {_one_line(text)}"
+        for member in in_order([*sentence, *empty.get(index, ())]):
+            row = (
+                _word_row(document, member, sentence.start)
+                if isinstance(member, int)
+                else _empty_row(member)
+            )
+            yield "\t".join(_one_line(cell) or "_" for cell in row)
+        yield ""
+
+
+def _word_row(document: Document, word: int, sentence_start: int) -> list[str]:
+    syntax = document.syntax
+    layers = (syntax.lemmas, syntax.upos, syntax.xpos, syntax.features)
+    head = str(max(syntax.heads[word] - sentence_start + 1, 0)) if syntax.heads else ""
+    return [
+        str(word - sentence_start + 1),
+        document.words[word],
+        *(layer[word] if layer else "" for layer in layers),
+        head,
+        *(layer[word] if layer else "" for layer in (syntax.relations, syntax.enhanced)),
+        "" if _space_after(document, word) else "SpaceAfter=No",
+    ]
+
+
+def _empty_row(node: EmptyNode) -> list[str]:
+    parents = "|".join(f"{parent}:{relation}" for parent, relation in node.parents)
+    return [f"{node.label[0]}.{node.label[1]}", *[""] * 7, parents, ""]
+
+
+def _space_after(document: Document, word: int) -> bool:
+    offsets = document.offsets
+    return not offsets or word + 1 == len(offsets) or offsets[word][1] < offsets[word + 1][0]
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())

@@ -7,11 +7,12 @@ from itertools import accumulate
 from typing import Any, NamedTuple
 
 from metaopt.corpus.document import Document, Mention, Source
+from metaopt.corpus.formats.brackets import require_plain_spans
 from metaopt.corpus.formats.reading import Reading, layer, quoted
 
 Record = dict[str, Any]
 # Resolvers add their output beside the gold `clusters`, which would score 100 as a response.
-PREDICTED = ("predicted_clusters", "predict_clusters", "prediction_clusters", "pred_clusters")
+_PREDICTED = ("predicted_clusters", "predict_clusters", "prediction_clusters", "pred_clusters")
 _MARKERS = frozenset(("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"))
 _BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")  # so one array of documents reads too
 _KEY_WITH_PART = re.compile(r"(.+)_(0|[1-9][0-9]{0,8})")
@@ -49,11 +50,11 @@ def read(text: str, reading: Reading) -> Iterator[Document]:
 
 
 def _document(record: Record, text: str, line: int, reading: Reading) -> Document:
-    key = key_of(record)
-    id, part = id_and_part(key) if key else (f"{reading.stem}-{line}", 0)
+    key = _key_of(record)
+    id, part = _id_and_part(key) if key else (f"{reading.stem}-{line}", 0)
     reading.document = key
     try:
-        found = words_of(record)
+        found = _words_of(record)
     except ValueError as error:
         raise reading.error(line, str(error)) from error
     speakers = _speakers(record, found)
@@ -73,12 +74,12 @@ def _document(record: Record, text: str, line: int, reading: Reading) -> Documen
     )
 
 
-def key_of(record: Record) -> str:
+def _key_of(record: Record) -> str:
     keys = (record.get(name) for name in ("doc_key", "doc_id", "document_id"))
     return next((str(key) for key in keys if key is not None), "")
 
 
-def id_and_part(key: str) -> tuple[str, int]:
+def _id_and_part(key: str) -> tuple[str, int]:
     match = _KEY_WITH_PART.fullmatch(key)
     return (match[1], int(match[2])) if match else (key, 0)
 
@@ -87,7 +88,7 @@ def _is_list_of(kind: type, value: Any) -> bool:
     return isinstance(value, list) and all(type(item) is kind for item in value)
 
 
-def words_of(record: Record) -> Words:
+def _words_of(record: Record) -> Words:
     sentences = record.get("sentences", [record.get("tokens")])
     if not (isinstance(sentences, list) and all(_is_list_of(str, each) for each in sentences)):
         raise ValueError('"sentences" must be a list of lists of words.')
@@ -143,7 +144,7 @@ def _speakers(record: Record, found: Words) -> tuple[str, ...] | None:
 
 
 def _clusters(record: Record, line: int, reading: Reading) -> list[list[Any]]:
-    key = next((key for key in (*PREDICTED, "clusters") if key in record), None)
+    key = next((key for key in (*_PREDICTED, "clusters") if key in record), None)
     if key is None:
         reading.notes.add('documents without "clusters" have no mentions', reading.place(line))
         return []
@@ -167,3 +168,34 @@ def _mentions(
         else:
             cause = f"is not [first, last] with inclusive offsets from 0 to {len(word_of) - 1}"
             reading.broken(line, f"the mention {quoted(json.dumps(span))} {cause}")
+
+
+def write(documents: Sequence[Document]) -> Iterator[str]:
+    for document in documents:
+        require_plain_spans(document, "jsonlines")
+        source = document.source
+        record = json.loads(source.text) if source and source.format == "jsonlines" else {}
+        # A word that the tokeniser dropped has no offset in the source's own terms.
+        if not record or len(_words_of(record).tokens_of) != len(document.words):
+            record = _new_record(document)
+        if _id_and_part(_key_of(record)) != (document.id, document.part):
+            record["doc_key"] = f"{document.id}_{document.part}"
+        tokens_of = _words_of(record).tokens_of
+        record = {key: value for key, value in record.items() if key not in _PREDICTED}
+        record["clusters"] = [
+            [[tokens_of[mention.start][0], tokens_of[mention.end - 1][-1]] for mention in chain]
+            for chain in document.chains
+        ]
+        yield json.dumps(record)
+
+
+def _new_record(document: Document) -> Record:
+    sentences = document.sentences
+    speakers = document.speakers or [""] * len(sentences)
+    return {
+        "doc_key": f"{document.id}_{document.part}",
+        "sentences": [[document.words[word] for word in words] for words in sentences],
+        "speakers": [
+            [who or "-"] * len(words) for who, words in zip(speakers, sentences, strict=True)
+        ],
+    }

@@ -4,6 +4,7 @@ from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from metaopt._utils.files import without_compression_suffix
 from metaopt.corpus.document import Chain, Mention
 from metaopt.errors import UserError, notify
 
@@ -42,7 +43,7 @@ class Reading:
     @property
     def stem(self) -> str:
         """The id of a document that has none."""
-        return Path(self.path.name.removesuffix(".gz")).stem
+        return Path(without_compression_suffix(self.path.name)).stem
 
     def place(self, line: int) -> str:
         document = f", document {self.document[:200]}" if self.document else ""
