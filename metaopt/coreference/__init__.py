@@ -1,4 +1,13 @@
-"""Mentions, their pairs and the pairs' features."""
+"""Coreference resolution with mention pairs: the features, the pair table and the task.
+
+Data flows through the modules in this order:
+
+1. `annotation` parses raw text, and `syntax` gives every document a dependency tree.
+2. `mentions` detects mentions and computes their attributes, with word lists from `languages`.
+3. `features` computes the features of mention pairs, and `table` collects them.
+4. `mention_model` learns which candidates are mentions, and `rows` keeps the pairs of those.
+5. `task` offers all this to a search, and `resolver` applies a trained model to new documents.
+"""
 
 from metaopt.coreference.features import (
     BUILT_IN_FEATURES,

@@ -1,4 +1,4 @@
-"""The closed sets in which mentions are described. Their codes mean the same in every corpus."""
+"""The nominal attributes of mentions. Their codes are the same for every corpus."""
 
 from enum import IntEnum, auto
 from functools import lru_cache
@@ -6,7 +6,7 @@ from zlib import crc32
 
 
 class Category(IntEnum):
-    """Members count from 0, so that they serve as the codes of a nominal feature."""
+    """An enumeration that counts from 0, so that its members can be the codes of a feature."""
 
     @staticmethod
     def _generate_next_value_(name: str, start: int, count: int, last_values: list[int]) -> int:
@@ -24,7 +24,7 @@ class Type(Category):
 
 
 class Form(Category):
-    """Which pronoun a mention is, or else how it is determined."""
+    """The pronoun that a mention is, or the kind of determiner that it has."""
 
     FIRST = auto()
     FIRST_PLURAL = auto()
@@ -96,7 +96,7 @@ class Kind(Category):
 
 
 class Gender(Category):
-    """One bit for each gender that a pronoun for the mention could have."""
+    """A bit mask of the genders that a pronoun for the mention could have."""
 
     NONE = auto()
     MASCULINE = auto()
@@ -109,7 +109,7 @@ class Gender(Category):
 
 
 class Number(Category):
-    """One bit for each number that a pronoun for the mention could have."""
+    """A bit mask of the numbers that a pronoun for the mention could have."""
 
     NONE = auto()
     SINGULAR = auto()
@@ -118,7 +118,7 @@ class Number(Category):
 
 
 class Link(Category):
-    """How the syntax equates a mention with another."""
+    """The syntactic construction that equates a mention with another."""
 
     NONE = auto()
     APPOSITION = auto()
@@ -142,5 +142,5 @@ class Modification(Category):
 
 @lru_cache(maxsize=1 << 16)
 def text_id(text: str) -> int:
-    """A number for a string, the same in every process. The empty string has 0."""
+    """Hash a string to a number that is the same in every process. The empty string gives 0."""
     return crc32(text.encode(errors="replace")) >> 1

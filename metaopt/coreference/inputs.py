@@ -1,4 +1,4 @@
-"""From what a user hands a model to documents with the syntax that the model expects."""
+"""Check the input of a model, and parse it where it lacks the syntax that the model needs."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from metaopt.coreference.settings import Settings
 from metaopt.corpus import Document
 from metaopt.errors import UserError, notify
 
-_WORDS_TO_TELL_A_LANGUAGE = 30
+_MIN_WORDS_FOR_DETECTION = 30
 
 
 def as_documents(data: Any) -> list[Document]:
@@ -26,10 +26,12 @@ def as_documents(data: Any) -> list[Document]:
     return documents
 
 
-def take_in(data: Any, settings: Settings) -> tuple[list[Document], list[Document]]:
-    """The documents to respond with, and the same with the syntax to resolve them by."""
-    if isinstance(data, pd.DataFrame):  # which would pass for a list of its columns' names
-        raise UserError('a data frame is no text. Give its column of texts, as in frame["text"].')
+def prepare_input(data: Any, settings: Settings) -> tuple[list[Document], list[Document]]:
+    """Return the input as documents, and the same documents with the syntax for the features."""
+    if isinstance(data, pd.DataFrame):  # iterating over it would give its column names
+        raise UserError(
+            'expected text, not a data frame. Give its column of texts, as in frame["text"].'
+        )
     if isinstance(data, Iterable) and not isinstance(data, str | Mapping):
         data = list(data)
     if texts := _as_texts(data):
@@ -40,15 +42,17 @@ def take_in(data: Any, settings: Settings) -> tuple[list[Document], list[Documen
     else:
         documents = as_documents(data)
         _require_mentions(documents, settings)
-        bare = [each for each in documents if _needs_parsing(each, settings)]
-        parses = dict(zip(bare, annotate(bare, _pipeline(settings)) if bare else (), strict=True))
+        unparsed = [each for each in documents if _needs_parsing(each, settings)]
+        parses = dict(
+            zip(unparsed, annotate(unparsed, _pipeline(settings)) if unparsed else (), strict=True)
+        )
         parsed = [parses.get(document, document) for document in documents]
     _check_language(documents, settings.language)
     return documents, parsed
 
 
 def has_syntax(document: Document) -> bool:
-    """Files without syntax often make each word a root."""
+    """A tree in which every word is a root is a placeholder, and does not count."""
     syntax = document.syntax
     if syntax.heads is None:
         return syntax.parse_bits is not None
@@ -56,7 +60,7 @@ def has_syntax(document: Document) -> bool:
 
 
 def _as_texts(data: Any) -> dict[str, str]:
-    """By id; empty if the data is anything but texts."""
+    """Return the texts by their ids, or an empty dict if the data is not text."""
     if isinstance(data, str):
         return {"text": data}
     if isinstance(data, list):
@@ -65,7 +69,7 @@ def _as_texts(data: Any) -> dict[str, str]:
         return {}
     for id, text in data.items():
         if not isinstance(text, str):
-            raise UserError(f"{id} is {text!r:.60}, among texts. Make it a text or leave it out.")
+            raise UserError(f"{id} is {text!r:.60}, not a string. Convert it or leave it out.")
     return {str(id): text for id, text in data.items()}
 
 
@@ -84,7 +88,7 @@ def _pipeline(settings: Settings) -> str:
                 f"the input has no syntax, and {error} Give it as --annotate PIPELINE "
                 "(annotate=PIPELINE in Python)."
             ) from error
-        pipeline_language(pipeline)  # where it is not installed, that is all there is to say
+        pipeline_language(pipeline)  # raises before the notice if the pipeline is missing
         notify(
             f"input without syntax is parsed by {pipeline}, and the model was trained on its "
             f'corpus\'s own syntax. A model trained with annotate = "{pipeline}" will do better.'
@@ -108,17 +112,17 @@ def _require_mentions(documents: list[Document], settings: Settings) -> None:
 
 
 def _check_language(documents: list[Document], language: str) -> None:
-    """Only a language with word lists can be recognised, or missed."""
-    foreign = {}
+    """Warn of documents in another language. Only languages with word lists can be detected."""
+    mismatches = {}
     for document in documents:
-        if len(document.words) >= _WORDS_TO_TELL_A_LANGUAGE:
+        if len(document.words) >= _MIN_WORDS_FOR_DETECTION:
             found = choose_language(None, [document]).code
             if found != language and (found in WITH_WORD_LISTS or language in WITH_WORD_LISTS):
-                foreign[document.name] = found
-    if foreign:
-        name, found = next(iter(foreign.items()))
+                mismatches[document.name] = found
+    if mismatches:
+        name, found = next(iter(mismatches.items()))
         seems = "another language" if found == UNDETERMINED else repr(found)
-        others = f" (and {len(foreign) - 1} more)" if len(foreign) > 1 else ""
+        others = f" (and {len(mismatches) - 1} more)" if len(mismatches) > 1 else ""
         notify(
             f"the model is for the language {language!r}, and document {name}{others} seems to be "
             f"in {seems}. Expect poor chains, or use a model trained on that language."

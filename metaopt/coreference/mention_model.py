@@ -1,26 +1,45 @@
-"""Everything that is learned from labels about single mentions."""
+"""The mention model, which learns from the chains to classify single mentions."""
 
 import io
 import zipfile
 from dataclasses import dataclass
+from enum import auto
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from metaopt.coreference.categories import Category, Form
 from metaopt.coreference.mentions.network import Floats, Network
-from metaopt.coreference.mentions.questions import Question, answers
 from metaopt.coreference.table import PairTable
 from metaopt.errors import UserError
 
-_VERSION = 1  # raise it with any change to the cues, the questions or the network
+_VERSION = 1  # increase it with any change to the cues, the targets or the network
 _FOLDS = 3
-_LEVELS = 10  # finer codes gain nothing on dev data
+_LEVELS = 10  # bins for a probability; more did not improve scores on dev data
+
+
+class Target(Category):
+    """The binary properties of a mention that the model predicts."""
+
+    MENTION = auto()  # the corpus marks the candidate as a mention
+    ANAPHORIC = auto()  # its chain has an earlier mention
+    CONTINUED = auto()  # its chain has a later mention
+    ANIMATE = auto()
 
 
 @dataclass(frozen=True)
 class LearnedFeature:
-    """A pair column: one column of `MentionScores.codes`, read for one side of the pair."""
+    """A pair feature that is a prediction of the `MentionModel` for one of the two mentions.
+
+    Parameters
+    ----------
+    name, family, nominal, values
+        As for `Feature`.
+    column : int
+        The column of `MentionScores.codes` to read.
+    side : {"anaphor", "antecedent"}
+    """
 
     name: str
     family: str
@@ -31,55 +50,96 @@ class LearnedFeature:
 
 
 LEARNED_FEATURES = (
-    LearnedFeature("anaphor_is_mention", "syntactic", Question.MENTION.value, "anaphor"),
-    LearnedFeature("antecedent_is_mention", "syntactic", Question.MENTION.value, "antecedent"),
-    LearnedFeature("anaphor_is_anaphoric", "lexical", Question.ANAPHORIC.value, "anaphor"),
-    LearnedFeature("antecedent_is_continued", "lexical", Question.CONTINUED.value, "antecedent"),
-    LearnedFeature("anaphor_is_animate", "semantic", Question.ANIMATE.value, "anaphor"),
-    LearnedFeature("antecedent_is_animate", "semantic", Question.ANIMATE.value, "antecedent"),
+    LearnedFeature("anaphor_is_mention", "syntactic", Target.MENTION.value, "anaphor"),
+    LearnedFeature("antecedent_is_mention", "syntactic", Target.MENTION.value, "antecedent"),
+    LearnedFeature("anaphor_is_anaphoric", "lexical", Target.ANAPHORIC.value, "anaphor"),
+    LearnedFeature("antecedent_is_continued", "lexical", Target.CONTINUED.value, "antecedent"),
+    LearnedFeature("anaphor_is_animate", "semantic", Target.ANIMATE.value, "anaphor"),
+    LearnedFeature("antecedent_is_animate", "semantic", Target.ANIMATE.value, "antecedent"),
 )
 
 
 @dataclass(frozen=True, eq=False)
 class MentionScores:
-    keep: Floats  # the probability that the corpus marks the candidate; 1 for gold mentions
-    codes: NDArray[np.uint8]  # mentions × the columns that LEARNED_FEATURES names
+    """The predictions of a `MentionModel`, with one row per mention of a table.
+
+    Parameters
+    ----------
+    keep : ndarray of float32
+        The probability that the corpus marks the candidate as a mention. It is 1 for gold mentions.
+    codes : ndarray of uint8
+        Probabilities in ten bins, in the columns that `LEARNED_FEATURES` refer to.
+    """
+
+    keep: Floats
+    codes: NDArray[np.uint8]
 
 
 @dataclass(frozen=True, eq=False)
 class MentionModel:
-    """The mention filter and the learned features."""
+    """Predicts which candidates are mentions, and the learned features. Create it with `fit`."""
 
     _network: Network
     _trained_on: NDArray[np.intp]  # mention ids
-    _out_of_fold: Floats  # their probabilities
+    _out_of_fold: Floats  # the out-of-fold probabilities of those mentions
 
     @classmethod
     def fit(cls, table: PairTable, documents: ArrayLike, seed: int = 0) -> "MentionModel":
-        """Learn from the labels of these documents, given by their indices in the table."""
+        """Train on the chains of some documents.
+
+        Parameters
+        ----------
+        table : PairTable
+        documents : array-like of int
+            The indices of the training documents in the table.
+        seed : int
+
+        Returns
+        -------
+        MentionModel
+        """
         document_of = table.mention_documents
         rows = np.flatnonzero(np.isin(document_of, documents))
-        cues, truth = table.cues[rows], answers(table.key_chains[rows], table.forms[rows])
+        cues, labels = table.cues[rows], _labels(table.key_chains[rows], table.forms[rows])
         folds = _folds(document_of[rows])
-        out_of_fold = np.empty(truth.shape, np.float32)
+        out_of_fold = np.empty(labels.shape, np.float32)
         for fold in range(_FOLDS):
             held = folds == fold
-            network = Network.fit(cues[~held], truth[~held], seed)
+            network = Network.fit(cues[~held], labels[~held], seed)
             out_of_fold[held] = network.probabilities(cues[held])
-        return cls(Network.fit(cues, truth, seed), rows, out_of_fold)
+        return cls(Network.fit(cues, labels, seed), rows, out_of_fold)
 
     def apply(self, table: PairTable, held_in: bool = False) -> MentionScores:
-        """Score every mention. `held_in` says that this is the table that it was fitted on."""
+        """Score every mention of a table.
+
+        Parameters
+        ----------
+        table : PairTable
+        held_in : bool
+            Set it for the table that was passed to `fit`. The training mentions then get
+            out-of-fold predictions, so that their labels do not leak into the features.
+
+        Returns
+        -------
+        MentionScores
+        """
         probabilities = self._network.probabilities(table.cues)
         if held_in:
             probabilities[self._trained_on] = self._out_of_fold
-        keep = probabilities[:, Question.MENTION]  # a view, so the codes follow it
-        keep[:] = _compete(keep, table.rivals) if table.predicted else 1
+        keep = probabilities[:, Target.MENTION]  # a view: changing it also changes the codes
+        keep[:] = _one_per_head(keep, table.rivals) if table.predicted else 1
         codes = np.minimum(probabilities * _LEVELS, _LEVELS - 1).astype(np.uint8)
         return MentionScores(keep.copy(), codes)
 
     def save(self, archive: zipfile.ZipFile, prefix: str) -> None:
-        """Store what new documents need, which leaves out the out-of-fold values."""
+        """Store the network, without the out-of-fold predictions.
+
+        Parameters
+        ----------
+        archive : zipfile.ZipFile
+        prefix : str
+            The start of the member's name in the archive.
+        """
         used = np.flatnonzero(self._network.embeddings.any(axis=1))
         buffer = io.BytesIO()
         np.savez(
@@ -94,29 +154,63 @@ class MentionModel:
 
     @classmethod
     def load(cls, archive: zipfile.ZipFile, prefix: str) -> "MentionModel":
+        """Read a model that `save` stored.
+
+        Parameters
+        ----------
+        archive : zipfile.ZipFile
+        prefix : str
+
+        Returns
+        -------
+        MentionModel
+        """
         stored = np.load(io.BytesIO(archive.read(f"{prefix}mentions.npz")), allow_pickle=False)
         if stored["version"] != _VERSION:
             raise UserError(
                 f"{archive.filename}: its mention model has format {stored['version']}, and this "
-                f"metaopt reads format {_VERSION}. Train it again, or use the metaopt that made it."
+                f"metaopt reads format {_VERSION}. Train it again, or use the version that made it."
             )
         embeddings = np.zeros((stored["buckets"], stored["embeddings"].shape[1]), np.float32)
         embeddings[stored["used"]] = stored["embeddings"]
-        nothing = np.empty((0, len(Question)), np.float32)
-        network = Network(embeddings, stored["output"]).checked(len(Question))
+        nothing = np.empty((0, len(Target)), np.float32)
+        network = Network(embeddings, stored["output"]).checked(len(Target))
         return cls(network, np.empty(0, np.intp), nothing)
 
 
+def _labels(key_chains: NDArray[np.int32], forms: NDArray[np.uint8]) -> NDArray[np.int8]:
+    """Return an array of mentions × targets with 1, 0, or -1 where the chains give no evidence."""
+    marked, position = key_chains >= 0, np.arange(len(key_chains))
+    own_chains = np.where(marked, key_chains, -1 - position)
+    _, first, chain = np.unique(own_chains, return_index=True, return_inverse=True)
+    last = np.zeros_like(first)
+    np.maximum.at(last, chain, position)
+
+    def another_has(*wanted: Form) -> NDArray[np.bool_]:
+        has = np.isin(forms, wanted)
+        return np.asarray(np.bincount(chain, has)[chain] > has)
+
+    animate = another_has(Form.FIRST, Form.FIRST_PLURAL, Form.SECOND, Form.HE, Form.SHE)
+    inanimate = another_has(Form.IT, Form.THIS, Form.THAT, Form.LOCATIVE, Form.CLAUSE)
+    found = {
+        Target.MENTION: marked,
+        Target.ANAPHORIC: position > first[chain],
+        Target.CONTINUED: position < last[chain],
+        Target.ANIMATE: np.where(animate == inanimate, -1, animate),
+    }
+    return np.column_stack([found[target] for target in Target]).astype(np.int8)
+
+
 def _folds(document_of: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Whole documents where there are enough of them, or else stretches of text."""
+    """Assign whole documents to folds, or consecutive mentions if there are too few documents."""
     documents, rank = np.unique(document_of, return_inverse=True)
     if len(documents) >= _FOLDS:
         return rank % _FOLDS
     return np.arange(len(rank)) * _FOLDS // max(len(rank), 1)
 
 
-def _compete(keep: Floats, rivals: NDArray[np.int32]) -> Floats:
-    """Of the spans of one head, the likeliest takes the probability of them all."""
+def _one_per_head(keep: Floats, rivals: NDArray[np.int32]) -> Floats:
+    """Give the likeliest span of each head the summed probability of its spans, and the rest 0."""
     order = np.lexsort((-keep, rivals))
     winners = order[np.diff(rivals[order], prepend=-1) != 0]
     result = np.zeros_like(keep)

@@ -1,4 +1,4 @@
-"""The three NP types of Hoste and Daelemans (2005), and a table's rows by the anaphor's type."""
+"""The three NP types of Hoste and Daelemans (2005). A specialist is a model for one of them."""
 
 from dataclasses import replace
 
@@ -10,18 +10,18 @@ from metaopt.metrics import Metric
 from metaopt.metrics.classes import Pairwise
 from metaopt.tasks.task import Mask
 
-NP_TYPES = ("pronouns", "proper-nouns", "common-nouns")  # in the order of a table's codes
+NP_TYPES = ("pronouns", "proper-nouns", "common-nouns")  # indexed by PairTable.mention_types
 
 
 def mentions_of(np_type: str | None, table: PairTable) -> Mask:
-    """None stands for every type."""
+    """Return a mask of the mentions of this type, or of all mentions for None."""
     if np_type is None:
         return np.ones(len(table.mention_types), np.bool_)
     return np.asarray(table.mention_types == NP_TYPES.index(np_type))
 
 
 def rows_of(np_type: str | None, table: PairTable) -> PairTable:
-    """The table with the rows whose anaphor has this type. Every mention stays an antecedent."""
+    """Keep the rows whose anaphor has this type. Antecedents can be of any type."""
     if np_type is None:
         return table
     rows = np.flatnonzero(mentions_of(np_type, table)[table.anaphor])
@@ -36,10 +36,10 @@ def rows_of(np_type: str | None, table: PairTable) -> PairTable:
 
 
 def require_pairwise(metric: Metric) -> None:
-    """Whole chains would count the other types' links as a specialist's errors."""
+    """A cluster metric would count the links of the other types as a specialist's errors."""
     if not isinstance(metric, Pairwise):
         raise UserError(
-            f"{metric.name!r} cannot judge the specialist for one NP type, which makes only a "
-            "part of each chain. Choose the metric 'pairwise': the combined resolver then gets "
-            "the scores of clusters."
+            f"{metric.name!r} cannot judge the specialist for one NP type, which builds only "
+            "part of each chain. Choose the metric 'pairwise'. Cluster metrics are then reported "
+            "for the combined model."
         )

@@ -1,24 +1,40 @@
-"""What a coreference model keeps of its task."""
+"""Apply coreference models to new documents: one model, or three specialists together."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from metaopt.coreference import linking
+import numpy as np
+from numpy.typing import NDArray
+
+from metaopt._utils.progress import progress_bar, track
+from metaopt.coreference import np_types
+from metaopt.coreference.features import Pairs
+from metaopt.coreference.inputs import as_documents, prepare_input
 from metaopt.coreference.mention_model import MentionModel
+from metaopt.coreference.mentions.columns import Array
+from metaopt.coreference.rows import MentionRows, kept_mentions
 from metaopt.coreference.settings import Settings
-from metaopt.corpus import suffix_of, write_corpus
+from metaopt.coreference.table import CandidatePairs, PairTable, build_table
+from metaopt.corpus import Chain, Document, Mention, suffix_of, write_corpus
 from metaopt.errors import UserError, notify
-from metaopt.metrics import Comparison, Metric
+from metaopt.metrics import Comparison, Decisions, Metric, compare
 from metaopt.metrics.scoring import STANDARD, choose_metrics, figures, signature
 from metaopt.space import Values
-from metaopt.tasks.task import Applied, Reader, Rows, Scores
+from metaopt.tasks import decoding
+from metaopt.tasks.decoding import Items
+from metaopt.tasks.task import Applied, Mask, Reader, Rows, Scores
+
+_BATCH_ROWS = 1 << 17
 
 
 @dataclass(frozen=True)
 class Resolver(Reader):
+    """The settings and the mention model that a trained model needs to read new documents."""
+
     settings: Settings
     mention_model: MentionModel
 
@@ -26,15 +42,15 @@ class Resolver(Reader):
         if self.settings.np_type:
             notify(
                 f"this model links only the anaphors that are {self.settings.np_type}, so its "
-                "chains are partial. For whole ones, use the combined model of all three types."
+                "chains are partial. For full chains, use the combined model of all three types."
             )
-        return linking.respond([self.linker(values, score)], data)
+        return resolve([self.linker(values, score)], data)
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
-        return linking.apply([self.linker(values, score)], data)
+        return apply_linkers([self.linker(values, score)], data)
 
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
-        """A specialist's chains are partial, so it gets no scores of clusters."""
+        """A specialist's chains are partial, so cluster metrics are not reported for it."""
         usual = choose_metrics(["pairwise"] if self.settings.np_type else [*STANDARD, "pairwise"])
         metrics = list({metric.name: metric for metric in (*further, *usual)}.values())
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
@@ -44,7 +60,7 @@ class Resolver(Reader):
         path = stem.with_name(stem.name + suffix_of(response))
         try:
             write_corpus(response, path)
-        except UserError as error:  # brackets cannot hold crossing mentions: lose no search to it
+        except UserError as error:  # bracket formats cannot represent crossing mentions
             path = path.with_suffix(".jsonlines")
             write_corpus(response, path)
             notify(f"{error} The response is in {path} instead.")
@@ -61,5 +77,150 @@ class Resolver(Reader):
     def parsing_with(self, pipeline: str) -> "Resolver":
         return replace(self, settings=replace(self.settings, pipeline=pipeline))
 
-    def linker(self, values: Values, score: Callable[[Rows], Scores]) -> linking.Linker:
-        return linking.Linker(self.settings, self.mention_model, values, score)
+    def linker(self, values: Values, score: Callable[[Rows], Scores]) -> "Linker":
+        return Linker(self.settings, self.mention_model, values, score)
+
+
+@dataclass(frozen=True)
+class Linker:
+    """Links the mentions of one document. Its methods give each mention's chain, or -1 for none."""
+
+    settings: Settings
+    mention_model: MentionModel
+    values: Values
+    score: Callable[[Rows], Scores]
+
+    def link_all_pairs(self, table: PairTable, parsed: Document) -> tuple[Items, Decisions]:
+        """Score the whole table at once, and also return the decision on every pair."""
+        table, values = np_types.rows_of(self.settings.np_type, table), self.values
+        mention_scores = self.mention_model.apply(table)
+        rows = MentionRows(table, [parsed], (0,), mention_scores, self.settings, values)
+        scores = self.score(rows)
+        return rows.chains(scores, values), rows.decisions(scores, values)
+
+    def link_in_batches(self, table: PairTable, parsed: Document) -> Items:
+        """Score pairs in batches to bound memory. Decoders need only the positive pairs."""
+        settings, values = self.settings, self.values
+        mention_scores = self.mention_model.apply(table)
+
+        def rows(some: PairTable) -> MentionRows:
+            return MentionRows(some, [parsed], (0,), mention_scores, settings, values)
+
+        kept = kept_mentions(table, mention_scores, values)
+        is_anaphor = kept & np_types.mentions_of(settings.np_type, table)
+        anaphors, antecedents, all_scores = [], [], [np.empty(0)]
+        for batch in _batches(table, is_anaphor, kept, settings.window):
+            scores = self.score(rows(batch))
+            positive = decoding.decisions(scores, values)
+            anaphors.append(batch.anaphor[positive])
+            antecedents.append(batch.antecedent[positive])
+            all_scores.append(scores[positive])
+        positives = rows(_with_pairs(table, anaphors, antecedents))
+        return positives.chains(np.concatenate(all_scores), values)
+
+
+def resolve(linkers: Sequence[Linker], data: Any) -> Any:
+    """Return a document with chains for one text or document, and a list for several."""
+    settings, responses = linkers[0].settings, []
+    documents, parsed = prepare_input(data, settings)
+    for document, with_syntax in zip(documents, track(parsed, "Resolving"), strict=True):
+        table = _table(with_syntax, settings, paired=False)
+        parts = [linker.link_in_batches(table, with_syntax) for linker in linkers]
+        responses.append(document.with_chains(_chains(table, parts)))
+    return responses[0] if isinstance(data, str | Document) else responses
+
+
+def apply_linkers(linkers: Sequence[Linker], data: Any) -> Applied:
+    """Resolve annotated documents, and compare the response with their own chains."""
+    settings, responses, decisions = linkers[0].settings, [], []
+    key, parsed = prepare_input(as_documents(data), settings)
+    for document, with_syntax in zip(key, track(parsed, "Resolving"), strict=True):
+        table = _table(with_syntax, settings, paired=True)
+        parts, decided = zip(
+            *(linker.link_all_pairs(table, with_syntax) for linker in linkers), strict=True
+        )
+        responses.append(document.with_chains(_chains(table, parts)))
+        decisions.append(_merged_decisions(decided))
+    comparison = compare(key, responses, settings.matching)
+    return Applied(responses, comparison.with_decisions(Decisions.joined(decisions)))
+
+
+def _table(parsed: Document, settings: Settings, *, paired: bool) -> PairTable:
+    return build_table(
+        [parsed],
+        settings.mentions,
+        language=settings.language,
+        window=settings.window,
+        features=settings.features,
+        paired=paired,
+    )
+
+
+def _chains(table: PairTable, parts: Sequence[Items]) -> tuple[Chain, ...]:
+    """Return the transitive closure of the chains that the linkers found."""
+    # A chain is numbered by its first mention, so each number is also a link to that mention.
+    (mentions,), firsts = table.mentions, np.concatenate(parts)
+    items = np.tile(np.arange(len(mentions), dtype=np.int32), len(parts))
+    numbers = decoding.clusters(firsts >= 0, items, firsts, len(mentions))
+    chains: dict[int, list[Mention]] = defaultdict(list)
+    for item in np.unique(items[firsts >= 0]).tolist():
+        chains[numbers[item]].append(mentions[item])
+    return tuple(map(tuple, chains.values()))
+
+
+def _merged_decisions(parts: Sequence[Decisions]) -> Decisions:
+    rows = Decisions.joined(parts)
+    return Decisions(rows.labels, rows.predicted, np.zeros_like(rows.groups), 1, rows.scores)
+
+
+class _Block(NamedTuple):
+    anaphor: Array
+    antecedent: Array
+    codes: NDArray[np.uint8]
+
+
+def _batches(
+    table: PairTable, is_anaphor: Mask, kept: Mask, window: int | None
+) -> Iterator[PairTable]:
+    """Yield the pairs of the chosen anaphors and kept antecedents of an unpaired table."""
+    pending: list[_Block] = []
+    for block in _blocks(table, is_anaphor, kept, window):
+        pending.append(block)
+        if sum(len(each.anaphor) for each in pending) >= _BATCH_ROWS:
+            yield _as_table(table, pending)
+            pending = []
+    if pending:
+        yield _as_table(table, pending)
+
+
+def _with_pairs(
+    table: PairTable, anaphors: Sequence[Array], antecedents: Sequence[Array]
+) -> PairTable:
+    """Add these pairs to an unpaired table of one document, without features or labels."""
+    anaphor = np.concatenate([table.anaphor, *anaphors], dtype=np.int32)
+    return replace(
+        table,
+        anaphor=anaphor,
+        antecedent=np.concatenate([table.antecedent, *antecedents], dtype=np.int32),
+        labels=np.zeros(len(anaphor), np.bool_),
+        row_starts=np.array([0, len(anaphor)], np.int64),
+    )
+
+
+def _blocks(table: PairTable, is_anaphor: Mask, kept: Mask, window: int | None) -> Iterator[_Block]:
+    """Drop filtered antecedents after computing features, since ranks in training include them."""
+    (mentions,) = table.unpaired
+    candidates = CandidatePairs(mentions.columns, window)
+    with progress_bar("Linking mentions", candidates.size, unit="pair", unit_scale=True) as bar:
+        for later, earlier in candidates.blocks():
+            bar.update(len(later))
+            later, earlier = later[is_anaphor[later]], earlier[is_anaphor[later]]
+            if (wanted := kept[earlier]).any():
+                pairs = Pairs(mentions, later, earlier)
+                codes = np.array([feature.codes(pairs) for feature in table.features]).T
+                yield _Block(later[wanted], earlier[wanted], codes[wanted])
+
+
+def _as_table(table: PairTable, blocks: list[_Block]) -> PairTable:
+    anaphors, antecedents, codes = zip(*blocks, strict=True)
+    return replace(_with_pairs(table, anaphors, antecedents), codes=np.concatenate(codes))

@@ -1,4 +1,4 @@
-"""The pairs of some documents' mentions, after the mention filter."""
+"""The rows that a learner sees: the pairs of the mentions that pass the mention filter."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -20,11 +20,11 @@ from metaopt.tasks.task import Mask, Scores, Units
 
 Bytes = NDArray[np.uint8]
 
-RANKING_CUES = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
+RANKING_FEATURES = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
 
 
 class MentionRows(PairRows):
-    """Columns are the table's, then the learned ones."""
+    """The rows of some documents. The learned features follow the columns of the table."""
 
     def __init__(
         self,
@@ -53,8 +53,8 @@ class MentionRows(PairRows):
         self.anaphor = renumbered[table.anaphor[self.ids]]
         self.antecedent = renumbered[table.antecedent[self.ids]]
         positions = np.tile(np.arange(len(units), dtype=np.int32), 2)
-        self._judged_groups = np.repeat(positions, [*sizes, *missed])
-        self._judged_labels = np.pad(self.labels, (0, sum(missed)), constant_values=True)
+        self._evaluated_groups = np.repeat(positions, [*sizes, *missed])
+        self._evaluated_labels = np.pad(self.labels, (0, sum(missed)), constant_values=True)
 
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Bytes:
         rows = slice(None) if only is None else only
@@ -73,14 +73,16 @@ class MentionRows(PairRows):
         )
 
     def weighted_by(self, scheme: str) -> Mask | Scores:
-        """For "ranking": best-first needs one right antecedent, so an anaphor's share one weight.
+        """Return the row weights of a sampling scheme.
 
-        A negative pair weighs 1 if it could win, and 0 if it is far apart and shares no word.
+        Under "ranking", the positive pairs of an anaphor share a weight of 1, because best-first
+        decoding needs only one of them. A negative pair has weight 1 if it is a plausible
+        antecedent, and 0 if the mentions are far apart and share no word.
         """
         if scheme != "ranking":
             return super().weighted_by(scheme)
         names = [feature.name for feature in self._table.features]
-        distance, head, shared, nearer = self.features(list(map(names.index, RANKING_CUES))).T
+        distance, head, shared, nearer = self.features(list(map(names.index, RANKING_FEATURES))).T
         is_pronoun = self._table.mention_types[self._table.anaphor[self.ids]] == 0
         weights = ((distance <= 4) | (head > 0) | (shared > 0) | is_pronoun & (nearer < 6)) * 1.0
         anaphors = self.anaphor[self.labels]
@@ -99,11 +101,11 @@ class MentionRows(PairRows):
         return comparison.with_decisions(self.decisions(scores, values))
 
     def decisions(self, scores: Scores, values: Values) -> Decisions:
-        """A positive pair that the mention filter removed counts, as a false negative.
+        """Count positive pairs that the mention filter removed as false negatives.
 
         Otherwise a search could raise its pairwise score by filtering out the hard mentions.
         """
-        labels, groups = self._judged_labels, self._judged_groups
+        labels, groups = self._evaluated_labels, self._evaluated_groups
         predicted = decoding.decisions(scores, values)
         if missed := len(labels) - len(scores):
             scores, predicted = np.pad(scores, (0, missed)), np.pad(predicted, (0, missed))
@@ -122,7 +124,7 @@ def kept_mentions(table: PairTable, mention_scores: MentionScores, values: Value
 
 
 def _filtered_rows(table: PairTable, document: int, kept: Mask) -> tuple[Items, int]:
-    """A document's rows between kept mentions, and how many positive rows that loses."""
+    """Return a document's rows between kept mentions, and the number of positive rows lost."""
     start, stop = table.row_starts[document : document + 2]
     passes = kept[table.anaphor[start:stop]] & kept[table.antecedent[start:stop]]
     missed = int(np.count_nonzero(table.labels[start:stop] & ~passes))

@@ -1,4 +1,4 @@
-"""How documents become rows and how a response is judged, in memory and in a model file."""
+"""The settings of a coreference task, and how a model file stores them."""
 
 import json
 import zipfile
@@ -10,15 +10,14 @@ from typing import Any
 import cloudpickle
 
 from metaopt._utils.digests import digest
-from metaopt.coreference.annotation.parses import CONVERTER_VERSION
-from metaopt.coreference.annotation.pipelines import DEFAULT_PIPELINES
+from metaopt.coreference.annotation.pipelines import CONVERTER_VERSION, DEFAULT_PIPELINES
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
 from metaopt.coreference.languages import get_language
 from metaopt.coreference.mention_model import LEARNED_FEATURES, LearnedFeature
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
 
-# Raise it whenever a document would get other candidates, cues, pairs or feature values.
+# Increase it whenever a document would get other candidates, cues, pairs or feature values.
 FEATURES_VERSION = 1
 
 _BUILT_IN = {feature.name: feature for feature in BUILT_IN_FEATURES}
@@ -37,11 +36,11 @@ class Settings:
     learned: tuple[LearnedFeature, ...]
     matching: Matching
     responds_with_singletons: bool
-    np_type: str | None = None  # a specialist's: it links only the anaphors of this type
-    versions: Mapping[str, object] | None = None  # a loaded model's, which saving again must keep
+    np_type: str | None = None  # a specialist links only the anaphors of this type
+    versions: Mapping[str, object] | None = None  # of a loaded model; kept when it is saved again
 
     def differences(self, other: "Settings") -> list[str]:
-        """Those that would keep two specialists from sharing a document's table and its scores."""
+        """Name the settings that prevent two specialists from sharing a pair table."""
         ours, theirs = (
             vars(each) | {"features": [feature.name for feature in each.features]}
             for each in (self, other)
@@ -50,9 +49,9 @@ class Settings:
         return [name for name in ours if name not in own and ours[name] != theirs[name]]
 
     def save(self, archive: zipfile.ZipFile) -> None:
-        """Built-in features are stored by name. A user's own are code, and so are pickled."""
+        """Store built-in features by name, and pickle the user's own."""
         stored = vars(self) | {
-            "pipeline": self.pipeline and _from_anywhere(self.pipeline),
+            "pipeline": self.pipeline and _absolute(self.pipeline),
             "features": {feature.name: feature.values for feature in self.features},
             "learned": {feature.name: feature.column for feature in self.learned},
             "matching": asdict(self.matching),
@@ -71,8 +70,10 @@ class Settings:
                 f"a pipeline runs its code. {_TRUST}"
             )
         known = _BUILT_IN | _own_features(archive, trust)
-        _require(archive, stored["features"], {n: list(f.values) for n, f in known.items()})
-        _require(archive, stored["learned"], {n: f.column for n, f in _LEARNED.items()})
+        _require_same_coding(
+            archive, stored["features"], {n: list(f.values) for n, f in known.items()}
+        )
+        _require_same_coding(archive, stored["learned"], {n: f.column for n, f in _LEARNED.items()})
         parts = {
             "features": tuple(known[name] for name in stored["features"]),
             "learned": tuple(_LEARNED[name] for name in stored["learned"]),
@@ -85,18 +86,18 @@ class Settings:
             notify(
                 f"{archive.filename}: the built-in {' and '.join(changed)} have changed since "
                 f"metaopt {made_by} made this model, so its results may differ, and be worse. "
-                "Train it again, or use that metaopt."
+                "Train it again, or use that version."
             )
         return settings
 
     def _current_versions(self) -> dict[str, object]:
-        """Of all that decides a model's input and is not in its file."""
+        """Return the versions of the code and word lists that determine a model's input."""
         versions = {"features": FEATURES_VERSION, "lexicons": _lexicon_digest(self.language)}
         return versions | ({"conversions of trees": CONVERTER_VERSION} if self.pipeline else {})
 
 
 def _lexicon_digest(code: str) -> str:
-    """Of the entries, so that neither comments nor order matter."""
+    """Hash the entries of the word lists, ignoring comments and order."""
     entries = []
     for name, part in vars(get_language(code)).items():
         if isinstance(part, Mapping):
@@ -106,17 +107,19 @@ def _lexicon_digest(code: str) -> str:
     return digest(sorted(entries))
 
 
-def _from_anywhere(pipeline: str) -> str:
+def _absolute(pipeline: str) -> str:
     folder = Path(pipeline)
     return str(folder.resolve()) if (folder / "meta.json").is_file() else pipeline
 
 
-def _require(archive: zipfile.ZipFile, stored: dict[str, Any], known: dict[str, Any]) -> None:
+def _require_same_coding(
+    archive: zipfile.ZipFile, stored: dict[str, Any], known: dict[str, Any]
+) -> None:
     for name, coding in stored.items():
         if name not in known or known[name] != coding:
             raise UserError(
                 f"{archive.filename}: the model needs the feature {name}, which this metaopt "
-                "lacks or codes differently. Use the metaopt that made it, or train it again."
+                "lacks or encodes differently. Use the version that made it, or train it again."
             )
 
 

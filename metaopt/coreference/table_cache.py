@@ -1,4 +1,4 @@
-"""Pair tables kept on disk by content, and memory-mapped. Whatever goes wrong costs only time."""
+"""A disk cache of memory-mapped pair tables. A table that cannot be read is built again."""
 
 import json
 import shutil
@@ -22,9 +22,9 @@ from metaopt.corpus import Document, Mention
 from metaopt.corpus.document import EmptyNode
 
 FORMAT = 1
-MIN_PAIRS = 200_000  # fewer are built in a moment
+MIN_PAIRS = 200_000  # smaller tables are quick to build, and are not cached
 MAX_BYTES = 8 << 30
-_DRAFT_SECONDS = 24 * 3600
+_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def cached_table(
@@ -34,9 +34,9 @@ def cached_table(
     window: int | None,
     extra_features: Sequence[str | Feature],
 ) -> PairTable:
-    """The table with the built-in features and the user's.
+    """Return the table of the built-in features and the user's extra features.
 
-    The user's are always computed: no key could cover the files and modules that they may read.
+    Extra features are never cached, because no key could cover the files that they may read.
     """
     build = partial(build_table, documents, mentions, language=language, window=window)
     features = choose_features([*BUILT_IN_FEATURES, *extra_features])
@@ -55,7 +55,7 @@ def cached_table(
 
 
 def content_digest(document: Document) -> str:
-    """Of all that a document says, wherever it was read."""
+    """Hash the content of a document, ignoring the file that it came from."""
     names = [field.name for field in fields(document) if field.name != "source"]
     return digest(*(getattr(document, name) for name in names))
 
@@ -76,7 +76,7 @@ def _load(entry: Path) -> PairTable | None:
         mentions = tuple(tuple(_mention(*each) for each in some) for some in stored["mentions"])
         parts = arrays | stored["plain"] | {"mentions": mentions, "features": BUILT_IN_FEATURES}
         table = PairTable(**parts)
-    except Exception:  # a damaged array header fails in many ways
+    except Exception:  # a damaged array header can raise many types of exception
         return None
     with suppress(OSError):
         entry.touch()
@@ -94,31 +94,31 @@ def _store(entry: Path, table: PairTable) -> None:
         "mentions": [[astuple(mention) for mention in some] for some in table.mentions],
     }
     text = json.dumps(stored, default=int).encode()
-    draft = entry.with_name(f"{uuid.uuid4().hex}.draft")
+    temporary = entry.with_name(f"{uuid.uuid4().hex}.draft")
     try:
         with suppress(OSError):
-            draft.mkdir(parents=True)
-            _make_room(entry.parent, MAX_BYTES - size)
-            if shutil.disk_usage(draft).free < 2 * size:  # leave room for the journal
+            temporary.mkdir(parents=True)
+            _evict(entry.parent, MAX_BYTES - size)
+            if shutil.disk_usage(temporary).free < 2 * size:  # leave room for the journal
                 return
             for name, array in arrays.items():
-                np.save(draft / f"{name}.npy", array, allow_pickle=False)
-            (draft / "table.json").write_bytes(b"%d\n%b" % (zlib.crc32(text), text))
+                np.save(temporary / f"{name}.npy", array, allow_pickle=False)
+            (temporary / "table.json").write_bytes(b"%d\n%b" % (zlib.crc32(text), text))
             shutil.rmtree(entry, ignore_errors=True)
-            draft.rename(entry)
+            temporary.rename(entry)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        shutil.rmtree(temporary, ignore_errors=True)
 
 
-def _make_room(folder: Path, room: int) -> None:
-    """Keep the tables last used. One that is mapped stays readable to its process."""
+def _evict(folder: Path, room: int) -> None:
+    """Delete the least recently used tables. A process that has mapped one can still read it."""
     for entry in sorted(folder.iterdir(), key=lambda each: -each.stat().st_mtime):
         if entry.suffix == ".draft":
-            is_due = time.time() - entry.stat().st_mtime > _DRAFT_SECONDS
+            should_delete = time.time() - entry.stat().st_mtime > _ABANDONED_AFTER_SECONDS
         else:
             room -= sum(file.stat().st_size for file in entry.glob("*"))
-            is_due = room < 0
-        if is_due:
+            should_delete = room < 0
+        if should_delete:
             shutil.rmtree(entry, ignore_errors=True)
 
 

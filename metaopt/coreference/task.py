@@ -1,4 +1,4 @@
-"""Coreference resolution as the classification of mention pairs."""
+"""The coreference task: resolution as the classification of mention pairs."""
 
 import copy
 from collections.abc import Iterable, Sequence
@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from metaopt._utils.digests import digest
 from metaopt.coreference import annotation, np_types
-from metaopt.coreference.export import as_own_pairs
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
 from metaopt.coreference.inputs import as_documents, has_syntax
 from metaopt.coreference.mention_model import (
@@ -20,7 +20,7 @@ from metaopt.coreference.mention_model import (
     MentionScores,
 )
 from metaopt.coreference.resolver import Resolver
-from metaopt.coreference.rows import RANKING_CUES, MentionRows
+from metaopt.coreference.rows import RANKING_FEATURES, MentionRows
 from metaopt.coreference.settings import Settings
 from metaopt.coreference.table import PairTable, count_pairs, table_bytes
 from metaopt.coreference.table_cache import cached_table, content_digest
@@ -33,15 +33,41 @@ from metaopt.tasks import decoding, sampling
 from metaopt.tasks.memory import Need, require_room
 from metaopt.tasks.task import Prepared, Task, Units
 
+_MAX_STRAY_SINGLETONS = 0.05  # a smaller share of chains is taken for annotation errors
+
 
 class Coreference(Task):
-    """Learn to link the mentions of a document.
+    """The task of learning to link the mentions in a document into coreference chains.
 
-    `mentions` is "gold", or "predicted" from the syntax. A search validates on `dev` where it is
-    given, and on folds of `train` otherwise. `match`, `singletons` and `zeros` say how a response
-    is judged. Each mention is paired with the `window` before it (None for all) and with far
-    string matches. `annotate` names a spaCy pipeline whose syntax replaces the documents' own.
-    `features` names the built-in features to use, by default all, and `extra_features` adds yours.
+    Parameters
+    ----------
+    train : iterable of Document
+        Documents with annotated chains.
+    mentions : {"gold", "predicted"}
+        Link the annotated mentions, or detect mentions from the syntax.
+    dev : iterable of Document, optional
+        Documents to validate on. Without them, a search cross-validates on `train`.
+    match, singletons, zeros : str
+        How mentions of the response are matched with those of the key, as in `metaopt.Matching`.
+    window : int or None
+        Each mention is paired with this many preceding mentions (None for all), and with a few
+        more distant ones that match its words or its rule-based entity.
+    language : str, optional
+        A code such as "en". By default the language is detected.
+    annotate : str, optional
+        A spaCy pipeline whose parses replace the syntax of the documents.
+    features : sequence of str, optional
+        The names of the built-in features to use. By default, all of them.
+    extra_features : sequence of Feature or str
+        Your own features, or their import paths. See `pair_feature`.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> task = metaopt.Coreference(train, features=["same_text", "head_match"])
+    >>> [column.name for column in task.columns]
+    ['same_text', 'head_match']
     """
 
     def __init__(
@@ -60,26 +86,26 @@ class Coreference(Task):
         extra_features: Sequence[str | Feature] = (),
     ) -> None:
         matching = Matching(match, singletons, zeros)
-        unwanted = _left_out(features)
+        excluded = _excluded_features(features)
         training = as_documents(train)
         held_out = [] if dev is None else as_documents(dev)
-        require_chains(training, "training")
-        warn_of_repeats(training, [], "training")
+        _require_chains(training, "training")
+        _warn_of_duplicates(training, [], "training")
         if held_out:
-            require_chains(held_out, "dev")
-            warn_of_repeats(held_out, training, "dev")
+            _require_chains(held_out, "dev")
+            _warn_of_duplicates(held_out, training, "dev")
 
         self.documents = training + held_out
         self.training = tuple(range(len(training)))
         self.dev = tuple(range(len(training), len(self.documents)))
-        need_at = partial(_need, self.documents, mentions, len(extra_features))
+        need_at = partial(_memory_need, self.documents, mentions, len(extra_features))
         require_room(need_at, window)
         self.memory = need_at(window)
         parsed = annotation.annotate(self.documents, annotate) if annotate else self.documents
-        whole = cached_table(parsed, mentions, language, window, extra_features)
-        self.table = _without(whole, unwanted)
+        full_table = cached_table(parsed, mentions, language, window, extra_features)
+        self.table = _without(full_table, excluded)
         self.positive_share = _positive_share(self.table, len(training))
-        has_singletons = marks_singletons(training)
+        has_singletons = _marks_singletons(training)
         self.settings = Settings(
             mentions=mentions,
             language=self.table.language,
@@ -87,7 +113,7 @@ class Coreference(Task):
             pipeline=annotate,
             has_syntax=bool(annotate) or any(map(has_syntax, training)),
             features=self.table.features,
-            learned=tuple(each for each in LEARNED_FEATURES if each.name not in unwanted),
+            learned=tuple(each for each in LEARNED_FEATURES if each.name not in excluded),
             matching=matching,
             responds_with_singletons=mentions == "gold" or has_singletons,
         )
@@ -103,18 +129,43 @@ class Coreference(Task):
         )
 
     def specialists(self) -> dict[str, "Coreference"]:
-        """A task each for "pronouns", "proper-nouns" and "common-nouns", by the anaphor's type.
+        """Split the task by the NP type of the anaphor.
 
-        They are judged by `pairwise`. `CombinedModel` makes one resolver of their models.
+        Optimise each part for the metric "pairwise", and join their models with `CombinedModel`.
+
+        Returns
+        -------
+        dict of str to Coreference
+            The tasks for "pronouns", "proper-nouns" and "common-nouns".
         """
         return {np_type: self._specialist(np_type) for np_type in np_types.NP_TYPES}
 
     def prepare(self, train: Units, seed: int) -> Prepared:
+        """Fit the mention model for one training split.
+
+        Parameters
+        ----------
+        train : tuple of int
+            The indices of the training documents.
+        seed : int
+
+        Returns
+        -------
+        Prepared
+            The source of the rows that learners are trained and validated on.
+        """
         mention_model = MentionModel.fit(self.table, train, seed)
         resolver = Resolver(self.settings, mention_model)
         return _Prepared(self, resolver, mention_model.apply(self.table, held_in=True))
 
     def describe(self) -> dict[str, str]:
+        """Identify the task, for journals and reports.
+
+        Returns
+        -------
+        dict of str to str
+            The settings, and digests of the documents and the feature values.
+        """
         table, settings = self.table, self.settings
         content = map(content_digest, self.documents)
         arrays = (table.codes, table.cues, table.anaphor, table.antecedent)
@@ -133,20 +184,37 @@ class Coreference(Task):
         }
 
     def check_metric(self, metric: Metric) -> None:
+        """Raise `UserError` if the task is a specialist and the metric is not pairwise.
+
+        Parameters
+        ----------
+        metric : Metric
+        """
         if self.settings.np_type:
             np_types.require_pairwise(metric)
 
     def check_unseen(self, test: Any) -> None:
+        """Raise `UserError` if test data has no chains, and warn if it repeats the task's texts.
+
+        Parameters
+        ----------
+        test : iterable of Document
+        """
         documents = as_documents(test)
-        require_chains(documents, "test")
-        warn_of_repeats(documents, self.documents, "test")
+        _require_chains(documents, "test")
+        _warn_of_duplicates(documents, self.documents, "test")
 
     def own_pairs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The training pairs and clusters, for `OwnPairs` with groups="document" and ordered=True.
+        """Export the training data, for `OwnPairs` with `groups="document"` and `ordered=True`.
 
-        The learned features stay behind: they read labels, so they exist only inside a fit.
+        The learned features are omitted, because they depend on the labels of a training split.
+
+        Returns
+        -------
+        pairs, clusters : pandas.DataFrame
+            The pairs with their features, and the mentions with their chains.
         """
-        return as_own_pairs(self.table, self.documents[: len(self.training)])
+        return _as_own_pairs(self.table, self.documents[: len(self.training)])
 
     def _specialist(self, np_type: str) -> "Coreference":
         task = copy.copy(self)
@@ -155,7 +223,7 @@ class Coreference(Task):
         if not task.positive_share:
             raise UserError(
                 f"no training pair links an anaphor of the type {np_type}, so its specialist has "
-                "nothing to learn. Add documents, or keep the NP types together."
+                "nothing to learn. Add documents, or train one model for all NP types."
             )
         task.settings, task.usual_metric = replace(self.settings, np_type=np_type), "pairwise"
         return task
@@ -163,12 +231,12 @@ class Coreference(Task):
     def _space(self, marks_singletons: bool) -> Space:
         dimensions: dict[str, Dimension] = {}
         if self.table.predicted:
-            # Without singletons, a candidate that finds no link is dropped anyway: let more in.
+            # Without singletons, a candidate that finds no link is dropped, so keep more of them.
             start = 0.4 if marks_singletons else 0.15
             dimensions["mentions.threshold"] = Real(0.02, 0.9, default=start)
         for column in self.columns:
             dimensions[f"features.{column.name}"] = Choice([True, False], default=True)
-        can_rank = set(RANKING_CUES) <= {column.name for column in self.columns}
+        can_rank = set(RANKING_FEATURES) <= {column.name for column in self.columns}
         schemes = ["soon", "ranking"] if can_rank else ["soon"]
         return Space(dimensions | sampling.dimensions(*schemes) | decoding.DIMENSIONS)
 
@@ -187,7 +255,7 @@ class _Prepared(Prepared):
         return MentionRows(task.table, task.documents, units, scores, task.settings, values)
 
 
-def _left_out(features: Sequence[str] | None) -> set[str]:
+def _excluded_features(features: Sequence[str] | None) -> set[str]:
     if features is None:
         return set()
     wanted = [features] if isinstance(features, str) else list(features)
@@ -198,12 +266,12 @@ def _left_out(features: Sequence[str] | None) -> set[str]:
             error = unknown_name("built-in feature", str(name), known)
             raise UserError(f"{error} List your own under extra_features.")
     if not of_pairs.intersection(wanted):
-        raise UserError("features names no feature of pairs. Add one, or leave it out to use all.")
+        raise UserError("features names no feature of pairs. Add one, or omit the list to use all.")
     return known.difference(wanted)
 
 
-def _without(table: PairTable, unwanted: set[str]) -> PairTable:
-    kept = [j for j, feature in enumerate(table.features) if feature.name not in unwanted]
+def _without(table: PairTable, excluded: set[str]) -> PairTable:
+    kept = [j for j, feature in enumerate(table.features) if feature.name not in excluded]
     if len(kept) == len(table.features):
         return table
     features = tuple(table.features[j] for j in kept)
@@ -215,24 +283,18 @@ def _positive_share(table: PairTable, documents: int) -> float:
     return int(labels.sum()) / max(len(labels), 1)
 
 
-def _need(documents: list[Document], mentions: str, extra: int, window: int | None) -> Need:
+def _memory_need(documents: list[Document], mentions: str, extra: int, window: int | None) -> Need:
     pairs = count_pairs(documents, mentions, window)
     columns = len(BUILT_IN_FEATURES) + len(LEARNED_FEATURES) + extra
     return Need.of(pairs, table_bytes(pairs) + pairs * extra, columns)
 
 
-# MERGED: What a corpus's key marks, and whether it can give an honest score.
-
-
-_STRAY_SINGLETONS = 0.05  # up to this share of its chains, a corpus does not mean to mark them
-
-
-def marks_singletons(documents: list[Document]) -> bool:
+def _marks_singletons(documents: list[Document]) -> bool:
     sizes = [len(chain) for document in documents for chain in document.chains]
-    return sizes.count(1) > _STRAY_SINGLETONS * len(sizes)
+    return sizes.count(1) > _MAX_STRAY_SINGLETONS * len(sizes)
 
 
-def require_chains(documents: list[Document], role: str) -> None:
+def _require_chains(documents: list[Document], role: str) -> None:
     if not any(len(chain) > 1 for document in documents for chain in document.chains):
         raise UserError(
             f"{documents[0].place()}: no {role} document marks any coreference, so every score "
@@ -240,18 +302,51 @@ def require_chains(documents: list[Document], role: str) -> None:
         )
 
 
-def warn_of_repeats(documents: list[Document], earlier: list[Document], role: str) -> None:
-    """A text that a model has seen flatters its score, whatever the document is called."""
+def _warn_of_duplicates(documents: list[Document], earlier: list[Document], role: str) -> None:
+    """Compare the words, since a duplicate under another name also inflates scores."""
     seen = {document.words: document for document in earlier}
-    repeats = []
+    duplicates = []
     for document in documents:
         if document.words in seen:
-            repeats.append((document, seen[document.words]))
+            duplicates.append((document, seen[document.words]))
         seen.setdefault(document.words, document)
-    if repeats:
-        document, first = repeats[0]
+    if duplicates:
+        document, first = duplicates[0]
         notify(
-            f"{len(repeats)} of {len(documents)} {role} documents repeat a text that the search "
-            f"also uses, so scores on them will flatter the model. The first is {document.name} "
+            f"{len(duplicates)} of {len(documents)} {role} documents repeat a text that the search "
+            f"also uses, so scores on them will be too high. The first is {document.name} "
             f"({document.place()}), the same as {first.name} ({first.place()}). Remove one."
         )
+
+
+def _as_own_pairs(
+    table: PairTable, documents: Sequence[Document]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """`documents` are the first documents of the table."""
+    if table.predicted:
+        raise UserError(
+            "own pairs have the same items in key and response, which predicted mentions do not. "
+            'Export a task with mentions = "gold".'
+        )
+    count = len(documents)
+    rows, items = slice(table.row_starts[count]), slice(table.mention_starts[count])
+    names = [document.name for document in documents]
+    if len(set(names)) < count:
+        names = [f"{name} ({number})" for number, name in enumerate(names, 1)]
+    document_of = pd.Categorical.from_codes(table.mention_documents[items], names)
+
+    pairs = {"document": document_of[table.anaphor[rows]]}
+    pairs |= {"antecedent": table.antecedent[rows], "anaphor": table.anaphor[rows]}
+    for feature, codes in zip(table.features, table.codes[rows].T, strict=True):
+        if feature.nominal:
+            codes = pd.Categorical.from_codes(codes.astype(np.int16), feature.values)
+        pairs[feature.name] = codes
+
+    mentions = [(d, m) for d, each in zip(documents, table.mentions, strict=False) for m in each]
+    clusters = {
+        "document": document_of,
+        "item": np.arange(len(mentions)),
+        "cluster": table.key_chains[items],
+        "text": [" ".join(document.words[m.start : m.end]) for document, m in mentions],
+    }
+    return pd.DataFrame(pairs), pd.DataFrame(clusters)

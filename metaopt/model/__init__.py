@@ -1,4 +1,4 @@
-"""Trained models: applying, saving and loading them."""
+"""Apply, save and load trained models."""
 
 from metaopt.model.combined import CombinedModel, load_model
 from metaopt.model.model import Model

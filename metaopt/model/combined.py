@@ -1,13 +1,12 @@
-"""The specialists for the three NP types as one resolver."""
+"""Combine the specialists for the three NP types into one model, and load either kind of model."""
 
 import os
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from metaopt.coreference import linking
 from metaopt.coreference.np_types import NP_TYPES
-from metaopt.coreference.resolver import Resolver
+from metaopt.coreference.resolver import Linker, Resolver, apply_linkers, resolve
 from metaopt.errors import UserError
 from metaopt.metrics import Comparison
 from metaopt.model import storage
@@ -16,10 +15,25 @@ from metaopt.tasks import Applied
 
 
 class CombinedModel:
-    """One model for each of `task.specialists()`, with the methods of a `Model`.
+    """A coreference model made of one specialist for each NP type. It is used like a `Model`.
 
-    Each links its own anaphors, with its own learner, features, threshold and decoder. The chains
-    are the transitive closure of all their links.
+    Each specialist links the anaphors of its type, with its own learner, features, threshold and
+    decoder. The chains are the transitive closure of all links.
+
+    Parameters
+    ----------
+    specialists : iterable of Model
+        One model for each task of `Coreference.specialists`, in any order.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> tasks = metaopt.Coreference(train).specialists().values()
+    >>> problems = [metaopt.Problem(task, metric="pairwise") for task in tasks]
+    >>> results = [metaopt.optimize(p, "soon", tracking=False, progress=False) for p in problems]
+    >>> list(metaopt.CombinedModel(result.model for result in results).specialists)
+    ['pronouns', 'proper-nouns', 'common-nouns']
     """
 
     def __init__(self, specialists: Iterable[Model]) -> None:
@@ -41,30 +55,36 @@ class CombinedModel:
         self.reader = replace(reader, settings=replace(reader.settings, np_type=None))
 
     def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
-        return linking.respond(self._linkers(annotate), data)
+        """Predict the chains of new texts or documents. Parameters and result: `Model.resolve`."""
+        return resolve(self._linkers(annotate), data)
 
     def evaluate(self, data: Any) -> dict[str, Any]:
+        """Score the model on annotated documents. Parameters and result: `Model.evaluate`."""
         return self.scores(self.apply(data).comparison)
 
     def apply(self, data: Any) -> Applied:
-        return linking.apply(self._linkers(), data)
+        """Predict, and compare the response with the key. Parameters and result: `Model.apply`."""
+        return apply_linkers(self._linkers(), data)
 
     def scores(self, comparison: Comparison) -> dict[str, Any]:
+        """Compute the metrics of a comparison. Parameters and result: `Model.scores`."""
         metrics = [model.metric for model in self.specialists.values() if model.metric]
         return self.reader.scores(comparison, metrics[:1])
 
     def describe(self) -> str | None:
+        """Return the trees or rules of the specialists as text, or None if they have none."""
         texts = {name: model.describe() for name, model in self.specialists.items()}
         return "\n\n".join(f"For {name}:\n{text}" for name, text in texts.items() if text) or None
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write all three specialists to one file at `path`, which `load_model` reads."""
         storage.write_combined(path, {name: m._parts for name, m in self.specialists.items()})
 
     def __repr__(self) -> str:
         parts = ", ".join(f"{model!r} for {name}" for name, model in self.specialists.items())
         return f"<CombinedModel: {parts}>"
 
-    def _linkers(self, annotate: str | None = None) -> list[linking.Linker]:
+    def _linkers(self, annotate: str | None = None) -> list[Linker]:
         readers = ((_reader(model), model) for model in self.specialists.values())
         return [
             (reader.parsing_with(annotate) if annotate else reader).linker(m.values, m._score)
@@ -78,15 +98,23 @@ def _np_type(model: Model) -> str:
 
 def _reader(model: Model) -> Resolver:
     if not (isinstance(model, Model) and isinstance(model.reader, Resolver)):
-        raise UserError(f"{model!r:.60} is no coreference model. Combine each result.model.")
+        raise UserError(f"{model!r:.60} is not a coreference model. Combine each result.model.")
     return model.reader
 
 
 def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model | CombinedModel:
-    """A saved model.
+    """Load a model that `Model.save` or `CombinedModel.save` wrote.
 
-    One with a foreign classifier, a user's features or a pipeline other than the default runs
-    code of its own choosing, and loads only with `trust`.
+    Parameters
+    ----------
+    path : str or path-like
+    trust : bool
+        Allow the file to run code. This is required if the model has a pickled classifier, a
+        user's own features, or a spaCy pipeline other than the default ones.
+
+    Returns
+    -------
+    Model or CombinedModel
     """
     models = [Model(*parts) for parts in storage.read(path, trust)]
     return models[0] if len(models) == 1 else CombinedModel(models)

@@ -1,4 +1,4 @@
-"""What a search leaves: one ordinary classifier, and the way to apply it."""
+"""A trained model: one classifier, and everything needed to apply it to new data."""
 
 import os
 from dataclasses import dataclass
@@ -18,18 +18,56 @@ from metaopt.tasks.task import Scores
 
 @dataclass(frozen=True, repr=False)
 class Model:
+    """A trained model. Get one from `Result.model` or `load_model`.
+
+    Parameters
+    ----------
+    reader : Reader
+        Turns new data into rows, and the scores of the rows into a response.
+    fitted : Fitted
+        The trained classifier.
+    values : Values
+        The settings that the search chose.
+    columns : tuple of int
+        The indices of the task's features that the classifier uses.
+    metric : Metric, optional
+        The metric that the model was optimised for. It is not saved.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, test = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train))
+    >>> model = metaopt.optimize(problem, "soon", tracking=False, progress=False).model
+    >>> model.resolve(test[0]).words == test[0].words
+    True
+    >>> 0 < model.evaluate(test)["conll"]["f1"] < 1
+    True
+    """
+
     reader: Reader
     fitted: Fitted
     values: Values
-    columns: tuple[int, ...]  # those of the task's that it uses
-    metric: Metric | None = None  # the one that it was optimised for; not stored
+    columns: tuple[int, ...]
+    metric: Metric | None = None
 
     def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
-        """The response to unseen data.
+        """Predict for new data.
 
-        A text or a document comes back as a document with the model's chains. Documents, texts,
-        or a mapping from ids to texts come back as a list. `annotate` names a spaCy pipeline to
-        parse them with, in place of the model's or of their own syntax.
+        Parameters
+        ----------
+        data
+            For coreference: a text or a `Document`, an iterable of either, or a mapping from ids
+            to texts. For other tasks: data in the form that the task was given.
+        annotate : str, optional
+            A spaCy pipeline to parse the input with, instead of using the model's pipeline or the
+            documents' own syntax. For coreference only.
+
+        Returns
+        -------
+        Document or list of Document
+            For coreference, the input with the predicted chains: one document for a single text or
+            document, and otherwise a list. Other tasks return their own kind of response.
         """
         reader = self.reader
         if annotate:
@@ -39,20 +77,67 @@ class Model:
         return reader.respond(data, self.values, self._score)
 
     def evaluate(self, data: Any) -> dict[str, Any]:
-        """A scores object for data that holds its own key, under the task's matching."""
+        """Score the model on labelled data, with the matching settings of its task.
+
+        Parameters
+        ----------
+        data
+            Annotated documents, or labelled data in the form that the task was given.
+
+        Returns
+        -------
+        dict
+            The figures of each metric by its name, as in `scores["muc"]["f1"]`.
+        """
         return self.scores(self.apply(data).comparison)
 
     def apply(self, data: Any) -> Applied:
+        """Predict for labelled data, and compare the response with the key.
+
+        Parameters
+        ----------
+        data
+            As for `evaluate`.
+
+        Returns
+        -------
+        Applied
+            Its attributes are the `response` and the `comparison`.
+        """
         return self.reader.apply(data, self.values, self._score)
 
     def scores(self, comparison: Comparison) -> dict[str, Any]:
+        """Compute the task's standard metrics and the metric that the model was optimised for.
+
+        Parameters
+        ----------
+        comparison : Comparison
+            From `apply`.
+
+        Returns
+        -------
+        dict
+            As for `evaluate`.
+        """
         return self.reader.scores(comparison, [self.metric] if self.metric else [])
 
     def describe(self) -> str | None:
-        """The tree or the rules, where the learner has any."""
+        """Show what the classifier has learned.
+
+        Returns
+        -------
+        str or None
+            The tree or the rules, or None if the learner has neither.
+        """
         return self.fitted.describe()
 
     def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model to a file that `load_model` reads.
+
+        Parameters
+        ----------
+        path : str or path-like
+        """
         storage.write(path, self._parts)
 
     def __repr__(self) -> str:

@@ -1,4 +1,4 @@
-"""Models on disk: a zip archive of JSON and arrays, with a format version."""
+"""The model file: a zip archive of JSON and arrays, with a format version."""
 
 import io
 import json
@@ -20,9 +20,9 @@ from metaopt.tasks import PairsReader, Reader, TableReader
 
 FORMAT = 1
 _COMBINED = "combined"
-_NAME_ONE = "Name the model.metaopt of a search, or a file written by model.save"
+_ADVICE = "Name the model.metaopt of a search, or a file written by model.save"
 
-# The only classes that a model file can ask for, by these names.
+# A model file names its reader by one of these keys, so it cannot load an arbitrary class.
 READERS: dict[str, type[Reader]] = {
     "coreference": Resolver,
     "table": TableReader,
@@ -31,7 +31,7 @@ READERS: dict[str, type[Reader]] = {
 
 
 class Parts(NamedTuple):
-    """The fields of a `Model` that its file holds."""
+    """The fields of a `Model` that are stored."""
 
     reader: Reader
     fitted: Fitted
@@ -40,12 +40,12 @@ class Parts(NamedTuple):
 
 
 def write(path: str | os.PathLike[str], model: Parts) -> None:
-    write_bytes(Path(path).expanduser(), _packed(path, model))
+    write_bytes(Path(path).expanduser(), _to_bytes(path, model))
 
 
 def write_combined(path: str | os.PathLike[str], specialists: Mapping[str, Parts]) -> None:
-    """An archive that holds each specialist's own file."""
-    members = {f"{name}.metaopt": _packed(path, model) for name, model in specialists.items()}
+    """Write an archive that contains the model file of each specialist."""
+    members = {f"{name}.metaopt": _to_bytes(path, model) for name, model in specialists.items()}
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w") as archive:
         _write_header(archive, _COMBINED, specialists=list(members))
@@ -54,7 +54,7 @@ def write_combined(path: str | os.PathLike[str], specialists: Mapping[str, Parts
     write_bytes(Path(path).expanduser(), content.getvalue())
 
 
-def _packed(path: object, model: Parts) -> bytes:
+def _to_bytes(path: object, model: Parts) -> bytes:
     kind = next((name for name, known in READERS.items() if isinstance(model.reader, known)), None)
     if kind is None:
         raise UserError(f"{path}: only the models of built-in tasks can be saved. Pickle this one.")
@@ -72,11 +72,11 @@ def _write_header(archive: zipfile.ZipFile, task: str, **further: Any) -> None:
 
 
 def read(path: str | os.PathLike[str], trust: bool) -> list[Parts]:
-    """The parts of a model, or of each specialist in a combined one."""
+    """Return the parts of a model, or of each specialist of a combined model."""
     try:
         content = Path(path).expanduser().open("rb")
     except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}. {_NAME_ONE}.") from error
+        raise UserError(f"{path}: cannot be read: {error.strerror}. {_ADVICE}.") from error
     with content:
         _require_archive(path, content.peek(2)[:2])
         try:
@@ -87,7 +87,7 @@ def read(path: str | os.PathLike[str], trust: bool) -> list[Parts]:
                 return [_specialist(path, archive.read(n), trust) for n in header["specialists"]]
         except UserError:
             raise
-        except Exception as error:  # damage shows in as many ways as there are parts to read
+        except Exception as error:  # a damaged file can raise almost any type of exception
             raise UserError(
                 f"{path}: the model is damaged ({type(error).__name__}: {str(error)[:200]}). "
                 "Copy the file again, or train the model again."
@@ -101,14 +101,14 @@ def _require_archive(path: object, start: bytes) -> None:
             "model.save(path)."
         )
     if start != b"PK":
-        raise UserError(f"{path}: is {'no metaopt model' if start else 'empty'}. {_NAME_ONE}.")
+        raise UserError(f"{path}: is {'no metaopt model' if start else 'empty'}. {_ADVICE}.")
 
 
 def _header(path: object, archive: zipfile.ZipFile) -> dict[str, Any]:
     has_header = "model.json" in archive.namelist()
     header: dict[str, Any] = json.loads(archive.read("model.json")) if has_header else {}
     if "metaopt" not in header:
-        raise UserError(f"{path}: is a zip archive, but no metaopt model. {_NAME_ONE}.")
+        raise UserError(f"{path}: is a zip archive, but no metaopt model. {_ADVICE}.")
     if header["format"] != FORMAT or header["task"] not in (*READERS, _COMBINED):
         raise UserError(
             f"{path}: holds a {header.get('task')} model in format {header['format']}, from "
@@ -120,14 +120,14 @@ def _header(path: object, archive: zipfile.ZipFile) -> dict[str, Any]:
 
 def _specialist(path: object, content: bytes, trust: bool) -> Parts:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
-        archive.filename = str(path)  # by which its readers call it
+        archive.filename = str(path)  # for error messages
         return _parts(archive, _header(path, archive), trust)
 
 
 def _parts(archive: zipfile.ZipFile, header: dict[str, Any], trust: bool) -> Parts:
     reader = READERS[header["task"]].load(archive, trust)
     fitted, columns = load_fitted(archive, "learner/", trust), tuple(header["columns"])
-    # Kernels index by these, unchecked.
+    # Compiled code uses these as indices without bounds checks.
     if len(columns) != len(fitted.columns) or any(operator.index(c) < 0 for c in columns):
-        raise ValueError("its columns are not its learner's")
+        raise ValueError("its columns do not match those of its learner")
     return Parts(reader, fitted, Values(header["values"]), columns)

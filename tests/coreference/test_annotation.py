@@ -13,11 +13,9 @@ import pytest
 
 from metaopt.coreference.annotation import (
     annotate,
-    cache,
     corpus,
     default_pipeline,
     parse_text,
-    parses,
     pipeline_language,
     pipelines,
 )
@@ -110,7 +108,7 @@ def test_odd_tokens_and_an_empty_document():
 
 
 def test_windows_end_between_given_sentences(document, monkeypatch):
-    monkeypatch.setattr(parses, "WINDOW", 7)
+    monkeypatch.setattr(pipelines, "WINDOW", 7)
     (result,) = annotate([document], EN)
     assert result.sentence_starts == document.sentence_starts
     check_trees(result)
@@ -133,7 +131,7 @@ def test_each_input_of_a_parse_is_in_its_key(document, cache_folder, monkeypatch
     annotate([replace(document, words=("A", *document.words[1:]))], EN)
     annotate([replace(document, sentence_starts=document.sentence_starts[:-1])], EN)
     annotate([document], NL)
-    monkeypatch.setattr(cache, "CONVERTER_VERSION", -1)
+    monkeypatch.setattr(corpus, "CONVERTER_VERSION", -1)
     annotate([document], EN)
     monkeypatch.setattr(corpus, "pipeline_version", lambda _: "99")
     annotate([document], EN)
@@ -148,7 +146,7 @@ def test_a_damaged_entry_is_made_again(document, cache_folder, damage):
     (entry,) = cache_folder.rglob("*.gz")
     entry.write_bytes(damage(entry.read_bytes()))
     assert annotate([document], EN)[0].syntax == first.syntax
-    assert cache.load(entry).syntax == first.syntax
+    assert corpus._load(entry).syntax == first.syntax
 
 
 def test_an_unwritable_cache_costs_only_time(document, cache_folder):
@@ -210,7 +208,7 @@ def test_any_text_gives_trees_and_loses_no_character():
 
 def test_text_past_the_pipelines_limit_keeps_whole_sentences(monkeypatch):
     monkeypatch.setattr(pipelines.load_pipeline(EN), "max_length", 100)
-    monkeypatch.setattr(parses, "WINDOW", 50)
+    monkeypatch.setattr(pipelines, "WINDOW", 50)
     text = "The old man walked to the shop. " * 150
     document = parse_text(text, EN)
     check_offsets(document, text)

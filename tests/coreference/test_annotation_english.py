@@ -7,7 +7,7 @@ from importlib.util import find_spec
 import pytest
 
 from metaopt.coreference.annotation import annotate
-from metaopt.coreference.annotation.english import labels, phrases, to_universal
+from metaopt.coreference.annotation.english import heads, labels, to_universal
 from metaopt.coreference.annotation.tree import Node
 from metaopt.corpus import read_corpus
 
@@ -80,7 +80,7 @@ def test_constructions(clearnlp, universal):
 
 def test_any_tree_stays_a_tree():
     rng = random.Random(0)
-    pieces = [*phrases.FIXED, ("in", "order"), ("more", "than"), ("at", "least"), ("july", "4")]
+    pieces = [*heads.FIXED, ("in", "order"), ("more", "than"), ("at", "least"), ("july", "4")]
     pieces += [(word,) for word in ("was", "it", "what", "out", "Dr.", "(", ")", '"', "1999")]
     relations = [*labels.RENAMED, *["prep", "pobj", "pcomp", "conj", "compound", "punct"] * 4]
     relations += ["cc", "ccomp", "xcomp", "nsubj", "appos", "nummod", "acl", "advmod"] * 2

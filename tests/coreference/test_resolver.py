@@ -7,7 +7,7 @@ import pytest
 
 import metaopt
 from metaopt import Document, Notice, UserError
-from metaopt.coreference import linking
+from metaopt.coreference import resolver
 from metaopt.corpus import Syntax
 from metaopt.space import Values
 from tests.resolving import TEXT, chains_of, needs_pipeline, trained
@@ -22,15 +22,15 @@ def _own_cache(tmp_path, monkeypatch):
 @pytest.mark.parametrize("decoder", ["closure", "closest-first", "best-first"])
 @pytest.mark.parametrize("mentions", ["gold", "predicted"])
 def test_batches_give_the_response_of_the_whole_table(mentions, decoder, sample, monkeypatch):
-    monkeypatch.setattr("metaopt.coreference.pairing._BLOCK_ROWS", 100)
-    monkeypatch.setattr(linking, "_BATCH_ROWS", 150)
+    monkeypatch.setattr("metaopt.coreference.table._BLOCK_ROWS", 100)
+    monkeypatch.setattr(resolver, "_BATCH_ROWS", 150)
     model = trained(mentions, "boosting", window=15)
     model = replace(model, values=Values({**model.values, "decoding.decoder": decoder}))
     assert chains_of(model.resolve(sample[1])) == chains_of(model.apply(sample[1]).response)
 
 
 def test_a_long_document_never_has_all_its_pairs_in_memory(sample, monkeypatch):
-    monkeypatch.setattr(linking, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(resolver, "_BATCH_ROWS", 1)
     short, model = sample[1][0], trained()
     size, layers = len(short.words), ("lemmas", "upos", "xpos", "features", "relations")
     shifts = range(0, 30 * size, size)

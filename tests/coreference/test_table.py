@@ -59,7 +59,7 @@ def test_a_window_keeps_the_near_pairs_and_a_few_far_matches():
 
 def test_blocks_do_not_change_the_codes(documents, monkeypatch):
     whole = build_table(documents, "predicted", window=20)
-    monkeypatch.setattr("metaopt.coreference.pairing._BLOCK_ROWS", 300)
+    monkeypatch.setattr("metaopt.coreference.table._BLOCK_ROWS", 300)
     assert np.array_equal(build_table(documents, "predicted", window=20).codes, whole.codes)
 
 

@@ -1,4 +1,4 @@
-"""Syntax for raw text and bare tokens, from a spaCy pipeline. spaCy is imported only on use."""
+"""Parse raw text and tokenised documents with spaCy, which is imported only when it is needed."""
 
 from metaopt.coreference.annotation.corpus import annotate
 from metaopt.coreference.annotation.pipelines import default_pipeline, pipeline_language

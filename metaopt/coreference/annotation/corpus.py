@@ -1,32 +1,48 @@
-"""A pipeline's syntax for a corpus's own tokens."""
+"""Parse documents that are already tokenised, and cache the parses on disk."""
 
+import gzip
+import hashlib
+import json
 import re
+import sys
+import zlib
 from bisect import bisect_right
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import replace
 from itertools import pairwise
+from pathlib import Path
 
+from metaopt._utils.files import write_bytes
+from metaopt._utils.folders import cache_folder
 from metaopt._utils.progress import progress_bar
-from metaopt.coreference.annotation import cache
-from metaopt.coreference.annotation.parses import Parse, Tokens, parse
-from metaopt.coreference.annotation.pipelines import load_pipeline, pipeline_version
-from metaopt.corpus.document import Chain, Document
+from metaopt.coreference.annotation.pipelines import (
+    CONVERTER_VERSION,
+    Parse,
+    Tokens,
+    load_pipeline,
+    parse,
+    pipeline_version,
+)
+from metaopt.corpus.document import Chain, Document, Syntax
+from metaopt.errors import UserError
 
-# The Penn Treebank's escapes, which pipelines have not seen.
+# The pipelines were not trained on the Penn Treebank's escapes.
 ESCAPES = {
     "-LRB-": "(", "-RRB-": ")", "-LSB-": "[", "-RSB-": "]", "-LCB-": "{", "-RCB-": "}",
     "/.": ".", "/?": "?", "``": '"', "''": '"',
 }  # fmt: skip
 JOINS_LEFT = re.compile(r"[-.,;:!?%)\]}”’']|n['’]t|['’](s|m|d|re|ve|ll)", re.IGNORECASE)
 JOINS_RIGHT = re.compile(r"[-(\[{“‘$£]")
+_CACHE_FORMAT = 1
 
 
 def annotate(documents: Iterable[Document], pipeline: str) -> list[Document]:
-    """The documents with all their syntax replaced by a spaCy pipeline's.
+    """Return the documents with their syntax replaced by that of a spaCy pipeline.
 
-    Words, chains, speakers and source stay. So do the sentences, unless a document is one run of
-    words without a tree. The pipeline sees nothing of the chains or of the former syntax.
-    The mentions' heads are still the key's: they serve scoring, and no feature may read them.
+    Words, chains, speakers and source are kept. So are sentence boundaries, unless a document has
+    neither boundaries nor a tree. The pipeline sees neither the chains nor the former syntax.
+    Mentions keep the heads of the key, which are for scoring only: no feature may read them.
     """
     version = pipeline_version(pipeline)
     documents = list(documents)
@@ -35,12 +51,12 @@ def annotate(documents: Iterable[Document], pipeline: str) -> list[Document]:
     with progress_bar(f"Parsing with {pipeline}", total, unit="word", unit_scale=True) as bar:
         for document in documents:
             tokens = _tokens(document)
-            entry = cache.entry_for(tokens, pipeline, version)
-            if found := cache.load(entry):
+            entry = _cache_entry(tokens, pipeline, version)
+            if found := _load(entry):
                 bar.update(len(tokens.words))
             else:
                 found = parse(tokens, load_pipeline(pipeline), bar.update)
-                cache.store(entry, found)
+                _store(entry, found)
             annotated.append(_with_parse(document, found))
     return annotated
 
@@ -58,7 +74,7 @@ def _tokens(document: Document) -> Tokens:
 
 
 def _is_spaced(left: str, right: str) -> bool:
-    """A guess at the lost white space, which the pipelines use as evidence."""
+    """Guess whether the original text had a space here. The pipelines use spaces as evidence."""
     return not (JOINS_RIGHT.fullmatch(left) or JOINS_LEFT.fullmatch(right))
 
 
@@ -79,10 +95,38 @@ def _with_parse(document: Document, found: Parse) -> Document:
 
 
 def _with_heads_marked(document: Document) -> tuple[Chain, ...]:
-    """Unmarked heads would move with the tree, and head match would then score another key."""
+    """Record the key's heads, so that the new tree cannot change scores under head matching."""
     if not document.syntax.heads:
         return document.chains
     return tuple(
         tuple(replace(mention, head=document.head_of(mention)) for mention in chain)
         for chain in document.chains
     )
+
+
+def _cache_entry(tokens: Tokens, pipeline: str, version: str) -> Path:
+    key = json.dumps([CONVERTER_VERSION, pipeline, version, vars(tokens)])
+    name = hashlib.sha256(key.encode()).hexdigest()
+    return cache_folder() / f"annotations-{_CACHE_FORMAT}" / f"{name}.json.gz"
+
+
+def _load(entry: Path) -> Parse | None:
+    """Return the cached parse, or None if it is missing or damaged."""
+    try:
+        stored = json.loads(gzip.decompress(entry.read_bytes()))
+        layers = {name: tuple(map(sys.intern, words)) for name, words in stored["layers"].items()}
+        syntax = Syntax(heads=tuple(stored["heads"]), **layers)
+        return Parse(tuple(stored["sentence_starts"]), syntax)
+    except (OSError, EOFError, zlib.error, ValueError, KeyError, TypeError):
+        return None
+
+
+def _store(entry: Path, parse: Parse) -> None:
+    names = ("lemmas", "upos", "xpos", "features", "relations", "names")
+    stored = {
+        "sentence_starts": parse.sentence_starts,
+        "heads": parse.syntax.heads,
+        "layers": {name: getattr(parse.syntax, name) for name in names},
+    }
+    with suppress(UserError):
+        write_bytes(entry, gzip.compress(json.dumps(stored).encode(), compresslevel=3))

@@ -1,4 +1,4 @@
-"""From raw text to a document."""
+"""Split raw text into paragraphs and words, and parse it into a document."""
 
 import re
 from collections.abc import Iterator
@@ -6,23 +6,22 @@ from itertools import islice, pairwise
 from typing import TYPE_CHECKING
 
 from metaopt._utils.progress import progress_bar
-from metaopt.coreference.annotation.parses import Tokens, parse
-from metaopt.coreference.annotation.pipelines import load_pipeline
+from metaopt.coreference.annotation.pipelines import Tokens, load_pipeline, parse
 from metaopt.corpus.document import Document
 
 if TYPE_CHECKING:
     from spacy.language import Language
 
-# Visible characters. The limit keeps spaCy's tokeniser linear.
+# A run of visible characters. The length limit keeps the time of spaCy's tokeniser linear.
 RUN = re.compile(r"[^\s\x00-\x1f\ufeff\u200b\ud800-\udfff]{1,500}")
 LINE = re.compile(r"\S(?:[^\r\n\f\u2028\u2029]*\S)?")
 BLANK_LINE = re.compile(r"(?:(?>\r*\n|\r)[^\r\n]*){2}|[\f\u2029]")
 SENTENCE_END = re.compile(r"""[.!?…:]["'”’»)\]]*$""")
-WIDEST_WRAP = 160  # characters; a longer line is a paragraph that nobody wrapped
+WIDEST_WRAP = 160  # characters; in text with longer lines, each line is a paragraph
 
 
 def parse_text(text: str, pipeline: str, id: str = "text") -> Document:
-    """A document without chains, whose offsets point into `text` as it was given."""
+    """Return a document without chains, whose offsets point into the unchanged `text`."""
     nlp = load_pipeline(pipeline)
     offsets: list[tuple[int, int]] = []
     paragraph_starts = []
@@ -47,12 +46,12 @@ def parse_text(text: str, pipeline: str, id: str = "text") -> Document:
 
 
 def _paragraphs(text: str) -> Iterator[tuple[int, int]]:
-    """A paragraph ends at a blank line, or at a line break that wrapping does not explain."""
+    """A paragraph ends at a blank line, or at a line break that is not due to line wrapping."""
     lines = list(LINE.finditer(text))
     widths = sorted(len(line[0]) for line in lines)
     start = 0
     for line, following in pairwise(lines):
-        width = widths[len(widths) * 9 // 10]  # one long address should not set it
+        width = widths[len(widths) * 9 // 10]  # the 90th percentile ignores a few long URLs
         is_blank = BLANK_LINE.search(text, line.end(), following.start())
         if is_blank or _ends_paragraph(line[0], following[0], width):
             yield start, line.end()
@@ -70,7 +69,7 @@ def _ends_paragraph(line: str, following: str, width: int) -> bool:
 
 
 def _offsets(text: str, start: int, end: int, nlp: "Language") -> Iterator[tuple[int, int]]:
-    """The places of the words. The tokeniser sees single spaces, and a little text at a time."""
+    """Yield the character offsets of the words. The text is tokenised in batches."""
     runs = RUN.finditer(text, start, end)
     while batch := [run[0] for run in islice(runs, 1000)]:
         for token in nlp.tokenizer(" ".join(batch)):

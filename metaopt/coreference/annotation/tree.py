@@ -1,4 +1,4 @@
-"""A sentence's dependency tree, in a form that is easy to rearrange."""
+"""A mutable dependency tree of one sentence, used to convert between annotation schemes."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -18,7 +18,7 @@ class Node:
     children: "list[Node]" = field(default_factory=list)  # in the order of the text
 
     def having(self, *relations: str) -> "list[Node]":
-        """The children in any of these relations."""
+        """Return the children that have any of these relations."""
         return [child for child in self.children if child.relation in relations]
 
     def attach(self, head: "Node | None", relation: str | None = None) -> None:
@@ -31,7 +31,7 @@ class Node:
         self.relation = relation or self.relation
 
     def promote(self, relation: str) -> None:
-        """Take the head's place and its children; the head becomes a child in this relation."""
+        """Replace the head and take over its children. The head becomes a child with `relation`."""
         former = self.head
         assert former
         self.attach(former.head, former.relation)
@@ -39,8 +39,7 @@ class Node:
             child.attach(self)
         former.attach(self, relation)
 
-    def lineage(self) -> "Iterator[Node]":
-        """This node, its head, and so on up to the root."""
+    def path_to_root(self) -> "Iterator[Node]":
         node: Node | None = self
         while node:
             yield node
@@ -51,7 +50,7 @@ Tree = list[Node]
 
 
 def bottom_up(tree: Tree) -> Tree:
-    """The nodes, each before its head."""
+    """Order the nodes so that each comes before its head."""
     order = [node for node in tree if not node.head]
     for node in order:
         order.extend(node.children)

@@ -1,4 +1,8 @@
-"""Pair features, in the five families of Hoste and Daelemans (2005)."""
+"""The features of mention pairs, in the five families of Hoste and Daelemans (2005).
+
+Each family has a module. Pickled features of users name what they use in `feature`, `pairs` and
+`arrays`, so those names must stay importable.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -38,7 +42,9 @@ def choose_features(features: Sequence[str | Feature] | None) -> tuple[Feature, 
     chosen = tuple(FEATURES.load(each) if isinstance(each, str) else each for each in listed)
     for given, feature in zip(listed, chosen, strict=True):
         if not isinstance(feature, Feature):
-            raise UserError(f"{given!r} is no feature. Decorate it with @pair_feature(family=...).")
+            raise UserError(
+                f"{given!r} is not a feature. Decorate it with @pair_feature(family=...)."
+            )
     name, count = Counter(feature.name for feature in chosen).most_common(1)[0]
     if count > 1:
         raise UserError(f"{count} features are called {name}. Drop or rename all but one.")

@@ -1,4 +1,4 @@
-"""Array operations that several features use."""
+"""Array operations that several features share."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from metaopt._utils.jit import kernel
 from metaopt.coreference.categories import Role
 from metaopt.coreference.features.pairs import Pairs, shared
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 
 _LARGEST = 4095
 _STEPS = np.minimum(np.arange(_LARGEST + 1), np.round(4 * np.log2(np.arange(1, _LARGEST + 2))))
@@ -14,12 +14,12 @@ _STEPS = _STEPS.astype(np.uint8)
 
 
 def scaled(counts: Array) -> Array:
-    """Exact up to 16, then four steps to each doubling."""
+    """Encode counts in one byte: exactly up to 16, and then with four codes per doubling."""
     return np.asarray(_STEPS.take(counts, mode="clip"))
 
 
 def first_of(*conditions: Array) -> Array:
-    """The number, from 1, of the first condition that holds; 0 where none does."""
+    """Return the number of the first true condition, counted from 1, or 0 if none is true."""
     result = np.zeros(len(conditions[0]), np.uint8)
     for number in range(len(conditions), 0, -1):
         np.putmask(result, conditions[number - 1], number)
@@ -27,7 +27,7 @@ def first_of(*conditions: Array) -> Array:
 
 
 def compared(pairs: Pairs, column: str) -> Array:
-    """The codes of COMPARED."""
+    """Compare a column between the two mentions, and return indices into COMPARED."""
     later, earlier = getattr(pairs.anaphor, column) != 0, getattr(pairs.antecedent, column) != 0
     return np.asarray(earlier + 2 * later.view(np.uint8) + pairs.same(column))
 
@@ -36,7 +36,7 @@ COMPARED = ("neither", "antecedent_only", "anaphor_only", "different", "same")
 
 
 def overlap(pairs: Pairs, later: str, earlier: str) -> Array:
-    """The size of the intersection of two columns of sets."""
+    """Count the items that a set-valued column of the anaphor shares with one of the antecedent."""
     columns = pairs.columns
     return _overlap(columns[later], columns[earlier], pairs.anaphor.index, pairs.antecedent.index)
 
@@ -58,7 +58,7 @@ def _overlap(
 
 @shared
 def distinct(pairs: Pairs) -> Array:
-    """Antecedents that count as candidates: one of each set of rivals, none of the anaphor's."""
+    """Mask the antecedents to count: one span per head, excluding the anaphor's own head."""
     return np.asarray(pairs.antecedent.counted & (pairs.antecedent.rank != pairs.anaphor.rank))
 
 

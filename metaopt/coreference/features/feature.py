@@ -1,4 +1,4 @@
-"""A named column of the pair table, and the two ways to write one."""
+"""The `Feature` class, and the two decorators that turn a function into one."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.coreference.features.pairs import MentionView, Pairs
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 from metaopt.errors import UserError, unknown_name
 
 FAMILIES = ("positional", "lexical", "syntactic", "string", "semantic")
@@ -19,14 +19,29 @@ PairFunction = Callable[[MentionView, MentionView], bool | int | str]
 
 @dataclass(frozen=True)
 class Feature:
-    """A nominal feature has `values`, which name its codes. A numeric one runs from 0 to 254."""
+    """A column of the pair table. Create one with `pair_feature` or `array_feature`.
+
+    Parameters
+    ----------
+    name : str
+        Letters, digits and underscores.
+    family : {"positional", "lexical", "syntactic", "string", "semantic"}
+    compute : callable
+        Maps `Pairs` to an array with one integer code per pair.
+    values : tuple of str
+        The names of a nominal feature's codes. Empty for a numeric one, with codes from 0 to 254.
+    description : str
+        One line, shown in lists of features.
+    path : str
+        Where the feature is defined, as "module:name".
+    """
 
     name: str
     family: str
     compute: Callable[[Pairs], Array] = field(compare=False, repr=False)
     values: tuple[str, ...] = ()
     description: str = field(default="", compare=False, repr=False)
-    path: str = field(default="", compare=False, repr=False)  # "module:name", where it was defined
+    path: str = field(default="", compare=False, repr=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w+", self.name, re.ASCII):
@@ -40,9 +55,20 @@ class Feature:
 
     @property
     def nominal(self) -> bool:
+        """Whether the codes stand for categories rather than numbers."""
         return bool(self.values)
 
     def codes(self, pairs: Pairs) -> NDArray[np.uint8]:
+        """Compute the feature, and check that its codes are in range.
+
+        Parameters
+        ----------
+        pairs : Pairs
+
+        Returns
+        -------
+        ndarray of uint8, one code per pair
+        """
         result = np.asarray(self.compute(pairs))
         highest = len(self.values) - 1 if self.values else 254
         if result.shape != (len(pairs),) or result.dtype.kind not in "biu":
@@ -57,13 +83,13 @@ class Feature:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # The decorated function's name now means this object, so pickle cannot find the function.
+        # The decorator rebinds the function's name to this object, so plain pickle would fail.
         import cloudpickle
 
         return _restore, (cloudpickle.dumps(vars(self)),)
 
 
-def _restore(fields: bytes) -> Feature:
+def _restore(fields: bytes) -> Feature:  # stored models name this function by its path
     import cloudpickle
 
     return Feature(**cloudpickle.loads(fields))
@@ -72,14 +98,56 @@ def _restore(fields: bytes) -> Feature:
 def array_feature(
     *, family: str, values: Sequence[str] = ()
 ) -> Callable[[Callable[[Pairs], Array]], Feature]:
-    """Make a feature of a function from a block of pairs to an array of their codes."""
+    """Make a feature from a function of many pairs at once. It is faster than `pair_feature`.
+
+    Parameters
+    ----------
+    family : {"positional", "lexical", "syntactic", "string", "semantic"}
+    values : sequence of str
+        The names of the codes, if the feature is nominal.
+
+    Returns
+    -------
+    callable
+        A decorator that returns a `Feature`. The decorated function takes `Pairs`, and returns an
+        array of bools, integers from 0 to 254, or indices into `values`.
+
+    Examples
+    --------
+    >>> @array_feature(family="positional")
+    ... def same_sentence(pairs):
+    ...     return pairs.anaphor.sentence == pairs.antecedent.sentence
+    >>> same_sentence
+    Feature(name='same_sentence', family='positional', values=())
+    """
     return lambda function: _named_after(function, family, function, values)
 
 
 def pair_feature(*, family: str, values: Sequence[str] = ()) -> Callable[[PairFunction], Feature]:
-    """Make a feature of a function of the anaphor and the antecedent.
+    """Make a feature from a function of one pair of mentions.
 
-    It returns a bool, a whole number from 0 to 254, or one of `values`.
+    Parameters
+    ----------
+    family : {"positional", "lexical", "syntactic", "string", "semantic"}
+    values : sequence of str
+        The strings that the function may return, if the feature is nominal.
+
+    Returns
+    -------
+    callable
+        A decorator that returns a `Feature`. The decorated function takes the anaphor and the
+        antecedent as `MentionView`s, and returns a bool, an integer from 0 to 254, or one of
+        `values`.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> @metaopt.pair_feature(family="string")
+    ... def same_first_word(anaphor, antecedent):
+    ...     return anaphor.words[:1] == antecedent.words[:1]
+    >>> train, _ = metaopt.sample_corpus()
+    >>> metaopt.Coreference(train[:2], extra_features=[same_first_word]).table.features[-1].name
+    'same_first_word'
     """
     code_of: dict[object, int] = {value: code for code, value in enumerate(values)}
 

@@ -1,4 +1,4 @@
-"""What each mention looks like, and whether the two agree."""
+"""Features of the form of each mention, and of agreement between the two."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from metaopt.coreference.categories import Form, Gender, Modification, Number, T
 from metaopt.coreference.features.arrays import scaled
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 
 lexical = array_feature(family="lexical")
 
@@ -15,13 +15,13 @@ _AGREEMENT = ("clash", "possible", "same")
 
 @array_feature(family="lexical", values=Form.names())
 def anaphor_form(pairs: Pairs) -> Array:
-    """Which pronoun the anaphor is, or how it is determined."""
+    """Which pronoun the anaphor is, or which kind of determiner it has."""
     return pairs.anaphor.form
 
 
 @array_feature(family="lexical", values=Form.names())
 def antecedent_form(pairs: Pairs) -> Array:
-    """The same for the antecedent."""
+    """Which pronoun the antecedent is, or which kind of determiner it has."""
     return pairs.antecedent.form
 
 
@@ -33,7 +33,7 @@ def types(pairs: Pairs) -> Array:
 
 @lexical
 def same_form(pairs: Pairs) -> Array:
-    """Whether they have one form, as "he" and "his" do."""
+    """Whether they have the same form, as "he" and "his" do."""
     return np.asarray(pairs.anaphor.form == pairs.antecedent.form)
 
 
@@ -51,19 +51,19 @@ def anaphor_modification(pairs: Pairs) -> Array:
 
 @array_feature(family="lexical", values=_AGREEMENT)
 def number_agreement(pairs: Pairs) -> Array:
-    """Singular against plural."""
+    """Whether they agree in number."""
     return _agreement(pairs.anaphor.number, pairs.antecedent.number, Number.UNKNOWN)
 
 
 @array_feature(family="lexical", values=_AGREEMENT)
 def gender_agreement(pairs: Pairs) -> Array:
-    """Gender and animacy, by the mentions' own words."""
+    """Whether they agree in gender and animacy, according to their own words."""
     return _agreement(pairs.anaphor.gender, pairs.antecedent.gender, Gender.UNKNOWN)
 
 
 @array_feature(family="lexical", values=_AGREEMENT)
 def entity_gender_agreement(pairs: Pairs) -> Array:
-    """Gender and animacy, by all the mentions that the rules give each entity."""
+    """Whether their rule-based entities agree in gender and animacy."""
     return _agreement(pairs.anaphor.entity_gender, pairs.antecedent.entity_gender, Gender.UNKNOWN)
 
 

@@ -1,4 +1,4 @@
-"""What a feature is handed: many pairs as arrays, or one mention as a view."""
+"""The arguments of feature functions: `Pairs` for many pairs, `MentionView` for one mention."""
 
 from collections.abc import Callable
 from functools import cached_property, wraps
@@ -6,11 +6,11 @@ from functools import cached_property, wraps
 import numpy as np
 
 from metaopt.coreference.categories import Form, Gender, Kind, Number, Role, Type
-from metaopt.coreference.mentions.described import Array, Columns, Described
+from metaopt.coreference.mentions.columns import Array, Columns, DocumentMentions
 
 
 class Side:
-    """One mention of each pair. Every column of the mentions is an attribute, one value a row."""
+    """The anaphors or the antecedents of some pairs. Each mention column is an array attribute."""
 
     def __init__(self, columns: Columns, index: Array) -> None:
         self._columns = columns
@@ -25,9 +25,29 @@ class Side:
 
 
 class Pairs:
-    """A block of one document's pairs, with all the rows of each anaphor, the nearest last."""
+    """The argument of an `array_feature`: a block of pairs from one document.
 
-    def __init__(self, described: Described, anaphor: Array, antecedent: Array) -> None:
+    A block contains all pairs of each of its anaphors, with the nearest antecedent last.
+
+    Parameters
+    ----------
+    described : DocumentMentions
+        The document's mentions and their attributes.
+    anaphor, antecedent : ndarray of int
+        The indices of each pair's mentions in the document.
+
+    Attributes
+    ----------
+    anaphor, antecedent
+        Each has an array attribute for every name in `columns`, with one value per pair.
+    columns : dict of str to ndarray
+        The attributes of all mentions, such as "start", "head", "sentence" and "gender".
+    mentions : tuple of Mention
+    document : Document
+        The document, without its chains.
+    """
+
+    def __init__(self, described: DocumentMentions, anaphor: Array, antecedent: Array) -> None:
         self.document = described.document
         self.mentions = described.mentions
         self.columns = described.columns
@@ -39,20 +59,50 @@ class Pairs:
         return len(self.anaphor.index)
 
     def same(self, column: str) -> Array:
-        """Whether both mentions have one value in that column, other than 0."""
+        """Test whether the two mentions have the same value in a column.
+
+        Parameters
+        ----------
+        column : str
+
+        Returns
+        -------
+        ndarray of bool
+            False where the value is 0, which stands for a missing value.
+        """
         if column not in self.results:
             own = getattr(self.anaphor, column)
             self.results[column] = (own == getattr(self.antecedent, column)) & (own != 0)
         return self.results[column]
 
     def nearer(self, wanted: Array) -> Array:
-        """How many of the wanted rows have the same anaphor and a nearer antecedent."""
+        """Count, for each pair, the pairs with the same anaphor and a nearer antecedent.
+
+        Parameters
+        ----------
+        wanted : ndarray of bool
+            The pairs to count.
+
+        Returns
+        -------
+        ndarray of int
+        """
         running = np.cumsum(wanted, dtype=np.int32)
         last_rows, lengths = self._runs
         return np.asarray(np.repeat(running[last_rows], lengths) - running)
 
     def best(self, values: Array) -> Array:
-        """The greatest value among the rows of each row's anaphor."""
+        """Find, for each pair, the maximum over all pairs with the same anaphor.
+
+        Parameters
+        ----------
+        values : ndarray
+            One value per pair.
+
+        Returns
+        -------
+        ndarray
+        """
         last_rows, lengths = self._runs
         return np.repeat(np.maximum.reduceat(values, last_rows - lengths + 1), lengths)
 
@@ -63,26 +113,45 @@ class Pairs:
 
 
 def shared(function: Callable[[Pairs], Array]) -> Callable[[Pairs], Array]:
-    """Compute once for a block what several features need."""
+    """Cache a function's result for each block, so that several features can use it."""
 
     @wraps(function)
-    def remembered(pairs: Pairs) -> Array:
+    def cached(pairs: Pairs) -> Array:
         if function not in pairs.results:
             pairs.results[function] = function(pairs)
         return pairs.results[function]
 
-    return remembered
+    return cached
 
 
 class MentionView:
-    """One mention, as a feature written for a single pair sees it."""
+    """One mention, as a `pair_feature` receives it.
+
+    Parameters
+    ----------
+    pairs : Pairs
+    index : int
+        The index of the mention in its document.
+
+    Attributes
+    ----------
+    words : tuple of str
+    text, head_word : str
+    start, end, head : int
+        Word indices in the document. `end` is exclusive.
+    sentence : int
+    type, form, role, kind, gender, number : str
+        For example "pronoun", "she", "subject", "person", "feminine" and "singular".
+    document : Document
+        The document, without its chains.
+    """
 
     def __init__(self, pairs: Pairs, index: int) -> None:
         def value(column: str) -> int:
             return int(pairs.columns[column][index])
 
-        self.document = pairs.document  # without its chains
-        self.index = index  # among the document's mentions
+        self.document = pairs.document
+        self.index = index
         self.start, self.end, self.head = value("start"), value("end"), value("head")
         self.sentence = value("sentence")
         self.words = self.document.words[self.start : self.end]

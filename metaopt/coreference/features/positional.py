@@ -1,4 +1,4 @@
-"""How far apart two mentions are, and how the antecedent ranks among its competitors."""
+"""Features of the distance between two mentions, and of the antecedent's rank among candidates."""
 
 import numpy as np
 
@@ -13,11 +13,11 @@ from metaopt.coreference.features.arrays import (
 )
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs, shared
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 
 positional = array_feature(family="positional")
 
-# The person of each form: pronouns of different persons do not compete.
+# The grammatical person of each form. Mentions that differ in person are not compatible.
 _PERSONS = np.full(len(Form), 3, np.uint8)
 _PERSONS[[Form.FIRST, Form.FIRST_PLURAL, Form.SECOND, Form.RELATIVE]] = 1, 1, 2, 0
 _PROMINENCE = np.zeros(len(Role), np.int32)
@@ -58,7 +58,7 @@ def turn_distance(pairs: Pairs) -> Array:
 
 @array_feature(family="positional", values=("apart", "same_head", "same_start", "inside"))
 def nesting(pairs: Pairs) -> Array:
-    """Whether one mention holds the other."""
+    """Whether one mention contains the other."""
     later, earlier = pairs.anaphor, pairs.antecedent
     return first_of(later.head == earlier.head, later.start == earlier.start, nested(pairs))
 
@@ -71,7 +71,7 @@ def antecedent_place(pairs: Pairs) -> Array:
 
 @positional
 def antecedent_sentence(pairs: Pairs) -> Array:
-    """How early in the document the antecedent stands."""
+    """The number of the antecedent's sentence in the document."""
     return scaled(pairs.antecedent.sentence)
 
 
@@ -115,7 +115,7 @@ def nearer_same_form(pairs: Pairs) -> Array:
 
 @positional
 def salience_gap(pairs: Pairs) -> Array:
-    """How far the antecedent falls short of the most salient candidate that agrees."""
+    """How much less salient the antecedent is than the most salient candidate that agrees."""
     later, earlier = pairs.anaphor, pairs.antecedent
     salience = (
         _PROMINENCE.take(earlier.role)
@@ -132,17 +132,17 @@ def salience_gap(pairs: Pairs) -> Array:
 
 @positional
 def antecedent_entity_size(pairs: Pairs) -> Array:
-    """Mentions that the rules give the antecedent's entity in the whole document."""
+    """Mentions of the antecedent's rule-based entity in the whole document."""
     return scaled(pairs.antecedent.entity_size)
 
 
 @positional
 def antecedent_entity_rank(pairs: Pairs) -> Array:
-    """Those of them that come before the antecedent."""
+    """Mentions of the antecedent's rule-based entity before the antecedent."""
     return scaled(pairs.antecedent.entity_rank)
 
 
 @positional
 def anaphor_entity_size(pairs: Pairs) -> Array:
-    """Mentions that the rules give the anaphor's entity."""
+    """Mentions of the anaphor's rule-based entity in the whole document."""
     return scaled(pairs.anaphor.entity_size)

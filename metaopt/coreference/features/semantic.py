@@ -1,4 +1,4 @@
-"""Semantic classes, speakers, and the entities that the rules guess."""
+"""Features of semantic classes, speakers and rule-based entities."""
 
 import numpy as np
 
@@ -6,26 +6,26 @@ from metaopt.coreference.categories import Gender, Kind
 from metaopt.coreference.features.arrays import COMPARED, compared, distinct, first_of, scaled
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 
 semantic = array_feature(family="semantic")
 
 
 @array_feature(family="semantic", values=Kind.names())
 def anaphor_class(pairs: Pairs) -> Array:
-    """Person, place, time and so on."""
+    """The anaphor's semantic class: person, place, time and so on."""
     return pairs.anaphor.kind
 
 
 @array_feature(family="semantic", values=Kind.names())
 def antecedent_class(pairs: Pairs) -> Array:
-    """The same for the antecedent's entity."""
+    """The semantic class of the antecedent's rule-based entity."""
     return pairs.antecedent.entity_kind
 
 
 @array_feature(family="semantic", values=COMPARED)
 def class_agreement(pairs: Pairs) -> Array:
-    """Whether their classes are the same."""
+    """Whether their semantic classes are the same."""
     return compared(pairs, "entity_kind")
 
 
@@ -37,19 +37,19 @@ def antecedent_gender(pairs: Pairs) -> Array:
 
 @semantic
 def same_entity(pairs: Pairs) -> Array:
-    """Whether the rules take them for one entity."""
+    """Whether they belong to the same rule-based entity."""
     return pairs.same("entity")
 
 
 @semantic
 def nearer_same_entity(pairs: Pairs) -> Array:
-    """Nearer candidates that the rules give the anaphor's entity."""
+    """Nearer candidates in the anaphor's rule-based entity."""
     return scaled(pairs.nearer(pairs.same("entity") & distinct(pairs)))
 
 
 @array_feature(family="semantic", values=("other", "same", "answering", "unheard"))
 def speakers(pairs: Pairs) -> Array:
-    """Whether one voice speaks both, or each speaks to the other."""
+    """Whether they have the same speaker, or their speakers address each other."""
     later, earlier = pairs.anaphor, pairs.antecedent
     answering = (later.voice == earlier.hearer) | (later.hearer == earlier.voice)
     same = pairs.same("voice")
@@ -84,5 +84,5 @@ def participant(pairs: Pairs) -> Array:
 
 @semantic
 def conversational(pairs: Pairs) -> Array:
-    """The share of pronouns among the mentions around the anaphor, a sign of the genre."""
+    """The share of pronouns among the mentions around the anaphor, which indicates the genre."""
     return np.asarray(pairs.anaphor.pronoun_share)

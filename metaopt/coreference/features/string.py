@@ -1,4 +1,4 @@
-"""Full and partial matches of words and names."""
+"""Features of full and partial matches between words and names."""
 
 import numpy as np
 
@@ -12,20 +12,20 @@ from metaopt.coreference.features.arrays import (
 )
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs, shared
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 
 string = array_feature(family="string")
 
 
 @string
 def same_text(pairs: Pairs) -> Array:
-    """Whether they have the same words, determiners and punctuation aside."""
+    """Whether they have the same words, ignoring determiners and punctuation."""
     return pairs.same("text")
 
 
 @string
 def same_core(pairs: Pairs) -> Array:
-    """Whether they do up to their heads."""
+    """Whether they have the same words up to and including their heads."""
     return pairs.same("core")
 
 
@@ -58,13 +58,13 @@ def alias(pairs: Pairs) -> Array:
 
 @array_feature(family="string", values=COMPARED)
 def titles(pairs: Pairs) -> Array:
-    """Titles, which tell Mr. Bennet from Mrs. Bennet."""
+    """Whether they have the same title, which distinguishes Mr. Bennet from Mrs. Bennet."""
     return compared(pairs, "title")
 
 
 @array_feature(family="string", values=COMPARED)
 def numerals(pairs: Pairs) -> Array:
-    """The numbers in them."""
+    """Whether they contain the same numbers."""
     return compared(pairs, "numeral")
 
 
@@ -99,7 +99,7 @@ def shared_modifiers(pairs: Pairs) -> Array:
 
 @array_feature(family="string", values=("no", "epithet", "in_antecedent", "in_anaphor"))
 def head_elsewhere(pairs: Pairs) -> Array:
-    """Whether the anaphor's head is said of the antecedent, or one's head modifies the other."""
+    """Whether the anaphor's head is used for the antecedent's entity, or a head is in the other."""
     return first_of(
         overlap(pairs, "heads", "epithets") > 0,
         overlap(pairs, "heads", "words") > 0,
@@ -115,7 +115,7 @@ def nearer_head_matches(pairs: Pairs) -> Array:
 
 @string
 def match_gap(pairs: Pairs) -> Array:
-    """How far the antecedent falls short of the candidate whose words match best."""
+    """How much worse the antecedent's words match than those of the best-matching candidate."""
     likeness = _shared_words(pairs) + 2 * pairs.same("text").view(np.uint8) + pairs.same("core")
     likeness += 3 * pairs.same("lemma").view(np.uint8)
     likeness += (likeness > 0) & (pairs.anaphor.number == pairs.antecedent.number)
@@ -137,5 +137,5 @@ def head_frequency(pairs: Pairs) -> Array:
 
 @string
 def head_variety(pairs: Pairs) -> Array:
-    """In how many different wordings: "the school" is safer if the text has just one."""
+    """Different phrases with the anaphor's head; "the school" is less ambiguous with only one."""
     return scaled(pairs.anaphor.lemma_variety)

@@ -1,4 +1,4 @@
-"""Grammatical roles, binding, and the constructions that equate two mentions."""
+"""Features of grammatical roles, binding, and constructions that equate two mentions."""
 
 import numpy as np
 
@@ -6,26 +6,26 @@ from metaopt.coreference.categories import Link, Role
 from metaopt.coreference.features.arrays import COMPARED, coarguments, compared, first_of
 from metaopt.coreference.features.feature import array_feature
 from metaopt.coreference.features.pairs import Pairs
-from metaopt.coreference.mentions.described import Array
+from metaopt.coreference.mentions.columns import Array
 
 syntactic = array_feature(family="syntactic")
 
 
 @array_feature(family="syntactic", values=Role.names())
 def anaphor_role(pairs: Pairs) -> Array:
-    """Subject, object, possessor and so on."""
+    """The anaphor's grammatical role: subject, object, possessor and so on."""
     return pairs.anaphor.role
 
 
 @array_feature(family="syntactic", values=Role.names())
 def antecedent_role(pairs: Pairs) -> Array:
-    """The same for the antecedent."""
+    """The antecedent's grammatical role."""
     return pairs.antecedent.role
 
 
 @array_feature(family="syntactic", values=("none", "verb_and_role", "verb", "preposition", "role"))
 def parallelism(pairs: Pairs) -> Array:
-    """What their places in their clauses have in common."""
+    """Whether they have the same governing verb, preposition or grammatical role."""
     verb, role = pairs.same("governor_lemma"), pairs.same("role")
     return first_of(verb & role, verb, pairs.same("preposition"), role)
 
@@ -43,7 +43,7 @@ def construction(pairs: Pairs) -> Array:
     values=("none", "governs", "coargument", "subject", "outer_subject", "commands", "cataphor"),
 )
 def binding(pairs: Pairs) -> Array:
-    """How the antecedent stands to the anaphor in the tree."""
+    """The syntactic relation between the antecedent and the anaphor."""
     later, earlier = pairs.anaphor, pairs.antecedent
     return first_of(
         (later.governor == earlier.head) | (earlier.governor == later.head),
@@ -57,11 +57,11 @@ def binding(pairs: Pairs) -> Array:
 
 @syntactic
 def antecedent_entity_is_subject(pairs: Pairs) -> Array:
-    """Whether the rules take the subject above the anaphor for the antecedent's entity."""
+    """Whether the subject of the anaphor's clause is in the antecedent's rule-based entity."""
     return np.asarray(pairs.anaphor.subject_entity == pairs.antecedent.entity)
 
 
 @array_feature(family="syntactic", values=COMPARED)
 def possessors(pairs: Pairs) -> Array:
-    """Whether they belong to one owner, as "his dog" and "Tom's dog" may."""
+    """Whether they have the same possessor, as "his dog" and "Tom's dog" may."""
     return compared(pairs, "possessor_entity")

@@ -1,4 +1,4 @@
-"""Languages as data: each has a folder of word lists here."""
+"""Load the word lists of a language from its folder here, and detect a corpus's language."""
 
 import tomllib
 from collections.abc import Iterable, Mapping
@@ -24,7 +24,7 @@ class Pronoun(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Language:
-    """What is known of a language's words, all in lower case. Any of it may be empty."""
+    """The word lists of a language, in lower case. Any of them may be empty."""
 
     code: str
     pronouns: Mapping[str, Pronoun]
@@ -34,8 +34,8 @@ class Language:
     name_kinds: Mapping[str, Kind]
     genders: Mapping[str, Gender]  # of nouns and titles
     first_names: Mapping[str, Gender]
-    synonyms: Mapping[str, str]  # each word to the first of its set
-    aliases: Mapping[str, str]  # demonyms and short names to the first of their set
+    synonyms: Mapping[str, str]  # maps each word to the first word of its set
+    aliases: Mapping[str, str]  # likewise, for demonyms and short names
     plural_pattern: str  # for nouns without a tag
     negations: frozenset[str]
     role_markers: frozenset[str]  # "as" in "she works as a nurse"
@@ -46,13 +46,13 @@ class Language:
     copulas: frozenset[str]
     prepositions: frozenset[str]
     conjunctions: frozenset[str]
-    contrasting: frozenset[str]  # modifiers that announce another entity, such as "other"
-    anaphoric: frozenset[str]  # modifiers that point back, such as "same"
+    contrasting: frozenset[str]  # modifiers that introduce another entity, such as "other"
+    anaphoric: frozenset[str]  # modifiers that refer back, such as "same"
 
 
 @cache
 def get_language(code: str) -> Language:
-    """A language without word lists rests on its Universal Dependencies features alone."""
+    """For a language without word lists, features use only Universal Dependencies annotation."""
     data: dict[str, Any] = {}
     if code in WITH_WORD_LISTS:
         for file in files(__name__).joinpath(code).iterdir():
@@ -101,17 +101,17 @@ def get_language(code: str) -> Language:
 
 
 def choose_language(code: str | None, documents: Iterable[Document]) -> Language:
-    """The language of that code ("en-GB" counts as "en"), or else that of the documents."""
+    """Return the language with this code ("en-GB" means "en"), or detect it if that is None."""
     if code is None:
         return get_language(_detect(documents))
     primary = code.strip().lower().replace("_", "-").partition("-")[0]
     if not (primary.isalpha() and 2 <= len(primary) <= 3):
-        raise UserError(f'{code!r} is no language code. Write one such as "en" or "nl".')
+        raise UserError(f'{code!r} is not a language code. Write one such as "en" or "nl".')
     return get_language({"eng": "en", "nld": "nl", "dut": "nl"}.get(primary, primary))
 
 
-# Frequent in their own language and rare in its neighbours.
-_TELLTALES = {
+# These words are frequent in their own language and rare in related languages.
+_FUNCTION_WORDS = {
     "en": {"the", "and", "of", "that", "it", "you", "she", "with", "his", "they", "this", "said"},
     "nl": {"het", "een", "van", "dat", "ik", "hij", "zij", "niet", "zijn", "ze", "haar", "voor"},
 }
@@ -120,7 +120,7 @@ _TELLTALES = {
 def _detect(documents: Iterable[Document]) -> str:
     opening_words = chain.from_iterable(document.words[:1000] for document in documents)
     words = [word.lower() for word in islice(opening_words, 50_000)]
-    hits = {code: sum(word in common for word in words) for code, common in _TELLTALES.items()}
+    hits = {code: sum(word in common for word in words) for code, common in _FUNCTION_WORDS.items()}
     best = max(hits, key=hits.__getitem__)
     return best if hits[best] > 0.03 * len(words) else UNDETERMINED
 

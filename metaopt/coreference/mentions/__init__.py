@@ -1,1 +1,1 @@
-"""Single mentions: finding them, describing them, and what is learned about them."""
+"""Detect mentions and compute their attributes. `columns` collects the attributes as arrays."""

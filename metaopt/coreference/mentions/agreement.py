@@ -1,11 +1,10 @@
-"""A mention's form, number, gender and semantic class."""
+"""Determine a mention's form, number, gender and semantic class."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
 from metaopt.coreference.categories import Form, Gender, Kind, Number, Type
-from metaopt.coreference.languages import Pronoun
-from metaopt.coreference.mentions.kinds import name_class, noun_class
+from metaopt.coreference.languages import Language, Pronoun
 from metaopt.coreference.syntax.tree import Tree
 
 _COLLECTIVE = (Kind.GROUP, Kind.ORGANIZATION)
@@ -13,6 +12,22 @@ _PERSONAL = (Form.FIRST, Form.FIRST_PLURAL, Form.SECOND, Form.HE, Form.SHE)
 _GENDERS = {
     "Masc": Gender.MASCULINE, "Fem": Gender.FEMININE, "Neut": Gender.NEUTER, "Com": Gender.ANIMATE,
 }  # fmt: skip
+_KIND_OF_ENTITY_LABEL = {
+    label: kind
+    for kind, labels in {
+        Kind.PERSON: "PERSON PER",
+        Kind.GROUP: "NORP",
+        Kind.ORGANIZATION: "ORG",
+        Kind.PLACE: "GPE LOC",
+        Kind.BUILDING: "FAC",
+        Kind.TIME: "DATE TIME year",
+        Kind.QUANTITY: "MONEY PERCENT QUANTITY",
+        Kind.OBJECT: "PRODUCT",
+        Kind.WORK: "WORK_OF_ART LAW LANGUAGE",
+        Kind.EVENT: "EVENT",
+    }.items()
+    for label in labels.split()
+}
 
 
 class Agreement(NamedTuple):
@@ -27,7 +42,7 @@ ZERO = Agreement(Type.PRONOUN, Form.ZERO, Number.UNKNOWN, Gender.UNKNOWN, Kind.U
 
 
 def agreement(tree: Tree, start: int, end: int, head: int, name: list[int]) -> Agreement:
-    """`name` holds the words of the mention's proper name, with its titles."""
+    """`name` holds the indices of the words in the mention's proper name, including titles."""
     tag = tree.tags[head]
     dependents = [word for word in tree.children[head] if start <= word < end]
     if tag in ("VERB", "AUX") and not name:
@@ -40,7 +55,7 @@ def agreement(tree: Tree, start: int, end: int, head: int, name: list[int]) -> A
         return Agreement(Type.PRONOUN, *pronoun, Kind.PERSON if pronoun.form in _PERSONAL else kind)
 
     _, number, grammatical_gender = _morphology(tree.features[head])
-    kind, gender = name_class(tree, name, head) if name else noun_class(tree, head)
+    kind, gender = _name_class(tree, name, head) if name else _noun_class(tree, head)
     if gender == Gender.UNKNOWN:
         if kind == Kind.PERSON:
             gender = Gender.ANIMATE
@@ -53,7 +68,7 @@ def agreement(tree: Tree, start: int, end: int, head: int, name: list[int]) -> A
         return Agreement(type_, Form.COORDINATION, Number.PLURAL, gender, kind)
     if name and number == Number.UNKNOWN:
         number = Number.SINGULAR
-    form = _determination(tree, start, head, dependents, bool(name), number)
+    form = _determiner_form(tree, start, head, dependents, bool(name), number)
     if kind in _COLLECTIVE and number == Number.SINGULAR:
         number = Number.UNKNOWN
     return Agreement(type_, form, number, gender, kind)
@@ -92,7 +107,7 @@ def _number_by_verb(tree: Tree, subject: int) -> Number:
 
 @lru_cache(maxsize=4096)
 def _morphology(features: str) -> Pronoun:
-    """What Universal Dependencies features tell, and which pronoun they would make."""
+    """Derive a pronoun's form, number and gender from Universal Dependencies features."""
     values = dict(feature.partition("=")[::2] for feature in features.split("|"))
     owner = "[psor]" if "Number[psor]" in values or "Gender[psor]" in values else ""
     numbers = {"Sing": Number.SINGULAR, "Plur": Number.PLURAL, "Ptan": Number.PLURAL}
@@ -117,7 +132,7 @@ def _morphology(features: str) -> Pronoun:
     return Pronoun(form, number, gender)
 
 
-def _determination(
+def _determiner_form(
     tree: Tree, start: int, head: int, dependents: list[int], named: bool, number: Number
 ) -> Form:
     form = None
@@ -145,3 +160,43 @@ def _article(features: str) -> Form | None:
     if "Definite=" not in features:
         return None
     return Form.DEFINITE if "Definite=Def" in features else Form.INDEFINITE
+
+
+def _noun_class(tree: Tree, head: int) -> tuple[Kind, Gender]:
+    word = tree.lower[head]
+    if tree.tags[head] == "NUM":
+        is_year = len(word) == 4 and word.startswith(("1", "20"))
+        return Kind.TIME if is_year else Kind.UNKNOWN, Gender.UNKNOWN
+    kind, gender = _look_up(tree.language, word, tree.lemmas[head])
+    return kind or _KIND_OF_ENTITY_LABEL.get(tree.names[head][2:], Kind.UNKNOWN), gender
+
+
+@lru_cache(maxsize=1 << 15)
+def _look_up(language: Language, word: str, lemma: str) -> tuple[Kind, Gender]:
+    """Try the word, its lemma, the last part of a compound, and its suffix, in that order."""
+    endings = [lemma[cut:] for cut in range(3, len(lemma) - 1)]
+    for form in (word, lemma, word.removesuffix("s"), *(end for end in endings if len(end) > 3)):
+        if form in language.kinds:
+            return language.kinds[form], language.genders.get(form, Gender.UNKNOWN)
+    suffixes = language.kind_suffixes
+    return next((suffixes[end] for end in endings if end in suffixes), Kind.UNKNOWN), Gender.UNKNOWN
+
+
+def _name_class(tree: Tree, name: list[int], head: int) -> tuple[Kind, Gender]:
+    language, words = tree.language, [tree.lower[word].rstrip(".") for word in name]
+    tagged = _KIND_OF_ENTITY_LABEL.get(tree.names[head][2:], Kind.UNKNOWN)
+    titles = [word for word in words if word in language.titles]
+    rest = [word for word in words if word not in language.titles] or words
+    noun = tree.lower[head]
+    by_head = language.name_kinds.get(noun) or language.kinds.get(noun, Kind.UNKNOWN)
+    gender = (
+        next((language.genders[title] for title in titles if title in language.genders), None)
+        or language.first_names.get(rest[0])
+        or language.genders.get(noun)
+    )
+    impersonal = by_head in (Kind.PLACE, Kind.BUILDING, Kind.ORGANIZATION)
+    if impersonal and words[0] not in titles and (gender is None or head != name[0]):
+        return by_head, Gender.UNKNOWN
+    if gender or titles:
+        return Kind.PERSON, gender or Gender.UNKNOWN
+    return tagged or by_head, Gender.UNKNOWN

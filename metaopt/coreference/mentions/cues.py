@@ -1,4 +1,4 @@
-"""The mention model's input: hashed facts about each mention and its surroundings."""
+"""Compute cues, the input of the mention model: hashed features of a mention and its context."""
 
 from collections.abc import Sequence
 
@@ -6,28 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt.coreference.categories import text_id
-from metaopt.coreference.mentions.described import Array, Columns
+from metaopt.coreference.mentions.columns import Array, Columns
 from metaopt.coreference.mentions.wording import STEM_LENGTH
 from metaopt.coreference.syntax.tree import Tree
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_LONGEST_CLIMB = 8
-_AS_THEY_ARE = (
+_HASH_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
+_MAX_ANCESTORS = 8
+_NOMINAL_COLUMNS = (
     "form", "role", "kind", "number", "gender", "link", "modification", "lemma", "preposition",
     "entity_kind", "entity_gender",
 )  # fmt: skip
-_BY_MAGNITUDE = (
-    "text_back",
-    "text_ahead",
-    "lemma_back",
-    "lemma_ahead",
-    "entity_size",
-    "entity_rank",
-)
+_COUNT_COLUMNS = (
+    "text_back", "text_ahead", "lemma_back", "lemma_ahead", "entity_size", "entity_rank",
+)  # fmt: skip
 
 
 def cues(tree: Tree, columns: Columns) -> NDArray[np.uint16]:
-    """Mentions × cues, each a bucket of the network."""
+    """Return an array of mentions × cue templates, holding indices of the network's embeddings."""
     word, tag, relation = _ids(tree.lower), _ids(tree.fine_tags), _ids(tree.relations)
     start, end, head, governor = (columns[name] for name in ("start", "end", "head", "governor"))
     form, role, primary = columns["form"], columns["role"], columns["primary"]
@@ -38,9 +33,9 @@ def cues(tree: Tree, columns: Columns) -> NDArray[np.uint16]:
     longest = np.zeros(len(primary), np.int64)
     np.maximum.at(longest, primary, end - start)
     in_others = _occurrences(tree, head)
-    facts: list[tuple[Array, ...]] = [
-        *((columns[name],) for name in _AS_THEY_ARE),
-        *((columns["type"], _magnitude(columns[name])) for name in _BY_MAGNITUDE),
+    templates: list[tuple[Array, ...]] = [
+        *((columns[name],) for name in _NOMINAL_COLUMNS),
+        *((columns["type"], _magnitude(columns[name])) for name in _COUNT_COLUMNS),
         *((word[place],) for place in (start, end - 1, start - 1, end)),
         *((tag[place],) for place in (start, end - 1, head, governor)),
         (tag[start - 1], tag[np.maximum(start - 2, -1)]),
@@ -74,18 +69,18 @@ def cues(tree: Tree, columns: Columns) -> NDArray[np.uint16]:
         (relation[_branch(start - 1, head, above)], relation[_branch(start, head, above)]),
         (relation[_branch(end - 1, head, above)], rivals > 1, columns["type"]),
     ]
-    return np.column_stack([_bucket(number, parts) for number, parts in enumerate(facts)])
+    return np.column_stack([_bucket(number, parts) for number, parts in enumerate(templates)])
 
 
 def _bucket(number: int, parts: tuple[Array, ...]) -> NDArray[np.uint16]:
-    state = np.full(len(parts[0]), number + 1, np.uint64) * _MIXER
+    state = np.full(len(parts[0]), number + 1, np.uint64) * _HASH_MULTIPLIER
     for part in parts:
-        state = ((state >> np.uint64(29)) ^ state ^ part.astype(np.uint64)) * _MIXER
+        state = ((state >> np.uint64(29)) ^ state ^ part.astype(np.uint64)) * _HASH_MULTIPLIER
     return (state >> np.uint64(48)).astype(np.uint16)
 
 
 def _ids(texts: Sequence[str]) -> Array:
-    """With a 0 at the end, which serves the places just before and after the document."""
+    """Hash the texts, and append a 0 for the positions just before and after the document."""
     return np.array([*map(text_id, texts), 0], np.int64)
 
 
@@ -94,7 +89,7 @@ def _magnitude(values: Array) -> Array:
 
 
 def _dependents(heads: Array, relations: Array) -> Array:
-    """A number for the set of relations under each word."""
+    """Hash the set of relations of each word's dependents."""
     sets = np.zeros(len(heads) + 1, np.int64)
     np.bitwise_or.at(sets, heads, 1 << (relations % 61))
     sets[-1] = 0
@@ -102,14 +97,14 @@ def _dependents(heads: Array, relations: Array) -> Array:
 
 
 def _branch(words: Array, heads: Array, above: Array) -> Array:
-    """The dependent of each head under which the word stands, or -1."""
-    for _ in range(_LONGEST_CLIMB):
+    """Return the dependent of each head whose subtree contains the word, or -1."""
+    for _ in range(_MAX_ANCESTORS):
         words = np.where(above[words] == heads, words, above[words])
     return words
 
 
 def _occurrences(tree: Tree, heads: Array) -> tuple[Array, Array]:
-    """How often each head's stem occurs before and after it, in or outside mentions."""
+    """Count how often each head's stem occurs before and after it, on a log scale."""
     stems = _ids([lemma[:STEM_LENGTH] for lemma in tree.lemmas]) * (len(tree.words) + 1)
     ordered = np.sort(stems + np.arange(len(stems)))
     own = np.searchsorted(ordered, stems[heads] + heads)

@@ -1,4 +1,4 @@
-"""Generous rules for candidate mentions. The mention model learns which a corpus marks."""
+"""Propose candidate mentions by high-recall rules. The mention model then filters them."""
 
 from collections.abc import Iterator
 
@@ -11,7 +11,7 @@ CANDIDATES_PER_WORD = 0.38
 _NOMINAL = ("NOUN", "PROPN", "PRON", "NUM")
 _PARTS_OF_WORDS = ("flat", "fixed", "goeswith")
 _ARGUMENTS = ("nsubj", "obj", "iobj", "obl", "nmod", "appos")
-_OUTSIDE = {
+_OUTSIDE_PHRASE = {
     "case", "cc", "cop", "mark", "aux", "nsubj", "csubj", "expl", "punct", "discourse", "parataxis",
     "vocative", "reparandum", "dislocated", "advcl", "orphan", "list", "ccomp",
 }  # fmt: skip
@@ -20,7 +20,7 @@ _OPENERS = {closer: opener for opener, closer in _CLOSERS.items()}
 
 
 def detect(tree: Tree) -> list[Mention]:
-    """Several spans for one head where corpora, or parsers, differ on its edges."""
+    """Propose several spans for a head where corpora or parsers disagree on its boundaries."""
     heads: dict[tuple[int, int], int] = {}
     for head in range(len(tree.words)):
         if _can_head(tree, head):
@@ -46,7 +46,7 @@ def _can_head(tree: Tree, word: int) -> bool:
 
 
 def _spans(tree: Tree, head: int) -> Iterator[tuple[int, int]]:
-    """The first and last word of the plain phrase, and of each variant."""
+    """Yield the first and last word of the head's basic phrase, and of each variant."""
     if not tree.children[head] or tree.tags[head] == "PRON":
         yield head, head
     if not tree.children[head]:
@@ -58,7 +58,7 @@ def _spans(tree: Tree, head: int) -> Iterator[tuple[int, int]]:
         relation = tree.relations[child].partition(":")[0]
         if child < head and relation in ("case", "cop", "cc", "mark", "nsubj"):
             break
-        if child < head and relation not in _OUTSIDE:
+        if child < head and relation not in _OUTSIDE_PHRASE:
             if relation in ("advmod", "obl", "dep") or tree.relations[child] == "nmod":
                 loose_first = tree.first[child]
             else:
@@ -70,7 +70,9 @@ def _spans(tree: Tree, head: int) -> Iterator[tuple[int, int]]:
         if relation == "conj":
             if tree.tags[child] in _NOMINAL and tree.child(child, "cop") < 0:
                 with_conjuncts = end
-        elif relation in _OUTSIDE and not (relation == "case" and tree.tags[child] == "PART"):
+        elif relation in _OUTSIDE_PHRASE and not (
+            relation == "case" and tree.tags[child] == "PART"
+        ):
             continue
         elif with_conjuncts is not None:
             with_conjuncts = end
@@ -88,17 +90,17 @@ def _spans(tree: Tree, head: int) -> Iterator[tuple[int, int]]:
 
 
 def _balanced(tree: Tree, start: int, end: int) -> tuple[int, int]:
-    """Take in the bracket or quotation mark that pairs with one inside."""
+    """Extend a span by an adjacent bracket or quotation mark that matches one inside it."""
     if end - start > 1:
         inside = tree.words[start:end]
-        if end < len(tree.words) and _lacks(inside, tree.words[end], _OPENERS):
+        if end < len(tree.words) and _is_unmatched(inside, tree.words[end], _OPENERS):
             end += 1
-        elif start > 0 and _lacks(inside, tree.words[start - 1], _CLOSERS):
+        elif start > 0 and _is_unmatched(inside, tree.words[start - 1], _CLOSERS):
             start -= 1
     return start, end
 
 
-def _lacks(words: tuple[str, ...], mark: str, partners: dict[str, str]) -> bool:
+def _is_unmatched(words: tuple[str, ...], mark: str, partners: dict[str, str]) -> bool:
     if mark not in partners:
         return False
     if partners[mark] == mark:

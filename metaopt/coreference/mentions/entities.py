@@ -1,7 +1,7 @@
-"""A first guess at the chains, by rule and without labels.
+"""Group mentions into entities by rules, without using labels.
 
-A pair of mentions says little of how prominent an entity is, what gender a surname has or who "I"
-is. These guesses do, and the learner finds out how far to trust them.
+A single pair says little about how salient an entity is, or which gender a surname has. The
+rule-based entities supply this as features, and the learner decides how much to rely on them.
 """
 
 from collections import Counter, defaultdict
@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from metaopt.coreference.categories import Form, Gender, Kind, Link, Role, Type
 
-Lists = dict[str, list[int]]
+ListColumns = dict[str, list[int]]
 
-_EPITHETS = 4
-_LOOK_BACK = 40  # mentions
+_MAX_EPITHETS = 4
+_LOOK_BACK = 40  # how many preceding mentions are candidates for "he" and "she"
 _ROLE_SALIENCE: dict[int, float] = {
     Role.SUBJECT: 3.0,
     Role.EMBEDDED_SUBJECT: 2.0,
@@ -26,8 +26,8 @@ _NOT_HE_OR_SHE = (Form.FIRST, Form.SECOND, Form.RELATIVE)
 _REFERRING = (Form.DEFINITE, Form.DEMONSTRATIVE)
 
 
-def guess_entities(mentions: Lists) -> list[int]:
-    """For each mention in the third person, the first mention of its entity."""
+def guess_entities(mentions: ListColumns) -> list[int]:
+    """Return the first mention of each mention's entity. Only the third person is linked here."""
     entity = list(range(len(mentions["head"])))
     latest: dict[tuple[Any, ...], int] = {}
     by_head: dict[int, int] = {}
@@ -35,8 +35,8 @@ def guess_entities(mentions: Lists) -> list[int]:
         if primary != index:
             entity[index] = entity[primary]
             continue
-        sought, offered = _keys(mentions, index)
-        found = (latest[key] for key in sought if key in latest)
+        queries, index_keys = _keys(mentions, index)
+        found = (latest[key] for key in queries if key in latest)
         match = next((other for other in found if _agree(mentions, index, other)), None)
         if match is None and mentions["link"][index] in (Link.APPOSITION, Link.RELATIVE):
             match = by_head.get(mentions["partner"][index])
@@ -46,13 +46,13 @@ def guess_entities(mentions: Lists) -> list[int]:
             match = by_head.get(mentions["subject"][index], match)
         if match is not None:
             entity[index] = entity[match]
-        latest.update(dict.fromkeys(offered, index))
+        latest.update(dict.fromkeys(index_keys, index))
         by_head.setdefault(mentions["head"][index], index)
     return entity
 
 
-def _keys(mentions: Lists, index: int) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
-    """The keys by which a mention looks for an earlier one, and by which later ones find it."""
+def _keys(mentions: ListColumns, index: int) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
+    """Return the keys for looking up an earlier mention, and the keys for indexing this one."""
     form = mentions["form"][index]
     if mentions["type"][index] == Type.PRONOUN:
         return [], []
@@ -62,11 +62,11 @@ def _keys(mentions: Lists, index: int) -> tuple[list[tuple[Any, ...]], list[tupl
     if mentions["type"][index] == Type.PROPER:
         name, first, last = (mentions[key][index] for key in ("name", "first_name", "last_name"))
         titled = ("titled", name, mentions["title"][index])
-        sought = [titled, ("name", name), ("name", mentions["acronym"][index] or -1)]
-        offered = [titled, ("name", name), ("name", mentions["initials"][index])]
+        queries = [titled, ("name", name), ("name", mentions["acronym"][index] or -1)]
+        index_keys = [titled, ("name", name), ("name", mentions["initials"][index])]
         if mentions["kind"][index] in (Kind.PERSON, Kind.UNKNOWN):
-            offered += [("name", first), ("name", last)]
-        return sought, offered
+            index_keys += [("name", first), ("name", last)]
+        return queries, index_keys
     number = mentions["number"][index]
     core = ("core", mentions["core"][index], number)
     noun = ("core", mentions["lemma"][index], number)
@@ -75,12 +75,12 @@ def _keys(mentions: Lists, index: int) -> tuple[list[tuple[Any, ...]], list[tupl
     return [text, core] if form in _REFERRING else [text], [text, core, noun]
 
 
-def _agree(mentions: Lists, one: int, other: int) -> bool:
+def _agree(mentions: ListColumns, one: int, other: int) -> bool:
     gender, number = mentions["gender"], mentions["number"]
     return bool(gender[one] & gender[other] and number[one] & number[other])
 
 
-def _most_salient(mentions: Lists, pronoun: int) -> int | None:
+def _most_salient(mentions: ListColumns, pronoun: int) -> int | None:
     sentence, role, gender = mentions["sentence"], mentions["role"], mentions["gender"]
     best, best_score = None, -np.inf
     for other in range(pronoun - 1, max(pronoun - _LOOK_BACK, 0) - 1, -1):
@@ -107,8 +107,8 @@ def _most_salient(mentions: Lists, pronoun: int) -> int | None:
     return best
 
 
-def entity_columns(mentions: Lists, entity: list[int]) -> dict[str, NDArray[Any]]:
-    """What each mention learns from the others of its entity."""
+def entity_columns(mentions: ListColumns, entity: list[int]) -> dict[str, NDArray[Any]]:
+    """Compute each mention's entity, with its size, gender and semantic class."""
     members: dict[int, list[int]] = defaultdict(list)
     for index, primary in enumerate(mentions["primary"]):
         if primary == index:
@@ -130,16 +130,16 @@ def entity_columns(mentions: Lists, entity: list[int]) -> dict[str, NDArray[Any]
     return dict(zip(names, table.T.copy(), strict=True)) | {"epithets": _epithets(mentions, entity)}
 
 
-def _epithets(mentions: Lists, entity: list[int]) -> NDArray[np.int32]:
-    """The heads by which each mention's entity is called, in appositions and predicates too."""
+def _epithets(mentions: ListColumns, entity: list[int]) -> NDArray[np.int32]:
+    """Return the head lemmas used for each mention's entity, also in appositions and predicates."""
     entity_at = dict(zip(mentions["head"], entity, strict=True))
-    called: dict[int, dict[int, None]] = defaultdict(dict)
+    lemmas_of: dict[int, dict[int, None]] = defaultdict(dict)
     for index, lemma in enumerate(mentions["lemma"]):
         if mentions["type"][index] != Type.PRONOUN:
-            called[entity[index]][lemma] = None
+            lemmas_of[entity[index]][lemma] = None
             if mentions["link"][index] != Link.DENIED and mentions["partner"][index] in entity_at:
-                called[entity_at[mentions["partner"][index]]][lemma] = None
-    sets = np.zeros((max(entity, default=0) + 1, _EPITHETS), np.int32)
-    for number, lemmas in called.items():
-        sets[number, : len(lemmas)] = list(lemmas)[:_EPITHETS]
+                lemmas_of[entity_at[mentions["partner"][index]]][lemma] = None
+    sets = np.zeros((max(entity, default=0) + 1, _MAX_EPITHETS), np.int32)
+    for number, lemmas in lemmas_of.items():
+        sets[number, : len(lemmas)] = list(lemmas)[:_MAX_EPITHETS]
     return sets[entity]

@@ -1,4 +1,4 @@
-"""A mention's place in its sentence."""
+"""Determine a mention's grammatical role and its relations to other words of its sentence."""
 
 from typing import NamedTuple
 
@@ -11,22 +11,22 @@ _ROLES = {
     "flat": Role.COMPOUND, "appos": Role.APPOSITIVE, "conj": Role.CONJUNCT, "xcomp": Role.PREDICATE,
     "root": Role.FRAGMENT, "vocative": Role.VOCATIVE, "expl": Role.EXPLETIVE,
 }  # fmt: skip
-_LONGEST_CLIMB = 12
+_MAX_ANCESTORS = 12
 
 
 class Grammar(NamedTuple):
-    """Places are indices of words, or -1."""
+    """Fields that refer to a word hold its index, or -1 if there is none."""
 
     role: int
     depth: int
     governor: int
     governor_lemma: int
-    governed_until: int  # the last word under the governor
+    governed_until: int  # the last word of the governor's subtree
     preposition: int
-    subject: int  # of the nearest clause that has another subject than this mention
+    subject: int  # of the nearest clause whose subject is not this mention
     outer_subject: int  # of the next such clause
     link: int
-    partner: int  # what the link equates the mention with
+    partner: int  # the word that the construction in `link` equates the mention with
 
 
 def grammar(tree: Tree, start: int, end: int, head: int) -> Grammar:
@@ -64,7 +64,7 @@ def _role(tree: Tree, head: int) -> Role:
 
 def _subjects(tree: Tree, word: int, own: int) -> tuple[int, int]:
     found: list[int] = []
-    for _ in range(_LONGEST_CLIMB):
+    for _ in range(_MAX_ANCESTORS):
         if word < 0 or len(found) == 2:
             break
         subject = tree.child(word, "nsubj")
@@ -93,14 +93,14 @@ def _link(tree: Tree, head: int, predicate: bool, preposition: str) -> tuple[Lin
             if clause >= 0 and tree.relations[clause].startswith("acl"):
                 return Link.RELATIVE, tree.heads[clause]
     if relation == "xcomp" or preposition in tree.language.role_markers:
-        described = tree.child(above, "obj")
+        partner = tree.child(above, "obj")
         if relation.startswith("nmod"):
-            described = above
-        elif described < 0 and tree.relations[above] == "acl":
-            described = tree.heads[above]
-        elif described < 0:
-            described = _subjects(tree, above, head)[0]
-        return Link.COMPLEMENT if relation == "xcomp" else Link.ROLE, described
+            partner = above
+        elif partner < 0 and tree.relations[above] == "acl":
+            partner = tree.heads[above]
+        elif partner < 0:
+            partner = _subjects(tree, above, head)[0]
+        return Link.COMPLEMENT if relation == "xcomp" else Link.ROLE, partner
     if relation in ("parataxis", "dislocated", "list", "dep", "nmod:desc", "nmod:unmarked"):
         return Link.BESIDE, above
     return Link.NONE, -1

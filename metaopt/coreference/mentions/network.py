@@ -1,7 +1,7 @@
-"""A small network over hashed cues, which learns several yes-or-no questions at once.
+"""The mention model's neural network: one hidden layer over hashed cues, with binary outputs.
 
-One hidden layer gives the cues' interactions, words included, in a fraction of the time that a
-boosted model for each question and fold would take.
+It learns the interactions of cues for all targets at once, much faster than a boosted model for
+each target and fold would.
 """
 
 from typing import NamedTuple
@@ -17,37 +17,47 @@ Floats = NDArray[np.float32]
 _BUCKETS = 1 << 16
 _WIDTH = 32
 _EPOCHS = 3
-_FEWEST_STEPS = 5000  # a tiny corpus gets more epochs
-_RATE = 0.03
+_MIN_STEPS = 5000  # a small corpus is trained for more epochs
+_LEARNING_RATE = 0.03
 _DROPOUT = 0.25
-_DAMPING = 1.0  # keeps the steps of rare cues small
+_INITIAL_ACCUMULATOR = 1.0  # AdaGrad's; it keeps the updates of rare cues small
 
 
 class Network(NamedTuple):
     embeddings: Floats  # buckets × width; zero for a cue never seen
-    output: Floats  # questions × (width + 1)
+    output: Floats  # targets × (width + 1)
 
     @classmethod
-    def fit(cls, cues: NDArray[np.uint16], answers: NDArray[np.int8], seed: int) -> "Network":
-        """`answers` is mentions × questions: 1, 0, or -1 where it is not known."""
+    def fit(cls, cues: NDArray[np.uint16], labels: NDArray[np.int8], seed: int) -> "Network":
+        """`labels` has shape mentions × targets, and holds 1, 0, or -1 for unknown."""
         rng = np.random.default_rng(seed)
         embeddings = np.zeros((_BUCKETS, _WIDTH), np.float32)
-        output = rng.normal(0, 0.2, (answers.shape[1], _WIDTH + 1)).astype(np.float32)
-        squares = np.full(_BUCKETS, _DAMPING, np.float32)
+        output = rng.normal(0, 0.2, (labels.shape[1], _WIDTH + 1)).astype(np.float32)
+        squares = np.full(_BUCKETS, _INITIAL_ACCUMULATOR, np.float32)
         output_squares = np.ones_like(output)
-        for _ in range(max(_EPOCHS, _FEWEST_STEPS // max(len(cues), 250))):
+        for _ in range(max(_EPOCHS, _MIN_STEPS // max(len(cues), 250))):
             order = rng.permutation(len(cues))
-            seen = rng.random(cues.shape, np.float32) >= _DROPOUT
-            _descend(cues, answers, order, seen, embeddings, output, squares, output_squares, _RATE)
+            kept = rng.random(cues.shape, np.float32) >= _DROPOUT
+            _train_epoch(
+                cues,
+                labels,
+                order,
+                kept,
+                embeddings,
+                output,
+                squares,
+                output_squares,
+                _LEARNING_RATE,
+            )
         return cls(embeddings * np.float32(1 - _DROPOUT), output)
 
-    def checked(self, questions: int) -> "Network":
-        """For one from a file: the kernels trust these shapes."""
+    def checked(self, targets: int) -> "Network":
+        """Check the shapes of a loaded network, since the compiled code has no bounds checks."""
         if (self.embeddings.shape, self.output.shape) != (
             (_BUCKETS, _WIDTH),
-            (questions, _WIDTH + 1),
+            (targets, _WIDTH + 1),
         ):
-            raise ValueError("the mention network has another shape")
+            raise ValueError("the mention network has the wrong shape")
         return self
 
     def probabilities(self, cues: NDArray[np.uint16]) -> Floats:
@@ -55,11 +65,11 @@ class Network(NamedTuple):
 
 
 @kernel
-def _descend(
+def _train_epoch(
     cues: NDArray[np.uint16],
-    answers: NDArray[np.int8],
+    labels: NDArray[np.int8],
     order: NDArray[np.int64],
-    seen: NDArray[np.bool_],
+    kept: NDArray[np.bool_],
     embeddings: Floats,
     output: Floats,
     squares: Floats,
@@ -68,44 +78,44 @@ def _descend(
 ) -> None:
     """One epoch of AdaGrad on the log loss."""
     hidden = np.empty(_WIDTH + 1, np.float32)
-    slope = np.empty(_WIDTH, np.float32)
+    hidden_gradient = np.empty(_WIDTH, np.float32)
     width = embeddings.shape[1]
     for row in order:
         for unit in range(width):
-            hidden[unit], slope[unit] = 0.1, 0.0
+            hidden[unit], hidden_gradient[unit] = 0.1, 0.0
         hidden[width] = 1.0
         for column in range(cues.shape[1]):
-            if seen[row, column]:
+            if kept[row, column]:
                 embedding = embeddings[cues[row, column]]
                 for unit in range(width):
                     hidden[unit] += embedding[unit]
         for unit in range(width):
             hidden[unit] = max(hidden[unit], np.float32(0))
-        for question in range(answers.shape[1]):
-            if answers[row, question] < 0:
+        for target in range(labels.shape[1]):
+            if labels[row, target] < 0:
                 continue
-            weights, sums = output[question], output_squares[question]
+            weights, sums = output[target], output_squares[target]
             logit = np.float32(0)
             for unit in range(width + 1):
                 logit += weights[unit] * hidden[unit]
-            error = np.float32(1 / (1 + np.exp(-logit)) - answers[row, question])
+            error = np.float32(1 / (1 + np.exp(-logit)) - labels[row, target])
             for unit in range(width):
-                slope[unit] += error * weights[unit] * np.float32(hidden[unit] > 0)
+                hidden_gradient[unit] += error * weights[unit] * np.float32(hidden[unit] > 0)
             for unit in range(width + 1):
                 gradient = error * hidden[unit]
                 sums[unit] += gradient * gradient
                 weights[unit] -= np.float32(rate) * gradient / np.sqrt(sums[unit])
         square = np.float32(0)
         for unit in range(width):
-            square += slope[unit] * slope[unit]
+            square += hidden_gradient[unit] * hidden_gradient[unit]
         for column in range(cues.shape[1]):
-            if seen[row, column]:
+            if kept[row, column]:
                 cue = cues[row, column]
                 squares[cue] += square / np.float32(width)
                 step = np.float32(rate) / np.sqrt(squares[cue])
                 embedding = embeddings[cue]
                 for unit in range(width):
-                    embedding[unit] -= step * slope[unit]
+                    embedding[unit] -= step * hidden_gradient[unit]
 
 
 @kernel
@@ -120,9 +130,9 @@ def _logits(cues: NDArray[np.uint16], embeddings: Floats, output: Floats) -> Flo
             embedding = embeddings[cues[row, column]]
             for unit in range(width):
                 hidden[unit] += embedding[unit]
-        for question in range(len(output)):
-            logit = output[question, width]
+        for target in range(len(output)):
+            logit = output[target, width]
             for unit in range(width):
-                logit += output[question, unit] * max(hidden[unit], np.float32(0))
-            logits[row, question] = logit
+                logit += output[target, unit] * max(hidden[unit], np.float32(0))
+            logits[row, target] = logit
     return logits

@@ -1,19 +1,19 @@
-"""The strings by which mentions are compared, each as a number; 0 where there is none."""
+"""Extract the strings that matching features compare. Each is hashed, with 0 for a missing one."""
 
 from typing import NamedTuple
 
 from metaopt.coreference.categories import Modification, text_id
 from metaopt.coreference.syntax.tree import Tree
 
-SET_SIZE = 6  # the words kept of a mention's content, and of its modifiers
+SET_SIZE = 6  # how many content words, and how many modifiers, are kept for a mention
 STEM_LENGTH = 5
 
 _CONTENT = ("NOUN", "PROPN", "ADJ", "NUM", "VERB", "X", "SYM")
 
 
-class Wording(NamedTuple):
+class Strings(NamedTuple):
     text: int  # without determiners, punctuation and case markers
-    core: int  # the same, without what follows the head or name
+    core: int  # like `text`, but only up to the head or the end of the name
     lemma: int  # of the head
     stem: int
     synonyms: int
@@ -28,8 +28,8 @@ class Wording(NamedTuple):
     possessor: int  # the index of its head word, or -1
 
 
-def builtin_name(tree: Tree, start: int, end: int, head: int) -> list[int]:
-    """The run of capitalised words around a head that is a proper noun."""
+def proper_name(tree: Tree, start: int, end: int, head: int) -> list[int]:
+    """Return the capitalised words around the head, if the head is a proper noun."""
     if tree.tags[head] != "PROPN":
         return []
 
@@ -47,10 +47,10 @@ def builtin_name(tree: Tree, start: int, end: int, head: int) -> list[int]:
     return list(range(first, last + 1))
 
 
-def wording(
+def mention_strings(
     tree: Tree, start: int, end: int, head: int, name: list[int]
-) -> tuple[Wording, list[int], list[int]]:
-    """Also the sets of its content words and of its modifiers, padded with 0."""
+) -> tuple[Strings, list[int], list[int]]:
+    """Return the strings, the set of content words and the set of modifiers, padded with 0."""
     language, lower, tags = tree.language, tree.lower, tree.tags
     kept = [w for w in range(start, end) if w == head or tags[w] not in ("DET", "PUNCT", "PART")]
     core_end = name[-1] if name else head
@@ -64,7 +64,7 @@ def wording(
     initials = capitals if len(capitals) > 1 else [lower[w][:1] for w in content if w <= core_end]
     abbreviated = tree.words[head].removesuffix("s")
     modifiers = [word for word in content if word != head and word not in name]
-    described = Wording(
+    strings = Strings(
         text=text_id(" ".join([lower[word] for word in kept])),
         core=text_id(" ".join([lower[word] for word in kept if word <= core_end])),
         lemma=text_id(lemma),
@@ -80,7 +80,7 @@ def wording(
         modification=_modification(tree, start, end, head, modifiers),
         possessor=next((w for w in kept if tree.heads[w] == head and _possesses(tree, w)), -1),
     )
-    return described, _set(tree, content), _set(tree, modifiers)
+    return strings, _lemma_set(tree, content), _lemma_set(tree, modifiers)
 
 
 def _possesses(tree: Tree, word: int) -> bool:
@@ -103,7 +103,7 @@ def _modification(tree: Tree, start: int, end: int, head: int, modifiers: list[i
     return Modification.PHRASE_AFTER if modifiers[-1] > head else Modification.BEFORE
 
 
-def _set(tree: Tree, words: list[int]) -> list[int]:
+def _lemma_set(tree: Tree, words: list[int]) -> list[int]:
     aliases = tree.language.aliases
     lemmas = dict.fromkeys([aliases.get(tree.lemmas[word], tree.lemmas[word]) for word in words])
     ids = [text_id(lemma) for lemma in lemmas][:SET_SIZE]

@@ -1,1 +1,1 @@
-"""One dependency view of a document, whatever syntax it came with."""
+"""Give every document a dependency tree, whether it has dependencies, constituents or neither."""

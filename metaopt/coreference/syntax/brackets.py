@@ -1,4 +1,4 @@
-"""Dependencies from the parse bits of CoNLL-2012, by head rules for Penn and Alpino phrases."""
+"""Convert CoNLL-2012 parse bits to dependencies, with head rules for Penn and Alpino phrases."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -47,7 +47,7 @@ class Node(NamedTuple):
 
 
 @dataclass
-class Converter:
+class DependencyConverter:
     lower: Sequence[str]
     tags: Sequence[str]
     features: Sequence[str]
@@ -56,7 +56,7 @@ class Converter:
     def convert(
         self, bits: Sequence[str], sentences: Iterable[tuple[int, int]]
     ) -> tuple[list[int], list[str]]:
-        """Each word's head and relation. Brackets that a sentence leaves open close at its end."""
+        """Return each word's head and relation. Open brackets are closed at the sentence's end."""
         self.heads, self.relations = [-1] * len(bits), ["root"] * len(bits)
         for start, end in sentences:
             stack: list[tuple[str, list[Node]]] = [("TOP", [])]
@@ -76,14 +76,14 @@ class Converter:
             nodes = self._chunked(nodes)
         conjuncts = _conjuncts(category, nodes)
         if len(conjuncts) > 1:
-            first, *others = (self._plain(category, each) for each in conjuncts)
+            first, *others = (self._uncoordinated(category, each) for each in conjuncts)
             for other in others:
                 self._attach(other, first, "conj")
             return first._replace(last=nodes[-1].last)
-        return self._plain(category, nodes)
+        return self._uncoordinated(category, nodes)
 
     def _chunked(self, nodes: list[Node]) -> list[Node]:
-        """Make the noun phrases that Alpino leaves flat where a phrase is discontinuous."""
+        """Build the noun phrases that Alpino leaves flat inside discontinuous phrases."""
         chunks: list[Node] = []
         for node in nodes:
             start = len(chunks)
@@ -94,10 +94,10 @@ class Converter:
             if node.category in _NOUNS and start:
                 start -= chunks[start - 1].category == "DET" or self._possesses(chunks[start - 1])
             parts = [*chunks[start:], node]
-            chunks[start:] = [self._plain("NP", parts) if len(parts) > 1 else node]
+            chunks[start:] = [self._uncoordinated("NP", parts) if len(parts) > 1 else node]
         return chunks
 
-    def _plain(self, category: str, nodes: list[Node]) -> Node:
+    def _uncoordinated(self, category: str, nodes: list[Node]) -> Node:
         if category == "NP":
             head = self._noun_phrase(nodes)
         elif category in _CLAUSAL:
@@ -146,7 +146,7 @@ class Converter:
         return head
 
     def _subject(self, nominals: list[Node], nodes: list[Node]) -> Node | None:
-        """A nominative, or the last nominal before the verb phrase, or the first."""
+        """Prefer a nominative, then the last nominal before the verb phrase, then the first."""
         nominals = [node for node in nominals if "Case=Acc" not in self.features[node.head]]
         nominative = [node for node in nominals if "Case=Nom" in self.features[node.head]]
         verb = _first(nodes, (*_VERBS, "VP"))
@@ -172,7 +172,7 @@ class Converter:
 
 
 def _first(nodes: list[Node], *preferences: tuple[str, ...]) -> Node:
-    """The first node of the most preferred categories, or else the first that has content."""
+    """Return the first node of the most preferred categories, or else the first content node."""
     for categories in preferences:
         for node in nodes:
             if node.category in categories:
@@ -181,7 +181,7 @@ def _first(nodes: list[Node], *preferences: tuple[str, ...]) -> Node:
 
 
 def _conjuncts(category: str, nodes: list[Node]) -> list[list[Node]]:
-    """Cut before each conjunction and comma that has content on both sides."""
+    """Split the nodes before each conjunction or comma that has content on both sides."""
     content = [n for n, node in enumerate(nodes) if node.category not in ("PUNCT", "CCONJ")]
     cuts = [before + 1 for before, after in pairwise(content) if after > before + 1]
     if category == "LIST":

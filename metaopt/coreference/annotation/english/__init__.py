@@ -1,22 +1,22 @@
-"""From the ClearNLP trees of spaCy's English pipelines to Universal Dependencies, as in GUM."""
+"""Convert the ClearNLP trees of spaCy's English pipelines to Universal Dependencies, as in GUM."""
 
-from metaopt.coreference.annotation.english import clauses, labels, phrases, punctuation, words
+from metaopt.coreference.annotation.english import heads, labels
 from metaopt.coreference.annotation.tree import Tree
 
 STEPS = (
-    phrases.mend_coordination,
-    phrases.mend_fixed_expressions,
-    clauses.mend_free_relatives,
-    phrases.mend_prepositions,
-    phrases.mend_quantities,
-    phrases.mend_dates,
-    phrases.mend_names,
-    clauses.mend_parataxis,
-    clauses.mend_empty_subjects,
-    clauses.mend_copulas,
+    heads.convert_coordination,
+    heads.convert_fixed_expressions,
+    heads.convert_free_relatives,
+    heads.convert_prepositions,
+    heads.convert_quantities,
+    heads.convert_dates,
+    heads.convert_names,
+    heads.convert_parataxis,
+    heads.convert_expletives,
+    heads.convert_copulas,
     labels.relabel,
-    punctuation.reattach,
-    words.retag,
+    heads.attach_punctuation,
+    labels.retag,
 )
 
 

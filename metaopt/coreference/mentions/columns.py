@@ -1,4 +1,8 @@
-"""A document's mentions as columns, one value a mention."""
+"""Collect the attributes of a document's mentions as columns, with one value per mention.
+
+Features read these columns by name (`pairs.anaphor.gender`), so users' code depends on the names.
+Candidate spans with the same head are called rivals: at most one of them is a mention.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -11,9 +15,13 @@ from metaopt.coreference.categories import Form, Type
 from metaopt.coreference.mentions.agreement import ZERO, Agreement, agreement
 from metaopt.coreference.mentions.entities import entity_columns, guess_entities
 from metaopt.coreference.mentions.grammar import Grammar, grammar
-from metaopt.coreference.mentions.quotations import find_quotations
-from metaopt.coreference.mentions.voices import Voices, mark_vocatives, place_in_turns
-from metaopt.coreference.mentions.wording import SET_SIZE, Wording, builtin_name, wording
+from metaopt.coreference.mentions.speakers import (
+    SpeakerResolver,
+    find_quotations,
+    mark_vocatives,
+    turn_columns,
+)
+from metaopt.coreference.mentions.wording import SET_SIZE, Strings, mention_strings, proper_name
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus.document import Document, Mention
 
@@ -27,20 +35,22 @@ _FIELDS = (
     "sentence",
     *Agreement._fields,
     *Grammar._fields,
-    *Wording._fields,
+    *Strings._fields,
 )
-_AROUND = 201  # mentions, over which the share of pronouns is taken, in sixteenths
-_BYTES = ("type", "form", "number", "gender", "kind", "role", "link", "modification")
+_PRONOUN_WINDOW = 201  # the share of pronouns is computed over this many mentions
+_BYTE_COLUMNS = ("type", "form", "number", "gender", "kind", "role", "link", "modification")
 
 
 @dataclass(frozen=True, eq=False)
-class Described:
-    document: Document  # without its chains and source, so that no feature can read the answer
+class DocumentMentions:
+    document: Document  # without chains and source, so that no feature can read the labels
     mentions: tuple[Mention, ...]
     columns: Columns
 
 
-def describe(document: Document, tree: Tree, spans: list[Mention], predicted: bool) -> Described:
+def analyse_mentions(
+    document: Document, tree: Tree, spans: list[Mention], predicted: bool
+) -> DocumentMentions:
     heads = [span.head if isinstance(span.head, int) else tree.head_of(span) for span in spans]
     rows = [_row(tree, span, head) for span, head in zip(spans, heads, strict=True)]
     table = np.array(rows, np.int32).reshape(len(rows), len(_FIELDS) + 2 * SET_SIZE)
@@ -50,20 +60,20 @@ def describe(document: Document, tree: Tree, spans: list[Mention], predicted: bo
     columns["heads"] = columns["lemma"][:, None].copy()
     columns["primary"] = _primaries(columns) if predicted else np.arange(len(rows), dtype=np.int32)
     columns |= _discourse(document, tree, columns)
-    columns |= _surroundings(document, tree, columns)
-    for name in (*_BYTES, "entity_gender", "entity_kind"):
+    columns |= _context(document, tree, columns)
+    for name in (*_BYTE_COLUMNS, "entity_gender", "entity_kind"):
         columns[name] = columns[name].astype(np.uint8)
     mentions = tuple(
         Mention(m.start, m.end, m.gaps, m.empty, head if m.end > m.start else m.empty[0])
         for m, head in zip(spans, heads, strict=True)
     )
-    return Described(replace(document, chains=(), source=None), mentions, columns)
+    return DocumentMentions(replace(document, chains=(), source=None), mentions, columns)
 
 
 def _row(tree: Tree, span: Mention, head: int) -> tuple[int, ...]:
     start, end = span.start, span.end
-    name = builtin_name(tree, start, end, head) if end > start else []
-    strings, words, modifiers = wording(tree, start, end, head, name)
+    name = proper_name(tree, start, end, head) if end > start else []
+    strings, words, modifiers = mention_strings(tree, start, end, head, name)
     return (
         *(start, end, head, tree.sentence[head]),
         *(agreement(tree, start, end, head, name) if end > start else ZERO),
@@ -75,9 +85,9 @@ def _row(tree: Tree, span: Mention, head: int) -> tuple[int, ...]:
 
 
 def _primaries(columns: Columns) -> Array:
-    """For each candidate, the first of its rivals: the spans of which at most one is a mention.
+    """Return the index of the first rival of each candidate.
 
-    A coordination shares its head with its first conjunct, yet is no rival of it.
+    A coordination shares its head with its first conjunct, but the two are not rivals.
     """
     keys = 2 * columns["head"] + (columns["form"] == Form.COORDINATION)
     _, first, group = np.unique(keys, return_index=True, return_inverse=True)
@@ -87,24 +97,24 @@ def _primaries(columns: Columns) -> Array:
 def _discourse(document: Document, tree: Tree, columns: Columns) -> Columns:
     lists = {name: values.tolist() for name, values in columns.items() if values.ndim == 1}
     quotations = find_quotations(document, tree)
-    turns = place_in_turns(document, tree, quotations, lists["head"])
+    turns = turn_columns(document, tree, quotations, lists["head"])
     lists |= turns
     mark_vocatives(tree, lists)
     entity = guess_entities(lists)
-    voices = Voices(document, tree, lists, entity).resolve(quotations)
-    found = turns | voices | {"role": lists["role"]}
+    speakers = SpeakerResolver(document, tree, lists, entity).resolve(quotations)
+    found = turns | speakers | {"role": lists["role"]}
     arrays = {name: np.array(values, np.int32) for name, values in found.items()}
     return arrays | entity_columns(lists, entity)
 
 
-def _surroundings(document: Document, tree: Tree, columns: Columns) -> Columns:
-    """Where a mention stands among the others. Rivals count as one."""
+def _context(document: Document, tree: Tree, columns: Columns) -> Columns:
+    """Compute positions and frequencies within the document, counting rivals as one mention."""
     primary, sentence = columns["primary"], columns["sentence"]
     counted = primary == np.arange(len(primary))
     rank = (np.cumsum(counted, dtype=np.int32) - 1)[primary]
     opening = np.full(len(tree.sentences), len(primary), np.int32)
     np.minimum.at(opening, sentence, rank)
-    entity_at = np.zeros(len(tree.words) + 1, np.int32)  # the last serves the index -1
+    entity_at = np.zeros(len(tree.words) + 1, np.int32)  # the extra 0 is read for index -1
     entity_at[columns["head"][::-1]] = columns["entity"][::-1]
     result = {
         "counted": counted,
@@ -115,20 +125,22 @@ def _surroundings(document: Document, tree: Tree, columns: Columns) -> Columns:
         "subject_entity": entity_at[columns["subject"]],
     }
     _, lemma = np.unique(columns["lemma"][counted], return_inverse=True)
-    wordings = np.unique((lemma << 32) + columns["core"][counted]) >> 32
+    variants = np.unique((lemma << 32) + columns["core"][counted]) >> 32
     result["lemma_count"] = np.bincount(lemma)[lemma][rank]
-    result["lemma_variety"] = np.bincount(wordings)[lemma][rank]
+    result["lemma_variety"] = np.bincount(variants)[lemma][rank]
     result["word_count"] = (columns["words"] != 0).sum(axis=1, dtype=np.uint8)
     pronouns = (columns["type"][counted] == Type.PRONOUN).astype(float)
-    result["pronoun_share"] = (16 * uniform_filter1d(pronouns, _AROUND)).astype(np.uint8)[rank]
+    result["pronoun_share"] = (16 * uniform_filter1d(pronouns, _PRONOUN_WINDOW)).astype(np.uint8)[
+        rank
+    ]
     for name in ("text", "lemma"):
-        back, ahead = _repeats(columns[name][counted])
+        back, ahead = _repeat_distances(columns[name][counted])
         result |= {f"{name}_back": back[rank], f"{name}_ahead": ahead[rank]}
     return result
 
 
-def _repeats(keys: Array) -> tuple[Array, Array]:
-    """How far back and how far ahead each key occurs again; 0 for never."""
+def _repeat_distances(keys: Array) -> tuple[Array, Array]:
+    """Return the distances to the previous and the next equal key, or 0 if there is none."""
     order = np.argsort(keys, kind="stable")
     gaps = np.diff(order) * (np.diff(keys[order]) == 0)
     back, ahead = np.zeros((2, len(keys)), np.int32)
