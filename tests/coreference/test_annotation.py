@@ -245,7 +245,7 @@ def test_languages():
         ("no/such folder", "is not a spaCy pipeline"),
     ],
 )
-def test_a_missing_pipeline_names_the_mend(document, pipeline, advice):
+def test_a_missing_pipeline_names_the_fix(document, pipeline, advice):
     with pytest.raises(UserError, match=advice):
         annotate([document], pipeline)
     with pytest.raises(UserError, match=advice):
@@ -253,7 +253,7 @@ def test_a_missing_pipeline_names_the_mend(document, pipeline, advice):
 
 
 @pytest.mark.parametrize("pipeline", [EN, "xx_absent_sm"])
-def test_missing_spacy_names_the_mend(pipeline):
+def test_missing_spacy_names_the_fix(pipeline):
     result = python(
         "import sys; sys.modules['spacy'] = None\n"
         f"from metaopt.coreference.annotation import parse_text; parse_text('Hi', {pipeline!r})"

@@ -70,7 +70,7 @@ def test_a_name_set_off_in_speech_is_the_hearer():
     assert not value(table, document, "same_entity", "Tom", "you")
 
 
-def test_marked_speakers_meet_their_names():
+def test_speaker_labels_match_names_in_the_text():
     document = bare("hello [ Katie ] .", "[ I ] agree .", speakers=("Dan", "KatieBlake"))
     assert value(build_table([document], language="en"), document, "same_entity", "I", "Katie")
 
@@ -85,7 +85,7 @@ def test_dutch_ze_follows_its_verb(number, form):
     assert value(table, document, "anaphor_form", "Ze", "Het huis") == form
 
 
-def test_other_languages_rest_on_their_features():
+def test_other_languages_use_their_morphological_features():
     document = parsed(
         "La/DET/2/det/Definite=Def table/NOUN/0/root/Gender=Fem|Number=Sing",
         "Elle/PRON/0/root/Gender=Fem|Number=Sing|Person=3",

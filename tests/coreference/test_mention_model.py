@@ -33,7 +33,7 @@ def test_held_in_values_do_not_know_their_own_labels(table):
 
 
 @pytest.mark.parametrize("documents", [[0], [0, 1]])
-def test_one_or_two_documents_teach_it(table, documents):
+def test_it_trains_on_one_or_two_documents(table, documents):
     keep = MentionModel.fit(table, documents, 0).apply(table, held_in=True).keep
     assert roc_auc_score(table.key_chains >= 0, keep) > 0.6
     assert np.bincount(table.rivals, keep > 0).max() == 1

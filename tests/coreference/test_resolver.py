@@ -98,7 +98,7 @@ def test_bare_tokens_are_parsed_only_for_a_model_that_knew_syntax(sample, recwar
 @pytest.mark.parametrize(
     ("word", "seems"), [("het", "seems to be in 'nl'"), ("das", "in another language")]
 )
-def test_another_language_is_told_of(sample, word, seems):
+def test_another_language_gives_a_notice(sample, word, seems):
     foreign = replace(sample[1][0], words=(word,) * len(sample[1][0].words))
     with pytest.warns(Notice, match=f"for the language 'en'.*{seems}"):
         trained().resolve([sample[1][1], foreign])

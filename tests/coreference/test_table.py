@@ -152,13 +152,13 @@ def test_random_trees_and_brackets_never_break_it():
         ({"mentions": "predicted"}, "annotate"),
         ({"mentions": "glod"}, "Did you mean 'gold'"),
         ({"window": 0}, "at least 1"),
-        ({"language": "English"}, "no language code"),
+        ({"language": "English"}, "not a language code"),
         ({"features": ["same_txt"]}, "Did you mean 'same_text'"),
         ({"features": []}, "empty"),
         ({"features": ["alias", "alias"]}, "2 features are called alias"),
         ({"features": ["os:getcwd"]}, "pair_feature"),
     ],
 )
-def test_mistakes_name_their_mend(arguments, message):
+def test_mistakes_name_their_fix(arguments, message):
     with pytest.raises(UserError, match=message):
         build_table([bare("[ Ann ] saw [ it ]")], **arguments)

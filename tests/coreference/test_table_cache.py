@@ -56,10 +56,10 @@ def test_documents_settings_and_word_lists_are_in_the_key(table, sample, tmp_pat
     for setting in ({"window": 5}, {"language": "nl"}, {"mentions": "predicted"}):
         assert not is_mapped(table(**setting))
 
-    package = Path(digests.__file__).parent
+    package = Path(digests.__file__).parents[1]
     for part in ("coreference", "corpus"):
         shutil.copytree(package / part, tmp_path / part, ignore=lambda *_: ["__pycache__"])
-    monkeypatch.setattr(digests, "__file__", str(tmp_path / "digests.py"))
+    monkeypatch.setattr(digests, "__file__", str(tmp_path / "_utils" / "digests.py"))
     monkeypatch.setattr(table_cache, "package_digest", digests.package_digest.__wrapped__)
     table()
     for name in ("languages/en/nouns.toml", "features/string.py"):

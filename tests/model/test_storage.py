@@ -120,14 +120,14 @@ def test_a_mention_network_of_another_shape_is_refused(tmp_path):
         load_model(tmp_path / "model.metaopt")
 
 
-def test_later_features_are_told_of_even_after_saving_again(saved, monkeypatch):
+def test_later_features_give_a_notice_even_after_saving_again(saved, monkeypatch):
     monkeypatch.setattr(settings, "FEATURES_VERSION", settings.FEATURES_VERSION + 1)
     for _ in range(2):
         with pytest.warns(Notice, match="built-in features have changed"):
             load_model(saved).save(saved)
 
 
-def test_a_changed_word_list_is_told_of(saved, monkeypatch):
+def test_a_changed_word_list_gives_a_notice(saved, monkeypatch):
     monkeypatch.setitem(get_language("en").synonyms, "automobile", "zeppelin")
     with pytest.warns(Notice, match="built-in lexicons have changed"):
         load_model(saved)
