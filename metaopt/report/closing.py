@@ -1,4 +1,4 @@
-"""The table that ends a run."""
+"""Format the table of scores, and the warnings, that are printed at the end of a run."""
 
 import textwrap
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from metaopt.search.trial import KINDS
 
 
 def closing_table(results: Mapping[str, Any]) -> str:
-    """From the content of `results.json`."""
+    """Format the content of `results.json` as text."""
     parts = (results, results["combined"]) if "combined" in results else (results,)
     entries = [entry for part in parts for entry in part["pooled"] or part["results"]]
     datasets = ["dataset"] if any(entry.get("dataset") for entry in entries) else []
@@ -31,47 +31,44 @@ def closing_table(results: Mapping[str, Any]) -> str:
             str(entry["seed"]),
             str(entry["trials"]),
             f"{entry['seconds']:.1f}",
-            *(percent(entry["scores"].get(kind)) + _mark(entry, kind) for kind in kinds),
+            *(percent(entry["scores"].get(kind)) + _star(entry, kind) for kind in kinds),
         ]
         for entry in entries
     ]
     settings = results["settings"]["metric"]
     beta = "" if settings["beta"] == 1 else f" at β = {settings['beta']:g}"
     lines = [
-        f"{results['name']}: {results['metric']}{beta} in percent{_judged(results)}",
+        f"{results['name']}: {results['metric']}{beta} in percent{_matching_note(results)}",
         "",
         text_table(headings, rows, left=2 + len(datasets)),
         "",
     ]
     if any("*" in cell for row in rows for cell in row[-len(kinds) :]):
-        lines.append("* Optimistic: the winner was chosen on the data behind this score.")
+        lines.append("* Optimistic: this score uses the data on which the winner was chosen.")
     if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
         lines.append(
-            f"Folds leave out the {sum(shares) / len(shares):.0%} of pairs that cross them, all "
-            "non-matches, so they flatter precision."
+            f"The folds omit the {sum(shares) / len(shares):.0%} of pairs whose items are in "
+            "different folds. All are non-matches, so precision is overestimated."
         )
     if results["pooled"]:
-        lines.append("Test is pooled over the outer folds; the other scores are their means.")
+        lines.append("Test scores are pooled over the outer folds; the other scores are means.")
     warnings = filter(None, map(overfitting_warning, results["results"]))
     lines += [textwrap.fill(each, width=100, break_on_hyphens=False) for each in warnings]
     return "\n".join(lines)
 
 
-def _judged(results: Mapping[str, Any]) -> str:
+def _matching_note(results: Mapping[str, Any]) -> str:
     task, metric = results["settings"]["data"].get("task"), results["settings"]["metric"]
     match = "" if task in ("table", "pairs") else f", {metric['match']} match"
     return "" if task == "table" else f"{match}, singletons: {metric['singletons']}"
 
 
-def _mark(entry: Mapping[str, Any], kind: str) -> str:
+def _star(entry: Mapping[str, Any], kind: str) -> str:
     return "*" if kind in entry["chosen_by"] else " "
 
 
-# MERGED: The warning that a search gained on its training data alone.
-
-
 def overfitting_warning(entry: Mapping[str, Any]) -> str | None:
-    """Where a search raised the training score, and not the score on folds or dev."""
+    """Return a warning if the search raised the training score but not the validation score."""
     before, after = entry.get("start_scores", {}), entry["scores"]
     kinds = before.keys() & after.keys()
     held_out = next((kind for kind in ("dev", "folds") if kind in kinds), None)

@@ -1,4 +1,4 @@
-"""Files made in memory, and their way into a folder."""
+"""Build output files in memory, and write them to a folder."""
 
 import csv
 import io
@@ -8,12 +8,12 @@ from pathlib import Path
 from metaopt._utils.files import write_bytes, write_text
 from metaopt.space import Value
 
-Files = dict[str, bytes]  # by their paths within a folder
+Files = dict[str, bytes]  # contents by path, relative to a folder
 Row = Mapping[str, Value]
 
 
 def replace_files(folder: Path, files: Files) -> None:
-    """A file from an earlier run must not pass for one of this. The user's own files stay."""
+    """Write the files, and delete those that only an earlier call wrote. Other files are kept."""
     index = folder / ".exports"
     earlier = set(index.read_text("utf-8").splitlines()) if index.is_file() else set()
     if stale := earlier - files.keys():
@@ -35,6 +35,6 @@ def csv_file(rows: Sequence[Row]) -> bytes:
 
 
 def _as_text(cell: Value) -> Value:
-    """A spreadsheet would run a cell that starts like a formula."""
+    """Quote a cell that a spreadsheet would otherwise run as a formula."""
     is_formula = isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r"))
     return f"'{cell}" if is_formula else cell

@@ -1,7 +1,7 @@
-"""The look of every figure, and its way to a file.
+"""The style of all figures, and the layout of a single search's PNG figures.
 
-Matplotlib loads when this module does, so import it only when there is something to draw. Pyplot
-is not used, so a user's own figures stay as they are.
+This module imports matplotlib, which is slow, so import it only when drawing. It avoids pyplot, so
+that the user's own figures are not affected.
 """
 
 import io
@@ -13,17 +13,17 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers.
+# Okabe and Ito's palette, which colour-blind readers can distinguish.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9")
 INK, GREY = "#222222", "#888888"
 
 _WIDTH, _HEIGHT, _DOTS_PER_INCH = 7.5, 3.6, 130
 _DRAWING = threading.RLock()  # matplotlib has one set of settings for the process
 _SETTINGS = {
-    "text.parse_math": False,  # a name with dollar signs is no formula
+    "text.parse_math": False,  # dollar signs in a name must not start a formula
     "svg.fonttype": "none",
     "svg.hashsalt": "metaopt",
-    "pdf.fonttype": 42,  # publishers refuse Type 3
+    "pdf.fonttype": 42,  # publishers reject Type 3 fonts
     "font.size": 8.5,
     "text.color": INK,
     "axes.titlesize": 9,
@@ -41,13 +41,13 @@ _SETTINGS = {
 
 @contextmanager
 def figure_style() -> Iterator[None]:
-    """The same look whatever the user's matplotlibrc, which is back in force afterwards."""
+    """Temporarily replace the user's matplotlib settings with ours."""
     with _DRAWING, style.context(_SETTINGS, after_reset=True):
         yield
 
 
 def new_figure(title: str, panels: int = 1) -> tuple[Figure, list[Axes]]:
-    """A figure with its panels side by side. Margins are fixed: fitting them draws it twice."""
+    """Create a row of panels. Margins are fixed, since automatic layout draws a figure twice."""
     figure = Figure(figsize=(_WIDTH, _HEIGHT), dpi=_DOTS_PER_INCH)
     figure.subplots_adjust(left=0.1, right=0.97, bottom=0.13, top=0.82, wspace=0.3)
     figure.suptitle(title, x=0.1, y=0.97, ha="left")
@@ -58,7 +58,7 @@ def new_figure(title: str, panels: int = 1) -> tuple[Figure, list[Axes]]:
 
 
 def add_legend(figure: Figure, axes: Axes) -> None:
-    """What is labelled in one panel, in a line under the title, where it hides no data."""
+    """Put one panel's legend in a line under the title, where it hides no data."""
     handles, labels = axes.get_legend_handles_labels()
     figure.legend(handles, labels, loc=(0.09, 0.84), ncols=len(labels), frameon=False)
 

@@ -1,4 +1,4 @@
-"""A search's progress bar, with the best score so far."""
+"""Show a search's progress, and its best trial if it is interrupted."""
 
 import sys
 from contextlib import suppress
@@ -35,18 +35,17 @@ class SearchProgress(Listener):
         self._bar.update()
 
     def finished(self, result: Result) -> None:
-        self._bar.total = len(result.trials)  # a strategy may end before its budget does
+        self._bar.total = len(result.trials)  # a strategy may finish under its budget
         self._bar.close()
 
     def stopped(self, cause: BaseException, best: Trial | None) -> None:
         self._bar.close()
 
 
-# MERGED: What is left of a search that does not reach its end.
-
-
 @dataclass(frozen=True)
 class BestOnStop(Listener):
+    """Prints and saves the best trial of a search that is interrupted or fails."""
+
     title: str
     metric: str
     folder: Path | None

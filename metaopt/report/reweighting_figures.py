@@ -1,4 +1,4 @@
-"""The states of a search over instance weights, read from its trials."""
+"""Draw a search over instance weights: its search tree, tuning curves and final weights."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -16,10 +16,16 @@ from metaopt.report.plotting import COLOURS, GREY, INK, add_legend, new_figure
 from metaopt.search import Result, Split, Trial
 from metaopt.search.result import Weights
 
+Rows = Sequence[Mapping[str, Any]]
+_DATA_NAMES = {"train": "the training data", "holdout": "held-out data"}
+_TUNED = {"beam_size": ("Beam size M", "δ", "delta"), "delta": ("Step δ", "M", "beam_size")}
+_FEWEST_BARS, _MOST_BARS = 4, 12
+_MOST_LABELS = 14
+
 
 @dataclass(frozen=True)
 class State:
-    """One set of weights, at the best decoding that was tried with it."""
+    """One set of weights, with the score of the best decoding that was tried with it."""
 
     number: int
     parent: int | None
@@ -31,7 +37,7 @@ class State:
 
 
 def search_tree(result: Result) -> list[State]:
-    """On the winner's splits or, where no step was tried there, the last on which one was."""
+    """Rebuild the tree from the trials on the winner's splits, or else on the last with a tree."""
     by_splits: dict[tuple[Split, ...], dict[str, Trial]] = {}
     for trial in result.trials:
         if not trial.error:
@@ -48,7 +54,7 @@ def _tree(fits: dict[str, Trial], winner: Trial) -> list[State]:
         for fit, trial in fits.items()
         if (parent := trial.candidate.parent) and parent.fit_digest in fits
     }
-    related = {*parents, *parents.values()}  # a chain's other strategies have trials too
+    related = {*parents, *parents.values()}  # omits the trials of other strategies in a chain
     numbers = {fit: number for number, fit in enumerate(fit for fit in fits if fit in related)}
     best = max(
         numbers, key=lambda fit: (fit == winner.candidate.fit_digest, fits[fit].score), default=None
@@ -67,37 +73,26 @@ def _tree(fits: dict[str, Trial], winner: Trial) -> list[State]:
     ]
 
 
-# MERGED: The figures of MMST: its search tree, its tuning curves and the weights that it ends with.
-
-
-Rows = Sequence[Mapping[str, Any]]
-
-_PLACES = {"train": "the training data", "holdout": "held-out data"}
-_TUNED = {"beam_size": ("Beam size M", "δ", "delta"), "delta": ("Step δ", "M", "beam_size")}
-_FEWEST_BARS, _MOST_BARS = 4, 12
-_MOST_LABELS = 14
-
-
 def tree(states: Sequence[State], metric: str) -> Figure:
-    """Each state at its depth and score, joined to its parent."""
+    """Plot each state by depth and score, with a line to its parent."""
     path = [next(state for state in states if state.is_best)]
     while (parent := path[-1].parent) is not None:
         path.append(states[parent])
-    verdict = "" if len(path) > 1 else ", and the start wins"
-    figure, (axes,) = new_figure(f"Search tree: {len(states)} states{verdict}")
+    note = "" if len(path) > 1 else ", of which the initial state is best"
+    figure, (axes,) = new_figure(f"Search tree: {len(states)} states{note}")
     points = np.array([(state.depth, 100 * state.score) for state in states])
     steps = dict.fromkeys(state.step for state in states if state.step)
     for step, colour in zip(steps, cycle(COLOURS)):
-        born = [state for state in states if state.step == step]
-        edges = [points[[state.parent or 0, state.number]] for state in born]
+        children = [state for state in states if state.step == step]
+        edges = [points[[state.parent or 0, state.number]] for state in children]
         axes.add_collection(LineCollection(edges, colors=colour, linewidths=0.8, alpha=0.6))
         words = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", step).lower()
-        own = points[[state.number for state in born]]
+        own = points[[state.number for state in children]]
         axes.plot(*own.T, "o", color=colour, markersize=4, label=f"Reweighting {words}")
 
-    way = points[[state.number for state in path]]
-    axes.plot(*way.T, "o-", color=INK, markersize=8, fillstyle="none", label="Path to the best")
-    for depth, score in way if points[:, 0].max() < _MOST_LABELS else way[[0, -1]]:
+    route = points[[state.number for state in path]]
+    axes.plot(*route.T, "o-", color=INK, markersize=8, fillstyle="none", label="Path to the best")
+    for depth, score in route if points[:, 0].max() < _MOST_LABELS else route[[0, -1]]:
         _label(axes, f"{score:.2f}", depth, score)
 
     axes.margins(y=0.12)
@@ -109,7 +104,7 @@ def tree(states: Sequence[State], metric: str) -> Figure:
 
 
 def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
-    """Figures 3 and 4 of Zhao and Ng (2010). A spent budget may leave only the first."""
+    """Draw figures 3 and 4 of Zhao and Ng (2010), or only the first if the budget ran out."""
     settings = list(dict.fromkeys(row["tuning"] for row in curves))
     figure, panels = new_figure("Tuning MMST", len(settings))
     for axes, setting in zip(panels, settings, strict=True):
@@ -117,8 +112,8 @@ def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
         points = np.array(sorted((row[setting], 100 * row["score"]) for row in rows))
         axes.plot(*points.T, "o-", color=COLOURS[0], markersize=4, label="MMST")
         best = max(rows, key=lambda row: row["score"])
-        ring = best[setting], 100 * best["score"]
-        axes.plot(*ring, "o", color=INK, markersize=10, fillstyle="none", label="Chosen")
+        chosen = best[setting], 100 * best["score"]
+        axes.plot(*chosen, "o", color=INK, markersize=10, fillstyle="none", label="Chosen")
         for row, colour, dashes in zip(baselines, COLOURS[1:], ("--", ":"), strict=False):
             axes.axhline(100 * row["score"], color=colour, linestyle=dashes, label=row["baseline"])
         name, symbol, fixed = _TUNED[setting]
@@ -134,9 +129,9 @@ def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
 
 
 def weights(before: Weights, after: Weights) -> Figure:
-    """The rows of each class by their final weight, and what that does to the skew."""
-    verdict = ": the winner keeps those of the start" if before == after else ""
-    figure, (counts, shares) = new_figure(f"Final instance weights{verdict}", 2)
+    """Plot each class's final weights, and the positive class's share before and after."""
+    note = ": unchanged by the search" if before == after else ""
+    figure, (counts, shares) = new_figure(f"Final instance weights{note}", 2)
     counts.set_position((0.15, 0.13, 0.53, 0.69))
     shares.set_position((0.79, 0.13, 0.18, 0.69))
 
@@ -151,7 +146,7 @@ def weights(before: Weights, after: Weights) -> Figure:
         rows = np.bincount(bins, list(side.values()), len(edges))
         places = np.arange(len(edges)) + shift
         bars = counts.bar(places, rows, 0.4, color=colour, label=label, log=True)
-        if len(edges) <= _FEWEST_BARS:  # or the counts run into each other
+        if len(edges) <= _FEWEST_BARS:  # with more bars, the labels would overlap
             counts.bar_label(bars, [f"{n:,.0f}" if n else "" for n in rows], fontsize="small")
     counts.set_xticks(range(len(edges)), names)
     counts.yaxis.set_minor_locator(NullLocator())
@@ -168,9 +163,9 @@ def weights(before: Weights, after: Weights) -> Figure:
 
 
 def _score_axis(axes: Axes, metric: str, scored_on: str) -> None:
-    axes.set_ylabel(f"{metric} on {_PLACES.get(scored_on, scored_on)} (%)")
+    axes.set_ylabel(f"{metric} on {_DATA_NAMES.get(scored_on, scored_on)} (%)")
 
 
 def _label(axes: Axes, text: str, x: float, y: float) -> None:
-    paper = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
-    axes.annotate(text, (x, y), (0, 8), textcoords="offset points", ha="center", bbox=paper)
+    background = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1}
+    axes.annotate(text, (x, y), (0, 8), textcoords="offset points", ha="center", bbox=background)

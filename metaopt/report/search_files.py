@@ -1,4 +1,4 @@
-"""What one search did, as files for its output folder and for MLflow."""
+"""Build the tables and figures of one search, for its output folder and for MLflow."""
 
 import json
 from dataclasses import asdict
@@ -13,7 +13,7 @@ BEST = "best.json"
 
 
 class SearchFiles(Listener):
-    """Makes the files once, since figures are slow to draw. Later listeners find them here."""
+    """Builds the files once, because drawing is slow. Later listeners read them from `files`."""
 
     def __init__(self, folder: Path | None) -> None:
         self._folder = folder
@@ -24,7 +24,7 @@ class SearchFiles(Listener):
             BEST: best_file(result.best),
             "trials.csv": csv_file(trial_rows(result.trials)),
             **{f"tables/{name}.csv": csv_file(rows) for name, rows in result.tables.items()},
-            **reweighting_files(result),
+            **_reweighting_files(result),
         }
         if description := result.model.describe():
             self.files["classifier.txt"] = f"{description}\n".encode()
@@ -42,8 +42,8 @@ def best_file(best: Trial) -> bytes:
     return (json.dumps(content, indent=2, default=repr) + "\n").encode()
 
 
-def reweighting_files(result: Result) -> Files:
-    """None, unless the search tried weights."""
+def _reweighting_files(result: Result) -> Files:
+    """Return tables and figures of the instance weights, if the search tried any."""
     if result.weights is None:
         return {}
     from metaopt.report import reweighting_figures as draw

@@ -1,4 +1,9 @@
-"""MLflow, as a listener: one run for a search, and a child run for each trial."""
+"""Log searches to MLflow: one run for each search, with a child run for each trial.
+
+`tracker` listens to a search and builds `records`, which `delivery` sends through `store`. What
+cannot be sent is saved in the `outbox`. `pyfunc` is the logged model, and `views` configures
+MLflow's user interface.
+"""
 
 from metaopt.tracking.tracker import Tracker
 

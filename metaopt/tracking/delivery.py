@@ -1,4 +1,4 @@
-"""Bringing MLflow up to date with the record of one search."""
+"""Send a search's records to MLflow, and upload an experiment's report."""
 
 import math
 import threading
@@ -12,18 +12,22 @@ from metaopt.tracking.records import KEY, RunRecord, SearchRecord
 from metaopt.tracking.store import Store, tracking_uri
 
 _BATCH = 200
-_OF_ONE_ENDING = ("best.", "budget.", "error", "optimistic", "result")
-_SCORES = ("score_", "test/")
+_RESULT_TAGS = ("best.", "budget.", "error", "optimistic", "result")
+_SCORE_METRICS = ("score_", "test/")
+_PATIENCE_SECONDS = 10.0  # for each upload of the report
 
 
 class Delivery:
-    """Begins by asking what is there, so after any failure a new one can carry on."""
+    """Sends the parts of one search that the store does not have yet.
+
+    It first reads what is stored, so after a failure a new instance can continue.
+    """
 
     def __init__(self, store: Store, search: SearchRecord) -> None:
         self._store, self._search = store, search
         self._experiment = store.experiment(search.experiment)
         found = store.find(self._experiment, search.run.key)
-        # The tag "result" says that the result has arrived, so it must not come first.
+        # The tag "result" marks the result as fully logged, so `end` sets it last.
         tags = {key: value for key, value in dict(search.run.tags).items() if key != "result"}
         self._run = found or store.create(self._experiment, replace(search.run, tags=tags))
         self.run_id: str = self._run.info.run_id
@@ -32,29 +36,29 @@ class Delivery:
         self._sent = 0
         curves = [key for key in self._run.data.metrics if key.startswith(("trial_", "best_so_"))]
         history = store.client.get_metric_history
-        # With the value: after a failed trial has run again, a search may take another course.
-        self._plotted = {(k, m.step, m.value) for k in curves for m in history(self.run_id, k)}
+        # Values are compared too: a resumed search can change after it retries a failed trial.
+        self._points = {(k, m.step, m.value) for k in curves for m in history(self.run_id, k)}
         logged = self._run.data.params
         store.log(
             self.run_id, params={k: v for k, v in search.run.params.items() if k not in logged}
         )
 
-    def trials(self) -> Iterator[None]:
-        """Send the trials that are missing, pausing after each step."""
+    def send_trials(self) -> Iterator[None]:
+        """Send the missing trials. Yield after each step, so that the caller can stop."""
         while batch := self._search.trials[self._sent : self._sent + _BATCH]:
             points = [
                 (key, value, trial.started, number)
                 for number, trial in enumerate(batch, self._sent)
                 for key, value in trial.curves.items()
-                if (key, number, value) not in self._plotted
+                if (key, number, value) not in self._points
             ]
             self._store.log(self.run_id, points=points)
-            missing = [trial for trial in batch if not self._has_arrived(trial)]
+            missing = [trial for trial in batch if not self._is_logged(trial)]
             if missing and not self._is_running and self._search.run.ended is None:
                 self._store.client.update_run(self.run_id, status="RUNNING")
                 self._is_running = True
             new = [trial for trial in missing if trial.key not in self._children]
-            if self._store.create_at_once(self.run_id, new):
+            if self._store.create_in_bulk(self.run_id, new):
                 missing = [trial for trial in missing if trial.key in self._children]
             for trial in missing:
                 self._send(trial)
@@ -63,7 +67,7 @@ class Delivery:
             yield
 
     def mark_stopped(self) -> None:
-        """What cannot wait for the missing trials: nothing of this search still runs."""
+        """Mark the search and its unfinished trials as stopped, without sending more trials."""
         self._store.end(self.run_id, self._search.run)
         for child in self._store.unfinished(self._experiment, self.run_id):
             self._store.client.set_terminated(child.info.run_id, "KILLED")
@@ -73,29 +77,31 @@ class Delivery:
         if self._run.data.tags.get("result", "") != run.tags.get("result"):
             if artifacts.is_dir():
                 self._store.client.log_artifacts(self.run_id, str(artifacts))
-            # Of the values at one step, MLflow shows the latest: that of the last ending. It
-            # deletes none, so NaN covers the scores that only an earlier winner had.
-            earlier = {key: math.nan for key in self._run.data.metrics if key.startswith(_SCORES)}
+            # MLflow shows a metric's latest value and cannot delete one. Scores that only an
+            # earlier winner had are therefore overwritten with NaN.
+            earlier = {
+                key: math.nan for key in self._run.data.metrics if key.startswith(_SCORE_METRICS)
+            }
             points = [(k, value, run.ended or 0, 0) for k, value in (earlier | run.metrics).items()]
             self._store.log(self.run_id, points=points)
             for key in self._run.data.tags.keys() - run.tags.keys():
-                if key.startswith(_OF_ONE_ENDING):
+                if key.startswith(_RESULT_TAGS):
                     self._store.client.delete_tag(self.run_id, key)
             self._store.log(self.run_id, tags=run.tags)
-        self._sweep()
-        if run.status == "FINISHED":  # one that was stopped may yet come to these trials
-            self._delete_other_trials()
+        self._delete_duplicates()
+        if run.status == "FINISHED":  # a stopped search may reach these trials when resumed
+            self._delete_outdated_trials()
         self._store.end(self.run_id, run)
 
-    def _has_arrived(self, trial: RunRecord) -> bool:
-        """A resumed search may give a trial another ending, or another number."""
+    def _is_logged(self, trial: RunRecord) -> bool:
+        """Compare the status and the number too, because a resumed search can change both."""
         child = self._children.get(trial.key)
         logged = child and (child.info.status, child.data.metrics.get("trial"))
         return logged == (trial.status, trial.metrics["trial"])
 
     def _send(self, trial: RunRecord) -> None:
         child: Any = self._children.get(trial.key)
-        if child and child.info.status in ("FINISHED", "FAILED"):  # complete, yet out of date
+        if child and child.info.status in ("FINISHED", "FAILED"):  # complete but outdated
             self._store.client.delete_run(child.info.run_id)
             child = None
         child = child or self._store.create(self._experiment, trial, self.run_id)
@@ -104,13 +110,13 @@ class Delivery:
         self._store.log(child.info.run_id, params=trial.params, points=points)
         self._store.end(child.info.run_id, trial)
 
-    def _delete_other_trials(self) -> None:
-        """Those of an earlier course of this search, or of a larger budget."""
+    def _delete_outdated_trials(self) -> None:
+        """Delete trials that only an earlier run of this search had, such as a longer run."""
         for key in self._children.keys() - {trial.key for trial in self._search.trials} - {None}:
             self._store.client.delete_run(self._children[key].info.run_id)
 
-    def _sweep(self) -> None:
-        """A request whose answer was lost may have been repeated, or have landed late."""
+    def _delete_duplicates(self) -> None:
+        """Remove the duplicate runs left by requests that were retried or arrived late."""
         self._store.find(self._experiment, self._search.run.key, keep=self.run_id)
         keys = {trial.key for trial in self._search.trials}
         for child in self._store.unfinished(self._experiment, self.run_id):
@@ -120,20 +126,14 @@ class Delivery:
                 self._store.client.set_terminated(child.info.run_id, "KILLED")
 
 
-# MERGED: Adding an experiment's report to runs that have ended.
-
-
-_PATIENCE_SECONDS = 10.0  # for each upload to MLflow
-
-
 def log_report(page: str, run_ids: list[str | None]) -> None:
-    """To the searches' own runs, where a later report replaces it. A silent server is left."""
+    """Upload the report to each run, replacing an earlier one. Warn and stop on any failure."""
     store, waiting, errors = Store(tracking_uri()), [each for each in run_ids if each], []
 
     def upload(run_id: str) -> None:
         try:
             store.client.log_artifact(run_id, page)
-        except Exception as error:  # a server that is down fails in many ways
+        except Exception as error:  # an unreachable server raises many kinds of error
             errors.append(str(error)[:200])
 
     while waiting and not errors:

@@ -1,4 +1,4 @@
-"""Searches that a tracking server has not received, kept for the next search to send."""
+"""Save searches that the tracking server has not received, so that a later search sends them."""
 
 import json
 import shutil
@@ -23,11 +23,11 @@ def state_folder() -> Path:
 
     try:
         return user_state_path("metaopt", ensure_exists=True)
-    except OSError:  # no home to write in
+    except OSError:  # the home folder is missing or read-only
         return Path(tempfile.gettempdir())
 
 
-def keep(uri: str, search: SearchRecord, artifacts: Path) -> Path:
+def save(uri: str, search: SearchRecord, artifacts: Path) -> Path:
     folder = _outbox(uri) / search.run.key
     if artifacts.is_dir():
         shutil.copytree(artifacts, folder / "artifacts", dirs_exist_ok=True)
@@ -36,18 +36,19 @@ def keep(uri: str, search: SearchRecord, artifacts: Path) -> Path:
 
 
 def discard(uri: str, key: str) -> None:
-    """A resumed search tells all its trials again, and its earlier ending is out of date."""
+    """Delete a saved search that is being resumed, which will log all its trials again."""
     if (folder := _outbox(uri) / key).exists():
         with suppress(Timeout), FileLock(folder.with_name(".lock"), timeout=5):
-            pass  # let another search finish sending it
+            pass  # wait for any other search that is sending it
         shutil.rmtree(folder, ignore_errors=True)
 
 
-def empty(uri: str, send: Callable[[SearchRecord, Path], bool]) -> None:
-    """Hand over each search with its artifacts, and remove those that `send` says have arrived."""
+def send_all(uri: str, send: Callable[[SearchRecord, Path], bool]) -> None:
+    """Call `send` with each saved search and its artifacts, and delete it if `send` succeeds."""
     if not (paths := sorted(_outbox(uri).glob("*/search.json"))):
         return
-    with suppress(Timeout), FileLock(_outbox(uri) / ".lock", timeout=0):  # another search is at it
+    # If the lock is taken, another search is already sending these.
+    with suppress(Timeout), FileLock(_outbox(uri) / ".lock", timeout=0):
         for path in paths:
             if (search := _read(path)) and send(search, path.with_name("artifacts")):
                 shutil.rmtree(path.parent, ignore_errors=True)
@@ -56,7 +57,7 @@ def empty(uri: str, send: Callable[[SearchRecord, Path], bool]) -> None:
 def _read(path: Path) -> SearchRecord | None:
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT:  # it is for another metaopt to send
+        if stored["format"] != FORMAT:  # leave it for the version that wrote it
             return None
         trials = [RunRecord(**trial) for trial in stored["trials"]]
         return SearchRecord(stored["experiment"], RunRecord(**stored["run"]), trials)

@@ -1,6 +1,6 @@
-"""A model as MLflow's `python_function` flavour.
+"""Save and load a model in MLflow's `python_function` format.
 
-Logged models name this module as their loader, so it must keep its name and `_load_pyfunc`.
+Logged models name this module as their loader, so neither it nor `_load_pyfunc` may be renamed.
 """
 
 import json
@@ -21,7 +21,7 @@ _FILE = "model.metaopt"
 
 
 def write_model(model: Model, folder: Path) -> None:
-    """MLflow's own writer would spend seconds on inferring what is known here."""
+    """Write the files directly, because MLflow's writer takes seconds to infer the requirements."""
     model.save(folder / _FILE)
     flavour = {
         "loader_module": __name__,
@@ -40,10 +40,10 @@ class _Predictor:
     annotate: str | None
 
     def predict(self, data: Any) -> Any:
-        """For coreference, a list with the JSON of each document. Otherwise the response itself."""
+        """Return the JSON of each document for coreference, and the predictions for other tasks."""
         if not isinstance(self.model.reader, Resolver):
             return self.model.resolve(data)
-        responses = self.model.resolve(_unwrapped(data), annotate=self.annotate)
+        responses = self.model.resolve(_texts(data), annotate=self.annotate)
         return to_json(responses)["documents"]
 
     def get_raw_model(self) -> Model | CombinedModel:
@@ -54,15 +54,15 @@ def _load_pyfunc(path: str, model_config: dict[str, Any]) -> _Predictor:
     try:
         model = load_model(path, trust=model_config["trust"] is True)
     except UserError as error:
-        asked_here = str(error).replace(
+        message = str(error).replace(
             "trust=True (--trust in a command)", 'model_config={"trust": True}'
         )
-        raise UserError(asked_here) from None
+        raise UserError(message) from None
     return _Predictor(model, model_config["annotate"] or None)
 
 
-def _unwrapped(data: Any) -> Any:
-    """MLflow's server hands over frames, arrays, and dicts of arrays."""
+def _texts(data: Any) -> Any:
+    """Extract the texts from the data frame, array or dict that MLflow's server passes."""
     if hasattr(data, "columns"):
         names = list(data.columns)
         if "text" not in names and len(names) != 1:

@@ -1,4 +1,7 @@
-"""What MLflow is told about a search, as plain values that can wait on disk."""
+"""Describe a search and its trials as MLflow runs, in plain values that can be saved as JSON.
+
+The outbox stores the dataclasses' fields by name, so they must not be renamed.
+"""
 
 import platform
 import re
@@ -16,14 +19,25 @@ from metaopt.search.result import flat_scores
 from metaopt.space import Candidate
 
 T = TypeVar("T")
-
 KEY, PARENT = "metaopt.key", "mlflow.parentRunId"
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "lightgbm", "optuna", "deap")
+_DIGEST_TAGS = ("digest.learner", "digest.space", "digest.strategy", "digest.own_code")
+_DIGESTS = {
+    "data": "digest.data",
+    "features": "digest.features",
+    "space": "digest.space",
+    "metaopt_code": "digest.metaopt",
+    "own_code": "digest.own_code",
+    "libraries": "digest.libraries",
+    "learner_settings": "digest.learner",
+    "metric_settings": "digest.metric",
+    "strategy_settings": "digest.strategy",
+}
 
 
 @dataclass
 class RunRecord:
-    """One MLflow run. `key` finds it again, so that sending it twice makes no second run."""
+    """One MLflow run. `key` identifies it, so that sending it twice creates no duplicate."""
 
     key: str
     name: str
@@ -31,7 +45,8 @@ class RunRecord:
     params: dict[str, str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
-    curves: dict[str, float] = field(default_factory=dict)  # a trial's points on its search's
+    # a trial's points on its search's curves
+    curves: dict[str, float] = field(default_factory=dict)
     started: float = field(default_factory=time.time)
     ended: float | None = None
 
@@ -51,29 +66,15 @@ def milliseconds(seconds: float) -> int:
 
 
 def search_run(plan: Plan, key: str, name: str) -> RunRecord:
-    """Whatever a resumed search may change is a tag, since MLflow's parameters are final."""
+    """Settings that may change on resuming are tags, because MLflow cannot change a parameter."""
     params = {_DIGESTS.get(name, name): value for name, value in plan.identity.items()}
     params |= {f"strategy.{name}": str(value) for name, value in plan.strategy.settings().items()}
     tags = {f"version.{library}": version(library) for library in _LIBRARIES}
     tags |= {"version.metaopt": __version__, "version.python": platform.python_version()}
     tags |= {f"budget.{name}": str(limit) for name, limit in vars(plan.budget).items() if limit}
-    # The comparison view plots the first parameters that differ, and these would say nothing.
-    tags |= {name: params.pop(name) for name in _OF_THE_PARTS if name in params}
-    return RunRecord(key, name, params=_legal(params), tags=tags | {"kind": "search"})
-
-
-_OF_THE_PARTS = ("digest.learner", "digest.space", "digest.strategy", "digest.own_code")
-_DIGESTS = {
-    "data": "digest.data",
-    "features": "digest.features",
-    "space": "digest.space",
-    "metaopt_code": "digest.metaopt",
-    "own_code": "digest.own_code",
-    "libraries": "digest.libraries",
-    "learner_settings": "digest.learner",
-    "metric_settings": "digest.metric",
-    "strategy_settings": "digest.strategy",
-}
+    # The comparison view plots the first parameters that differ, and digests make useless axes.
+    tags |= {name: params.pop(name) for name in _DIGEST_TAGS if name in params}
+    return RunRecord(key, name, params=_valid_keys(params), tags=tags | {"kind": "search"})
 
 
 def trial_run(search: RunRecord, number: int, trial: Trial, best: Trial | None) -> RunRecord:
@@ -81,7 +82,7 @@ def trial_run(search: RunRecord, number: int, trial: Trial, best: Trial | None) 
     run = RunRecord(
         key=trial.digest,
         name=f"trial {number} of {search.name}",
-        params=_legal(shared | _described(trial.candidate)),
+        params=_valid_keys(shared | _candidate_params(trial.candidate)),
         tags={"kind": "trial", "scored_on": trial.scored_on},
         started=time.time() - trial.seconds,
         ended=time.time(),
@@ -103,22 +104,24 @@ def add_result(run: RunRecord, result: Result) -> None:
     if result.test:
         metrics["score_test"] = result.test.score
         metrics |= flat_scores(result.test.scores)
-    course = [(trial.digest, trial.score) for trial in result.trials]
-    run.tags["result"] = digest(result.best.digest, course, metrics)
-    run.metrics = _legal(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
+    history = [(trial.digest, trial.score) for trial in result.trials]
+    run.tags["result"] = digest(result.best.digest, history, metrics)
+    run.metrics = _valid_keys(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
     if result.optimistic:
         run.tags["optimistic"] = " ".join(f"score_{kind}" for kind in result.optimistic)
     add_best(run, result.best)
 
 
 def add_best(run: RunRecord, best: Trial) -> None:
-    run.tags |= _legal({f"best.{name}": v for name, v in _described(best.candidate).items()})
+    run.tags |= _valid_keys(
+        {f"best.{name}": v for name, v in _candidate_params(best.candidate).items()}
+    )
     run.tags["scored_on"] = best.scored_on
     run.metrics.setdefault(f"score_{best.scored_on}", best.score)
 
 
-def _described(candidate: Candidate) -> dict[str, str]:
-    """The features as two entries: a column for each would drown the rest in the UI."""
+def _candidate_params(candidate: Candidate) -> dict[str, str]:
+    """Summarise the features in two entries, since a column for each would crowd the table."""
     features = candidate.values.group("features")
     values = {k: str(v) for k, v in candidate.values.items() if not k.startswith("features.")}
     values["features.count"] = str(sum(map(bool, features.values())))
@@ -128,6 +131,6 @@ def _described(candidate: Candidate) -> dict[str, str]:
     return {name: value[:5000] for name, value in values.items()}
 
 
-def _legal(entries: Mapping[str, T]) -> dict[str, T]:
-    """MLflow refuses a key with other characters, and its whole batch with it."""
+def _valid_keys(entries: Mapping[str, T]) -> dict[str, T]:
+    """Replace the characters that MLflow rejects in keys. One bad key fails the whole batch."""
     return {re.sub(r"[^\w ./-]|\.\.|//", "_", key)[:250]: value for key, value in entries.items()}

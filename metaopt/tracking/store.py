@@ -1,4 +1,4 @@
-"""The calls to MLflow's client."""
+"""Read and write runs in an MLflow store."""
 
 import logging
 import os
@@ -21,17 +21,24 @@ if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _SQLITE = "sqlite:///"
+# The database schemas on which `insert_children` may write. Add a revision only if the tests in
+# tests/tracking/test_bulk.py pass, and none is skipped, with the MLflow release that uses it.
+TESTED_REVISIONS = {
+    "f4a9b2c7d1e6",  # MLflow 3.18
+    "a8f7c2d654e9",  # MLflow 3.19
+}
+Row = dict[str, Any]
 
 
 def keep_mlflow_offline() -> None:
-    """Unless the user says otherwise, MLflow calls no one but the tracking server."""
+    """Stop MLflow from contacting any host but the tracking server, unless the user allows it."""
     os.environ.setdefault("MLFLOW_DISABLE_TELEMETRY", "true")
     os.environ.setdefault("MLFLOW_MODEL_CATALOG_URI", "")
     os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
 
 
 def tracking_uri() -> str:
-    """MLflow's own choice of store, as of the current folder."""
+    """Return the configured store, or else `mlflow.db` in the current folder."""
     keep_mlflow_offline()
     import mlflow
 
@@ -48,8 +55,8 @@ class Store:
     def __init__(self, uri: str) -> None:
         self.uri = uri
         if not is_local(uri):
-            # MLflow would repeat a failed request for minutes, even one that created a run.
-            # The tracker asks what arrived, and repeats only the rest.
+            # MLflow would retry a failed request for minutes, even one that had created a run. The
+            # tracker retries instead, after checking what the server already has.
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
 
     @cached_property
@@ -78,34 +85,34 @@ class Store:
         found = self.client.get_experiment_by_name(name)
         if found is None:
             kind = {"mlflow.experimentKind": "custom_model_development"}
-            with suppress(MlflowException):  # another search may have come first
+            with suppress(MlflowException):  # another search may have just created it
                 return str(self.client.create_experiment(name, tags=kind))
             if (found := self.client.get_experiment_by_name(name)) is None:
                 return str(self.client.create_experiment(name, tags=kind))
         if found.lifecycle_stage == "deleted":
             raise UserError(
-                f"the MLflow experiment {name!r} was deleted, and keeps its name. Choose another "
-                f"name, or run: mlflow experiments restore -x {found.experiment_id}"
+                f"the MLflow experiment {name!r} was deleted, but its name is still taken. Choose "
+                f"another name, or run: mlflow experiments restore -x {found.experiment_id}"
             )
         return str(found.experiment_id)
 
     def find(self, experiment: str, key: str, keep: str | None = None) -> Any:
-        """The run with this key. Empty doubles of it are deleted."""
+        """Return the run with this key, if any, and delete empty duplicates other than `keep`."""
         runs = list(self._runs(experiment, f"tags.`{KEY}` = '{key}'"))
         runs.sort(key=lambda run: (run.info.run_id != keep, not run.data.params))
-        for double in runs[1:]:
-            if not double.data.params:
-                self.client.delete_run(double.info.run_id)
+        for duplicate in runs[1:]:
+            if not duplicate.data.params:
+                self.client.delete_run(duplicate.info.run_id)
         return runs[0] if runs else None
 
     def children(self, experiment: str, parent: str) -> dict[str, Any]:
-        """By key. Of doubles, the one that is complete."""
+        """Return the child runs by key. Among duplicates, a completed run is preferred."""
         runs = self._runs(experiment, f"tags.`{PARENT}` = '{parent}'")
         complete_last = sorted(runs, key=lambda run: run.info.status in ("FINISHED", "FAILED"))
         return {run.data.tags.get(KEY): run for run in complete_last}
 
     def unfinished(self, experiment: str, parent: str) -> list[Any]:
-        """The children that were created, and never completed."""
+        """Return the child runs that were created but never completed."""
         query = f"tags.`{PARENT}` = '{parent}' AND status != 'FINISHED' AND status != 'FAILED'"
         return list(self._runs(experiment, query))
 
@@ -113,8 +120,8 @@ class Store:
         started, tags = milliseconds(record.started), record.tags_under(parent)
         return self.client.create_run(experiment, started, tags, record.name)
 
-    def create_at_once(self, parent: str, children: list[RunRecord]) -> bool:
-        """Complete children, where the store allows it; else False."""
+    def create_in_bulk(self, parent: str, children: list[RunRecord]) -> bool:
+        """Create finished child runs in one transaction. Return False if the store cannot."""
         path = self.uri.removeprefix(_SQLITE)
         is_plain_file = is_local(self.uri) and Path(path).is_file()
         return is_plain_file and bool(children) and insert_children(path, parent, children)
@@ -149,13 +156,17 @@ class Store:
                 return
 
 
-Row = dict[str, Any]
-
-
 def insert_children(path: str, parent_id: str, children: Sequence[RunRecord]) -> bool:
-    """All of them, or none and False: another MLflow may have other tables."""
+    """Insert child runs directly into a SQLite store, all in one transaction.
+
+    MLflow's client needs about 36 ms of CPU time for each run, which slows down fast trials. If the
+    schema is untested or the transaction fails, nothing is written and the result is False.
+    """
     try:
         with closing(sqlite3.connect(path, timeout=2)) as database, database:
+            revisions = database.execute("SELECT version_num FROM alembic_version").fetchall()
+            if len(revisions) != 1 or revisions[0][0] not in TESTED_REVISIONS:
+                return False
             database.row_factory = sqlite3.Row
             query = "SELECT * FROM runs WHERE run_uuid = ?"
             if (parent := database.execute(query, [parent_id]).fetchone()) is None:

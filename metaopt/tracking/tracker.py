@@ -1,4 +1,4 @@
-"""The listener: it takes notes on the search's thread, and sends them from another."""
+"""Record a search's events as they happen, and send them to MLflow from a background thread."""
 
 import tempfile
 import threading
@@ -21,25 +21,25 @@ from metaopt.tracking.pyfunc import write_model
 from metaopt.tracking.store import Store, is_local, tracking_uri
 
 _PAUSE_SECONDS = 1.0
-_PATIENCE_SECONDS = 15.0
-_PATIENCE_PER_STEP = 0.5  # so a server that is any quicker is waited for to the end
-_PATIENCE_WHEN_STOPPED = 2.5
+_TIMEOUT_SECONDS = 15.0
+_SECONDS_PER_STEP = 0.5  # added for each step sent, so a faster server never times out
+_STOP_TIMEOUT_SECONDS = 2.5
 
 
 class Tracker(Listener):
     def __init__(
-        self, plan: Plan, experiment: str, name: str, folder: Path | None, made: SearchFiles
+        self, plan: Plan, experiment: str, name: str, folder: Path | None, files: SearchFiles
     ) -> None:
         self.run_id: str | None = None
-        self._made = made
+        self._files = files
         self._store = Store(tracking_uri())
-        if is_local(self._store.uri):  # what is wrong with a file will not pass: say so now
+        if is_local(self._store.uri):  # a local file's problems are permanent, so report them now
             self._store.check(experiment)
-        run = records.search_run(plan, digest(_token(folder), plan.identity), name)
+        run = records.search_run(plan, digest(_folder_id(folder), plan.identity), name)
         self._search = records.SearchRecord(experiment, run)
         self._artifacts = tempfile.TemporaryDirectory()
-        self._ended, self._given_up = threading.Event(), threading.Event()
-        self._steps, self._error, self._has_arrived = 0, "", False
+        self._ended, self._cancelled = threading.Event(), threading.Event()
+        self._steps, self._error, self._is_delivered = 0, "", False
         outbox.discard(self._store.uri, run.key)
         self._sender = threading.Thread(target=self._send, daemon=True)
         self._sender.start()
@@ -48,10 +48,10 @@ class Tracker(Listener):
         self._search.trials.append(records.trial_run(self._search.run, number, trial, best))
 
     def finished(self, result: Result) -> None:
-        write_artifacts(self._made.files, result.model, Path(self._artifacts.name))
+        _write_artifacts(self._files.files, result.model, Path(self._artifacts.name))
         records.add_result(self._search.run, result)
         self._end("FINISHED")
-        self._wait(_PATIENCE_SECONDS, _PATIENCE_PER_STEP, is_stop=False)
+        self._wait(_TIMEOUT_SECONDS, _SECONDS_PER_STEP, is_stop=False)
 
     def stopped(self, cause: BaseException, best: Trial | None) -> None:
         if not self._ended.is_set():
@@ -60,74 +60,74 @@ class Tracker(Listener):
             if isinstance(cause, Exception):
                 self._search.run.tags["error"] = str(cause)[:4000]
             self._end("FAILED" if isinstance(cause, Exception) else "KILLED")
-        self._wait(_PATIENCE_WHEN_STOPPED, 0, is_stop=True)
+        self._wait(_STOP_TIMEOUT_SECONDS, 0, is_stop=True)
 
     def _end(self, status: str) -> None:
         self._search.run.status, self._search.run.ended = status, time.time()
         self._ended.set()
 
     def _wait(self, seconds: float, per_step: float, is_stop: bool) -> None:
-        """For the sender, as long as it keeps up a fair pace. What it lacks goes to the outbox."""
+        """Wait for the sender to finish or time out. Save an unsent search in the outbox."""
         began, steps = time.monotonic(), self._steps
         while self._sender.is_alive():
             never_answered = self._error and self.run_id is None
-            allowed = _PATIENCE_WHEN_STOPPED if never_answered else seconds
+            allowed = _STOP_TIMEOUT_SECONDS if never_answered else seconds
             is_late = time.monotonic() - began > allowed + per_step * (self._steps - steps)
             if is_late and (is_stop or self._error or not is_local(self._store.uri)):
                 break
             self._sender.join(0.05)
-        self._given_up.set()
-        self._sender.join(_PATIENCE_WHEN_STOPPED)  # to complete the child that it has begun
-        if not self._has_arrived:
-            self._keep()
+        self._cancelled.set()
+        self._sender.join(_STOP_TIMEOUT_SECONDS)  # let it complete the current child run
+        if not self._is_delivered:
+            self._save_to_outbox()
         self._artifacts.cleanup()
 
-    def _keep(self) -> None:
+    def _save_to_outbox(self) -> None:
         try:
-            folder = outbox.keep(self._store.uri, self._search, Path(self._artifacts.name))
-            mend = f"The rest waits in {folder}, and the next search to log to this store sends it."
+            folder = outbox.save(self._store.uri, self._search, Path(self._artifacts.name))
+            fix = f"The rest is saved in {folder}. The next search with this store will send it."
         except (OSError, UserError) as error:
-            mend = f"The rest cannot be kept ({error}). Resume the search to send it."
-        notify(f"MLflow has not received all of {self._search.run.name!r}{self._error}. {mend}")
+            fix = f"The rest cannot be saved ({error}). Resume the search to send it."
+        notify(f"MLflow has not received all of {self._search.run.name!r}{self._error}. {fix}")
 
     def _send(self) -> None:
-        while not (self._given_up.is_set() or self._has_arrived):
+        while not (self._cancelled.is_set() or self._is_delivered):
             try:
                 self._deliver()
-            except Exception as error:  # a server that is down fails in many ways
+            except Exception as error:  # an unreachable server raises many kinds of error
                 self._error = f" ({str(error)[:200]})"
-                self._given_up.wait(_PAUSE_SECONDS)
+                self._cancelled.wait(_PAUSE_SECONDS)
 
     def _deliver(self) -> None:
         delivery = Delivery(self._store, self._search)
         self.run_id, self._error = delivery.run_id, ""
-        outbox.empty(self._store.uri, self._deliver_earlier)
+        outbox.send_all(self._store.uri, self._deliver_earlier)
         ended = is_marked = False
         while not ended:
             ended = self._ended.wait(_PAUSE_SECONDS)
-            for _ in chain([None], delivery.trials()):
+            for _ in chain([None], delivery.send_trials()):
                 if self._is_stopped and not is_marked:
                     delivery.mark_stopped()
                     is_marked = True
-                if self._given_up.is_set():
+                if self._cancelled.is_set():
                     return
                 self._steps += 1
         delivery.end(Path(self._artifacts.name))
-        self._has_arrived = True
+        self._is_delivered = True
 
     def _deliver_earlier(self, search: records.SearchRecord, artifacts: Path) -> bool:
-        """One that cannot be sent stays in the outbox, and holds up no other."""
+        """Send a search from the outbox. A failure leaves it there and does not block others."""
         if search.run.key == self._search.run.key or self._is_stopped:
             return False
         try:
             delivery = Delivery(self._store, search)
-            for _ in delivery.trials():
+            for _ in delivery.send_trials():
                 self._steps += 1
-                if self._is_stopped or self._given_up.is_set():
+                if self._is_stopped or self._cancelled.is_set():
                     return False
             delivery.end(artifacts)
         except Exception as error:
-            notify(f"the earlier search {search.run.name!r} is not sent yet: {str(error)[:200]}")
+            notify(f"the earlier search {search.run.name!r} could not be sent: {str(error)[:200]}")
             return False
         return True
 
@@ -136,8 +136,8 @@ class Tracker(Listener):
         return self._ended.is_set() and self._search.run.status != "FINISHED"
 
 
-def _token(folder: Path | None) -> str:
-    """The same for every run into one folder, so that a resumed search keeps its MLflow run."""
+def _folder_id(folder: Path | None) -> str:
+    """Return an ID stored in the output folder, so that a resumed search keeps its MLflow run."""
     if folder is None:
         return uuid.uuid4().hex
     path = folder / ".mlflow-key"
@@ -146,13 +146,10 @@ def _token(folder: Path | None) -> str:
     return path.read_text()
 
 
-# MERGED: The files that go with a search's run.
-
-
-def write_artifacts(files: Files, model: Model, folder: Path) -> None:
+def _write_artifacts(files: Files, model: Model, folder: Path) -> None:
     for name, content in files.items():
         write_bytes(folder / name, content)
     try:
         write_model(model, folder / "model")
-    except Exception as error:  # a foreign part that cannot be stored must not cost the search
-        notify(f"MLflow gets the search without its model, which cannot be saved: {error}")
+    except Exception as error:  # a user's learner that cannot be saved must not fail the search
+        notify(f"the search is logged to MLflow without its model, which cannot be saved: {error}")

@@ -1,7 +1,7 @@
-"""Saved views for MLflow's runs table, which otherwise opens without a single score.
+"""Save views for MLflow's runs table, which by default shows no scores.
 
-MLflow keeps a view as JSON in a tag of the experiment. That layout is its pages' own, and the
-browser test shows when it changes.
+MLflow stores a view as JSON in a tag of the experiment. The format is internal to its user
+interface, and the browser test detects when it changes.
 """
 
 import json
@@ -13,7 +13,7 @@ from metaopt._utils.digests import digest
 FIRST = "metaopt-searches"
 
 _SCORES = ("score_train", "score_folds", "score_dev", "score_test")
-_NO_AXES = ("features.dropped", "weights.steps", "learner", "metric", "seed")
+_NOT_PLOTTED = ("features.dropped", "weights.steps", "learner", "metric", "seed")
 
 
 def save_views(client: Any, experiment: str) -> None:
@@ -22,7 +22,7 @@ def save_views(client: Any, experiment: str) -> None:
     metrics = [key for key in (*_SCORES, "trials", "seconds") if key in logged]
     columns = [*_columns("metrics", metrics), *_columns("tags", ["optimistic"])]
     views: dict[str, tuple[str, dict[str, Any]]] = {
-        # The page loads 100 runs at a time, so trials would crowd out the earlier searches.
+        # The page loads 100 runs at a time, so trials would hide the earlier searches.
         FIRST: ("Searches", {"searchFilter": "tags.kind = 'search'", "selectedColumns": columns}),
         "metaopt-nested": ("Searches with their trials", {"selectedColumns": columns}),
     }
@@ -36,9 +36,9 @@ def save_views(client: Any, experiment: str) -> None:
 
 
 def _trials_view(client: Any, experiment: str, learner: str, score: str) -> dict[str, Any] | None:
-    """A learner's best trials on validation, as parallel coordinates."""
+    """Plot a learner's best validation trials as parallel coordinates."""
     if not (quote := next((mark for mark in "'\"" if mark not in learner), None)):
-        return None  # MLflow's filters have no escapes
+        return None  # MLflow's filters cannot escape quotes
     query = f"tags.kind = 'trial' and params.learner = {quote}{learner}{quote}"
     query += f" and tags.scored_on = '{score.removeprefix('score_')}' and status = 'FINISHED'"
     order = f"metrics.`{score}`"
@@ -58,9 +58,9 @@ def _trials_view(client: Any, experiment: str, learner: str, score: str) -> dict
 
 
 def _axes(params: Sequence[dict[str, str]]) -> list[str]:
-    """Those that vary, and that every trial has: the plot drops a run that lacks one."""
+    """Return the parameters that vary and that all trials have. The plot omits incomplete runs."""
     shared = [key for key in sorted(params[0] if params else ()) if all(key in p for p in params)]
-    return [key for key in shared if key not in _NO_AXES and len({p[key] for p in params}) > 1]
+    return [key for key in shared if key not in _NOT_PLOTTED and len({p[key] for p in params}) > 1]
 
 
 def _columns(kind: str, keys: Sequence[str]) -> list[str]:

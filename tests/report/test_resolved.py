@@ -9,7 +9,7 @@ import metaopt
 from metaopt import Document, Matching, Mention
 from metaopt.metrics import compare
 from metaopt.report.resolved import to_html
-from metaopt.report.resolved.page import Fault, judged
+from metaopt.report.resolved.page import ErrorKind, mark_errors
 from tests.resolving import trained
 
 
@@ -86,31 +86,31 @@ def test_users_text_stays_text():
     assert page.text == words and not page.tags & {"img", "i", "u", "s"}
 
 
-def test_each_kind_of_fault():
+def test_each_kind_of_error():
     key = document("a b c d e f g", singles(0, 2, 4), singles(1, 3), singles(6))
     response = document("a b c d e f g", singles(0, 1), singles(2, 4, 5))
-    marks = judged(response, key, Matching(singletons="drop"))
-    assert {m.mention.start: (m.fault, m.partner) for m in marks if m.fault} == {
-        1: (Fault.WRONG_LINK, Mention(0, 1)),
-        2: (Fault.MISSING_LINK, Mention(0, 1)),
-        3: (Fault.MISSED, None),
-        5: (Fault.SPURIOUS, None),
+    marks = mark_errors(response, key, Matching(singletons="drop"))
+    assert {m.mention.start: (m.error, m.partner) for m in marks if m.error} == {
+        1: (ErrorKind.WRONG_LINK, Mention(0, 1)),
+        2: (ErrorKind.MISSING_LINK, Mention(0, 1)),
+        3: (ErrorKind.MISSED, None),
+        5: (ErrorKind.SPURIOUS, None),
     }
-    assert not any(mark.fault for mark in judged(key, key, Matching()))
+    assert not any(mark.error for mark in mark_errors(key, key, Matching()))
 
 
 @pytest.mark.parametrize("matching", [Matching(), Matching("head", "drop")])
 def test_missed_and_spurious_mentions_are_the_scorers(sample, matching):
     responses = trained().resolve(sample[1])
     pairs = zip(responses, sample[1], strict=True)
-    faults = [mark.fault for pair in pairs for mark in judged(*pair, matching)]
+    errors = [mark.error for pair in pairs for mark in mark_errors(*pair, matching)]
     comparison = compare(sample[1], responses, matching)
-    assert faults.count(Fault.MISSED) == (comparison.response < 0).sum() > 0
-    assert faults.count(Fault.SPURIOUS) == (comparison.key < 0).sum() > 0
+    assert errors.count(ErrorKind.MISSED) == (comparison.response < 0).sum() > 0
+    assert errors.count(ErrorKind.SPURIOUS) == (comparison.key < 0).sum() > 0
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
-def test_pointing_at_a_mention_lights_its_chain_in_its_document():
+def test_pointing_at_a_mention_highlights_its_chain_in_its_document():
     playwright = pytest.importorskip("playwright.sync_api")
     documents = [document("a b c d", singles(0, 2), singles(1, 3), id=id) for id in "xy"]
     with playwright.sync_playwright() as driver:

@@ -11,12 +11,12 @@ from matplotlib.figure import Figure
 
 from metaopt.errors import Notice, UserError
 from metaopt.metrics import get_metric
-from metaopt.report.study.blocks import Gap
+from metaopt.report.study.blocks import Note
 from metaopt.report.study.page import write_report
 from metaopt.report.study.sections.answer import overview
 from metaopt.report.study.sections.curves import best_so_far, mean_best
 from metaopt.report.study.sections.skew import loss_ratio
-from metaopt.report.study.sections.spread import sources, spreads
+from metaopt.report.study.sections.spread import spreads, variance_sources
 from metaopt.report.study.storage import load_study
 from tests.report.studies import counts, findings, page_text, search, trial, write
 
@@ -33,7 +33,7 @@ def exported(folder, name):
         return list(csv.DictReader(file))
 
 
-def test_the_answer_tells_a_reversal(tmp_path):
+def test_the_answer_reports_a_reversal(tmp_path):
     defaults, optimised, significant, spread = findings(write(tmp_path, REVERSAL).datasets[0])
     assert defaults.startswith("lazy leads on validation by 1.00 points")
     assert "optimistic" not in defaults
@@ -88,7 +88,7 @@ def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path
         (REVERSAL, {"finished": False}, "The run has not finished"),
     ],
 )
-def test_what_cannot_be_said_gets_a_sentence(tmp_path, monkeypatch, searches, options, sentence):
+def test_a_missing_result_is_explained(tmp_path, monkeypatch, searches, options, sentence):
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # only the words matter here
     write(tmp_path, searches, **options)
     text = page_text(tmp_path)
@@ -96,7 +96,7 @@ def test_what_cannot_be_said_gets_a_sentence(tmp_path, monkeypatch, searches, op
     assert "Sources of variance" not in text and not {"nan", "None", "inf"} & set(text.split())
 
 
-def test_half_a_round_of_an_interrupted_run_is_left_out(tmp_path):
+def test_half_a_repetition_of_an_interrupted_run_is_left_out(tmp_path):
     lucky = search("eager", "default", 0.99, 0.99, seed=1)
     (dataset,) = write(tmp_path, [*REVERSAL, lucky], finished=False).datasets
     assert findings(dataset)[0].startswith("lazy leads")
@@ -154,12 +154,12 @@ def test_variance_shares_come_from_random_trials_only(tmp_path):
 
 def test_too_few_or_raced_random_trials_give_no_shares(tmp_path):
     repeated = [random_search(size=20, fold=fold) for fold in range(5)]
-    (gap,) = sources(write(tmp_path, repeated).datasets[0])
-    assert isinstance(gap, Gap) and "a has 20" in gap.text
+    (note,) = variance_sources(write(tmp_path, repeated).datasets[0])
+    assert isinstance(note, Note) and "a has 20" in note.text
     raced = random_search()
     raced["trials"][-1]["score"] = None
-    (gap,) = sources(write(tmp_path, [raced], racing=True).datasets[0])
-    assert "racing = false" in gap.text
+    (note,) = variance_sources(write(tmp_path, [raced], racing=True).datasets[0])
+    assert "racing = false" in note.text
 
 
 def test_best_so_far_is_the_mean_of_each_seeds_running_best(tmp_path):
@@ -264,7 +264,7 @@ def test_a_rebuilt_report_drops_its_stale_exports_and_nothing_else(tmp_path):
     ("name", "content", "message"),
     [
         ("results.json", None, "holds no results.json"),
-        ("results.json", "{", "no valid JSON"),
+        ("results.json", "{", "not valid JSON"),
         ("results.json", "[]", "not written by"),
         ("results.json", json.dumps({"format": 1}), "incomplete"),
         ("search0/search.json", None, "search.json: cannot be read"),

@@ -96,8 +96,8 @@ def test_a_server_that_is_down_or_restarts_loses_nothing(
 ):
     server = Server(tmp_path, database)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server.uri)
-    monkeypatch.setattr(tracker, "_PATIENCE_SECONDS", 120)  # for a busy machine
-    with pytest.warns(Notice, match="The rest waits in"):
+    monkeypatch.setattr(tracker, "_TIMEOUT_SECONDS", 120)  # for a busy machine
+    with pytest.warns(Notice, match="The rest is saved in"):
         unsent = search(experiment="while down")
     assert len(waiting()) == 1
 
@@ -121,7 +121,7 @@ def test_a_server_that_is_down_or_restarts_loses_nothing(
 
 
 @pytest.mark.parametrize("call", ["create", "log", "end"])
-def test_a_lost_answer_doubles_nothing(client, search, run_by_run, monkeypatch, call):
+def test_a_lost_answer_duplicates_nothing(client, search, run_by_run, monkeypatch, call):
     real, calls = getattr(store.Store, call), []
 
     def unreliable(*arguments, **options):
@@ -135,7 +135,7 @@ def test_a_lost_answer_doubles_nothing(client, search, run_by_run, monkeypatch, 
     assert_logged_once(client, search())
 
 
-def test_a_request_that_mlflow_repeats_doubles_no_run(client, search, run_by_run, monkeypatch):
+def test_a_request_that_mlflow_repeats_duplicates_no_run(client, search, run_by_run, monkeypatch):
     create = store.Store.create
     monkeypatch.setattr(store.Store, "create", lambda *a: [create(*a), create(*a)][1])
     assert_logged_once(client, search())
@@ -158,7 +158,7 @@ def test_a_stop_marks_the_runs_before_the_waiting_trials_and_resuming_completes_
 
     monkeypatch.setattr(store.Store, "create", slow)
     strategy = Scripted(script)
-    with pytest.warns(Notice, match="The rest waits"), pytest.raises(KeyboardInterrupt):
+    with pytest.warns(Notice, match="The rest is saved"), pytest.raises(KeyboardInterrupt):
         search(strategy, out="out")
     (run,) = runs_of(client, request.node.name, "search")
     children = runs_of(client, request.node.name, "trial")
@@ -171,28 +171,8 @@ def test_a_stop_marks_the_runs_before_the_waiting_trials_and_resuming_completes_
     assert_logged_once(client, resumed)
 
 
-def test_a_damaged_outbox_holds_up_no_search(client, search, database):
+def test_a_damaged_outbox_blocks_no_search(client, search, database):
     (entry := outbox._outbox(database) / "key").mkdir(parents=True)
     (entry / "search.json").write_text('{"format": 1, "tri')
     with pytest.warns(Notice, match="is damaged"):
         assert_logged_once(client, search())
-
-
-def test_children_written_at_once_equal_those_of_mlflows_client(client, search, monkeypatch):
-    def described(experiment):
-        parent = search(experiment=experiment).run_id
-        for run in sorted(runs_of(client, experiment, "trial"), key=lambda r: r.info.run_name):
-            info, data = run.to_dictionary()["info"], run.to_dictionary()["data"]
-            assert data["tags"].pop("mlflow.parentRunId") == parent
-            assert info.pop("artifact_uri").endswith(f"{info.pop('run_id')}/artifacts")
-            assert info.pop("end_time") >= info.pop("start_time") > 0
-            del info["experiment_id"], data["metrics"]["seconds"]
-            history = client.get_metric_history(run.info.run_id, "score_folds")
-            yield info, data, [(point.step, point.value) for point in history]
-
-    insert, outcomes = store.insert_children, []
-    monkeypatch.setattr(store, "insert_children", lambda *a: outcomes.append(insert(*a)) or True)
-    at_once = list(described("at once"))
-    monkeypatch.setattr(store, "insert_children", lambda *_: False)
-    assert set(outcomes) == {True} and len(at_once) == 5
-    assert at_once == list(described("one by one"))

@@ -58,7 +58,7 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
     assert not [key for key in on_train.data.metrics if "folds" in key]
 
 
-def test_a_trial_that_ran_again_replaces_its_child_and_mends_the_curve(
+def test_a_trial_that_ran_again_replaces_its_child_and_corrects_the_curve(
     client, small_task, monkeypatch
 ):
     search = partial(metaopt.optimize, metaopt.Problem(small_task), "downsample", out="out")
@@ -79,9 +79,7 @@ def test_a_trial_that_ran_again_replaces_its_child_and_mends_the_curve(
     assert metrics["score_folds"] == metrics["best_so_far_folds"] == unbroken.best.score
 
 
-def test_a_search_that_takes_another_course_leaves_no_child_of_the_earlier(
-    client, small_task, monkeypatch
-):
+def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small_task, monkeypatch):
     def script(run):
         first = run.evaluate(leaf_weights(run, [1, 2]))
         return best_of(

@@ -1,4 +1,4 @@
-"""Resolved documents, as JSON for programs and as a page for people."""
+"""Export resolved documents as JSON or as an HTML page."""
 
 from metaopt.report.resolved.offsets import to_json
 from metaopt.report.resolved.page import to_html

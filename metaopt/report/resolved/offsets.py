@@ -1,4 +1,4 @@
-"""Chains as character offsets into a text."""
+"""Express coreference chains as character offsets into a document's text."""
 
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -11,13 +11,35 @@ Offsets = Sequence[tuple[int, int]]
 
 
 def to_json(documents: Document | Iterable[Document]) -> dict[str, Any]:
-    """What `metaopt resolve` writes to a .json file, as plain dicts and lists."""
+    """Convert documents and their chains to the JSON that `metaopt resolve` writes.
+
+    Parameters
+    ----------
+    documents : Document or iterable of Document
+        Documents with chains, such as the result of `Model.resolve`.
+
+    Returns
+    -------
+    dict
+        The keys are ``format`` and ``documents``. Each document has an ``id``, a ``part``, its
+        ``text`` and its ``chains``. A chain is a list of mentions, each with its ``text`` and the
+        character offsets ``start`` and ``end`` (exclusive). A discontinuous mention also has
+        ``gaps``, the offsets of the words that it omits.
+
+    Examples
+    --------
+    >>> from metaopt import Document, Mention, to_json
+    >>> chain = (Mention(0, 1), Mention(2, 3))
+    >>> document = Document("example", ("Ann", "hurt", "herself"), (0,), (chain,))
+    >>> to_json(document)["documents"][0]["chains"]
+    [[{'start': 0, 'end': 3, 'text': 'Ann'}, {'start': 9, 'end': 16, 'text': 'herself'}]]
+    """
     listed = [documents] if isinstance(documents, Document) else documents
     return {"format": FORMAT, "documents": [_document(document) for document in listed]}
 
 
-def laid_out(document: Document) -> tuple[str, Offsets]:
-    """The document's own text, or else a line for each sentence; and the words' places in it."""
+def text_and_offsets(document: Document) -> tuple[str, Offsets]:
+    """Return the text and each word's offsets. Without an original text, a sentence is a line."""
     if document.text is not None and document.offsets is not None:
         return document.text, document.offsets
     breaks = dict.fromkeys(document.sentence_starts, "\n")
@@ -30,17 +52,17 @@ def laid_out(document: Document) -> tuple[str, Offsets]:
     return "".join(pieces), offsets
 
 
-def characters(mention: Mention, offsets: Offsets) -> tuple[int, int]:
-    """A zero mention stands at the end of the word before it."""
+def character_span(mention: Mention, offsets: Offsets) -> tuple[int, int]:
+    """Return a mention's character offsets. A zero mention is at the end of the previous word."""
     end = offsets[mention.end - 1][1] if mention.end else 0
     return offsets[mention.start][0] if mention.start < mention.end else end, end
 
 
 def _document(document: Document) -> dict[str, Any]:
-    text, offsets = laid_out(document)
+    text, offsets = text_and_offsets(document)
 
     def described(mention: Mention) -> dict[str, Any]:
-        start, end = characters(mention, offsets)
+        start, end = character_span(mention, offsets)
         gaps = {"gaps": [list(offsets[word]) for word in mention.gaps]} if mention.gaps else {}
         return {"start": start, "end": end, "text": text[start:end], **gaps}
 

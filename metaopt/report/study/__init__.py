@@ -1,1 +1,5 @@
-"""The report of a whole experiment, built from its output folder alone."""
+"""Build the HTML report of an experiment from its output folder alone.
+
+`storage` loads the folder into the classes of `model`. Each function in `sections` turns these into
+`blocks`, which `page` renders. `paired` and `variance` hold the statistics.
+"""

@@ -1,4 +1,7 @@
-"""What a section of the report is made of. All text here is plain: each output escapes it."""
+"""The blocks that a report section consists of, and helpers that format numbers and phrases.
+
+All text here is plain. It is escaped when it is written as HTML, CSV or LaTeX.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -7,13 +10,15 @@ from functools import cached_property
 from metaopt._utils.formatting import counted, percent
 from metaopt.report.study.model import Dataset
 
+DATA_NAMES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
+
 
 @dataclass(frozen=True)
 class Number:
     value: float  # for CSV
     text: str
     is_optimistic: bool = False
-    shade: float | None = None  # from 0 to 1, for a table that reads as a heat map
+    shade: float | None = None  # the cell's background, from 0 to 1, in a heat map
 
 
 Cell = str | int | Number | None
@@ -21,7 +26,7 @@ Cell = str | int | Number | None
 
 @dataclass(frozen=True)
 class Finding:
-    """One part of the answer in words."""
+    """One conclusion, stated in words."""
 
     topic: str
     headline: str
@@ -29,8 +34,8 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Gap:
-    """What this experiment cannot say, and what to add to it."""
+class Note:
+    """A warning, or a statement of what is missing and how to add it to the experiment."""
 
     text: str
 
@@ -43,7 +48,7 @@ class Table:
 
     @cached_property
     def headings(self) -> list[str]:
-        """A column without any entry is left out."""
+        """The headings of the columns that are not empty."""
         return [h for h in self.rows[0] if any(row[h] is not None for row in self.rows)]
 
     @property
@@ -56,7 +61,7 @@ class Table:
 
     @property
     def full_caption(self) -> str:
-        note = " * Optimistic: the winner was chosen on the data behind this score."
+        note = " * Optimistic: this score uses the data on which the winner was chosen."
         return self.caption + (note if any(map(self.is_optimistic, self.headings)) else "")
 
 
@@ -75,7 +80,7 @@ class Listing:
     is_open: bool = False
 
 
-Block = Finding | Gap | Table | Picture | Listing
+Block = Finding | Note | Table | Picture | Listing
 
 
 def score(fraction: float | None, is_optimistic: bool = False) -> Number | None:
@@ -90,14 +95,8 @@ def difference(fraction: float, is_optimistic: bool = False) -> Number:
 
 
 def probability(p: float) -> Number:
-    """Enough digits to tell on which side of 0.05 it lies."""
+    """Format a p-value with enough digits to show whether it is below 0.05."""
     return Number(p, f"{p:.4f}" if p < 0.001 or round(p, 3) == 0.05 else f"{p:.3f}")
-
-
-# MERGED: Phrases that several sections share.
-
-
-PLACES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
 
 
 def listed(items: Iterable[str]) -> str:
@@ -105,12 +104,16 @@ def listed(items: Iterable[str]) -> str:
     return f"{', '.join(others)} and {last}" if others else last
 
 
-def rounds_of(dataset: Dataset) -> str:
-    """Such as "2 seeds and 10 outer folds"; empty for a single round."""
-    seeds, folds = (len(set(each)) for each in zip(*dataset.rounds, strict=True))
+def describe_repetitions(dataset: Dataset) -> str:
+    """Return a phrase such as "2 seeds and 10 outer folds", or "" for a single repetition."""
+    seeds, folds = (len(set(each)) for each in zip(*dataset.repetitions, strict=True))
     parts = [counted(n, noun) for n, noun in ((seeds, "seed"), (folds, "outer fold")) if n > 1]
     return " and ".join(parts)
 
 
-def averaged(dataset: Dataset) -> str:
-    return f" Means over {rounds}." if (rounds := rounds_of(dataset)) else ""
+def averaging_note(dataset: Dataset) -> str:
+    return (
+        f" Values are means over {repetitions}."
+        if (repetitions := describe_repetitions(dataset))
+        else ""
+    )

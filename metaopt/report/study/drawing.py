@@ -1,4 +1,4 @@
-"""Figures for a paper: grids of panels without a title, as SVG and PDF with real text."""
+"""Draw the report's figures for use in papers: no title, and SVG or PDF with selectable text."""
 
 import io
 import math
@@ -19,7 +19,7 @@ _WIDTH, _LONGEST_NAME = 7.5, 30  # inches, characters
 
 
 def panels(count: int, columns: int = 3, height: float = 2.4) -> tuple[Figure, list[Axes]]:
-    """A grid whose panels share their scale of scores."""
+    """Create a grid of panels that share the y axis."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(_WIDTH, height * rows + 0.3), layout="constrained")
@@ -32,14 +32,14 @@ def panels(count: int, columns: int = 3, height: float = 2.4) -> tuple[Figure, l
     return figure, grid[:count]
 
 
-def stroke(number: int) -> dict[str, Any]:
-    """A line's look. Dashes take over where the colours run out."""
+def line_style(number: int) -> dict[str, Any]:
+    """Return the style of the nth line. Dash patterns are added once all colours are used."""
     turn, colour = divmod(number, len(COLOURS))
     return {"color": COLOURS[colour], "linestyle": ("-", "--", ":", "-.")[turn % 4]}
 
 
 def label(name: str) -> str:
-    """Short enough for a figure, and without the characters that XML forbids."""
+    """Shorten a name for a figure, and remove the characters that XML forbids."""
     plain, half = re.sub(r"[\x00-\x1f\x7f]+", " ", name), _LONGEST_NAME // 2
     return plain if len(plain) <= _LONGEST_NAME else f"{plain[: half - 1]}…{plain[-half:]}"
 
@@ -55,7 +55,7 @@ def picture(name: str, caption: str, figure: Figure) -> Picture:
     with warnings.catch_warnings(record=True, action="always") as caught:
         for suffix, metadata in undated.items():
             figure.savefig(image := io.BytesIO(), format=suffix, metadata=metadata)
-            figure.set_layout_engine(None)  # fitting the margins is the dear part
+            figure.set_layout_engine(None)  # the layout is slow, so compute it only once
             files[suffix] = image.getvalue()
     if any("missing from font" in str(each.message) for each in caught or ()):
         notify("the figures' font lacks some letters of your names. Use the SVG files, not PDF.")

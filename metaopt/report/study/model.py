@@ -1,4 +1,8 @@
-"""An experiment's searches, grouped the way that they are compared."""
+"""The stored searches of an experiment, grouped for comparison.
+
+The fields of `StoredTrial` and `StoredSearch` are filled by name from the keys of `search.json` and
+`results.json`.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
@@ -9,17 +13,18 @@ from typing import Any, TypeVar
 
 K = TypeVar("K", bound=Hashable)
 
-Round = tuple[int, int | None]  # a seed and an outer fold: its searches share their splits
+# A seed and an outer fold. All searches of one repetition use the same splits.
+Repetition = tuple[int, int | None]
 
 
 @dataclass(frozen=True)
 class StoredTrial:
     digest: str
     scored_on: str
-    score: float | None  # None where it failed, or was dropped in a race
+    score: float | None  # None if the trial failed or was dropped by racing
     elapsed: float
     values: dict[str, Any] | None  # kept for random trials only
-    splits: int | None = None  # the same for those that compare; early files lack it
+    splits: int | None = None  # equal for trials on the same splits; absent from early files
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,17 +32,17 @@ class StoredSearch:
     dataset: str | None
     learner: str
     strategy: str  # its title in the experiment file
-    method: str  # the strategy's own name, whatever its title
+    method: str  # the strategy's registered name
     seed: int
     fold: int | None
     folder: str
     is_raced: bool
-    crossing_share: float  # of the user's own pairs, those that no fold scores
+    crossing_share: float  # the share of user-supplied pairs that no fold scores
     seconds: float
     scored_on: str
     scores: dict[str, float]  # the winner's, by kind
-    chosen_by: list[str]  # the kinds that are optimistic
-    overfitting: str | None  # the warning
+    chosen_by: list[str]  # the kinds of score that are optimistic
+    overfitting: str | None  # the text of the warning, if any
     best: dict[str, Any]
     steps: list[str]
     start: dict[str, Any]
@@ -45,17 +50,18 @@ class StoredSearch:
     problem: dict[str, str]
     trials: list[StoredTrial]
     tables: dict[str, list[dict[str, Any]]]
-    test_counts: list[list[float]] | None  # the metric's, one row for each test document
+    test_counts: list[list[float]] | None  # the metric's counts, a row for each test document
     classifier: str | None
 
     @property
-    def round(self) -> Round:
+    def repetition(self) -> Repetition:
         return self.seed, self.fold
 
     def curve(self, kind: str) -> list[tuple[int, float, float]]:
-        """The number, time and score of each trial on the last splits of this kind.
+        """Return the number, time and score of each trial on the last splits of this kind.
 
-        Tuned MMST first trains and scores on two thirds of the data, where scores are higher.
+        Other splits are not comparable: tuned MMST first trains and scores on two thirds of the
+        data, where scores are higher.
         """
         own = [(n, trial) for n, trial in enumerate(self.trials, 1) if trial.scored_on == kind]
         last = own[-1][1].splits if own else None
@@ -66,10 +72,10 @@ class StoredSearch:
 
 @dataclass(frozen=True)
 class System:
-    """A learner, set up in one way: one search for each round."""
+    """A learner with a strategy, and one search for each repetition."""
 
     learner: str
-    strategy: str | None  # None where validation chooses among the strategies
+    strategy: str | None  # None if the best strategy on validation is chosen in each repetition
     searches: Sequence[StoredSearch]
 
     @property
@@ -78,7 +84,7 @@ class System:
 
     @property
     def chosen(self) -> str | None:
-        """The strategy of all its searches, if they share one."""
+        """The strategy of its searches, or None if they differ."""
         strategies = {search.strategy for search in self.searches}
         return strategies.pop() if len(strategies) == 1 else None
 
@@ -87,7 +93,7 @@ class System:
         return fmean(scores) if len(scores) == len(self.searches) else None
 
     def is_optimistic(self, kind: str) -> bool:
-        """Whether a choice was made on the data behind this score."""
+        """Whether this score uses data on which the winner was chosen."""
         if self.strategy is None:
             return kind != "test"
         return any(kind in search.chosen_by for search in self.searches)
@@ -100,8 +106,8 @@ class Dataset:
     significance: dict[str, Any] | None = None  # None until the run has finished
 
     @cached_property
-    def rounds(self) -> set[Round]:
-        return {search.round for search in self.searches}
+    def repetitions(self) -> set[Repetition]:
+        return {search.repetition for search in self.searches}
 
     @cached_property
     def validation(self) -> str:
@@ -109,7 +115,7 @@ class Dataset:
 
     @cached_property
     def unit(self) -> str:
-        """What the metric counts by. A block is a table's group, or rows dealt at random."""
+        """The unit of the metric's counts. A block is a group of rows, or a random set of rows."""
         return "document" if self.searches[0].problem["task"] == "coreference" else "block"
 
     @cached_property
@@ -127,21 +133,24 @@ class Dataset:
 
     @cached_property
     def optimised(self) -> dict[str, System]:
-        """For each learner that was searched, each round's best search on validation.
+        """For each learner that was searched, the best search on validation in each repetition.
 
-        A choice by the mean over outer folds would have seen every fold's test documents.
+        Choosing by the mean over outer folds would use every fold's test documents.
         """
         chosen, kind = {}, self.validation
         for learner, searches in self.learners.items():
-            rounds = grouped((s for s in searches if kind in s.scores), lambda s: s.round)
-            is_whole = len(rounds) == len({search.round for search in searches})
-            if is_whole and any(len(search.trials) > 1 for search in searches):
-                best = [max(each, key=lambda s: s.scores[kind]) for each in rounds.values()]
+            repetitions = grouped((s for s in searches if kind in s.scores), lambda s: s.repetition)
+            is_complete = len(repetitions) == len({search.repetition for search in searches})
+            if is_complete and any(len(search.trials) > 1 for search in searches):
+                best = [max(each, key=lambda s: s.scores[kind]) for each in repetitions.values()]
                 chosen[learner] = System(learner, None, best)
         return chosen
 
-    def recording(self, table: str, *columns: str) -> list[System]:
-        """Those with such a table in every round. Another strategy's may merely share its name."""
+    def systems_with_table(self, table: str, *columns: str) -> list[System]:
+        """Return the systems that recorded this table, with these columns, in every repetition.
+
+        The content is checked because another strategy may record a table of the same name.
+        """
 
         def fits(search: StoredSearch) -> bool:
             rows = search.tables.get(table, [])
@@ -153,7 +162,7 @@ class Dataset:
         return [system for system in self.systems if all(map(fits, system.searches))]
 
     def ranked(self, systems: Iterable[System]) -> list[tuple[System, float]]:
-        """By validation score, the best first. Test scores never rank anything."""
+        """Sort by validation score, best first. Test scores are never used for ranking."""
         scored = [(s, score) for s in systems if (score := s.mean(self.validation)) is not None]
         return sorted(scored, key=lambda pair: -pair[1])
 
@@ -171,7 +180,10 @@ class Study:
     def datasets(self) -> list[Dataset]:
         by_name = grouped(self.searches, lambda search: search.dataset)
         tests = {each["dataset"]: each for each in self.results["significance"] or ()}
-        return [Dataset(name, _whole_rounds(own), tests.get(name)) for name, own in by_name.items()]
+        return [
+            Dataset(name, _complete_repetitions(own), tests.get(name))
+            for name, own in by_name.items()
+        ]
 
 
 def grouped(
@@ -183,7 +195,7 @@ def grouped(
     return dict(groups)
 
 
-def _whole_rounds(searches: Sequence[StoredSearch]) -> list[StoredSearch]:
-    """An interrupted run may end in half a round, whose splits only some learners have met."""
-    sizes = Counter(search.round for search in searches)
-    return [search for search in searches if sizes[search.round] == max(sizes.values())]
+def _complete_repetitions(searches: Sequence[StoredSearch]) -> list[StoredSearch]:
+    """Drop a repetition that an interrupted run finished for only some of its searches."""
+    sizes = Counter(search.repetition for search in searches)
+    return [search for search in searches if sizes[search.repetition] == max(sizes.values())]

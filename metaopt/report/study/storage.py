@@ -1,4 +1,4 @@
-"""What the report needs of each search, kept as `search.json` in the search's folder."""
+"""Store each search as `search.json`, and load an experiment's output folder."""
 
 import json
 import os
@@ -18,9 +18,9 @@ from metaopt.search import Problem, Result, Trial
 from metaopt.search.result import flat_scores
 from metaopt.search.trial import KINDS, split_numbers
 
-FORMAT = 1  # of search.json and results.json alike
+FORMAT = 1  # of both search.json and results.json
 RESULTS, _SEARCH = "results.json", "search.json"
-_MEND = "Run the experiment again with the same --out: finished trials are not repeated."
+_FIX = "Run the experiment again with the same --out: finished trials are not repeated."
 
 
 def store_search(result: Result, problem: Problem, method: str, folder: Path) -> None:
@@ -30,9 +30,9 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
         "method": method,
         "problem": problem.describe(),
         "start": dict(problem.space.complete({})),
-        "varied": _varied(result.trials),
+        "varied": _varied_groups(result.trials),
         "trials": [
-            _stored(trial, splits, with_values=method == "random")
+            _trial_entry(trial, splits, with_values=method == "random")
             for trial, splits in zip(result.trials, split_numbers(result.trials), strict=True)
         ],
         "tables": {name: [dict(row) for row in rows] for name, rows in result.tables.items()},
@@ -48,7 +48,7 @@ def replace_counts(folder: Path, counts: Counts) -> None:
 
 
 def load_study(folder: Path) -> Study:
-    """Reads JSON and nothing else: no data, no model and none of the user's code."""
+    """Load an output folder. Only JSON is read: no data, no model and none of the user's code."""
     if not (folder / RESULTS).is_file():
         raise UserError(
             f"{folder}: holds no {RESULTS}. Give the output folder of `metaopt run`, such as "
@@ -57,18 +57,53 @@ def load_study(folder: Path) -> Study:
     results = _read(folder / RESULTS)
     try:
         for entry in (*results["results"], *results.get("pooled", ())):
-            if "train" in entry["chosen_by"] and "folds" in entry["scores"]:  # once left unsaid
+            # Early files did not mark the folds as optimistic after a choice on the training data.
+            if "train" in entry["chosen_by"] and "folds" in entry["scores"]:
                 entry["chosen_by"] = sorted({*entry["chosen_by"], "folds"})
         race = {"is_raced": results["settings"]["validation"]["racing"]}
-        searches = [_search(folder, entry | race) for entry in results["results"]]
+        searches = [_load_search(folder, entry | race) for entry in results["results"]]
     except (KeyError, TypeError) as error:
-        raise UserError(f"{folder}: its results are incomplete ({error!r}). {_MEND}") from error
+        raise UserError(f"{folder}: its results are incomplete ({error!r}). {_FIX}") from error
     if not searches:
-        raise UserError(f"{folder}: holds no finished search. {_MEND}")
+        raise UserError(f"{folder}: holds no finished search. {_FIX}")
     return Study(results, searches)
 
 
-def _stored(trial: Trial, splits: int, with_values: bool) -> dict[str, Any]:
+def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd.DataFrame:
+    """Read the results of `metaopt run` into a data frame.
+
+    Parameters
+    ----------
+    folder : str or path
+        The output folder of the run.
+    by_fold : bool, default False
+        Give each outer fold its own row. By default, outer folds are pooled into one row.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each search or combined resolver. The columns are ``learner``, ``strategy``,
+        ``seed``, ``trials`` and ``seconds``; ``score_KIND`` for each kind of score, as a fraction;
+        ``optimistic``, which names the scores computed on data that was used to choose the winner;
+        test scores such as ``test/muc_f1``; and ``dataset``, ``fold`` and ``folder`` if they apply.
+
+    Raises
+    ------
+    UserError
+        If the folder does not hold readable results. An unfinished run only gives a warning.
+    """
+    root = Path(folder).expanduser().absolute()
+    study = load_study(root)
+    if not study.is_finished:
+        notify(f"{folder}: the run has not finished, so results are missing. Run it again.")
+    parts = [part for part in (study.results, study.results.get("combined")) if part]
+    is_pooled = not by_fold and study.searches[0].fold is not None
+    entries = [entry for part in parts for entry in part["pooled" if is_pooled else "results"]]
+    kinds = [kind for kind in (*KINDS, "test") if any(kind in each["scores"] for each in entries)]
+    return pd.DataFrame([_row(entry, kinds, root) for entry in entries])
+
+
+def _trial_entry(trial: Trial, splits: int, with_values: bool) -> dict[str, Any]:
     return {
         "digest": trial.digest,
         "scored_on": trial.scored_on,
@@ -79,13 +114,13 @@ def _stored(trial: Trial, splits: int, with_values: bool) -> dict[str, Any]:
     }
 
 
-def _varied(trials: Sequence[Trial]) -> list[str]:
+def _varied_groups(trials: Sequence[Trial]) -> list[str]:
     first = trials[0].candidate.values.items()
     names = {name for trial in trials for name, _ in trial.candidate.values.items() ^ first}
     return sorted({name.partition(".")[0] for name in names})
 
 
-def _search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
+def _load_search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
     stored: dict[str, Any] = (
         {"crossing_share": 0.0} | entry | _read(folder / entry["folder"] / _SEARCH)
     )
@@ -98,9 +133,9 @@ def _read(path: Path) -> dict[str, Any]:
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}. {_MEND}") from error
+        raise UserError(f"{path}: cannot be read: {error.strerror}. {_FIX}") from error
     except ValueError as error:
-        raise UserError(f"{path}: is no valid JSON: {error}. {_MEND}") from error
+        raise UserError(f"{path}: is not valid JSON: {error}. {_FIX}") from error
     if not isinstance(content, dict) or "format" not in content:
         raise UserError(f"{path}: was not written by `metaopt run`. Give that command's folder.")
     if content["format"] != FORMAT:
@@ -109,25 +144,6 @@ def _read(path: Path) -> dict[str, Any]:
             "Use the version that wrote it."
         )
     return content
-
-
-# MERGED: An experiment's results as a data frame.
-
-
-def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd.DataFrame:
-    """The results in the output folder of `metaopt run`, with a row for each search.
-
-    Outer folds are pooled into one row, unless `by_fold`. Each kind of score has its own column.
-    """
-    root = Path(folder).expanduser().absolute()
-    study = load_study(root)
-    if not study.is_finished:
-        notify(f"{folder}: the run has not finished, so results are missing. Run it again.")
-    parts = [part for part in (study.results, study.results.get("combined")) if part]
-    is_pooled = not by_fold and study.searches[0].fold is not None
-    entries = [entry for part in parts for entry in part["pooled" if is_pooled else "results"]]
-    kinds = [kind for kind in (*KINDS, "test") if any(kind in each["scores"] for each in entries)]
-    return pd.DataFrame([_row(entry, kinds, root) for entry in entries])
 
 
 def _row(entry: Mapping[str, Any], kinds: list[str], root: Path) -> dict[str, Any]:

@@ -1,8 +1,8 @@
-"""The shares of the variance among random trials that are due to each group of dimensions.
+"""Estimate how much of the variance among random trials is due to each group of dimensions.
 
-A score is modelled as a sum of one smooth function for each group, plus a rest. The functions'
-sizes are fitted by restricted maximum likelihood, as heritability is in genetics. Unlike a
-regression's R², this gives a group no credit for merely having many dimensions.
+A score is modelled as the sum of one smooth function for each group and a residual. The variance
+components are fitted by restricted maximum likelihood. Unlike a regression's R², this does not
+favour a group because it has many dimensions.
 """
 
 from collections.abc import Mapping, Sequence
@@ -35,7 +35,7 @@ class Share:
 
 
 def variance_shares(samples: Sequence[Sample]) -> dict[str, Share]:
-    """By group, with `BETWEEN` where there are several learners. Each learner counts equally."""
+    """Return each group's share, and `BETWEEN` for several learners, which count equally."""
     models = [_Model(sample) for sample in samples]
     whole = _shares(models, None)
     parts = [_shares(models, block) for block in range(_BLOCKS)]
@@ -69,11 +69,11 @@ class _Model:
         return np.flatnonzero(np.arange(len(self.scores)) % _BLOCKS != block)
 
     def shares(self, left_out: int | None) -> dict[str, float]:
-        """The fit on all trials comes first: those without a block carry on from it."""
+        """Call this with None first: each jackknife fit starts from the fit on all trials."""
         rows, shares = self.without(left_out), {group: 0.0 for group, _ in self._kernels}
         if np.ptp(self.scores[rows]) == 0:
             return shares
-        contrasts = helmert(len(rows))  # these take out the mean
+        contrasts = helmert(len(rows))  # these remove the mean
         y = contrasts @ self.scores[rows] / self.scores[rows].std(ddof=1)
         kernels = np.array([contrasts @ k[rows][:, rows] @ contrasts.T for _, k in self._kernels])
         if left_out is None:
@@ -97,12 +97,12 @@ def _fitted(kernels: Floats, y: Floats, weights: Floats, iterations: int) -> Flo
         residual = precision @ y
         seen, expected = flat @ np.outer(residual, residual).ravel(), flat @ precision.ravel()
         weights = weights * np.sqrt(np.maximum(seen, 0) / np.maximum(expected, 1e-12))
-        weights[-1] = max(weights[-1], 1e-4)  # some rest keeps the matrix invertible
+        weights[-1] = max(weights[-1], 1e-4)  # a positive residual keeps the matrix invertible
     return weights
 
 
 def _kernels(values: Sequence[Mapping[str, Any]]) -> list[tuple[str, Floats]]:
-    """For each group that varies: its dimensions one by one, and all of them together."""
+    """Return, for each group that varies, an additive kernel and one for its interactions."""
     distances: dict[str, list[Floats]] = {}
     for name in dict.fromkeys(name for each in values for name in each):
         if (distance := _distance([each.get(name) for each in values])).any():
@@ -110,13 +110,17 @@ def _kernels(values: Sequence[Mapping[str, Any]]) -> list[tuple[str, Floats]]:
     kernels = []
     for group, own in distances.items():
         kernels.append((group, np.mean([np.exp(-4 * each) for each in own], axis=0)))
-        if len(own) > 1 and group != "features":  # too many to tell their interplay from the rest
+        # Features are too numerous for their interactions to be separated from the residual.
+        if len(own) > 1 and group != "features":
             kernels.append((group, np.exp(-2 * np.mean(own, axis=0))))
     return [(group, kernel / (1 - kernel.mean())) for group, kernel in kernels]
 
 
 def _distance(column: Sequence[Any]) -> Floats:
-    """Squared, from 0 to 1. Numbers go by rank, which suits log scales too; None is inactive."""
+    """Return squared distances from 0 to 1 between the values of one dimension.
+
+    Numbers are compared by rank, which also suits log scales. None means an inactive dimension.
+    """
     is_number = np.array([type(value) in (int, float) for value in column])
     names = np.array([repr(value) for value in column])
     unequal: Floats = (names[:, None] != names).astype(float)
@@ -127,6 +131,6 @@ def _distance(column: Sequence[Any]) -> Floats:
     if len(levels) < 3:
         return unequal
     ranks = np.searchsorted(levels, numbers) / (len(levels) - 1)
-    # A number lies on a quarter circle, so that all are equally far from any other value.
+    # Numbers lie on a quarter circle, so that all are equally far from a non-numeric value.
     apart = 1 - np.cos((ranks[:, None] - ranks) * np.pi / 2)
     return np.asarray(np.where(is_number[:, None] & is_number, apart, unequal), float)

@@ -1,4 +1,4 @@
-"""How the searches went: best so far, and fitness by generation."""
+"""Sections that plot the progress of searches: best score so far, and fitness by generation."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,23 +7,23 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from metaopt.report.plotting import COLOURS, GREY
-from metaopt.report.study.blocks import PLACES, Block, Gap, Picture, averaged
-from metaopt.report.study.drawing import add_legend, label, panels, picture, stroke
+from metaopt.report.study.blocks import DATA_NAMES, Block, Note, Picture, averaging_note
+from metaopt.report.study.drawing import add_legend, label, line_style, panels, picture
 from metaopt.report.study.model import Dataset, StoredSearch, System
 from metaopt.report.study.variance import Floats
 
-_CLOCKS = ("Trials", "Seconds")
-_LEAST_ROOM = 5.0  # points
+_X_AXES = ("Trials", "Seconds")
+_MIN_RANGE = 5.0  # points
 
 
 def best_so_far(dataset: Dataset) -> Iterator[Block]:
-    """One figure for each kind of score, since they do not compare."""
+    """Draw one figure for each kind of score, because the kinds are not comparable."""
     by_kind = {
         kind: [s for s in dataset.systems if all(len(each.curve(kind)) > 1 for each in s.searches)]
         for kind in (dataset.validation, "train")
     }
     if not any(by_kind.values()):
-        yield Gap("Best-so-far curves need a search. Add a strategy such as genetic or optuna.")
+        yield Note("Best-so-far curves need a search. Add a strategy such as genetic or optuna.")
     yield from (_progress(dataset, kind, systems) for kind, systems in by_kind.items() if systems)
 
 
@@ -33,47 +33,53 @@ def _progress(dataset: Dataset, kind: str, systems: Sequence[System]) -> Picture
     figure, grid = panels(2 * len(learners), columns=2, height=2.3)
     legend: dict[str, Artist] = {}
     for system in systems:
-        row, look = learners.index(system.learner), stroke(strategies.index(str(system.strategy)))
-        for column, clock in enumerate(_CLOCKS):
+        row, style = (
+            learners.index(system.learner),
+            line_style(strategies.index(str(system.strategy))),
+        )
+        for column, x_axis in enumerate(_X_AXES):
             axes = grid[2 * row + column]
-            times, scores = mean_best(system.searches, kind, clock)
-            (legend[str(system.strategy)],) = axes.step(times, 100 * scores, where="post", **look)
-            axes.plot(times[-1], 100 * scores[-1], "o", color=look["color"], markersize=3.5)
-            axes.set(xlabel=clock, title="" if column else label(system.learner))
+            times, scores = mean_best(system.searches, kind, x_axis)
+            (legend[str(system.strategy)],) = axes.step(times, 100 * scores, where="post", **style)
+            axes.plot(times[-1], 100 * scores[-1], "o", color=style["color"], markersize=3.5)
+            axes.set(xlabel=x_axis, title="" if column else label(system.learner))
     for axes in grid:
         axes.set_xlim(left=0)
     for axes in grid[::2]:
         axes.locator_params(axis="x", integer=True)
-    is_cut = _cut_poor_starts(grid[0], dataset, kind, systems)
+    is_cut = _limit_y_axis(grid[0], dataset, kind, systems)
     add_legend(figure, legend)
     figure.supylabel(f"Best score on {kind} (%)", fontsize="medium")
     caption = (
-        f"The best score so far on {PLACES[kind]}, by trials and by seconds, with a dot at the "
-        "last. It is optimistic, and more so the longer a search runs."
+        f"The best score so far on {DATA_NAMES[kind]}, by trials and by seconds, with a dot at the "
+        "last trial. This score is optimistic, and more so the longer a search runs."
     )
     if is_cut:
         caption += " The axis leaves out early scores far below the defaults."
-    return picture(f"best-so-far-{kind}", caption + averaged(dataset), figure)
+    return picture(f"best-so-far-{kind}", caption + averaging_note(dataset), figure)
 
 
-def _cut_poor_starts(axes: Axes, dataset: Dataset, kind: str, systems: Sequence[System]) -> bool:
-    """A search that starts from one feature scores near 0 at first, which flattens all others."""
+def _limit_y_axis(axes: Axes, dataset: Dataset, kind: str, systems: Sequence[System]) -> bool:
+    """Limit the y axis if a very low first score would flatten all the curves."""
     defaults = [score for s in dataset.defaults.values() if (score := s.mean(kind)) is not None]
     curves = [mean_best(system.searches, kind, "Trials")[1] for system in systems]
-    landmarks = 100 * np.array([*defaults, *(curve[-1] for curve in curves)])
-    room = max(np.ptp(landmarks), _LEAST_ROOM)
-    if not defaults or 100 * min(curve[0] for curve in curves) >= landmarks.min() - room:
+    shown = 100 * np.array([*defaults, *(curve[-1] for curve in curves)])
+    span = max(np.ptp(shown), _MIN_RANGE)
+    if not defaults or 100 * min(curve[0] for curve in curves) >= shown.min() - span:
         return False
-    axes.set_ylim(landmarks.min() - room / 2, landmarks.max() + room / 10)
+    axes.set_ylim(shown.min() - span / 2, shown.max() + span / 10)
     return True
 
 
-def mean_best(searches: Sequence[StoredSearch], kind: str, clock: str) -> tuple[Floats, Floats]:
-    """From when every search has a score. One that has ended keeps its last."""
+def mean_best(searches: Sequence[StoredSearch], kind: str, x_axis: str) -> tuple[Floats, Floats]:
+    """Average the searches' best scores so far, from the time that all of them have one.
+
+    A search that has ended keeps its final score.
+    """
     curves = []
     for search in searches:
         points = sorted(
-            (number if clock == "Trials" else seconds, score)
+            (number if x_axis == "Trials" else seconds, score)
             for number, seconds, score in search.curve(kind)
         )
         times, scores = np.array(points).T
@@ -85,9 +91,9 @@ def mean_best(searches: Sequence[StoredSearch], kind: str, clock: str) -> tuple[
 
 
 def generations(dataset: Dataset) -> Iterator[Block]:
-    systems = dataset.recording("generations", "best", "mean", "worst")
+    systems = dataset.systems_with_table("generations", "best", "mean", "worst")
     if not systems:
-        yield Gap("Fitness by generation needs the strategy genetic, and budget for a generation.")
+        yield Note("Fitness by generation needs the strategy genetic, and budget for a generation.")
         return
     figure, grid = panels(len(systems))
     for axes, system in zip(grid, systems, strict=True):
@@ -95,10 +101,10 @@ def generations(dataset: Dataset) -> Iterator[Block]:
     add_legend(figure, legend)
     figure.supylabel(f"Score on {dataset.validation} (%)", fontsize="medium")
     caption = (
-        f"The fitness of each generation on {PLACES[dataset.validation]}. Selection makes the "
-        "later ones optimistic."
+        f"The fitness of each generation on {DATA_NAMES[dataset.validation]}. The scores of later "
+        "generations are optimistic, because they were selected on this data."
     )
-    yield picture("generations", caption + averaged(dataset), figure)
+    yield picture("generations", caption + averaging_note(dataset), figure)
 
 
 def _draw_generations(axes: Axes, system: System) -> dict[str, Artist]:

@@ -1,4 +1,4 @@
-"""Down-sampling and the loss ratio: figure 3 and table 2 of Hoste and Daelemans."""
+"""Sections on down-sampling and the loss ratio (figure 3 and table 2 of Hoste and Daelemans)."""
 
 from collections.abc import Iterator, Sequence
 from statistics import fmean
@@ -6,16 +6,25 @@ from typing import Any
 
 from matplotlib.artist import Artist
 
-from metaopt.report.study.blocks import PLACES, Block, Cell, Gap, Number, Table, averaged, score
-from metaopt.report.study.drawing import add_legend, label, panels, picture, stroke
+from metaopt.report.study.blocks import (
+    DATA_NAMES,
+    Block,
+    Cell,
+    Note,
+    Number,
+    Table,
+    averaging_note,
+    score,
+)
+from metaopt.report.study.drawing import add_legend, label, line_style, panels, picture
 from metaopt.report.study.model import Dataset, System
-from metaopt.report.study.paired import Evidence
+from metaopt.report.study.paired import TestSetResults
 
 
 def downsampling(dataset: Dataset) -> Iterator[Block]:
-    systems = dataset.recording("downsampling", "negatives", "score")
+    systems = dataset.systems_with_table("downsampling", "negatives", "score")
     if not systems:
-        yield Gap("Down-sampling curves need the strategy downsample.")
+        yield Note("Down-sampling curves need the strategy downsample.")
         return
     figure, grid = panels(len(systems))
     legend: dict[str, Artist] = {}
@@ -24,38 +33,38 @@ def downsampling(dataset: Dataset) -> Iterator[Block]:
         kept = [100 * row["negatives"] for row in rows]
         for number, measure in enumerate(("score", "recall", "precision")):
             if all(measure in row for row in rows):
-                look: dict[str, Any] = stroke(number) | {
+                style: dict[str, Any] = line_style(number) | {
                     "marker": ".",
                     "linewidth": 1 if number else 2,
                 }
-                (legend[measure],) = axes.plot(kept, [100 * row[measure] for row in rows], **look)
+                (legend[measure],) = axes.plot(kept, [100 * row[measure] for row in rows], **style)
         axes.set(xlim=(104, 0), xlabel="Negatives kept (%)", title=label(system.title))
     add_legend(figure, legend)
     figure.supylabel(f"On {dataset.validation} (%)", fontsize="medium")
     caption = (
-        f"Scores on {PLACES[dataset.validation]} as negative training rows are dropped. The "
+        f"Scores on {DATA_NAMES[dataset.validation]} as negative training rows are dropped. The "
         "scored rows keep their class distribution."
     )
-    yield picture("downsampling", caption + averaged(dataset), figure)
+    yield picture("downsampling", caption + averaging_note(dataset), figure)
 
 
 def loss_ratio(datasets: Sequence[Dataset]) -> Iterator[Block]:
     rows = [
         _extremes(dataset, system)
         for dataset in datasets
-        for system in dataset.recording("loss_ratio", "loss_ratio", "score")
+        for system in dataset.systems_with_table("loss_ratio", "loss_ratio", "score")
     ]
     if not rows:
-        yield Gap("The loss-ratio table needs the strategy loss-ratio, with the learner ripper.")
+        yield Note("The loss-ratio table needs the strategy loss-ratio, with the learner ripper.")
         return
     first = datasets[0]
     caption = (
-        f"The highest and lowest score on {PLACES[first.validation]} as the loss ratio falls "
+        f"The highest and lowest score on {DATA_NAMES[first.validation]} as the loss ratio falls "
         "from 1, and the test score of the sweep's winner."
     )
-    if len(first.rounds) > 1:
+    if len(first.repetitions) > 1:
         caption += " High and low are those of the mean curve, and each sweep has its own winner."
-    yield Table("loss-ratio", caption + averaged(first), rows)
+    yield Table("loss-ratio", caption + averaging_note(first), rows)
 
 
 def _extremes(dataset: Dataset, system: System) -> dict[str, Cell]:
@@ -71,18 +80,21 @@ def _extremes(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Ratio of high": Number(high, f"{high:g}"),
         "Low": score(scores[low]),
         "Ratio of low": Number(low, f"{low:g}"),
-        "Test": score(Evidence(dataset).score(system)),
+        "Test": score(TestSetResults(dataset).score(system)),
     }
 
 
 def _mean_rows(system: System, table: str, setting: str) -> list[dict[str, float]]:
-    """The settings that every round tried. Balance, which differs by outer fold, counts as one."""
-    rounds = [
+    """Average the rows over repetitions, for the settings that all of them tried.
+
+    The share that balances the classes differs between outer folds, and counts as one setting.
+    """
+    repetitions = [
         {row[setting] if round(row[setting], 2) == row[setting] else None: row for row in rows}
         for rows in (search.tables[table] for search in system.searches)
     ]
     return [
-        {column: fmean(each[key][column] for each in rounds) for column in row}
-        for key, row in rounds[0].items()
-        if all(key in each for each in rounds)
+        {column: fmean(each[key][column] for each in repetitions) for column in row}
+        for key, row in repetitions[0].items()
+        if all(key in each for each in repetitions)
     ]

@@ -1,4 +1,8 @@
-"""Best, worst, mean and deviation of each learner's trials: figure 2 of Hoste and Daelemans."""
+"""Sections on how much the trials' scores vary, and on the sources of that variance.
+
+The spread follows figure 2 of Hoste and Daelemans. The sources are estimated from random trials
+only, because other strategies concentrate their trials where scores are high.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -12,14 +16,14 @@ from matplotlib.axes import Axes
 from metaopt._utils.formatting import counted
 from metaopt.report.plotting import COLOURS, GREY, INK
 from metaopt.report.study.blocks import (
-    PLACES,
+    DATA_NAMES,
     Block,
     Cell,
-    Gap,
+    Note,
     Number,
     Picture,
     Table,
-    averaged,
+    averaging_note,
     listed,
     score,
 )
@@ -35,6 +39,16 @@ from metaopt.report.study.variance import (
     variance_shares,
 )
 
+_SOURCES = {
+    BETWEEN: "Learner",
+    "features": "Features",
+    "learner": "Parameters",
+    "sampling": "Sampling",
+    "mentions": "Mentions",
+    "decoding": "Decoding",
+    REST: "Interactions and the rest",
+}
+
 
 @dataclass(frozen=True)
 class Spread:
@@ -46,11 +60,11 @@ class Spread:
 
 
 def spreads(dataset: Dataset) -> dict[str, Spread]:
-    """Over a learner's distinct trials on validation, round by round: their splits differ."""
+    """Summarise each learner's distinct validation trials per repetition, and average that."""
     found = {}
     for learner, searches in dataset.learners.items():
-        rounds = grouped(searches, lambda search: search.round).values()
-        scores = [_distinct_scores(each, dataset.validation) for each in rounds]
+        repetitions = grouped(searches, lambda search: search.repetition).values()
+        scores = [_distinct_scores(each, dataset.validation) for each in repetitions]
         if all(len(each) > 1 for each in scores):
             figures = [(len(s), min(s), fmean(s), stdev(s), max(s)) for s in scores]
             found[learner] = Spread(*map(fmean, zip(*figures, strict=True)))
@@ -60,7 +74,7 @@ def spreads(dataset: Dataset) -> dict[str, Spread]:
 def spread(datasets: Sequence[Dataset]) -> Iterator[Block]:
     measured = [(dataset, found) for dataset in datasets if (found := spreads(dataset))]
     if not measured:
-        yield Gap(
+        yield Note(
             "No learner has several trials on validation, so there is no spread to show. Add a "
             "strategy such as random, grid or genetic."
         )
@@ -69,17 +83,17 @@ def spread(datasets: Sequence[Dataset]) -> Iterator[Block]:
     figure, grid = panels(len(measured), columns=max(1, 8 // most), height=2.8)
     legend: dict[str, Artist] = {}
     for axes, (dataset, found) in zip(grid, measured, strict=True):
-        legend |= _draw(axes, dataset, found)
+        legend |= _draw_spread(axes, dataset, found)
     add_legend(figure, legend)
     figure.supylabel(f"Score on {first.validation} (%)", fontsize="medium")
     caption = (
-        f"All distinct trials of each learner on {PLACES[first.validation]}. The best is "
-        "optimistic, and the mean and deviation depend on where the strategies looked."
-    ) + averaged(first)
+        f"All distinct trials of each learner on {DATA_NAMES[first.validation]}. The best is "
+        "optimistic, and the mean and deviation depend on which settings were tried."
+    ) + averaging_note(first)
     if any(trial.score is None for d in datasets for s in d.searches for trial in s.trials):
-        caption += " Trials that failed, or were dropped in a race, are left out."
-    yield picture("spread", f"{caption} No box is drawn past the best or worst.", figure)
-    rows = [_row(dataset, *each) for dataset, found in measured for each in found.items()]
+        caption += " Trials that failed, or were dropped by racing, are left out."
+    yield picture("spread", f"{caption} Boxes are clipped at the best and worst.", figure)
+    rows = [_spread_row(dataset, *each) for dataset, found in measured for each in found.items()]
     yield Table("spread", caption, rows)
 
 
@@ -93,7 +107,7 @@ def _default(dataset: Dataset, learner: str) -> float | None:
     return system.mean(dataset.validation) if system else None
 
 
-def _draw(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, Artist]:
+def _draw_spread(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, Artist]:
     legend: dict[str, Artist] = {}
     for place, (learner, each) in enumerate(found.items()):
         ends, mean = [100 * each.worst, 100 * each.best], 100 * each.mean
@@ -117,7 +131,7 @@ def _draw(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, A
     return legend
 
 
-def _row(dataset: Dataset, learner: str, each: Spread) -> dict[str, Cell]:
+def _spread_row(dataset: Dataset, learner: str, each: Spread) -> dict[str, Cell]:
     return {
         "Data set": dataset.name,
         "Learner": learner,
@@ -130,32 +144,21 @@ def _row(dataset: Dataset, learner: str, each: Spread) -> dict[str, Cell]:
     }
 
 
-_SOURCES = {
-    BETWEEN: "Learner",
-    "features": "Features",
-    "learner": "Parameters",
-    "sampling": "Sampling",
-    "mentions": "Mentions",
-    "decoding": "Decoding",
-    REST: "Interactions and the rest",
-}
-
-
-def sources(dataset: Dataset) -> Iterator[Block]:
+def variance_sources(dataset: Dataset) -> Iterator[Block]:
     random = [search for search in dataset.searches if search.method == "random"]
     if not random:
-        yield Gap(
+        yield Note(
             "The shares of variance due to learner, features, parameters and sampling need "
-            "random trials, since a search's are biased. Add the strategy random."
+            "random trials, since other trials are biased. Add the strategy random."
         )
         return
-    # Two random strategies may vary different groups, and their trials would not mix.
+    # Use one random strategy only, because two may vary different groups of dimensions.
     by_title = grouped(random, lambda search: search.strategy)
     title = max(by_title, key=lambda t: (len(by_title[t]), len(by_title[t][0].varied)))
     searches = by_title[title]
     failures = sum(trial.score is None for search in searches for trial in search.trials)
     if failures and searches[0].is_raced:
-        yield Gap(
+        yield Note(
             "Racing dropped the worst random trials, so the shares of variance cannot be "
             "estimated. Set racing = false under [validation]."
         )
@@ -163,47 +166,47 @@ def sources(dataset: Dataset) -> Iterator[Block]:
     samples = {name: _sample(own) for name, own in grouped(searches, lambda s: s.learner).items()}
     sizes = {name: min(len(sample.scores), MOST_TRIALS) for name, sample in samples.items()}
     if few := [f"{name} has {size}" for name, size in sizes.items() if size < FEWEST_TRIALS]:
-        yield Gap(
+        yield Note(
             f"The shares of variance need {FEWEST_TRIALS} distinct random trials of each learner, "
             f"and {listed(few)}. Give random more trials, budget or seeds."
         )
         return
     if np.ptp(np.concatenate([sample.scores for sample in samples.values()])) == 0:
-        yield Gap("All random trials score the same, so there is no variance to share out.")
+        yield Note("All random trials score the same, so there is no variance to explain.")
         return
     shares = variance_shares(list(samples.values()))
     shares = {source: shares[name] for name, source in _SOURCES.items() if name in shares}
     caption = (
-        f"Estimated shares of the variance among random trials on {PLACES[dataset.validation]} "
+        f"Estimated shares of the variance among random trials on {DATA_NAMES[dataset.validation]} "
         f"({listed(f'{size} of {name}' for name, size in sizes.items())}), with one standard "
-        "error. They hold for the ranges searched: a wider range earns a larger share."
+        "error. They hold for the ranges searched: a wider range gives a larger share."
     )
     if failures:
         caption += f" Left out: {counted(failures, 'failed trial')}."
-    yield _picture(shares, caption)
+    yield _shares_picture(shares, caption)
     yield Table("variance", caption, [_share_row(*each) for each in shares.items()])
     if len(samples) == 1:
-        yield Gap("The learner's own share needs random trials of a second learner.")
+        yield Note("The share due to the learner needs random trials of a second learner.")
 
 
 def _sample(searches: Sequence[StoredSearch]) -> Sample:
-    """Without the starting point, which is not random, and the differences between splits."""
+    """Pool the trials. Omit the starting point, and remove mean differences between splits."""
     drawn = [
         [(t.values, t.score) for t in search.trials if t.score is not None and t.values]
         for search in searches
     ]
     drawn = [[t for t in own if t[0] != s.start] for own, s in zip(drawn, searches, strict=True)]
-    level = fmean([score for own in drawn for _, score in own] or [0])
+    overall = fmean([score for own in drawn for _, score in own] or [0])
     scores, values = defaultdict(list), {}
     for own in filter(None, drawn):
-        shift = level - fmean(score for _, score in own)
+        shift = overall - fmean(score for _, score in own)
         for candidate, value in own:  # outer folds repeat a seed's candidates
             values[key := repr(candidate)] = candidate
             scores[key].append(value + shift)
     return Sample(list(values.values()), np.round([fmean(each) for each in scores.values()], 12))
 
 
-def _picture(shares: dict[str, Share], caption: str) -> Picture:
+def _shares_picture(shares: dict[str, Share], caption: str) -> Picture:
     figure, (axes,) = panels(1, height=0.3 * len(shares) + 0.3)
     axes.barh(
         list(shares),

@@ -1,4 +1,4 @@
-"""Feature selection (table 1 of Hoste and Daelemans), and which features survive a search."""
+"""Sections on what the searches chose (features, settings, rules and trees) and on the set-up."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -7,41 +7,43 @@ from typing import Any
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study.blocks import (
-    PLACES,
+    DATA_NAMES,
     Block,
     Cell,
-    Gap,
     Listing,
+    Note,
     Number,
     Table,
-    averaged,
+    averaging_note,
     score,
 )
 from metaopt.report.study.model import Dataset, StoredSearch, System, grouped
-from metaopt.report.study.paired import Evidence
+from metaopt.report.study.paired import TestSetResults
 
 _PREFIX = "features."
+_MOST_LINES, _MOST_NAMES = 200, 8
 
 
-def selection(dataset: Dataset) -> Iterator[Block]:
+def feature_selection(dataset: Dataset) -> Iterator[Block]:
+    """Build the equivalent of table 1 of Hoste and Daelemans."""
     systems = [
         system
         for system in dataset.systems
         if system.searches[0].method in ("backward", "bidirectional")
     ]
     if not systems:
-        yield Gap("The feature-selection table needs the strategy backward or bidirectional.")
+        yield Note("The feature-selection table needs the strategy backward or bidirectional.")
         return
     caption = (
-        f"Scores on {PLACES[dataset.validation]} and on the test data, at defaults and after "
+        f"Scores on {DATA_NAMES[dataset.validation]} and on the test data, at defaults and after "
         "greedy feature selection."
     )
-    rows = [_selected(dataset, system) for system in systems]
-    yield Table("feature-selection", caption + averaged(dataset), rows)
+    rows = [_selection_row(dataset, system) for system in systems]
+    yield Table("feature-selection", caption + averaging_note(dataset), rows)
 
 
-def _selected(dataset: Dataset, system: System) -> dict[str, Cell]:
-    evidence, kind = Evidence(dataset), dataset.validation
+def _selection_row(dataset: Dataset, system: System) -> dict[str, Cell]:
+    test_set, kind = TestSetResults(dataset), dataset.validation
     default = dataset.defaults.get(system.learner)
     kept = fmean(sum(_features(search).values()) for search in system.searches)
     return {
@@ -51,18 +53,15 @@ def _selected(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Kept": Number(round(kept, 1), f"{round(kept, 1):g}"),
         f"Default, {kind}": score(default.mean(kind) if default else None),
         f"Selected, {kind}": score(system.mean(kind), system.is_optimistic(kind)),
-        "Default, test": score(evidence.score(default) if default else None),
-        "Selected, test": score(evidence.score(system)),
+        "Default, test": score(test_set.score(default) if default else None),
+        "Selected, test": score(test_set.score(system)),
     }
 
 
-def survival(dataset: Dataset) -> Iterator[Block]:
+def kept_features(dataset: Dataset) -> Iterator[Block]:
     searches = [search for search in dataset.searches if "features" in search.varied]
     if not searches:
-        yield Gap(
-            "No search varied the features, so which ones survive cannot be said. Add a strategy "
-            "such as genetic or backward."
-        )
+        yield Note("No search varied the features. Add a strategy such as genetic or backward.")
         return
     learners = grouped(searches, lambda search: search.learner)
     names = dict.fromkeys(name for search in searches for name in _features(search))
@@ -72,8 +71,8 @@ def survival(dataset: Dataset) -> Iterator[Block]:
         for name in sorted(names, key=lambda name: -_kept(searches, name).value)
     ]
     caption = (
-        f"How many winners keep each of the {len(names)} features, of the searches that varied "
-        "them. Surviving is weak evidence of use: a feature that does nothing often stays."
+        f"The number of winners that keep each of the {len(names)} features, among the searches "
+        "that varied them. A kept feature need not be useful: one with no effect is often kept."
     )
     yield Table("feature-survival", caption, rows)
 
@@ -88,20 +87,14 @@ def _kept(searches: Sequence[StoredSearch], name: str) -> Number:
     return Number(count, str(count), shade=count / len(searches))
 
 
-# MERGED: Each winner's settings with its rules or tree, and what the experiment was.
-
-
-_MOST_LINES, _MOST_NAMES = 200, 8
-
-
 def winners(dataset: Dataset) -> Iterator[Block]:
-    """Those of the first round: picking the round would flatter."""
+    """Show the winners of the first repetition. Showing the best one would be optimistic."""
     chosen = [system.searches[0] for system in dataset.optimised.values()]
     for system in dataset.systems:
         search = system.searches[0]
         title = f"{system.title}, seed {search.seed}"
         title += "" if search.fold is None else f", outer fold {search.fold}"
-        title += " (chosen by validation)" if search in chosen else ""
+        title += " (best on validation)" if search in chosen else ""
         yield Listing(title, _changes(search), _classifier(search), is_open=search in chosen)
 
 
@@ -122,7 +115,7 @@ def _changes(search: StoredSearch) -> str:
     elif dropped:
         parts.append(f"without {', '.join(dropped)}")
     parts += [f"{counted(len(search.steps), 'step')} of reweighting"] if search.steps else []
-    text = f"Changed: {'; '.join(parts)}." if parts else "At its starting settings."
+    text = f"Changed: {'; '.join(parts)}." if parts else "The starting settings are unchanged."
     for row in search.tables.get("mmst_tuned", ()):
         text += f" Tuning chose M = {row.get('beam_size')} and δ = {row.get('delta')}."
     return text
@@ -136,7 +129,6 @@ def _classifier(search: StoredSearch) -> str:
 
 
 def problem(dataset: Dataset) -> Listing:
-    """What all its searches share."""
     first, *others = (search.problem for search in dataset.searches)
     shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
     text = "\n".join(f"{name}: {value}" for name, value in shared.items())
