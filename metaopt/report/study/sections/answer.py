@@ -95,7 +95,8 @@ def _at_defaults(dataset: Dataset) -> tuple[str, str]:
     text = _scores(dataset, ranking)
     if len(ranking) > 1:
         return _headline(ranking), text + _left_out(dataset, ranking, "the strategy default")
-    fix = "another under [[learners]]" if len(dataset.learners) == 1 else "default for each one"
+    is_only = len(dataset.learners) == 1
+    fix = "another under [[learners]]" if is_only else "the strategy default for all of them"
     return "One learner, so no winner", f"{text} To compare learners, add {fix}."
 
 

@@ -35,7 +35,7 @@ def scores(dataset: Dataset) -> Iterator[Block]:
     if crossing := fmean(search.crossing_share for search in dataset.searches):
         note += (
             f" The folds omit the {crossing:.0%} of pairs whose items are in different folds, so "
-            "their scores are overestimated."
+            "validation scores are overestimated."
         )
     if len(dataset.learners) > 1 and dataset.optimised:
         caption = (
