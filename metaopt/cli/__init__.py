@@ -1,4 +1,4 @@
-"""The command line. Each command imports what it needs when it runs, so that `score` is quick."""
+"""The command line. Commands import their dependencies when they run, so that `score` is quick."""
 
 import sys
 import warnings
@@ -44,10 +44,10 @@ def main() -> None:
 
 
 def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
-    _say_once(f"warning: {message}")
+    _print_once(f"warning: {message}")
 
 
 @cache
-def _say_once(line: str) -> None:
-    """Python forgets what it has shown whenever a library changes the warning filters."""
+def _print_once(line: str) -> None:
+    """Python's own record of shown warnings is reset whenever a library changes the filters."""
     print(line, file=sys.stderr)

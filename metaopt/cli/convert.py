@@ -1,4 +1,4 @@
-"""`metaopt convert`: a corpus in another format."""
+"""`metaopt convert`: write a corpus in another format."""
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 
 def convert(
     input: Annotated[str, Argument(help="A file, folder, glob or corpus name, in any format.")],
-    output: Annotated[Path, Argument(help="A .conllu, .conll or .jsonlines file; .gz packs it.")],
+    output: Annotated[
+        Path,
+        Argument(help="A .conllu, .conll or .jsonlines file. Add .gz, .xz or .bz2 to compress it."),
+    ],
     format: Annotated[
         str | None, Option(help="conllu, conll or jsonlines. Default: that of the suffix.")
     ] = None,
@@ -39,7 +42,7 @@ def convert(
 
 
 def _losses(documents: "Sequence[Document]", format: str) -> Iterator[str]:
-    """What the output cannot hold of the things that bear on scores or features."""
+    """Yield the annotation that the format cannot hold, if it affects scores or features."""
     for document in documents:
         syntax, mentions = document.syntax, document.mentions
         from_conllu = document.source is not None and document.source.format == "conllu"

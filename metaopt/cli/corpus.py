@@ -1,4 +1,4 @@
-"""`metaopt corpus`: count a corpus, or download a public one."""
+"""`metaopt corpus`: show corpus statistics, or download a public corpus."""
 
 import json
 import sys
@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from metaopt.cli.options import AsJson, SkipBroken
 from metaopt.errors import unknown_name
 
-corpus = Typer(help="Count a corpus, or download a public one.", no_args_is_help=True)
+corpus = Typer(help="Show corpus statistics, or download a public corpus.", no_args_is_help=True)
 
 
 @corpus.command()
@@ -45,7 +45,7 @@ def fetch(
         Option(help="The folder of corpora. Default: $METAOPT_CORPORA, else your cache folder."),
     ] = None,
     mirror: Annotated[
-        str | None, Option(help="An address that serves files as raw.githubusercontent.com does.")
+        str | None, Option(help="The URL of a mirror of raw.githubusercontent.com.")
     ] = None,
 ) -> None:
     """Download a public corpus, and print its folder."""
@@ -62,5 +62,5 @@ def fetch(
         file=sys.stderr,
     )
     if not fetch.fetch(name, folder, mirror or fetch.HOST):
-        print("It was fetched before, and every file is intact.", file=sys.stderr)
+        print("The corpus is already there, and every file is intact.", file=sys.stderr)
     print(folder / name)

@@ -1,4 +1,4 @@
-"""`metaopt list`: everything that an experiment file can name."""
+"""`metaopt list`: show the components that an experiment file can name."""
 
 import inspect
 from collections.abc import Callable, Iterator
@@ -18,17 +18,21 @@ def list_parts(
         str | None, Argument(help="Only learners, strategies, metrics or features.")
     ] = None,
 ) -> None:
-    """Show the learners with their spaces, the strategies, the metrics and the features."""
+    """Show the learners with their search spaces, the strategies, the metrics and the features."""
     tables = {
         "learners": (["Learner", "Parameter", "Start", "Space"], _learners),
         "strategies": (["Strategy", "What it does, and its settings"], _strategies),
         "metrics": (["Metric", "What it scores"], _metrics),
-        "features": (["Feature", "Family", "What it says"], _features),
+        "features": (["Feature", "Family", "Description"], _features),
     }
     if kind is not None and kind not in tables:
-        raise unknown_name("kind of part", kind, tables)
+        raise unknown_name("kind of component", kind, tables)
     chosen = tables.values() if kind is None else [tables[kind]]
-    print("\n\n".join(text_table(heads, list(rows()), left=len(heads)) for heads, rows in chosen))
+    print(
+        "\n\n".join(
+            text_table(headings, list(rows()), left=len(headings)) for headings, rows in chosen
+        )
+    )
 
 
 def _learners() -> Iterator[Row]:
@@ -75,5 +79,5 @@ def _loaded(registry: Registry, load: Callable[[str], Any]) -> Iterator[tuple[st
 
 
 def _summary(part: object) -> str:
-    """Its own first line: an inherited one would describe the base class."""
+    """Return the first line of the docstring. An inherited one would describe the base class."""
     return (part.__doc__ or "").strip().partition("\n")[0]

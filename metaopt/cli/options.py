@@ -1,4 +1,4 @@
-"""What several commands take, and check, in the same way."""
+"""Options and checks that several commands share."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Option
 
 from metaopt.errors import UserError
 
-AsJson = Annotated[bool, Option("--json", help="Print JSON, with fractions.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1.")]
 SkipBroken = Annotated[
     bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
 ]

@@ -1,4 +1,4 @@
-"""`metaopt resolve`: a saved model's chains for a corpus or for plain text."""
+"""`metaopt resolve`: apply a saved coreference model to a corpus or to plain text."""
 
 import json
 from pathlib import Path
@@ -14,18 +14,18 @@ from metaopt.errors import UserError
 if TYPE_CHECKING:
     from metaopt.corpus import Document
 
-_OWN_FORMATS = {".json": "json", ".html": "html", ".htm": "html"}
+_OTHER_FORMATS = {".json": "json", ".html": "html", ".htm": "html"}
 
 
 def resolve(
-    model: Annotated[Path, Argument(help="The model.metaopt of a search.")],
+    model: Annotated[Path, Argument(help="A model.metaopt file that a search saved.")],
     input: Annotated[str, Argument(help="A corpus or plain text: a file, folder or glob.")],
     out: Annotated[Path, Option(help="A .conllu, .conll, .jsonlines, .json or .html file.")],
     trust: Annotated[
-        bool, Option("--trust", help="Let the model run the code that it holds or names.")
+        bool, Option("--trust", help="Allow the model to run the code that it contains or imports.")
     ] = False,
     key: Annotated[
-        str | None, Option(help="The true chains: print the score, and mark errors in HTML.")
+        str | None, Option(help="The gold chains: print the score, and mark errors in HTML.")
     ] = None,
     annotate: Annotated[
         str | None, Option(metavar="PIPELINE", help="Parse the input with this spaCy pipeline.")
@@ -45,12 +45,12 @@ def resolve(
     keys = read_corpus(key_files, skip_broken=skip_broken) if key_files else None
     loaded = load_model(model, trust=trust)
     if not isinstance(loaded.reader, Resolver):
-        raise UserError(f"{model}: is no coreference model. Apply it with metaopt.load_model.")
+        raise UserError(f"{model}: is not a coreference model. Apply it with metaopt.load_model.")
     refuse_to_overwrite(out, [model, *files, *key_files])
     if keys and isinstance(data, dict):
         raise UserError(
             f"{input}: plain text has other tokens than the key. Give the key as the input too, "
-            "with --annotate PIPELINE to set its syntax aside."
+            "with --annotate PIPELINE to replace its syntax."
         )
 
     responses = loaded.resolve(data, annotate=annotate)
@@ -77,18 +77,18 @@ def _format_of(out: Path) -> str:
     format = formats.by_suffix(out.name)
     if format and formats.FORMATS[format].writable:
         return format
-    if suffix not in _OWN_FORMATS:
+    if suffix not in _OTHER_FORMATS:
         raise UserError(
             f"{out}: the suffix chooses the format. End the name in .conllu, .conll, .jsonlines, "
             ".json or .html."
         )
-    return _OWN_FORMATS[suffix]
+    return _OTHER_FORMATS[suffix]
 
 
 def _read_input(
     spec: str, skip_broken: bool
 ) -> "tuple[list[Document] | dict[str, str], list[Path]]":
-    """A corpus if any of the files holds one, or else texts by id; and the files."""
+    """Read a corpus if any file holds one, or else texts by id. Also return the files."""
     from metaopt.corpus import locate, read_corpus
     from metaopt.corpus.paths import matches
     from metaopt.corpus.texts import holds_corpus, read_texts

@@ -1,4 +1,4 @@
-"""`metaopt run` and `metaopt demo`."""
+"""`metaopt run`, `metaopt demo` and `metaopt report`: run an experiment and report on it."""
 
 import json
 import shlex
@@ -14,7 +14,7 @@ from typer import Argument, Exit, Option
 from metaopt.cli.options import AsJson
 
 Out = Annotated[Path | None, Option(help="The output folder. Default: results/NAME.")]
-Jobs = Annotated[int | None, Option(min=1, help="The cores to use. Default: all.")]
+Jobs = Annotated[int | None, Option(min=1, help="The number of cores to use. Default: all.")]
 
 
 def run(
@@ -23,7 +23,7 @@ def run(
     jobs: Jobs = None,
     assignments: Annotated[
         list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Change a key of the file; may be repeated."),
+        Option("--set", metavar="KEY=VALUE", help="Override a key of the file; may be repeated."),
     ] = None,
     as_json: AsJson = False,
     scheduler: Annotated[
@@ -34,7 +34,7 @@ def run(
     from metaopt.experiment import load_experiment, run_experiment
     from metaopt.report.closing import closing_table
 
-    # Whatever a learner prints is no result.
+    # Keep anything that a learner prints out of the results on stdout.
     with _resumable(), redirect_stdout(sys.stderr):
         loaded = load_experiment(experiment, assignments or ())
         results = run_experiment(loaded, out, jobs=jobs, scheduler=scheduler)
@@ -47,8 +47,8 @@ def run(
 def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
     """Run both baselines and three strategies on the built-in sample corpus."""
     print(
-        "The sample corpus is model-written and model-labelled: it shows the tool, and its "
-        "scores prove nothing.",
+        "The sample corpus is model-written and model-labelled: it is for demonstration, and its "
+        "scores are not evidence of quality.",
         file=sys.stderr,
     )
     run(Path(__file__).parents[1] / "experiment" / "demo.toml", out, jobs, None, as_json)
@@ -65,7 +65,7 @@ def report(
 
 @contextmanager
 def _resumable() -> Iterator[None]:
-    """End on SIGTERM as on Ctrl-C, and say how to carry on."""
+    """Treat SIGTERM like Ctrl-C, and print the command that resumes the run."""
     received = signal.SIGINT
 
     def interrupt(*_: object) -> None:

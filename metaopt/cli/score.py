@@ -1,4 +1,4 @@
-"""`metaopt score`: a response against a key, and against another response."""
+"""`metaopt score`: score a response against a key, and compare it with another response."""
 
 import atexit
 import gc
@@ -19,15 +19,19 @@ _HEADINGS = {"recall": "Recall", "precision": "Precision", "f1": "F1", "score": 
 
 
 def score(
-    key: Annotated[str, Argument(help="The true chains: a file, folder, glob or corpus name.")],
+    key: Annotated[str, Argument(help="The gold chains: a file, folder, glob or corpus name.")],
     response: Annotated[str, Argument(help="The chains to score, in any format.")],
     metric: Annotated[
         list[str] | None,
         Option(help="A name or an import path; repeat for several. Default: the standard seven."),
     ] = None,
     match: Annotated[str, Option(help="How mentions match: exact, head or partial.")] = "exact",
-    singletons: Annotated[str, Option(help="keep, or drop on both sides.")] = "keep",
-    zeros: Annotated[str, Option(help="How zeros match: dependent or linear.")] = "dependent",
+    singletons: Annotated[
+        str, Option(help="keep or drop chains of one mention, on both sides.")
+    ] = "keep",
+    zeros: Annotated[
+        str, Option(help="How zero mentions match: dependent or linear.")
+    ] = "dependent",
     beta: Annotated[float, Option(help="Also give Fβ; above 1 favours recall.")] = 1.0,
     against: Annotated[
         str | None, Option(help="Another response: test the difference for significance.")
@@ -40,8 +44,8 @@ def score(
     as_json: AsJson = False,
 ) -> None:
     """Score a response against a key."""
-    gc.disable()  # nothing here makes cycles, and looking for them is a fifth of the run
-    atexit.register(gc.freeze)  # Python would look once more on its way out
+    gc.disable()  # scoring makes no reference cycles, and collection takes a fifth of the time
+    atexit.register(gc.freeze)  # skips the collection at exit
 
     from metaopt.corpus import Document, locate, read_corpus
     from metaopt.metrics import Counts, Matching, compare, counts_of, significance

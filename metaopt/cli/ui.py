@@ -1,4 +1,4 @@
-"""`metaopt ui`: MLflow's pages on loopback, opened at the runs table."""
+"""`metaopt ui`: serve MLflow's web interface on localhost, and open the runs table."""
 
 import os
 import signal
@@ -38,18 +38,18 @@ def ui(
         page = _runs_table(Store(uri).client, experiment)
     except UserError:
         raise
-    except Exception as error:  # a store fails in many ways
+    except Exception as error:  # each kind of store raises its own exceptions
         raise UserError(
             f"MLflow cannot read its store: {str(error)[:300]}. Check MLFLOW_TRACKING_URI."
         ) from error
-    if uri.startswith(("http://", "https://")):  # a server has its own pages
+    if uri.startswith(("http://", "https://")):  # a remote server has its own web interface
         _show(uri.rstrip("/") + page, browser)
     else:
         _serve(uri, _free_port(port), page, browser)
 
 
 def _runs_table(client: Any, name: str | None) -> str:
-    """The address of an experiment's runs, within the server."""
+    """Return the URL path of an experiment's runs table."""
     from metaopt.tracking.views import FIRST, save_views
 
     ids = {each.name: each.experiment_id for each in client.search_experiments()}
@@ -62,7 +62,7 @@ def _runs_table(client: Any, name: str | None) -> str:
     page = f"/#/experiments/{chosen}/runs?workflowType=machine_learning"
     try:
         save_views(client, chosen)
-    except Exception as error:  # such as a store that may only be read
+    except Exception as error:  # for example, a read-only store
         notify(f"the runs table opens without its columns and views: {str(error)[:200]}")
         return page
     return f"{page}&viewStateShareKey={FIRST}"

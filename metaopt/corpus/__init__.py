@@ -1,4 +1,4 @@
-"""Documents, and the files that hold them."""
+"""The document model, and reading and writing corpus files."""
 
 from metaopt.corpus.document import Chain, Document, EmptyNode, Mention, Syntax
 from metaopt.corpus.files import read_corpus, suffix_of, write_corpus

@@ -1,4 +1,4 @@
-"""A document with its mentions and chains, whatever file it came from."""
+"""Documents, mentions and chains, independent of any file format."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from pathlib import Path
 
 @dataclass(frozen=True, slots=True, order=True)
 class EmptyNode:
-    """A word that the tree has and the text lacks, such as a dropped subject."""
+    """A node of the dependency tree that has no word in the text, such as a dropped subject."""
 
     sentence: int
     label: tuple[int, int]  # (8, 1) for the CoNLL-U id 8.1
@@ -19,17 +19,38 @@ class EmptyNode:
 
 @dataclass(frozen=True, slots=True, order=True)
 class Mention:
-    """The words from `start` up to, not including, `end`, counted through the document."""
+    """A span of words that refers to an entity.
+
+    Parameters
+    ----------
+    start, end : int
+        Word indices in the document, from 0. `end` is exclusive, and equals `start` in a zero
+        mention.
+    gaps : tuple of int
+        The words that a discontinuous mention skips.
+    empty : tuple of EmptyNode
+        The mention's empty nodes, except those that lie between two of its words.
+    head : int or EmptyNode, optional
+        The head, if the corpus marks one. It is ignored when mentions are compared.
+    minimum : (int, int), optional
+        The minimum span (MUC's MIN, ACE's head). It is ignored when mentions are compared.
+
+    Examples
+    --------
+    >>> Mention(2, 6, gaps=(4,)).words
+    [2, 3, 5]
+    """
 
     start: int
-    end: int  # equals `start` in a zero mention
-    gaps: tuple[int, ...] = ()  # the words that a discontinuous mention skips
-    empty: tuple[EmptyNode, ...] = ()  # its empty nodes, but for those between two of its words
-    head: int | EmptyNode | None = field(default=None, compare=False)  # if marked
-    minimum: tuple[int, int] | None = field(default=None, compare=False)  # MUC's MIN, ACE's head
+    end: int
+    gaps: tuple[int, ...] = ()
+    empty: tuple[EmptyNode, ...] = ()
+    head: int | EmptyNode | None = field(default=None, compare=False)
+    minimum: tuple[int, int] | None = field(default=None, compare=False)
 
     @property
     def words(self) -> list[int]:
+        """The indices of the mention's words."""
         gaps = set(self.gaps)
         return [word for word in range(self.start, self.end) if word not in gaps]
 
@@ -40,7 +61,7 @@ Node = int | EmptyNode  # a word, by its index in the document, or an empty node
 
 @dataclass(frozen=True, slots=True)
 class Syntax:
-    """What is known of each word. A layer that the source lacks is None."""
+    """Annotation layers, each with one value per word. A layer that the file lacks is None."""
 
     lemmas: tuple[str, ...] | None = None
     upos: tuple[str, ...] | None = None
@@ -55,19 +76,53 @@ class Syntax:
 
 @dataclass(frozen=True, slots=True)
 class Source:
-    """Where a document was read, and the text of it that a writer keeps."""
+    """Where a document was read, with its original text, which writers preserve."""
 
     path: Path
     format: str
     line: int  # where `text` begins
     text: str = field(default="", repr=False)
     word_lines: tuple[int, ...] = field(default=(), repr=False)  # empty if all are on `line`
-    named: bool = True  # False if the file gives no id, so that the file's name stands in
+    named: bool = True  # False if the file gives no id, and the file's name is used
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Document:
-    """A text with its chains. Only `chains` and `source` hold anything of the answer."""
+    """A tokenised text with its coreference chains.
+
+    Only `chains` and `source` contain coreference annotation.
+
+    Parameters
+    ----------
+    id : str
+        The identifier. With `part`, it must be unique within a corpus.
+    words : tuple of str
+        All words of the document.
+    sentence_starts, paragraph_starts : tuple of int
+        The index of the first word of each sentence, and of each paragraph.
+    chains : tuple of tuple of Mention
+        The mentions of each entity.
+    part : int
+        The part number, as in CoNLL-2012.
+    syntax : Syntax
+        Lemmas, tags, parses and named entities.
+    speakers, addressees : tuple of str, optional
+        One name per sentence, or "" where it is unknown.
+    empty_nodes : tuple of EmptyNode
+        The empty nodes, in text order.
+    text : str, optional
+        The raw text.
+    offsets : tuple of (int, int), optional
+        The character span of each word in `text`.
+    source : Source, optional
+        Where the document was read. Readers set it.
+
+    Examples
+    --------
+    >>> chain = (Mention(0, 1), Mention(2, 3))
+    >>> Document("story", ("Ann", "lost", "her", "key"), (0,), (chain,)).chain_texts
+    [['Ann', 'her']]
+    """
 
     id: str
     words: tuple[str, ...]
@@ -75,26 +130,27 @@ class Document:
     chains: tuple[Chain, ...] = ()
     part: int = 0
     syntax: Syntax = field(default_factory=Syntax)
-    speakers: tuple[str, ...] | None = None  # one a sentence; "" where unknown
+    speakers: tuple[str, ...] | None = None
     addressees: tuple[str, ...] | None = None
     paragraph_starts: tuple[int, ...] = ()
     empty_nodes: tuple[EmptyNode, ...] = ()
-    text: str | None = None  # the raw text, where the source has it
-    offsets: tuple[tuple[int, int], ...] | None = None  # each word's characters in `text`
+    text: str | None = None
+    offsets: tuple[tuple[int, int], ...] | None = None
     source: Source | None = None
 
     @property
     def name(self) -> str:
-        """The id, with the part where there are several."""
+        """The id, followed by the part number unless that is 0."""
         return f"{self.id} part {self.part}" if self.part else self.id
 
     @property
     def mentions(self) -> list[Mention]:
+        """The mentions of all chains, sorted by position."""
         return sorted(mention for chain in self.chains for mention in chain)
 
     @property
     def chain_texts(self) -> list[list[str]]:
-        """The chains with each mention as a string: as the raw text has it, where there is one."""
+        """The chains with each mention as a string, taken from the raw text if there is one."""
 
         def text_of(mention: Mention) -> str:
             if self.text and self.offsets and mention.start < mention.end and not mention.gaps:
@@ -105,12 +161,23 @@ class Document:
 
     @property
     def sentences(self) -> list[range]:
-        """The words of each sentence."""
+        """The range of word indices of each sentence."""
         ends = (*self.sentence_starts[1:], len(self.words))
         return [range(*bounds) for bounds in zip(self.sentence_starts, ends, strict=False)]
 
     def knows_head(self, mention: Mention) -> bool:
-        """False where `head_of` can only guess. A tree of nothing but roots is no tree."""
+        """Tell whether a mention's head follows from the annotation.
+
+        Parameters
+        ----------
+        mention : Mention
+            A mention of this document.
+
+        Returns
+        -------
+        bool
+            False if `head_of` has to guess. A tree in which every word is a root is ignored.
+        """
         return (
             mention.head is not None
             or mention.minimum is not None
@@ -119,17 +186,40 @@ class Document:
         )
 
     def head_of(self, mention: Mention) -> Node:
-        """The marked head, else the tree's, else the last word (of the minimum span, if any)."""
+        """Find the head of a mention.
+
+        Parameters
+        ----------
+        mention : Mention
+            A mention of this document.
+
+        Returns
+        -------
+        int or EmptyNode
+            The marked head, or else the head in the dependency tree, or else the last word (of
+            the minimum span, if there is one).
+        """
         if mention.head is not None:
             return mention.head
         if self.syntax.heads is not None:
-            return head_in_tree(self, self.syntax.heads, mention)
+            return _head_in_tree(self, self.syntax.heads, mention)
         if mention.start == mention.end:
             return mention.empty[0]
         return (mention.minimum[1] if mention.minimum else mention.end) - 1
 
     def place(self, word: int | None = None) -> str:
-        """For messages: "file, line N" of the document, or of one of its words."""
+        """Describe a location for an error message.
+
+        Parameters
+        ----------
+        word : int, optional
+            The index of a word. By default, the start of the document is described.
+
+        Returns
+        -------
+        str
+            "FILE, line N", or the document's name if it was not read from a file.
+        """
         if self.source is None:
             return f"document {self.name}" + ("" if word is None else f", word {word + 1}")
         line, lines = self.source.line, self.source.word_lines
@@ -138,40 +228,54 @@ class Document:
         return f"{self.source.path}, line {line}"
 
     def with_chains(self, chains: tuple[Chain, ...]) -> Document:
+        """Copy the document with other chains.
+
+        Parameters
+        ----------
+        chains : tuple of tuple of Mention
+            The chains of the copy.
+
+        Returns
+        -------
+        Document
+        """
         return replace(self, chains=chains)
 
     def __repr__(self) -> str:
         return f"<Document {self.name}: {len(self.words)} words, {len(self.chains)} chains>"
 
 
-def head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) -> Node:
-    """The node whose parent lies outside the mention. Of several, the highest, else the first."""
+def _head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) -> Node:
+    """Return the node whose parent is outside the mention, as Udapi's `corefud.MoveHead` does.
+
+    If there are several, take the one that dominates the others, or else the first.
+    """
     nodes = nodes_of(document, mention)
     inside = set(nodes)
-    tops = [node for node in nodes if not isinstance(node, int) or heads[node] not in inside]
-    if len(tops) <= 1:
-        return (tops or nodes)[0]
-    parents = {node: _enhanced_parents(document, heads, node) for node in tops}
-    tops = (
-        [node for node in tops if inside.isdisjoint(parents[node])]
-        or [node for node in tops if not inside.issuperset(parents[node])]
+    roots = [node for node in nodes if not isinstance(node, int) or heads[node] not in inside]
+    if len(roots) <= 1:
+        return (roots or nodes)[0]
+    parents = {node: _enhanced_parents(document, heads, node) for node in roots}
+    roots = (
+        [node for node in roots if inside.isdisjoint(parents[node])]
+        or [node for node in roots if not inside.issuperset(parents[node])]
         or nodes[:1]
     )
-    words = [node for node in tops if isinstance(node, int)]
-    anchors = words.copy()  # an empty node stands where its first parent among the words does
-    for node in tops:
+    words = [node for node in roots if isinstance(node, int)]
+    anchors = words.copy()  # an empty node is represented by its first parent that is a word
+    for node in roots:
         if not isinstance(node, int):
             anchors += [parent for parent in parents[node] if isinstance(parent, int)][:1]
-    above_all = set(words)
+    common_ancestors = set(words)
     for anchor in anchors:
-        above_all &= _ancestors(heads, anchor)
-        if not above_all:
+        common_ancestors &= _ancestors(heads, anchor)
+        if not common_ancestors:
             break
-    return min(above_all) if above_all else tops[0]
+    return min(common_ancestors) if common_ancestors else roots[0]
 
 
 def nodes_of(document: Document, mention: Mention) -> list[Node]:
-    """The mention's words and empty nodes, in the order of the text."""
+    """Return the mention's words and empty nodes in text order."""
     words = mention.words
     if not document.empty_nodes:
         return [*words]
@@ -191,7 +295,7 @@ def in_order(nodes: list[Node]) -> list[Node]:
 
 
 def _ancestors(heads: tuple[int, ...], word: int) -> set[int]:
-    """The word and all above it."""
+    """Return the word and its ancestors."""
     found: set[int] = set()
     while 0 <= word < len(heads) and word not in found:
         found.add(word)
@@ -200,7 +304,6 @@ def _ancestors(heads: tuple[int, ...], word: int) -> set[int]:
 
 
 def _enhanced_parents(document: Document, heads: tuple[int, ...], node: Node) -> list[Node]:
-
     if isinstance(node, EmptyNode):
         sentence, ids = node.sentence, [parent for parent, _ in node.parents]
     elif document.syntax.enhanced and document.syntax.enhanced[node]:

@@ -1,4 +1,4 @@
-"""Reading and writing a corpus, whatever its format."""
+"""Read and write a corpus in any supported format."""
 
 import itertools
 import os
@@ -9,48 +9,64 @@ from metaopt._utils.files import read_text, write_text
 from metaopt.corpus import formats
 from metaopt.corpus.document import Document
 from metaopt.corpus.formats import FORMATS
-from metaopt.corpus.formats.reading import Notes, Reading, quoted
+from metaopt.corpus.formats.reading import ReadContext, Warnings, quoted
 from metaopt.corpus.paths import Paths, find_files
 from metaopt.errors import UserError, unknown_name
 
 _WRITABLE = [name for name, form in FORMATS.items() if form.writable]
-_BYTES_WORTH_A_BAR = 8 << 20  # below this, importing the bar costs more than it tells
+_MIN_BYTES_FOR_PROGRESS = 8 << 20  # smaller corpora are not worth importing tqdm for
 
 
 def read_corpus(paths: Paths, *, skip_broken: bool = False) -> list[Document]:
-    """The documents in a file, folder or glob, or in a list of those.
+    """Read documents from CoNLL-U, CoNLL-2012, jsonlines, MUC or ACE files.
 
-    The format of each file is told from its content. With `skip_broken`, a broken mention is
-    left out with a warning instead of being an error.
+    Each file's format is detected from its content. Files may be compressed with gzip, xz or bzip2.
+
+    Parameters
+    ----------
+    paths : path or iterable of paths
+        Files, folders or glob patterns. Folders are read recursively, in sorted order.
+    skip_broken : bool, default False
+        Skip malformed mentions with a warning instead of raising `UserError`.
+
+    Returns
+    -------
+    list of Document
+
+    Examples
+    --------
+    >>> from metaopt.corpus import SAMPLE_FOLDER
+    >>> len(read_corpus(SAMPLE_FOLDER / "test"))
+    6
     """
-    notes = Notes()
+    warnings = Warnings()
     documents: list[Document] = []
     for path in _with_progress(find_files(paths)):
-        text, reading = read_text(path), Reading(path, skip_broken, notes)
+        text, context = read_text(path), ReadContext(path, skip_broken, warnings)
         format = formats.detect(text)
         if format is None:
-            raise _unrecognised(text, reading)
-        documents += formats.reader(format)(text, reading)
+            raise _unrecognised(text, context)
+        documents += formats.reader(format)(text, context)
     _require_distinct(documents)
-    notes.tell()
+    warnings.emit()
     return documents
 
 
 def _with_progress(files: list[Path]) -> Iterable[Path]:
-    if sum(path.stat().st_size for path in files if path.is_file()) < _BYTES_WORTH_A_BAR:
+    if sum(path.stat().st_size for path in files if path.is_file()) < _MIN_BYTES_FOR_PROGRESS:
         return files
     from metaopt._utils.progress import track
 
     return track(files, "Reading", unit="file")
 
 
-def _unrecognised(text: str, reading: Reading) -> UserError:
+def _unrecognised(text: str, context: ReadContext) -> UserError:
     content = text.lstrip()
     if not content:
-        return reading.error(1, "the file is empty. Check the step that wrote it.")
+        return context.error(1, "the file is empty. Check the step that wrote it.")
     line = text.count("\n", 0, len(text) - len(content)) + 1
     first = content[:100].partition("\n")[0]
-    return reading.error(line, f"{quoted(first)} is not the start of {formats.KNOWN}.")
+    return context.error(line, f"{quoted(first)} is not the start of {formats.FORMAT_NAMES}.")
 
 
 def _require_distinct(documents: Sequence[Document]) -> None:
@@ -70,10 +86,26 @@ def write_corpus(
     path: str | os.PathLike[str],
     format: str | None = None,
 ) -> None:
-    """Write one file, all or nothing.
+    """Write documents to one file, atomically.
 
-    The format ("conllu", "conll" or "jsonlines") defaults to that of the suffix, and then to the
-    documents' own. A document written in its own format keeps all that is not coreference.
+    A document that is written in the format it was read from keeps its other annotation.
+
+    Parameters
+    ----------
+    documents : Document or iterable of Document
+        The documents to write.
+    path : path
+        The file. A name that ends in `.gz`, `.xz` or `.bz2` is compressed.
+    format : {"conllu", "conll", "jsonlines"}, optional
+        By default, the format that the suffix names, or else the one the documents were read from.
+
+    Examples
+    --------
+    >>> import tempfile
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     write_corpus(Document("note", ("Hello",), (0,)), f"{folder}/note.conllu.gz")
+    ...     read_corpus(folder)
+    [<Document note: 1 words, 0 chains>]
     """
     documents, path = checked_documents(documents), Path(os.path.expanduser(path))  # noqa: PTH111
     format = format_for(documents, path, format)
@@ -92,7 +124,7 @@ def format_for(documents: Iterable[Document], path: Path, format: str | None = N
 
 
 def checked_documents(given: Iterable[Document] | Document) -> list[Document]:
-    """Documents from a user's code, which no reader has checked."""
+    """Validate documents that may have been built in code, and return them as a list."""
     documents = [given] if isinstance(given, Document) else list(given)
     for document in documents:
         if not isinstance(document, Document):
@@ -113,7 +145,7 @@ def checked_documents(given: Iterable[Document] | Document) -> list[Document]:
 
 
 def suffix_of(documents: Iterable[Document]) -> str:
-    """The suffix of the documents' own format or, if that cannot be written, of one that can."""
+    """Return the suffix of the documents' format, or of a substitute if it is read-only."""
     return FORMATS[_format_of(documents)].suffixes[0]
 
 

@@ -1,6 +1,6 @@
-"""From files, folders and globs to the files that they name."""
+"""Expand paths, folders and glob patterns into lists of files."""
 
-# pathlib raises on odd names, such as one too long, where os.path says "no".
+# pathlib raises on invalid names, such as overlong ones, where os.path returns False.
 # ruff: noqa: PTH110, PTH111, PTH112, PTH207
 
 import difflib
@@ -12,13 +12,13 @@ from pathlib import Path
 
 from metaopt._utils.files import peek
 from metaopt.corpus import formats
-from metaopt.corpus.formats.reading import listing
+from metaopt.corpus.formats.reading import join_places
 from metaopt.errors import UserError, notify
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
-# What systems, editors and a corpus's makers leave in its folder.
-_LITTER = re.compile(
+# Hidden files, backups, system files, READMEs and licences.
+_IGNORED_NAMES = re.compile(
     r"[.].*|~[$].*|.*(~|[.]bak|[.]swp|:Zone[.]Identifier)|thumbs[.]db|desktop[.]ini|__macosx"
     r"|__pycache__|icon\r|(readme|licen[cs]e)([.](md|txt|rst))?",
     re.IGNORECASE,
@@ -26,7 +26,7 @@ _LITTER = re.compile(
 
 
 def find_files(paths: Paths) -> list[Path]:
-    """Each corpus file once. Entries keep their order, and what each one finds is sorted."""
+    """List each corpus file once, in the order of `paths`, and sorted within each entry."""
     entries = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
     if not entries or not all(map(os.fspath, entries)):
         raise UserError("no corpus was given. Name a file, a folder or a glob.")
@@ -38,38 +38,40 @@ def find_files(paths: Paths) -> list[Path]:
 
 
 def files_of(pattern: str, base: Path) -> list[Path]:
-    """The corpus files that a path, folder or glob names, without the stray ones."""
+    """List the corpus files of a path, folder or glob. Other files are skipped with a warning."""
     path, found = base / os.path.expanduser(pattern), required_matches(pattern, base)
     if found == [path]:
         return found
     kinds = {file: _format_of(file) for file in found}
     texts = {text for file in found if kinds[file] == "ace" for text in formats.ace_texts(file)}
     files = [file for file in found if kinds[file] and file not in texts]
-    strays = [str(file) for file in found if not kinds[file] and file not in texts]
+    skipped = [str(file) for file in found if not kinds[file] and file not in texts]
     if not files:
-        raise UserError(f"{path}: no file here is {formats.KNOWN}. Found {listing(strays)}.")
-    if strays:
-        notify(f"files that hold no corpus were left out: {listing(strays)}")
+        raise UserError(
+            f"{path}: no file here is {formats.FORMAT_NAMES}. Found {join_places(skipped)}."
+        )
+    if skipped:
+        notify(f"files that hold no corpus were left out: {join_places(skipped)}")
     return files
 
 
 def _format_of(path: Path) -> str | None:
-    """By name too, so that a damaged corpus file gives an error and is not taken for a stray."""
+    """The suffix counts too, so that a damaged corpus file gives an error and is not skipped."""
     return formats.by_suffix(path.name) or formats.detect(peek(path, formats.SIGNATURE_LENGTH))
 
 
 def matches(pattern: str, base: Path) -> list[Path]:
-    """The files that a path, folder or glob names from `base`, which is never read as a glob."""
+    """List the files of a path, folder or glob relative to `base`, which is taken literally."""
     pattern = os.path.expanduser(pattern)
     if os.path.exists(base / pattern):
         return _files_in(base / pattern)
     names = glob.glob(pattern, root_dir=base, recursive=True)
-    paths = [base / name for name in names if not _LITTER.fullmatch(Path(name).name)]
+    paths = [base / name for name in names if not _IGNORED_NAMES.fullmatch(Path(name).name)]
     return sorted({file for path in paths for file in _files_in(path)})
 
 
 def required_matches(pattern: str, base: Path) -> list[Path]:
-    """As `matches`, with an error that says why there is none."""
+    """Like `matches`, but raise an error with the reason if no file matches."""
     if found := matches(pattern, base):
         return found
     path = base / os.path.expanduser(pattern)
@@ -97,9 +99,10 @@ def _files_in(path: Path) -> list[Path]:
         folders[:] = [
             name
             for name in sorted(folders)
-            if not _LITTER.fullmatch(name) and os.path.realpath(Path(folder, name)) not in visited
+            if not _IGNORED_NAMES.fullmatch(name)
+            and os.path.realpath(Path(folder, name)) not in visited
         ]
-        files += [Path(folder, name) for name in names if not _LITTER.fullmatch(name)]
+        files += [Path(folder, name) for name in names if not _IGNORED_NAMES.fullmatch(name)]
     return sorted(files)
 
 

@@ -1,4 +1,4 @@
-"""The size of a corpus, and of the table of its mention pairs."""
+"""Count the documents, mentions and mention pairs of a corpus."""
 
 from collections.abc import Sequence
 from math import comb
@@ -7,7 +7,7 @@ from metaopt.corpus.document import Document
 
 
 def count(documents: Sequence[Document]) -> dict[str, int]:
-    """Pairs are all pairs of gold mentions in a document, and positives those in one chain."""
+    """`pairs` counts all pairs of gold mentions in a document, `positives` those in one chain."""
     sizes = [[len(chain) for chain in document.chains] for document in documents]
     return {
         "documents": len(documents),

@@ -1,6 +1,6 @@
-"""The heaviest one-to-one pairing in a sparse bipartite graph.
+"""Find a maximum-weight one-to-one pairing in a sparse bipartite graph.
 
-SciPy solves only the large ones: importing it takes longer than scoring a corpus, and it cannot
+SciPy is used only for large graphs: importing it takes longer than scoring a corpus, and it cannot
 break ties exactly.
 """
 
@@ -12,32 +12,38 @@ import numpy as np
 
 from metaopt.metrics.overlap import Floats, Integers
 
-_EDGES_WORTH_SCIPY = 2000
+_MIN_EDGES_FOR_SCIPY = 2000
 
 
 def best_totals(
     rows: Integers, columns: Integers, weights: Floats, groups: Integers, n_groups: int
 ) -> Floats:
-    """The weight of the heaviest pairing, for each group of edges. Groups share no node.
+    """Return the weight of the best pairing in each group of edges. Groups share no node.
 
-    A node can always fall back on its best leaf. So bank that edge's weight and take it off all
-    the node's edges: the optimum is unchanged, and nearly the whole graph peels away in arrays.
+    A node can always be paired with its heaviest leaf. Adding that edge's weight to the total and
+    subtracting it from all the node's edges leaves the optimum unchanged. Repeating this removes
+    nearly all edges with array operations, before the general solver runs.
     """
     totals = np.zeros(n_groups)
     before = np.inf
-    while 0 < len(weights) < 0.9 * before:  # a long path would peel one edge a round
+    while 0 < len(weights) < 0.9 * before:  # a long path would lose only one edge per round
         before = len(weights)
         for _ in ("rows", "columns"):
             leaves = np.flatnonzero(np.bincount(columns)[columns] == 1)
-            banked = np.zeros(rows.max(initial=0) + 1)
-            np.maximum.at(banked, rows[leaves], weights[leaves])
-            homes = np.zeros(len(banked), np.intp)
-            homes[rows] = groups
-            totals += np.bincount(homes, banked, n_groups)
-            weights = weights - banked[rows]
-            left = np.flatnonzero(weights > 0)
-            rows, columns, weights, groups = columns[left], rows[left], weights[left], groups[left]
-    if len(weights) < _EDGES_WORTH_SCIPY:
+            best_leaf = np.zeros(rows.max(initial=0) + 1)
+            np.maximum.at(best_leaf, rows[leaves], weights[leaves])
+            row_groups = np.zeros(len(best_leaf), np.intp)
+            row_groups[rows] = groups
+            totals += np.bincount(row_groups, best_leaf, n_groups)
+            weights = weights - best_leaf[rows]
+            remaining = np.flatnonzero(weights > 0)
+            rows, columns, weights, groups = (
+                columns[remaining],
+                rows[remaining],
+                weights[remaining],
+                groups[remaining],
+            )
+    if len(weights) < _MIN_EDGES_FOR_SCIPY:
         chosen = best_pairing(rows.tolist(), columns.tolist(), weights.tolist())
     else:
         chosen = _by_scipy(rows, columns, weights)
@@ -58,13 +64,13 @@ def _by_scipy(rows: Integers, columns: Integers, weights: Floats) -> list[int]:
 def best_pairing(
     rows: Sequence[int], columns: Sequence[int], weights: Sequence[float]
 ) -> list[int]:
-    """The edges of the heaviest pairing, by shortest augmenting paths. Exact on integers."""
+    """Return the edges of the best pairing, by shortest augmenting paths. Exact for integers."""
     Arc = tuple[int, float, int]  # column, cost, edge
     arcs: dict[int, list[Arc]] = defaultdict(list)
     for edge, (row, column, weight) in enumerate(zip(rows, columns, weights, strict=True)):
         arcs[row].append((column, -weight, edge))
     for row, own in arcs.items():
-        own.append((~row, 0, -1))  # a column of its own stands for staying unpaired
+        own.append((~row, 0, -1))  # an extra column means that the row stays unpaired
 
     price: dict[int, float] = defaultdict(int)
     owner: dict[int, int] = {}

@@ -1,4 +1,4 @@
-"""The interface of every metric, and the F-score that most of them are."""
+"""The base classes of metrics, and checks on what a metric returns."""
 
 import math
 from abc import ABC, abstractmethod
@@ -15,13 +15,21 @@ Counts = Floats  # shape (documents, k)
 
 
 class Metric(ABC):
-    """Additive counts for each document, and a score from their sum. Higher is better.
+    """The base class of metrics. Higher scores are better.
 
-    Folds, pooling and significance tests all add up rows of the same counts.
+    A metric gives additive counts for each document, and computes its score from their sum. Pooling
+    over folds and significance tests work by adding up rows of these counts.
+
+    Attributes
+    ----------
+    name : str
+        The name in results. By default, the class name in lower case.
+    per_document : bool
+        False if only the sum over a whole split is meaningful, which rules out significance tests.
     """
 
-    name: str  # the class's name in lower case, unless set
-    per_document: bool = True  # False where only the sum of a split's rows means anything
+    name: str
+    per_document: bool = True
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -30,32 +38,65 @@ class Metric(ABC):
 
     @abstractmethod
     def counts(self, comparison: Comparison) -> Counts:
-        """One row for each document, always with the same columns."""
+        """Count what the score is computed from.
+
+        Parameters
+        ----------
+        comparison : Comparison
+            The key and the response.
+
+        Returns
+        -------
+        ndarray of shape (n_documents, k)
+            One row per document, with the same columns on every call.
+        """
 
     @abstractmethod
     def score(self, totals: Floats) -> float:
-        """The score, from the column sums of any rows of counts."""
+        """Compute the score.
+
+        Parameters
+        ----------
+        totals : ndarray of shape (k,)
+            The column sums of any rows of counts.
+
+        Returns
+        -------
+        float
+            A finite number, even if there was nothing to count.
+        """
 
     def details(self, totals: Floats) -> dict[str, float]:
-        """The figures to report. The score is among them as `score`, or else as `f1`."""
+        """Compute the figures to report.
+
+        Parameters
+        ----------
+        totals : ndarray of shape (k,)
+            The column sums of any rows of counts.
+
+        Returns
+        -------
+        dict of str to float
+            The figures by name. The score is under `score`, or else under `f1`.
+        """
         return {"score": self.score(totals)}
 
     def __repr__(self) -> str:
-        """The class and its public attributes: stored trials are reused where this is equal."""
+        """Show the class and its public attributes. Stored trials are reused if this is equal."""
         settings = [f"{k}={v!r}" for k, v in sorted(vars(self).items()) if not k.startswith("_")]
         return f"{type(self).__module__}.{type(self).__qualname__}({', '.join(settings)})"
 
 
 @dataclass(frozen=True)
 class FScore(Metric):
-    """Fβ, from four columns: recall's numerator and denominator, then precision's."""
+    """Fβ from four columns: the numerator and denominator of recall, then of precision."""
 
     beta: float = 1.0
 
     def __post_init__(self) -> None:
         if not (isinstance(self.beta, int | float) and 0 < self.beta < math.inf):
             raise UserError(f"beta must be a number above 0, not {self.beta!r}. F1 has beta = 1.")
-        object.__setattr__(self, "beta", float(self.beta))  # 1 and 1.0 give one repr
+        object.__setattr__(self, "beta", float(self.beta))  # 1 and 1.0 must give the same repr
 
     def score(self, totals: Floats) -> float:
         return self._measures(totals, self.beta)[2]
@@ -66,14 +107,14 @@ class FScore(Metric):
         return details if self.beta == 1 else details | {"score": self.score(totals)}
 
     def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
-        """Recall, precision and Fβ."""
-        found, wanted, right, given = map(float, totals)
-        recall, precision = ratio(found, wanted), ratio(right, given)
+        """Return recall, precision and Fβ."""
+        recalled, in_key, correct, in_response = map(float, totals)
+        recall, precision = ratio(recalled, in_key), ratio(correct, in_response)
         f = ratio((1 + beta**2) * precision * recall, beta**2 * precision + recall)
         return recall, precision, f
 
     def _mean_measures(self, parts: Iterable[Floats], beta: float) -> tuple[float, float, float]:
-        """Their means over several F-scores, each of four columns."""
+        """Average recall, precision and Fβ over several blocks of four columns."""
         measures = [FScore._measures(self, part, beta) for part in parts] or [(0.0, 0.0, 0.0)]
         recall, precision, f = (sum(each) / len(measures) for each in zip(*measures, strict=True))
         return recall, precision, f
@@ -90,11 +131,11 @@ class Symmetric(FScore):
 
     @abstractmethod
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
-        """Each document's numerator and denominator, taking `side` as the truth."""
+        """Return each document's numerator and denominator, with `side` as the key."""
 
 
 class WholeSplit(Metric):
-    """A value that only a whole split has. Over several splits, the mean of their values."""
+    """A metric that is defined only on a whole split. Several splits are averaged."""
 
     per_document = False
 
@@ -115,7 +156,19 @@ def ratio(numerator: float, denominator: float) -> float:
 
 
 def counts_of(metric: Metric, comparison: Comparison) -> Counts:
-    """The metric's counts, checked: a user's mistake in them must not reach a significance test."""
+    """Call `metric.counts`, and check the shape of its result.
+
+    Parameters
+    ----------
+    metric : Metric
+        The metric to count for.
+    comparison : Comparison
+        The key and the response.
+
+    Returns
+    -------
+    ndarray of shape (n_documents, k)
+    """
     counts = np.asarray(metric.counts(comparison), float)
     if counts.ndim != 2 or (metric.per_document and len(counts) != comparison.n_groups):
         raise UserError(

@@ -1,4 +1,4 @@
-"""The metrics of a classifier's decisions on rows, for any number of classes."""
+"""Classification metrics, which score the predicted class of each row."""
 
 import numpy as np
 
@@ -9,12 +9,14 @@ from metaopt.metrics.overlap import Floats
 
 
 class Accuracy(Metric):
-    """The share of the rows that get their own class."""
+    """The share of rows whose class is predicted correctly."""
 
     def counts(self, comparison: Comparison) -> Counts:
         rows = comparison.rows(self.name)
-        right = rows.groups[rows.labels == rows.predicted]
-        columns = [np.bincount(groups, minlength=rows.n_groups) for groups in (right, rows.groups)]
+        correct = rows.groups[rows.labels == rows.predicted]
+        columns = [
+            np.bincount(groups, minlength=rows.n_groups) for groups in (correct, rows.groups)
+        ]
         return np.column_stack(columns).astype(float)
 
     def score(self, totals: Floats) -> float:
@@ -22,25 +24,25 @@ class Accuracy(Metric):
 
 
 class FBeta(FScore):
-    """Fβ of the positive class. Where there is none, its mean over the classes (macro).
+    """Fβ of the positive class or, if there is none, the macro average over the classes.
 
-    It has an F-score's four columns for each class. A class that neither side has is left out.
+    The counts have four columns per class. A class that is neither true nor predicted is left out.
     """
 
     def counts(self, comparison: Comparison) -> Counts:
         rows = comparison.rows(self.name)
         width = max(len(rows.classes), 2)
         cells = rows.groups.astype(np.intp) * width
-        wanted, given = cells + rows.labels, cells + rows.predicted
-        right = wanted[wanted == given]
+        actual, predicted = cells + rows.labels, cells + rows.predicted
+        correct = actual[actual == predicted]
         columns = [
             np.bincount(each, minlength=rows.n_groups * width).reshape(rows.n_groups, width)
-            for each in (right, wanted, right, given)
+            for each in (correct, actual, correct, predicted)
         ]
         counts = np.stack(columns, axis=-1).astype(float)
         if rows.has_positive:
             return counts[:, 1]
-        by_name = np.argsort(rows.classes)  # so that the counts of outer folds line up
+        by_name = np.argsort(rows.classes)  # gives all outer folds the same column order
         return counts[:, by_name].reshape(rows.n_groups, -1)
 
     def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
@@ -48,7 +50,7 @@ class FBeta(FScore):
 
 
 class Pairwise(FScore):
-    """Fβ of the positive class over rows, before clustering, as Hoste and Daelemans score."""
+    """Fβ of the positive class over pairs, before clustering, as in Hoste and Daelemans (2005)."""
 
     def counts(self, comparison: Comparison) -> Counts:
         rows = comparison.rows(self.name)
@@ -58,10 +60,10 @@ class Pairwise(FScore):
         )
         if not (is_coded and rows.has_positive):
             raise UserError("'pairwise' needs two classes, 0 and 1. Choose 'fbeta' or 'accuracy'.")
-        wanted, given = np.flatnonzero(rows.labels == 1), np.flatnonzero(rows.predicted == 1)
-        right = wanted[rows.predicted[wanted] == 1]
+        actual, predicted = np.flatnonzero(rows.labels == 1), np.flatnonzero(rows.predicted == 1)
+        correct = actual[rows.predicted[actual] == 1]
         columns = [
             np.bincount(rows.groups[chosen], minlength=rows.n_groups)
-            for chosen in (right, wanted, right, given)
+            for chosen in (correct, actual, correct, predicted)
         ]
         return np.column_stack(columns).astype(float)

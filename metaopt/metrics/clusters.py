@@ -1,4 +1,4 @@
-"""The metrics that count links between mentions."""
+"""Coreference metrics, which compare the chains of a key and a response."""
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from metaopt.metrics.overlap import Floats, Integers, Overlap, Side
 
 
 class MUC(Symmetric):
-    """The share found of the fewest links that would join each chain (Vilain et al. 1995)."""
+    """The share found of the minimum links needed to join each chain (Vilain et al. 1995)."""
 
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
         return table.sum_cells(table.shared - 1), table.sum_chains(side, side.sizes - 1)
 
 
 class LEA(Symmetric):
-    """The share found of each chain's links, weighted by its size (Moosavi and Strube 2016)."""
+    """The share of each chain's links that is found, weighted by size (Moosavi and Strube 2016)."""
 
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
         sizes = side.cell_sizes
@@ -28,7 +28,7 @@ class LEA(Symmetric):
 class BLANC(FScore):
     """The mean of the F-scores of coreference and non-coreference links (Luo et al. 2014).
 
-    It has an F-score's four columns for each kind. A kind that the key lacks is left out.
+    The counts have four columns per kind of link. A kind that the key lacks is left out.
     """
 
     def counts(self, comparison: Comparison) -> Counts:
@@ -38,10 +38,10 @@ class BLANC(FScore):
         all_pairs = _pairs_across if comparison.is_one_document else _pairs
         pairs = [all_pairs(table.sum_chains(side, side.sizes)) for side in sides]
         linked = table.sum_cells(_pairs(table.shared))
-        # Of all pairs of twinned mentions, those that neither side links.
+        # Of all pairs of matched mentions, those that neither side links.
         apart = all_pairs(table.sum_cells(table.shared)) + linked
         for side in sides:
-            apart -= table.sum_chains(side, _pairs(table.twinned(side)))
+            apart -= table.sum_chains(side, _pairs(table.matched(side)))
         coreference = [linked, links[0], linked, links[1]]
         non_coreference = [apart, pairs[0] - links[0], apart, pairs[1] - links[1]]
         return np.column_stack(coreference + non_coreference)
@@ -51,7 +51,7 @@ class BLANC(FScore):
 
 
 def _pairs_across(n: Integers | Floats) -> Floats:
-    """Each part's own pairs, and half of those that it has with other parts."""
+    """Count the pairs within each part of a document, plus half of those with other parts."""
     return np.asarray(n * (n.sum() - 1.0) / 2, float)
 
 
@@ -60,14 +60,14 @@ def _pairs(n: Integers | Floats) -> Floats:
 
 
 class Mentions(Symmetric):
-    """Mention detection: the share of mentions that have a twin on the other side."""
+    """Mention detection: the share of mentions that match a mention on the other side."""
 
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
         return table.sum_cells(table.shared), table.sum_chains(side, side.sizes)
 
 
 class B3(Symmetric):
-    """The share found of each mention's chain (Bagga and Baldwin 1998). Twinless mentions get 0."""
+    """The share found of each mention's chain, 0 if it is unmatched (Bagga and Baldwin 1998)."""
 
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
         found = table.sum_cells(table.shared**2 / side.cell_sizes)
@@ -75,30 +75,30 @@ class B3(Symmetric):
 
 
 class B3All(B3):
-    """B³ in which a twinless mention gets 1 over its chain's size (Stoyanov et al. 2009)."""
+    """B³ in which an unmatched mention gets 1 over its chain's size (Stoyanov et al. 2009)."""
 
     name = "b3-all"
 
     def _recall(self, table: Overlap, side: Side, other: Side) -> tuple[Floats, Floats]:
         found, mentions = super()._recall(table, side, other)
-        return found + table.sum_chains(side, 1 - table.twinned(side) / side.sizes), mentions
+        return found + table.sum_chains(side, 1 - table.matched(side) / side.sizes), mentions
 
 
 class B3Zero(FScore):
-    """B³ once the response's twinless mentions are dropped (Stoyanov et al. 2009)."""
+    """B³ after removing the response's unmatched mentions (Stoyanov et al. 2009)."""
 
     name = "b3-0"
 
     def counts(self, comparison: Comparison) -> Counts:
         table = comparison.overlap
         recall = B3().counts(comparison)[:, :2]
-        sizes = table.twinned(table.response)[table.response.cell_chains]
+        sizes = table.matched(table.response)[table.response.cell_chains]
         right = table.sum_cells(table.shared**2 / sizes)
         return np.column_stack([recall, right, table.sum_cells(table.shared)])
 
 
 class CEAFe(FScore):
-    """Two chains are as similar as their Dice coefficient, and each chain counts once."""
+    """Entity-based CEAF: chains are aligned one to one by their Dice coefficient (Luo 2005)."""
 
     def counts(self, comparison: Comparison) -> Counts:
         table = comparison.overlap
@@ -108,7 +108,7 @@ class CEAFe(FScore):
 
 
 class CEAFm(FScore):
-    """Two chains are as similar as the mentions that they share, and each mention counts once."""
+    """Mention-based CEAF: chains are aligned one to one by their shared mentions (Luo 2005)."""
 
     def counts(self, comparison: Comparison) -> Counts:
         table = comparison.overlap

@@ -1,4 +1,4 @@
-"""What a metric is given: a key and a response, their mentions already matched."""
+"""The input of a metric: a key and a response whose mentions have been matched."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from metaopt._utils.arrays import freeze_arrays
 from metaopt.errors import UserError
-from metaopt.metrics.decisions import Decisions, counted_on
+from metaopt.metrics.decisions import Decisions, concatenate_ids
 from metaopt.metrics.overlap import Integers, Overlap
 
 Chains = list[frozenset[int]]
@@ -18,14 +18,33 @@ Chains = list[frozenset[int]]
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
-    """One entry for each mention of either side. Two matched mentions are one entry."""
+    """A key and a response, with one entry per mention. Two matched mentions share an entry.
 
-    key: Integers | None  # the entry's chain, or -1 where this side lacks it; None if no clusters
+    Parameters
+    ----------
+    key, response : ndarray of int, or None
+        Each entry's chain on that side, or -1 if the side lacks it. None if the task has no chains.
+    groups : ndarray of int
+        Each entry's document. A chain cannot span documents.
+    n_groups : int
+        The number of documents.
+    decisions : Decisions, optional
+        The classifier's predictions, for classification metrics.
+    is_one_document : bool, default False
+        Whether the groups are parts of one document, so that BLANC counts pairs across them.
+
+    Examples
+    --------
+    >>> Comparison.from_clusters(key=[0, 0, 1], response=[0, 0, -1]).chains()
+    ([frozenset({0, 1}), frozenset({2})], [frozenset({0, 1})])
+    """
+
+    key: Integers | None
     response: Integers | None
-    groups: Integers  # the entry's document; no chain is in two
+    groups: Integers
     n_groups: int
     decisions: Decisions | None = None
-    is_one_document: bool = False  # the groups are only parts of it, cut for counting
+    is_one_document: bool = False
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -38,54 +57,116 @@ class Comparison:
         groups: ArrayLike | None = None,
         n_groups: int | None = None,
     ) -> "Comparison":
-        """Compare two clusterings of the same items. A negative id leaves an item out."""
+        """Compare two clusterings of the same items.
+
+        Parameters
+        ----------
+        key, response : array-like of int
+            Each item's cluster. A negative id leaves the item out of that side.
+        groups : array-like of int, optional
+            Each item's document. By default, all items are in one.
+        n_groups : int, optional
+            The number of documents. By default, the highest group plus one.
+
+        Returns
+        -------
+        Comparison
+        """
         key_ids, response_ids = _renumbered(key), _renumbered(response)
-        homes = np.zeros_like(key_ids) if groups is None else np.asarray(groups, np.intp)
-        if not len(key_ids) == len(response_ids) == len(homes):
+        group_ids = np.zeros_like(key_ids) if groups is None else np.asarray(groups, np.intp)
+        if not len(key_ids) == len(response_ids) == len(group_ids):
             raise ValueError("key, response and groups must have one entry for each item")
         if n_groups is None:
-            n_groups = int(homes.max(initial=0)) + 1
-        return cls(key_ids, response_ids, homes, n_groups)
+            n_groups = int(group_ids.max(initial=0)) + 1
+        return cls(key_ids, response_ids, group_ids, n_groups)
 
     @classmethod
     def from_decisions(cls, decisions: Decisions) -> "Comparison":
-        """The comparison of a task that has rows and no clusters."""
+        """Build the comparison for a classification task, which has no chains.
+
+        Parameters
+        ----------
+        decisions : Decisions
+            The true and predicted classes.
+
+        Returns
+        -------
+        Comparison
+        """
         return cls(None, None, np.empty(0, np.intp), decisions.n_groups, decisions)
 
     @classmethod
     def joined(cls, parts: Sequence["Comparison"]) -> "Comparison":
-        """The comparisons of several sets of documents, as that of one."""
+        """Concatenate comparisons, renumbering their chains and documents.
+
+        Parameters
+        ----------
+        parts : sequence of Comparison
+            Comparisons of different documents.
+
+        Returns
+        -------
+        Comparison
+        """
 
         def chains(sides: list[Integers | None]) -> Integers | None:
             ids = [_renumbered(side) for side in sides if side is not None]
-            return counted_on(ids, [len(each) for each in ids]) if ids else None
+            return concatenate_ids(ids, [len(each) for each in ids]) if ids else None
 
         decisions = [part.decisions for part in parts if part.decisions is not None]
         return cls(
             chains([part.key for part in parts]),
             chains([part.response for part in parts]),
-            counted_on([part.groups for part in parts], [part.n_groups for part in parts]),
+            concatenate_ids([part.groups for part in parts], [part.n_groups for part in parts]),
             sum(part.n_groups for part in parts),
             Decisions.joined(decisions) if len(decisions) == len(parts) else None,
             all(part.is_one_document for part in parts),
         )
 
     def with_decisions(self, decisions: Decisions) -> "Comparison":
+        """Copy the comparison with a classifier's predictions added.
+
+        Parameters
+        ----------
+        decisions : Decisions
+            Predictions on the same documents.
+
+        Returns
+        -------
+        Comparison
+        """
         if decisions.n_groups != self.n_groups:
             raise ValueError(f"decisions on {decisions.n_groups} documents, not {self.n_groups}")
         return replace(self, decisions=decisions)
 
     @cached_property
     def overlap(self) -> Overlap:
-        """The contingency table, computed once for all metrics."""
+        """The contingency table of key and response chains, computed once for all metrics."""
         return Overlap.of(*self._clusters(), self.groups, self.n_groups)
 
     def chains(self) -> tuple[Chains, Chains]:
-        """The key's chains and the response's, as sets of entry numbers."""
+        """List the chains of both sides.
+
+        Returns
+        -------
+        key, response : list of frozenset of int
+            Each chain as a set of entry numbers.
+        """
         key, response = self._clusters()
         return _as_sets(key), _as_sets(response)
 
     def rows(self, metric: str) -> Decisions:
+        """Return `decisions`, or raise `UserError` if there are none.
+
+        Parameters
+        ----------
+        metric : str
+            The name of the calling metric, for the error message.
+
+        Returns
+        -------
+        Decisions
+        """
         if self.decisions is None:
             raise UserError(
                 f"{metric!r} scores a classifier's row decisions, and chains alone hold none. "

@@ -1,4 +1,4 @@
-"""Finding each key document's response."""
+"""Pair each key document with its response, and check that the two have the same words."""
 
 import re
 from collections.abc import Iterable, Sequence
@@ -6,14 +6,18 @@ from collections.abc import Iterable, Sequence
 from metaopt.corpus.document import Document
 from metaopt.errors import UserError, notify
 
+_PUNCTUATION = re.compile(r"-[LR][RSC]B-|\W")
+_MAX_CHANGED = 0.2  # of a document's words; the CoNLL scorer's own test files change 15%
+_FIX = "A response must keep the key's words, split in the same way."
+
 
 def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) -> list[Document]:
-    """The response to each key document, found by id and part."""
+    """Return the response to each key document, found by id and part."""
     if not keys:
         raise UserError("the key has no documents, so there is nothing to score.")
     by_key, by_response = _by_name(keys, "key"), _by_name(responses, "response")
-    lone = [*keys, *responses] if len(keys) == len(responses) == 1 else []
-    if any(document.source and not document.source.named for document in lone):
+    single = [*keys, *responses] if len(keys) == len(responses) == 1 else []
+    if any(document.source and not document.source.named for document in single):
         by_response = dict.fromkeys(by_key, responses[0])  # its id is only its file's name
     if by_key.keys() != by_response.keys():
         raise UserError(
@@ -23,7 +27,7 @@ def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) 
             f"{_listing([d for n, d in by_response.items() if n not in by_key])}. "
             "Give both sides the same ids and part numbers."
         )
-    check_words((key, by_response[name]) for name, key in by_key.items())
+    _check_words((key, by_response[name]) for name, key in by_key.items())
     return [by_response[name] for name in by_key]
 
 
@@ -45,13 +49,8 @@ def _listing(documents: Sequence[Document], most: int = 5) -> str:
     return ", ".join(names) + more or "none"
 
 
-_DECORATION = re.compile(r"-[LR][RSC]B-|\W")
-_MOST_CHANGED = 0.2  # of a document's words; the CoNLL scorer's own test files change 15%
-_MEND = "A response must keep the key's words, split in the same way."
-
-
-def check_words(pairs: Iterable[tuple[Document, Document]]) -> None:
-    """Refuse words that could misplace a mention, and warn of every other difference."""
+def _check_words(pairs: Iterable[tuple[Document, Document]]) -> None:
+    """Refuse differences in words that could misplace a mention, and warn about all others."""
     differing = [(key, response) for key, response in pairs if key.words != response.words]
     changed = [_changed_words(key, response) for key, response in differing]
     if not differing:
@@ -67,42 +66,42 @@ def check_words(pairs: Iterable[tuple[Document, Document]]) -> None:
 
 
 def _changed_words(key: Document, response: Document) -> list[int]:
-    """The words that differ in more than spelling, if they are few and outside key mentions."""
+    """List the words that differ beyond spelling. Raise if they are many or in a key mention."""
     unequal = _unequal(key, response)
     changed = [word for word in unequal if not _alike(key.words[word], response.words[word])]
     if len(key.words) != len(response.words):
         first = min(changed or unequal or [len(key.words), len(response.words)])
         raise UserError(
             f"{_difference(key, response, first)}, and {len(response.words)} words in all for the "
-            f"key's {len(key.words)}. {_MEND}"
+            f"key's {len(key.words)}. {_FIX}"
         )
     mentioned = {word for chain in key.chains for mention in chain for word in mention.words}
-    if len(changed) > _MOST_CHANGED * len(key.words) or not mentioned.isdisjoint(changed):
+    if len(changed) > _MAX_CHANGED * len(key.words) or not mentioned.isdisjoint(changed):
         raise UserError(
             f"{_difference(key, response, changed[0])}. In all, {len(changed)} of the document's "
-            f"{len(key.words)} words differ. {_MEND}"
+            f"{len(key.words)} words differ. {_FIX}"
         )
     return changed
 
 
 def _unequal(key: Document, response: Document) -> list[int]:
     pairs = enumerate(zip(key.words, response.words, strict=False))
-    return [word for word, (wanted, given) in pairs if wanted != given]
+    return [word for word, (expected, given) in pairs if expected != given]
 
 
-def _alike(wanted: str, given: str) -> bool:
-    """Equal but for case, punctuation or Treebank escapes, or blanked out on one side."""
-    spellings = {_DECORATION.sub("", word).casefold() for word in (wanted, given)}
-    return len(spellings) == 1 or not wanted.strip("_") or not given.strip("_")
+def _alike(expected: str, given: str) -> bool:
+    """Ignore case, punctuation and Treebank escapes. A word of underscores matches any word."""
+    spellings = {_PUNCTUATION.sub("", word).casefold() for word in (expected, given)}
+    return len(spellings) == 1 or not expected.strip("_") or not given.strip("_")
 
 
 def _difference(key: Document, response: Document, word: int) -> str:
-    wanted, given = (
+    expected, given = (
         f"the word {side.words[word]!r}" if word < len(side.words) else "no more words"
         for side in (key, response)
     )
     before = " ".join(response.words[max(word - 4, 0) : word])  # a line may hold a whole document
     return (
-        f"{response.place(word)}: the response has {given} where the key has {wanted} "
+        f"{response.place(word)}: the response has {given} where the key has {expected} "
         f"({key.place(word)}){f', after {before!r}' if before else ''}"
     )

@@ -1,4 +1,4 @@
-"""From whatever a user calls a metric to a `Metric`."""
+"""Build a `Metric` from a name, a class, a function or a mapping of weights."""
 
 import copy
 import inspect
@@ -42,23 +42,43 @@ METRICS = Registry(
 
 
 def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
-    """The metric for a name, an import path, a class, a function, or names with weights."""
+    """Build a metric from any way of specifying one.
+
+    Parameters
+    ----------
+    spec : str, Metric, type, callable or mapping
+        A name in `METRICS`, an import path, a `Metric` or a subclass of it, a scikit-learn scorer
+        or its name, a function of key and response, or a mapping from names to weights.
+    beta : float, default 1.0
+        The β of an F-score. Values above 1 favour recall.
+
+    Returns
+    -------
+    Metric
+
+    Examples
+    --------
+    >>> get_metric("muc", beta=2)
+    MUC(beta=2.0)
+    >>> get_metric({"muc": 1, "b3": 2}).name
+    'mean_b3_muc'
+    """
     if not isinstance(spec, str):
-        return _made(spec, spec, beta)
-    metric = _made(_named(spec), spec, beta)
+        return _to_metric(spec, spec, beta)
+    metric = _to_metric(_load_by_name(spec), spec, beta)
     if metric.name != spec and spec not in METRICS.built_in and spec in METRICS.names():
-        metric = copy.copy(metric)  # an entry point's scores stand under the name asked for
+        metric = copy.copy(metric)  # report the scores under the entry point's name
         vars(metric)["name"] = spec
     return metric
 
 
-def _made(found: Any, spec: MetricSpec, beta: float) -> Metric:
+def _to_metric(found: Any, spec: MetricSpec, beta: float) -> Metric:
     if type(found).__module__.startswith("sklearn.metrics."):
         found = _scorer(found)
     if isinstance(found, Mapping):
         return WeightedMean([(get_metric(name, beta), weight) for name, weight in found.items()])
     if isinstance(found, type) and issubclass(found, Metric):
-        return _build(found, beta)
+        return _instantiate(found, beta)
     if isinstance(found, type) or not (isinstance(found, Metric) or callable(found)):
         raise UserError(
             f"{spec!r} is not a metric. Give a name, a subclass of metaopt.Metric, "
@@ -66,12 +86,12 @@ def _made(found: Any, spec: MetricSpec, beta: float) -> Metric:
         )
     metric = found if isinstance(found, Metric) else FunctionMetric(found)
     if beta != 1 and not (isinstance(metric, FScore) and metric.beta == beta):
-        raise _no_beta(metric.name)
+        raise _beta_error(metric.name)
     return metric
 
 
-def _named(name: str) -> Any:
-    """One of ours, or else a scorer of scikit-learn's, which is slow to import."""
+def _load_by_name(name: str) -> Any:
+    """Try the registry first, because scikit-learn is slow to import."""
     try:
         return METRICS.load("fbeta" if name == "f1" else name)
     except UserError:
@@ -88,10 +108,10 @@ def _scorer(scorer: Any) -> Metric:
     return Scorer(scorer)
 
 
-def _build(kind: type[Metric], beta: float) -> Metric:
+def _instantiate(kind: type[Metric], beta: float) -> Metric:
     signature = inspect.signature(kind)
     if beta != 1 and "beta" not in signature.parameters:
-        raise _no_beta(kind.name)
+        raise _beta_error(kind.name)
     try:
         return kind(**({} if beta == 1 else {"beta": beta}))
     except TypeError as error:
@@ -101,12 +121,12 @@ def _build(kind: type[Metric], beta: float) -> Metric:
         ) from error
 
 
-def _no_beta(name: str) -> UserError:
+def _beta_error(name: str) -> UserError:
     return UserError(f"beta cannot be set for the metric {name!r}. Leave beta out.")
 
 
 class FunctionMetric(WholeSplit):
-    """`function(key, response)` of a whole split."""
+    """A user's `function(key, response)`, called on a whole split."""
 
     def __init__(self, function: ScoreFunction) -> None:
         named = function.func if isinstance(function, partial) else function
@@ -130,7 +150,7 @@ class FunctionMetric(WholeSplit):
 
 
 def _key_and_response(comparison: Comparison) -> tuple[Any, Any]:
-    """Chains, or for a table each row's true and predicted class."""
+    """Return the chains of both sides or, for a table, the true and predicted classes."""
     if comparison.key is not None or (rows := comparison.decisions) is None or not rows.classes:
         return comparison.chains()
     classes = class_values(rows.classes)
@@ -153,7 +173,7 @@ class WeightedMean(Metric):
         self.per_document = all(metric.per_document for metric, _ in parts)
 
     def counts(self, comparison: Comparison) -> Counts:
-        """The parts' columns, then ones, then each part's width: sums must be told apart again."""
+        """Append ones and each part's width, so that `_split` can separate summed counts."""
         blocks = [counts_of(metric, comparison) for metric, _ in self.parts]
         widths = [1, *(block.shape[1] for block in blocks)]
         return np.hstack([*blocks, np.tile(widths, (comparison.n_groups, 1))])

@@ -1,4 +1,4 @@
-"""The settings that decide which mentions are scored, and which two count as the same."""
+"""The settings for matching mentions, and the pairs of mentions that each setting allows."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence, Set
@@ -18,10 +18,28 @@ _CHOICES = {
 
 @dataclass(frozen=True)
 class Matching:
-    """Scores compare only where these settings are equal."""
+    """How response mentions are matched to key mentions, one to one.
+
+    Scores are comparable only if these settings are equal.
+
+    Parameters
+    ----------
+    match : {"exact", "head", "partial"}, default "exact"
+        Whether a response mention needs the same words as the key mention, the same head, or must
+        lie within it and contain its minimum span (or its head, if the key marks no such spans).
+    singletons : {"keep", "drop"}, default "keep"
+        Whether chains of one mention are removed from both sides before matching.
+    zeros : {"dependent", "linear"}, default "dependent"
+        Whether zero mentions are matched by their dependency parents, or only by position.
+
+    Examples
+    --------
+    >>> Matching(match="head").signature
+    'match:head|singletons:keep|zeros:dependent'
+    """
 
     match: str = "exact"
-    singletons: str = "keep"  # dropped on both sides alike, before any matching
+    singletons: str = "keep"
     zeros: str = "dependent"
 
     def __post_init__(self) -> None:
@@ -31,21 +49,22 @@ class Matching:
 
     @property
     def signature(self) -> str:
+        """The settings as one line of text, to report with a score."""
         return "|".join(f"{setting}:{getattr(self, setting)}" for setting in _CHOICES)
 
     def __str__(self) -> str:
         return self.signature
 
 
-Edge = tuple[int, int, Fraction | int]  # key mention, candidate, fit
+Edge = tuple[int, int, Fraction | int]  # key mention, candidate, similarity
 
 
-def possible_twins(
+def possible_matches(
     document: Document, keys: Sequence[Mention], candidates: Sequence[Mention], matching: Matching
 ) -> tuple[list[Edge], list[Edge], list[Edge]]:
-    """The edges of each round of matching: zeros, equal mentions, and near ones.
+    """List the possible matches for three rounds: zeros, equal mentions, and inexact matches.
 
-    Each round lists its edges from the earliest mentions to the latest, which settles ties.
+    Each list runs from the earliest mentions to the latest, and this order breaks ties.
     """
     zeros = list(_zeros(document, keys, candidates)) if matching.zeros == "dependent" else []
     numbers = {mention: c for c, mention in enumerate(candidates)}
@@ -67,15 +86,15 @@ def possible_twins(
 def _zeros(
     document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
 ) -> Iterator[Edge]:
-    """Zeros of one sentence fit by their parents, and ten times more by parents with relations."""
+    """Compare zeros of one sentence by their parents, and with weight 10 by labelled parents."""
     in_sentence = defaultdict(list)
     for c, node in _empty_heads(document, candidates):
         in_sentence[node.sentence].append((c, node))
     for k, node in _empty_heads(document, keys):
         for c, other in in_sentence[node.sentence]:
             parents = [{parent for parent, _ in zero.parents} for zero in (node, other)]
-            if fit := 10 * _dice(set(node.parents), set(other.parents)) + _dice(*parents):
-                yield k, c, fit
+            if similarity := 10 * _dice(set(node.parents), set(other.parents)) + _dice(*parents):
+                yield k, c, similarity
 
 
 def _empty_heads(
@@ -107,7 +126,7 @@ def _same_head(
 def _contained(
     document: Document, keys: Sequence[Mention], candidates: Sequence[Mention]
 ) -> Iterator[Edge]:
-    """Candidates that lie within a key mention and hold its minimal span, or else its head."""
+    """Find candidates that lie within a key mention and contain its minimum span or its head."""
     spans = [_nodes(document, candidate) for candidate in candidates]
     holding = defaultdict(list)
     for c, span in enumerate(spans):
@@ -116,7 +135,7 @@ def _contained(
     marks_minima = any(mention.minimum for chain in document.chains for mention in chain)
     for k, key in enumerate(keys):
         nodes = _nodes(document, key)
-        if marks_minima:  # in MUC, a mention without MIN is needed whole
+        if marks_minima:  # in MUC, a mention without MIN must be matched in full
             core = nodes.intersection(range(*key.minimum or (0, 0))) or nodes
         else:
             core = {_head(document, key, "key")}

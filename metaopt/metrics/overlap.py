@@ -1,4 +1,4 @@
-"""The table of how many mentions each key chain shares with each response chain."""
+"""The contingency table of how many mentions each key chain shares with each response chain."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -27,7 +27,7 @@ class Side:
 
 @dataclass(frozen=True, eq=False)
 class Overlap:
-    """A sparse contingency table: one cell for each two chains that have a mention in common."""
+    """A sparse contingency table, with a cell for each pair of chains that share a mention."""
 
     key: Side
     response: Side
@@ -37,37 +37,39 @@ class Overlap:
 
     @classmethod
     def of(cls, key: Integers, response: Integers, groups: Integers, n_groups: int) -> "Overlap":
-        twinned = (key >= 0) & (response >= 0)
+        matched = (key >= 0) & (response >= 0)
         width = int(response.max(initial=0)) + 1
-        codes = key[twinned].astype(np.int64) * width + response[twinned]
+        codes = key[matched].astype(np.int64) * width + response[matched]
         cells, shared = np.unique(codes, return_counts=True)
         key_side = _side(key, groups, cells // width)
         response_side = _side(response, groups, cells % width)
         return cls(key_side, response_side, shared, key_side.groups[key_side.cell_chains], n_groups)
 
     def sum_cells(self, values: Integers | Floats) -> Floats:
-        """Each document's sum of a value given for every cell."""
+        """Sum `values`, which has one entry per cell, within each document."""
         return np.bincount(self.groups, values, self.n_groups).astype(float)
 
     def sum_chains(self, side: Side, values: Integers | Floats | None = None) -> Floats:
-        """Each document's sum of a value given for every chain, or its number of chains."""
+        """Sum `values`, one per chain of `side`, within each document. By default, count chains."""
         return np.bincount(side.groups, values, self.n_groups).astype(float)
 
-    def twinned(self, side: Side) -> Floats:
-        """How many mentions of each chain the other side has too."""
+    def matched(self, side: Side) -> Floats:
+        """Count, for each chain of `side`, the mentions that the other side has too."""
         return np.bincount(side.cell_chains, self.shared, len(side.sizes)).astype(float)
+
+    twinned = matched  # the name in release 0.1.0, which users' metrics may call
 
 
 def _side(chains: Integers, groups: Integers, cell_chains: Integers) -> Side:
     present = chains >= 0
     chains, groups = chains[present], groups[present]
     sizes = np.bincount(chains)
-    homes = np.zeros(len(sizes), np.intp)
-    homes[chains] = groups
-    if (homes[chains] != groups).any():
+    chain_groups = np.zeros(len(sizes), np.intp)
+    chain_groups[chains] = groups
+    if (chain_groups[chains] != groups).any():
         raise UserError(
             "one cluster id is used in two groups. Give each group's clusters ids of their own, "
             "or put the items that may share a cluster in one group."
         )
     used = sizes > 0
-    return Side(sizes[used], homes[used], np.cumsum(used)[cell_chains] - 1)
+    return Side(sizes[used], chain_groups[used], np.cumsum(used)[cell_chains] - 1)

@@ -1,4 +1,4 @@
-"""Any scorer of scikit-learn's as a metric. Only importing this module imports scikit-learn."""
+"""Use a scikit-learn scorer as a metric. Imported on demand, as scikit-learn is slow to load."""
 
 import re
 from typing import Any
@@ -17,10 +17,10 @@ _OF_CLUSTERS = re.compile(r"(rand|mutual_info|homogeneity|completeness|v_measure
 
 
 class Scorer(WholeSplit):
-    """The scorer's value on a whole split.
+    """A scikit-learn scorer, applied to a whole split.
 
-    One that is asked for by name sees the positive class as 1 and the other as 0, as it expects.
-    Otherwise classes keep their names, so that a setting such as `pos_label` holds.
+    A scorer that is given by name sees the positive class as 1 and the other as 0, as it expects.
+    A scorer object sees the original class names, so that settings such as `pos_label` work.
     """
 
     def __init__(self, scorer: Any) -> None:
@@ -38,11 +38,13 @@ class Scorer(WholeSplit):
         if rows.has_positive and isinstance(self.scorer, str):
             classes = np.arange(len(classes))
         truth = classes[rows.labels.astype(np.intp)]
-        return float(get_scorer(self.scorer)(_Replay(rows, classes), truth[:, None], truth))
+        return float(
+            get_scorer(self.scorer)(_FixedPredictions(rows, classes), truth[:, None], truth)
+        )
 
 
-class _Replay(ClassifierMixin, BaseEstimator):
-    """A classifier that gives the decisions already made, with its classes sorted."""
+class _FixedPredictions(ClassifierMixin, BaseEstimator):
+    """A classifier that returns existing predictions, with its classes sorted."""
 
     def __init__(self, rows: Decisions, classes: NDArray[Any]) -> None:
         self.rows, self.classes = rows, classes

@@ -1,4 +1,4 @@
-"""Scoring whole documents."""
+"""Score the chains of a response against those of a key."""
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
@@ -26,7 +26,20 @@ Corpus = Iterable[Document] | Document | str | os.PathLike[str]
 
 
 def compare(key: Corpus, response: Corpus, matching: Matching = _EXACT) -> Comparison:
-    """Match the mentions of key and response. Groups are numbered in the key's order."""
+    """Match the mentions of a response to those of a key.
+
+    Parameters
+    ----------
+    key, response : path, Document or iterable of Document
+        The gold and the predicted chains. Documents are paired by id and part.
+    matching : Matching, optional
+        How mentions are matched. By default, exactly, and singletons are kept.
+
+    Returns
+    -------
+    Comparison
+        The input for `Metric.counts`, with documents numbered in the key's order.
+    """
     if not isinstance(matching, Matching):
         raise UserError(f"matching is {matching!r}. Write it as metaopt.Matching(match='head').")
     keys = _documents(key)
@@ -37,7 +50,7 @@ def compare(key: Corpus, response: Corpus, matching: Matching = _EXACT) -> Compa
         for chain in distinct_chains(document):
             chain_ids += [len(chain_ids)] * len(chain)
             mentions += chain
-        if matching.match == "head":  # what the response leaves open, the key's tree decides
+        if matching.match == "head":  # heads unknown to the response come from the key's tree
             mentions = [
                 replace(m, head=document.head_of(m)) if document.knows_head(m) else m
                 for m in mentions
@@ -45,7 +58,7 @@ def compare(key: Corpus, response: Corpus, matching: Matching = _EXACT) -> Compa
         candidates.append(mentions)
     prepared = PreparedKey(keys, candidates, matching)
     comparison = prepared.compare(np.array(chain_ids, np.intp))
-    _explain_zeros(comparison.overlap, matching)
+    _warn_about_zero_scores(comparison.overlap, matching)
     return comparison
 
 
@@ -55,7 +68,7 @@ def _documents(corpus: Corpus) -> list[Document]:
     return checked_documents(corpus)
 
 
-def _explain_zeros(table: Overlap, matching: Matching) -> None:
+def _warn_about_zero_scores(table: Overlap, matching: Matching) -> None:
     sides = {"the key": table.key.sizes, "the response": table.response.sizes}
     if empty := [name for name, sizes in sides.items() if len(sizes) == 0]:
         dropped = " once singletons are dropped" if matching.singletons == "drop" else ""
@@ -75,7 +88,32 @@ def score(
     metrics: MetricSpec | Iterable[MetricSpec] | None = None,
     matching: Matching = _EXACT,
 ) -> dict[str, Any]:
-    """Each metric's figures under its name, as fractions, and the `signature` of the settings."""
+    """Score a response against a key.
+
+    Parameters
+    ----------
+    key, response : path, Document or iterable of Document
+        The gold and the predicted chains. Documents are paired by id and part.
+    metrics : metric or iterable of metrics, optional
+        Anything that `get_metric` accepts. By default, MUC, B³, CEAF-e, CEAF-m, BLANC, LEA and the
+        CoNLL mean.
+    matching : Matching, optional
+        How mentions are matched. By default, exactly, and singletons are kept.
+
+    Returns
+    -------
+    dict
+        Each metric's figures, as fractions, under its name; and the settings under `signature`.
+
+    Examples
+    --------
+    >>> from metaopt import Mention
+    >>> words = ("Ann", "said", "she", "lost", "her", "key")
+    >>> ann, she, her = Mention(0, 1), Mention(2, 3), Mention(4, 5)
+    >>> key = Document("story", words, (0,), ((ann, she, her),))
+    >>> score(key, key.with_chains(((ann, she),)), "muc")["muc"]["recall"]
+    0.5
+    """
     chosen = choose_metrics(metrics)
     comparison = compare(key, response, matching)
     scores = figures(chosen, [counts_of(metric, comparison) for metric in chosen])
@@ -83,7 +121,7 @@ def score(
 
 
 def figures(metrics: Sequence[Metric], counts: Sequence[Counts]) -> dict[str, dict[str, float]]:
-    """What each metric reports for its counts, with its score among it."""
+    """Compute each metric's figures from its counts. They always include the score."""
     scores = {}
     for metric, rows in zip(metrics, counts, strict=True):
         totals = np.sum(rows, axis=0)
@@ -97,7 +135,7 @@ def figures(metrics: Sequence[Metric], counts: Sequence[Counts]) -> dict[str, di
 def choose_metrics(
     specs: MetricSpec | Iterable[MetricSpec] | None, beta: float = 1.0
 ) -> list[Metric]:
-    """The metrics asked for, each once, or the standard ones."""
+    """Build the requested metrics without duplicates, or the standard ones if `specs` is None."""
     if isinstance(specs, str | Mapping | Metric | type) or callable(specs):
         return [get_metric(specs, beta)]
     chosen: dict[str, Metric] = {}

@@ -1,4 +1,4 @@
-"""Whether two responses to the same documents differ by more than chance."""
+"""Test whether two responses to the same documents differ by more than chance."""
 
 from __future__ import annotations  # naming `np.random` would import it on every `score`
 
@@ -11,13 +11,23 @@ from metaopt.errors import UserError, notify
 from metaopt.metrics.base import Counts, Metric, finite
 from metaopt.metrics.overlap import Floats
 
-_TIE = 1e-12  # sums in another order differ by this little, and a tie must count as one
+_TIE = 1e-12  # differences this small are rounding errors, and count as ties
 _BATCH = 2**20  # weights drawn at a time
 
 
 @dataclass(frozen=True)
 class Significance:
-    """The first score minus the second, its bootstrap interval, and the two-sided p."""
+    """The result of a paired significance test.
+
+    Attributes
+    ----------
+    difference : float
+        The first score minus the second.
+    low, high : float
+        The bootstrap confidence interval of the difference.
+    p : float
+        The two-sided p-value of the randomisation test.
+    """
 
     difference: float
     low: float
@@ -34,7 +44,32 @@ def significance(
     confidence: float = 0.95,
     seed: int = 0,
 ) -> Significance:
-    """Test two responses' counts, which have one row for each of the same documents."""
+    """Compare two responses with a paired randomisation test and a paired bootstrap.
+
+    Parameters
+    ----------
+    metric : Metric
+        A metric with per-document counts.
+    first, second : ndarray of shape (n_documents, k)
+        The counts of the two responses, for the same documents in the same order.
+    rounds : int, default 10000
+        The number of random draws. The test is exact if there are no more possible swaps than this.
+    confidence : float, default 0.95
+        The level of the interval.
+    seed : int, default 0
+        The seed of the random draws.
+
+    Returns
+    -------
+    Significance
+
+    Examples
+    --------
+    >>> from metaopt.metrics import get_metric
+    >>> first, second = np.array([[3.0, 4.0]] * 6), np.array([[2.0, 4.0]] * 6)  # correct, rows
+    >>> significance(get_metric("accuracy"), first, second)
+    Significance(difference=0.25, low=0.25, high=0.25, p=0.03125)
+    """
     if not metric.per_document:
         raise UserError(
             f"the metric {metric.name!r} has no counts for single documents, which a significance "
@@ -47,7 +82,8 @@ def significance(
     if (least := 2.0 ** (1 - min(len(first), 64))) > 1 - confidence:
         notify(
             f"with {len(first)} document(s), p cannot fall below {least:.3g}, so no difference can "
-            f"be significant at {1 - confidence:.3g} and the interval is too narrow. Score more."
+            f"be significant at {1 - confidence:.3g} and the interval is too narrow. "
+            "Score more documents."
         )
     shuffling, resampling = np.random.default_rng(seed).spawn(2)
     difference = float(_differences(metric, first.sum(axis=0)[None], second.sum(axis=0)[None])[0])
@@ -60,7 +96,7 @@ def significance(
 def _randomisation(
     metric: Metric, first: Counts, second: Counts, gap: float, rounds: int, rng: np.random.Generator
 ) -> float:
-    """Chinchor's test: how often swapping documents between the responses gives such a gap."""
+    """Return how often swapping documents gives a difference of `gap` or more (Chinchor's test)."""
     n = len(first)
 
     def as_large(swaps: Floats) -> int:
@@ -68,7 +104,7 @@ def _randomisation(
         totals = keeps @ first + swaps @ second, keeps @ second + swaps @ first
         return int(np.count_nonzero(np.abs(_differences(metric, *totals)) >= gap - _TIE))
 
-    if n < rounds.bit_length():  # few enough to try every way
+    if n < rounds.bit_length():  # few enough documents to enumerate all swaps
         ways = np.arange(2**n)
         return as_large((ways[:, None] >> np.arange(n) & 1).astype(float)) / len(ways)
     draws = (rng.integers(2, size=(size, n)).astype(float) for size in _batches(rounds, n))
@@ -78,16 +114,18 @@ def _randomisation(
 def _bootstrap(
     metric: Metric, first: Counts, second: Counts, rounds: int, rng: np.random.Generator
 ) -> Floats:
-    """The difference on documents drawn with replacement, the same ones for both responses."""
+    """Return the differences on documents drawn with replacement, the same for both responses."""
     n = len(first)
     draws = (rng.multinomial(n, np.full(n, 1 / n), size) for size in _batches(rounds, n))
     return np.concatenate([_differences(metric, times @ first, times @ second) for times in draws])
 
 
 def _differences(metric: Metric, first: Floats, second: Floats) -> Floats:
-    """NaN is refused: it is never as large as the observed gap, so it would make p small."""
-    ours, theirs = ([finite(metric, metric.score(row)) for row in side] for side in (first, second))
-    return np.asarray(np.array(ours) - theirs)
+    """Refuse NaN, which never counts as a large difference and so would make p too small."""
+    first_scores, second_scores = (
+        [finite(metric, metric.score(row)) for row in side] for side in (first, second)
+    )
+    return np.asarray(np.array(first_scores) - second_scores)
 
 
 def _batches(rounds: int, documents: int) -> Iterator[int]:

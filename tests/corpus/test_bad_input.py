@@ -22,7 +22,7 @@ REFUSED = {
     "short row": (conll().replace("0\t1\tnight\t-", ""), "line 3, document ferry: the row ends"),
     "deep": (conll(w0="(0" * 1001), "line 2, .*limit of 1000"),
     "columns": (CONLLU.replace("\tdet\t", "\t"), "line 8, .*10 columns .* has 9"),
-    "lost row": (re.sub("2\tnight.*\n", "", CONLLU), "line 9, .*word 2 is due"),
+    "lost row": (re.sub("2\tnight.*\n", "", CONLLU), "line 9, .*should be 2"),
     "far head": (CONLLU.replace("3\tdet", "9\tdet"), "line 8, .*head '9'"),
     "cycle": (CONLLU.replace("4\tnsubj", "2\tnsubj"), "line 10, .*cycle"),
     "layout": (CONLLU.replace("eid-", ""), "line 2, .*no `eid`"),
@@ -37,7 +37,7 @@ REFUSED = {
         apf().replace('SYSTEM "apf.v5.1.1.dtd"', '[<!ENTITY name "ferry">]'),
         "line 2: declares an XML entity",
     ),
-    "no text": (apf().replace("ferry.sgm", "other.sgm"), r"input\.sgm, must lie in the same"),
+    "no text": (apf().replace("ferry.sgm", "other.sgm"), r"input\.sgm, must be in the same"),
 }
 
 

@@ -16,8 +16,8 @@ def scores(keys, responses, matching):
         response += rs
         key_pairs |= links([set().union(*ks)])
         response_pairs |= links([set().union(*rs)])
-    twinned = set().union(*key) & set().union(*response)
-    pruned = [chain & twinned for chain in response if chain & twinned]
+    on_both_sides = set().union(*key) & set().union(*response)
+    pruned = [chain & on_both_sides for chain in response if chain & on_both_sides]
     found = {
         name: prf(recall(key, response), recall(response, key)) for name, recall in RECALLS.items()
     }
@@ -53,8 +53,8 @@ def muc(key, response):
     return div(sum(map(len, key)) - sum(map(len, parts)), sum(map(len, key)) - len(key))
 
 
-def b3(key, response, twinless=lambda mention: set()):
-    each = [len(c & (chain_of(m, response) or twinless(m))) / len(c) for c in key for m in c]
+def b3(key, response, unmatched=lambda mention: set()):
+    each = [len(c & (chain_of(m, response) or unmatched(m))) / len(c) for c in key for m in c]
     return div(sum(each), len(each))
 
 
@@ -87,7 +87,7 @@ RECALLS = {
 
 
 def matched(key, response, matching):
-    """Both sides' chains, with each matched response mention replaced by its twin."""
+    """Both sides' chains, with each matched response mention replaced by its key mention."""
     least = 2 if matching.singletons == "drop" else 1
     ks, rs = ([c for c in side.chains if len(c) >= least] for side in (key, response))
     rounds = {
@@ -95,17 +95,19 @@ def matched(key, response, matching):
         "head": [lambda k, r: k == r and k.head == r.head, head_fit],
         "partial": [lambda k, r: k == r, partial_fit],
     }[matching.match]
-    twins = {}
+    matches = {}
     for fit in [zero_fit] * (matching.zeros == "dependent") + rounds:
-        free_keys = sorted(m for c in ks for m in c if m not in twins.values())
-        free = sorted(m for c in rs for m in c if m not in twins)
+        free_keys = sorted(m for c in ks for m in c if m not in matches.values())
+        free = sorted(m for c in rs for m in c if m not in matches)
         edges = [(k, r, fit(k, r)) for k in free_keys for r in free if fit(k, r)]
         best = max(pairings(edges), key=lambda chosen: sum(edge[2] for edge in chosen))
-        twins |= {r: k for k, r, _ in best}
+        matches |= {r: k for k, r, _ in best}
     return (
         [frozenset((key.id, "key", m) for m in c) for c in ks],
         [
-            frozenset((key.id, "key", twins[m]) if m in twins else (key.id, "own", m) for m in c)
+            frozenset(
+                (key.id, "key", matches[m]) if m in matches else (key.id, "own", m) for m in c
+            )
             for c in rs
         ],
     )

@@ -1,4 +1,4 @@
-"""Downloads a public corpus, file by file from a fixed commit, and checks each file's digest."""
+"""Download a public corpus from a fixed commit, and verify the digest of each file."""
 
 import hashlib
 import tempfile
@@ -25,7 +25,7 @@ _RETRY = Retry(2, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504))
 
 
 def fetch(name: str, corpora: Path, host: str = HOST) -> bool:
-    """Put the whole corpus in `corpora / name`, or nothing. False if it was there already."""
+    """Download a corpus to `corpora / name` atomically. Return False if it is already there."""
     target, digests = corpora / name, digests_of(name)
     try:
         if target.exists() and any(target.iterdir()):
@@ -33,12 +33,12 @@ def fetch(name: str, corpora: Path, host: str = HOST) -> bool:
             return False
         corpora.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=corpora) as scratch:
-            draft = Path(scratch, name)
-            _download_all(name, digests, draft, host.rstrip("/"))
+            partial = Path(scratch, name)
+            _download_all(name, digests, partial, host.rstrip("/"))
             if target.exists() and any(target.iterdir()):  # another process was quicker
                 _require_intact(target, digests)
             else:
-                draft.replace(target)
+                partial.replace(target)
     except OSError as error:
         raise UserError(
             f"{error.filename or target}: {error.strerror}. Choose another folder with --to."
@@ -47,7 +47,7 @@ def fetch(name: str, corpora: Path, host: str = HOST) -> bool:
 
 
 def digests_of(name: str) -> dict[str, str]:
-    """The SHA-256 of each file, by its path in the corpus's folder."""
+    """Map the path of each file in the corpus folder to its SHA-256."""
     lines = (_DIGESTS / f"{name}.sha256").read_text(encoding="utf-8").splitlines()
     return {path: digest for digest, path in map(str.split, lines)}
 
@@ -67,7 +67,7 @@ def _download_all(name: str, digests: dict[str, str], folder: Path, host: str) -
         data = _litbank_folds(host) if file == "folds.tsv" else _download(_url(name, file, host))
         if hashlib.sha256(data).hexdigest() != digests[file]:
             raise UserError(
-                f"{name}/{file}: what {host} sent is not the published file, for its SHA-256 "
+                f"{name}/{file}: the file from {host} is not the published one: its SHA-256 "
                 "differs. Nothing was kept. Check for a proxy or a login page, and try again."
             )
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
@@ -83,14 +83,14 @@ def _download_all(name: str, digests: dict[str, str], folder: Path, host: str) -
 
 
 def _url(name: str, file: str, host: str) -> str:
-    """Upstream keeps all splits in one folder, and the licence at the top."""
+    """The repositories keep all splits in one folder, and the licence at the root."""
     corpus = CORPORA[name]
     path = file if file == "LICENSE.txt" else f"{corpus.folder}/{PurePosixPath(file).name}"
     return f"{host}/{corpus.repository}/{corpus.commit}/{path}"
 
 
 def _litbank_folds(host: str) -> bytes:
-    """One table from the published lists of each fold's test and dev documents."""
+    """Build folds.tsv from the published lists of each fold's test and dev documents."""
     folds: dict[bytes, list[bytes]] = {}
     for split in ("test", "dev"):
         for fold in range(10):

@@ -1,4 +1,8 @@
-"""The file formats, and how to tell them apart by content."""
+"""The table of file formats, and their detection by content or suffix.
+
+To add a format, write a module with `read(text, context)`, which yields documents, and optionally
+`write(documents)`, which yields lines. Then add it to `FORMATS` and `FORMAT_NAMES`.
+"""
 
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -8,15 +12,13 @@ from typing import NamedTuple
 
 from metaopt._utils.files import COMPRESSION_SUFFIXES, without_compression_suffix
 from metaopt.corpus.document import Document
-from metaopt.corpus.formats.reading import Reading
+from metaopt.corpus.formats.reading import ReadContext
 
-Reader = Callable[[str, Reading], Iterator[Document]]
+Reader = Callable[[str, ReadContext], Iterator[Document]]
 Writer = Callable[[Sequence[Document]], Iterator[str]]
 
 
 class Format(NamedTuple):
-    """Modules are named, not imported, so that a run loads only the formats that it meets."""
-
     signature: str  # a pattern that the start of such a file matches
     suffixes: tuple[str, ...]
     module: str  # imported only when a file of this format is read or written
@@ -25,7 +27,7 @@ class Format(NamedTuple):
 
 _CONLLU_ROW = r"1(?:\t[^\t\n]*){8,9}$|1(?: +\S+){5} +[\d_]+(?: +\S+){3} *$"
 
-# In the order in which they are tried.
+# Signatures are tried in this order.
 FORMATS = {
     "jsonlines": Format(
         r'(?s)\A[\s\[]*\{.*?"(?:doc_key|sentences|clusters)"\s*:',
@@ -48,7 +50,7 @@ FORMATS = {
     "ace": Format(r"<source_file[\s>]", (".apf.xml", ".tmx.rdc.xml", ".apf"), module="ace"),
     "muc": Format(r"(?i)<COREF\s|<DOC[\s>]", (".sgml", ".sgm"), module="muc"),
 }
-KNOWN = "CoNLL-U, CoNLL-2012 (with `#begin document`), jsonlines, MUC SGML or ACE APF"
+FORMAT_NAMES = "CoNLL-U, CoNLL-2012 (with `#begin document`), jsonlines, MUC SGML or ACE APF"
 SIGNATURE_LENGTH = 1 << 16
 
 
@@ -58,7 +60,7 @@ def detect(text: str) -> str | None:
 
 
 def ace_texts(path: Path) -> list[Path]:
-    """Where the text of an APF file may be: `a.sgm` for `a.apf.xml` and `a.sgm.tmx.rdc.xml`."""
+    """List where an APF file's text may be: `a.sgm` for `a.apf.xml` and `a.sgm.tmx.rdc.xml`."""
     known = "|".join(
         map(re.escape, (".sgm", ".tmx", ".rdc", ".apf", ".xml", *COMPRESSION_SUFFIXES))
     )

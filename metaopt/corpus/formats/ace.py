@@ -1,4 +1,4 @@
-"""Reads ACE's APF: entities in XML, with offsets into an SGML file beside it."""
+"""Read ACE's APF format: entities in XML, with offsets into an SGML file in the same folder."""
 
 import html
 import re
@@ -13,18 +13,18 @@ from defusedxml.ElementTree import DefusedXMLParser, ParseError
 from metaopt._utils.files import read_text
 from metaopt.corpus.document import Document, Mention, Source
 from metaopt.corpus.formats import ace_texts, sgml
-from metaopt.corpus.formats.reading import MAX_NESTING, Reading, number, quoted
+from metaopt.corpus.formats.reading import MAX_NESTING, ReadContext, parse_int, quoted
 
-_DECLARATION = re.compile(r"<\?xml [^<>\n]*>")  # the text is decoded, and a blank line may lead
+_DECLARATION = re.compile(r"<\?xml [^<>\n]*>")  # removed: the text is already decoded
 
 
 class _Tree(TreeBuilder):
-    """An XML tree that knows the line of each element, and refuses entities."""
+    """An XML tree that records the line of each element, and refuses entity declarations."""
 
-    def __init__(self, text: str, reading: Reading) -> None:
+    def __init__(self, text: str, context: ReadContext) -> None:
         super().__init__()
         self.lines: dict[Element, int] = {}
-        self._reading, self._depth = reading, 0
+        self._context, self._depth = context, 0
         parser: Any = DefusedXMLParser(target=self)
         self._expat = parser.parser
         try:
@@ -32,17 +32,17 @@ class _Tree(TreeBuilder):
             self.root: Element = parser.close()
         except ParseError as error:
             cause = str(error).rpartition(": line")[0]
-            raise reading.error(error.position[0], f"is not well-formed XML: {cause}.") from error
+            raise context.error(error.position[0], f"is not well-formed XML: {cause}.") from error
         except DefusedXmlException as error:
-            message = "declares an XML entity, and those are never expanded. Write its text out."
-            raise reading.error(self._expat.CurrentLineNumber, message) from error
+            message = "declares an XML entity, which is not supported. Replace it with its text."
+            raise context.error(self._expat.CurrentLineNumber, message) from error
 
     def start(self, tag: Any, attrs: Any, /) -> Element:
         element = super().start(tag, attrs)
         self.lines[element] = line = self._expat.CurrentLineNumber
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise self._reading.error(line, f"elements nest past the limit of {MAX_NESTING}.")
+            raise self._context.error(line, f"elements nest past the limit of {MAX_NESTING}.")
         return element
 
     def end(self, tag: str, /) -> Element:
@@ -50,71 +50,71 @@ class _Tree(TreeBuilder):
         return super().end(tag)
 
 
-def read(text: str, reading: Reading) -> Iterator[Document]:
-    tree = _Tree(text, reading)
+def read(text: str, context: ReadContext) -> Iterator[Document]:
+    tree = _Tree(text, context)
     documents = tree.root.findall("document")
     if len(documents) != 1:
-        raise reading.error(1, f"an APF file holds one <document>, and this has {len(documents)}.")
+        raise context.error(1, f"an APF file holds one <document>, and this has {len(documents)}.")
     id = documents[0].get("DOCID", "")
-    body = sgml.parse(read_text(_text_file(tree.root.get("URI", ""), reading)))
-    reading.document = id or body.id or reading.stem
-    chains = reading.chains(
+    body = sgml.parse(read_text(_text_file(tree.root.get("URI", ""), context)))
+    context.document = id or body.id or context.stem
+    chains = context.chains(
         [
             (mention, tree.lines[element])
             for element in entity.iterfind("entity_mention")
-            if (mention := _mention(element, tree.lines[element], body, reading))
+            if (mention := _mention(element, tree.lines[element], body, context))
         ]
         for entity in documents[0].iterfind("entity")
     )
-    source = Source(reading.path, "ace", tree.lines[documents[0]], named=bool(id or body.id))
-    yield body.document(reading.document, chains, source)
+    source = Source(context.path, "ace", tree.lines[documents[0]], named=bool(id or body.id))
+    yield body.document(context.document, chains, source)
 
 
-def _text_file(uri: str, reading: Reading) -> Path:
-    """Only the name in the URI counts: the file is looked for beside the APF, and nowhere else."""
+def _text_file(uri: str, context: ReadContext) -> Path:
+    """Look for the text only in the APF file's folder, ignoring any folder in the URI."""
     name = uri.replace("\\", "/").rpartition("/")[2][-200:]
-    candidates = [*ace_texts(reading.path), reading.path.parent / name]
+    candidates = [*ace_texts(context.path), context.path.parent / name]
     found = next((path for path in candidates if path.is_file()), None)
     if found is None:
-        raise reading.error(1, f"the text, {candidates[0].name}, must lie in the same folder.")
+        raise context.error(1, f"the text, {candidates[0].name}, must be in the same folder.")
     return found
 
 
-def _mention(element: Element, line: int, body: sgml.Text, reading: Reading) -> Mention | None:
+def _mention(element: Element, line: int, body: sgml.Text, context: ReadContext) -> Mention | None:
     extent, head = element.find("extent/charseq"), element.find("head/charseq")
     extent = head if extent is None else extent
     if extent is None:
-        reading.broken(line, "the mention has no <extent> with a <charseq>")
+        context.report_broken(line, "the mention has no <extent> with a <charseq>")
         return None
-    outer = _characters(extent, line, body, reading)
-    inner = outer if head is None or head is extent else _characters(head, line, body, reading)
-    words = body.extent(*outer, line, reading) if outer and inner else None
+    outer = _characters(extent, line, body, context)
+    inner = outer if head is None or head is extent else _characters(head, line, body, context)
+    words = body.extent(*outer, line, context) if outer and inner else None
     if not words or not inner:
         return None
     if head is None:
         return Mention(*words)
     minimum = body.words_at(*inner)
     if minimum is None or minimum[0] < words[0] or minimum[1] > words[1]:
-        reading.broken(line, "the mention's head lies outside its extent")
+        context.report_broken(line, "the mention's head lies outside its extent")
         return None
     return Mention(*words, minimum=minimum)
 
 
 def _characters(
-    charseq: Element, line: int, body: sgml.Text, reading: Reading
+    charseq: Element, line: int, body: sgml.Text, context: ReadContext
 ) -> tuple[int, int] | None:
-    """Offsets are inclusive: attributes since 2004, and child elements in ACE-2."""
+    """ACE's offsets are inclusive. They are attributes since 2004, and child elements in ACE-2."""
     first, last = (
-        number((charseq.get(name.upper()) or charseq.findtext(name) or "").strip())
+        parse_int((charseq.get(name.upper()) or charseq.findtext(name) or "").strip())
         for name in ("start", "end")
     )
     if first is None or last is None or not first <= last < len(body.text):
-        reading.broken(line, f"START and END must be offsets from 0 to {len(body.text) - 1}")
+        context.report_broken(line, f"START and END must be offsets from 0 to {len(body.text) - 1}")
         return None
     quote, found = (charseq.text or "").strip(), body.text[first : last + 1]
     if quote and _letters(quote) != _letters(found):
         cause = f"the text has {quoted(found)} where the mention says {quoted(quote)}"
-        reading.broken(line, f"{cause}, so the offsets do not fit it")
+        context.report_broken(line, f"{cause}, so the offsets do not fit it")
         return None
     return first, last + 1
 

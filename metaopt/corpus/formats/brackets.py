@@ -1,4 +1,4 @@
-"""Mentions as the brackets of the CoNLL formats: `(1`, `1)` and `(1)`."""
+"""Parse and format the brackets that mark mentions in the CoNLL formats: `(1`, `1)` and `(1)`."""
 
 import re
 from collections import defaultdict
@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from metaopt.corpus.document import Document, Mention
-from metaopt.corpus.formats.reading import MAX_NESTING, Reading, quoted
+from metaopt.corpus.formats.reading import MAX_NESTING, ReadContext, quoted
 from metaopt.errors import UserError
 
 
 class Span(NamedTuple):
-    """What a pair of brackets holds, by the positions of the rows that carry them."""
+    """A pair of brackets, with the positions of its opening and closing rows."""
 
     first: int
     last: int
@@ -21,50 +21,52 @@ class Span(NamedTuple):
 
 
 class Brackets:
-    """Pairs the brackets of one document. Of those with one label, the last opened closes first."""
+    """Pairs the brackets of a document. Within one label, the last to open closes first."""
 
-    def __init__(self, reading: Reading) -> None:
-        self._reading = reading
+    def __init__(self, context: ReadContext) -> None:
+        self._context = context
         self._open: dict[str, list[tuple[int, str, int]]] = {}
         self._depth = 0
         self._spans: list[Span] = []
 
     @property
     def labels(self) -> list[str]:
-        """In the order in which they first opened."""
+        """The labels, in order of first appearance."""
         return list(self._open)
 
     def open(self, label: str, position: int, line: int, attributes: str = "") -> None:
-        self._open.setdefault(_plain(label), []).append((position, attributes, line))
+        self._open.setdefault(_ascii_digits(label), []).append((position, attributes, line))
         self._depth += 1
         if self._depth > MAX_NESTING:
-            raise self._reading.too_deep(line)
+            raise self._context.nesting_error(line)
 
     def close(self, label: str, position: int, line: int) -> None:
-        if stack := self._open.get(label := _plain(label)):
+        if stack := self._open.get(label := _ascii_digits(label)):
             first, attributes, opened = stack.pop()
             self._depth -= 1
             self._spans.append(Span(first, position, label, attributes, opened))
         else:
-            self._reading.broken(
+            self._context.report_broken(
                 line, f"a mention of chain {quoted(label)} closes but never opened"
             )
 
     def spans(self) -> list[Span]:
-        """All that closed, in the order of their closing."""
-        left = [(line, label) for label, stack in self._open.items() for _, _, line in stack]
-        for line, label in sorted(left):
-            self._reading.broken(line, f"a mention of chain {quoted(label)} opens but never closes")
+        """Return the closed spans in order of closing, and report those that are still open."""
+        unclosed = [(line, label) for label, stack in self._open.items() for _, _, line in stack]
+        for line, label in sorted(unclosed):
+            self._context.report_broken(
+                line, f"a mention of chain {quoted(label)} opens but never closes"
+            )
         return self._spans
 
 
-def _plain(label: str) -> str:
-    """An East Asian keyboard types full-width digits, which name the same chain."""
+def _ascii_digits(label: str) -> str:
+    """Full-width digits, as East Asian keyboards type them, name the same chain as ASCII ones."""
     return label if label.isascii() else re.sub(r"\d", lambda digit: str(int(digit[0])), label)
 
 
-def spell(spans: Iterable[Span]) -> dict[int, list[str]]:
-    """The brackets at each position, in the order that nests them."""
+def format_brackets(spans: Iterable[Span]) -> dict[int, list[str]]:
+    """Map each position to its brackets, ordered so that they nest."""
     opening, single, closing = (defaultdict[int, list[str]](list) for _ in range(3))
     for first, last, label, attributes, _ in sorted(spans, key=lambda s: (s.first, -s.last)):
         if first == last:
@@ -80,7 +82,7 @@ def spell(spans: Iterable[Span]) -> dict[int, list[str]]:
 
 
 def first_crossing(spans: Iterable[tuple[int, int]]) -> tuple[int, int] | None:
-    """The first half-open span that starts inside another and ends beyond it."""
+    """Find the first half-open span that starts inside another and ends after it."""
     ends: list[int] = []
     for start, end in sorted(spans, key=lambda span: (span[0], -span[1])):
         while ends and ends[-1] <= start:
@@ -91,12 +93,12 @@ def first_crossing(spans: Iterable[tuple[int, int]]) -> tuple[int, int] | None:
     return None
 
 
-def inexpressible(document: Document, mention: Mention, cause: str, mend: str) -> UserError:
+def unwritable_error(document: Document, mention: Mention, cause: str, fix: str) -> UserError:
     words = quoted(" ".join(document.words[word] for word in mention.words))
     what = f"the mention {words}" if mention.words else "a zero mention"
     return UserError(
         f"cannot write document {document.name}: {what} ({document.place(mention.start)}) "
-        f"{cause}. {mend}."
+        f"{cause}. {fix}."
     )
 
 
@@ -106,4 +108,4 @@ def require_plain_spans(document: Document, format: str) -> None:
             if mention.gaps or mention.empty:
                 kind = "is discontinuous" if mention.gaps else "holds an empty node"
                 cause = f"{kind}, which {format} cannot express"
-                raise inexpressible(document, mention, cause, "Write a .conllu file")
+                raise unwritable_error(document, mention, cause, "Write a .conllu file")

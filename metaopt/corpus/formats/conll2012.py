@@ -1,4 +1,4 @@
-"""Reads CoNLL-2012 and its dialects: a word a row, with coreference in the last column."""
+"""Read and write CoNLL-2012 and its variants: one word per row, coreference in the last column."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,11 +9,11 @@ from metaopt.corpus.formats.brackets import (
     Brackets,
     Span,
     first_crossing,
-    inexpressible,
+    format_brackets,
     require_plain_spans,
-    spell,
+    unwritable_error,
 )
-from metaopt.corpus.formats.reading import Reading, layer, quoted
+from metaopt.corpus.formats.reading import ReadContext, layer, quoted
 
 _BEGIN = re.compile(r"#\s*begin\s+document\b", re.IGNORECASE)
 _END = re.compile(r"#\s*end\s+document\b", re.IGNORECASE)
@@ -24,7 +24,7 @@ _NO_MENTION = frozenset(("-", "_", "", "*"))
 _NAME = re.compile(r"\*\)?|\([^()*]+[*)]\)?")
 
 
-def read(text: str, reading: Reading) -> Iterator[Document]:
+def read(text: str, context: ReadContext) -> Iterator[Document]:
     lines = text.split("\n")
     begin = None
     for index, line in enumerate(lines):
@@ -33,28 +33,28 @@ def read(text: str, reading: Reading) -> Iterator[Document]:
                 continue
         elif _BEGIN.match(line.lstrip()):
             if begin is not None:
-                yield _document(lines[begin:index], begin + 1, reading)
+                yield _document(lines[begin:index], begin + 1, context)
             begin = index
             continue
         elif begin is not None and _END.match(line.lstrip()):
-            yield _document(lines[begin : index + 1], begin + 1, reading)
-            begin, reading.document = None, ""
+            yield _document(lines[begin : index + 1], begin + 1, context)
+            begin, context.document = None, ""
             continue
         if begin is None and not line.lstrip().startswith("#"):
-            raise reading.error(
+            raise context.error(
                 index + 1,
                 f"{quoted(line)} lies outside any document. Put `#begin document (NAME); part 000` "
                 "before a document's rows and `#end document` after them.",
             )
     if begin is not None:
-        yield _document(lines[begin:], begin + 1, reading)
+        yield _document(lines[begin:], begin + 1, context)
         message = "`#end document` is missing, so the file may be cut short"
-        reading.notes.add(message, reading.place(len(lines)))
+        context.warnings.add(message, context.place(len(lines)))
 
 
-def _document(lines: list[str], first_line: int, reading: Reading) -> Document:
+def _document(lines: list[str], first_line: int, context: ReadContext) -> Document:
     id, part = _read_header(lines[0])
-    reading.document = (id or reading.stem) + (f" part {part}" if part else "")
+    context.document = (id or context.stem) + (f" part {part}" if part else "")
     rows: list[list[str]] = []
     word_lines, starts = [], []
     after_break = True
@@ -72,30 +72,30 @@ def _document(lines: list[str], first_line: int, reading: Reading) -> Document:
     width = min(map(len, rows), default=1)
     if width <= column:
         short = next(index for index, row in enumerate(rows) if len(row) <= column)
-        raise reading.error(
+        raise context.error(
             word_lines[short], f"the row ends before column {column + 1}, which holds the word."
         )
-    brackets = Brackets(reading)
+    brackets = Brackets(context)
     for word, row in enumerate(rows):
         if row[-1] not in _NO_MENTION:
             line_number = word_lines[word]
             if _has_cell(row, column, lines[line_number - first_line]):
-                _read_cell(row[-1], word, line_number, brackets, reading)
+                _read_cell(row[-1], word, line_number, brackets, context)
     words = [row[column] for row in rows]
     if column == 0 and set(words) == {id}:  # the scorer's own tests have no words
         words = ["_"] * len(words)
     full = column == 3 and width >= 11
     speakers = layer((rows[start][9].strip("_") for start in starts), "-") if full else None
     return Document(
-        id=id or reading.stem,
+        id=id or context.stem,
         part=part,
         words=tuple(words),
         sentence_starts=tuple(starts),
-        chains=_chains(brackets, reading),
+        chains=_chains(brackets, context),
         syntax=_syntax(rows) if full else Syntax(),
         speakers=speakers,
         source=Source(
-            reading.path, "conll", first_line, "\n".join(lines), tuple(word_lines), bool(id)
+            context.path, "conll", first_line, "\n".join(lines), tuple(word_lines), bool(id)
         ),
     )
 
@@ -110,7 +110,7 @@ def _read_header(line: str) -> tuple[str, int]:
 
 
 def _is_comment(line: str) -> bool:
-    """Whether a line that starts with # is no row. A word or a document's id may start so too."""
+    """Tell a comment from a row whose word or document id starts with #."""
     if _BEGIN.match(line) or _END.match(line):
         return True
     cells = line.split("\t")
@@ -120,12 +120,12 @@ def _is_comment(line: str) -> bool:
 def _split_row(line: str) -> list[str]:
     cells = [cell.strip(" ") for cell in line.split("\t")]
     if len(cells) > 2 and " " not in cells[-1] and (len(cells) > 4 or " " not in cells[0]):
-        return cells  # tabs part the cells, so a word may hold spaces
+        return cells  # tabs separate the cells, so a word may hold spaces
     return [cell for cell in line.replace("\t", " ").split(" ") if cell]
 
 
 def _word_column(rows: list[list[str]]) -> int:
-    """The word follows the numbers that lead a row: part and index, the index alone, or none."""
+    """The word follows a row's leading numbers: the part and the index, the index, or none."""
     leading = {row[0] for row in rows[:20]}
     if len(leading) > 1 and all(map(str.isdecimal, leading)):
         return 1
@@ -140,7 +140,7 @@ def _word_column(rows: list[list[str]]) -> int:
 
 
 def _has_cell(row: list[str], column: int, line: str) -> bool:
-    """Whether the last cell with text is coreference. It is not where an empty cell follows."""
+    """Tell whether the last non-empty cell is the coreference cell, which may itself be empty."""
     if len(row) == column + 1:
         return False
     return not line.endswith("\t") or row[-1] in _NO_MENTION or _parse_cell(row[-1]) is not None
@@ -148,7 +148,7 @@ def _has_cell(row: list[str], column: int, line: str) -> bool:
 
 @lru_cache(maxsize=1 << 14)
 def _parse_cell(cell: str) -> tuple[tuple[str, bool, bool], ...] | None:
-    """Each bracket's chain and whether it opens and closes, in the reference scorer's order."""
+    """Return (chain, opens, closes) for each bracket, in the reference scorer's order."""
     found, position = [], 0
     while position < len(cell):
         match = _BRACKET.match(cell, position)
@@ -160,11 +160,11 @@ def _parse_cell(cell: str) -> tuple[tuple[str, bool, bool], ...] | None:
     return tuple(sorted(found, key=lambda bracket: (not bracket[1], not bracket[2])))
 
 
-def _read_cell(cell: str, word: int, line: int, brackets: Brackets, reading: Reading) -> None:
+def _read_cell(cell: str, word: int, line: int, brackets: Brackets, context: ReadContext) -> None:
     found = _parse_cell(cell)
     if found is None:
         cause = f"the last column holds {quoted(cell)}, not brackets such as (1, 1), (1)|(2) or -"
-        reading.broken(line, cause)
+        context.report_broken(line, cause)
     for label, opens, closes in found or ():
         if opens:
             brackets.open(label, word, line)
@@ -172,29 +172,29 @@ def _read_cell(cell: str, word: int, line: int, brackets: Brackets, reading: Rea
             brackets.close(label, word, line)
 
 
-def _chains(brackets: Brackets, reading: Reading) -> tuple[Chain, ...]:
+def _chains(brackets: Brackets, context: ReadContext) -> tuple[Chain, ...]:
     groups: dict[str, list[tuple[Mention, int]]] = {label: [] for label in brackets.labels}
     for first, last, label, _, line in brackets.spans():
         groups[label].append((Mention(first, last + 1), line))
-    return reading.chains(groups.values())
+    return context.chains(groups.values())
 
 
 def _syntax(rows: list[list[str]]) -> Syntax:
     tags, bits, lemmas, names = ([row[column] for row in rows] for column in (4, 5, 6, 10))
     return Syntax(
-        xpos=_filled(tags),
+        xpos=_optional_layer(tags),
         parse_bits=tuple(bits) if all("*" in b for b in bits) and "(" in bits[0] else None,
-        lemmas=_filled(lemmas),
+        lemmas=_optional_layer(lemmas),
         names=_names(names),
     )
 
 
-def _filled(cells: list[str]) -> tuple[str, ...] | None:
+def _optional_layer(cells: list[str]) -> tuple[str, ...] | None:
     return layer(["_" if cell == "-" else cell for cell in cells])
 
 
 def _names(cells: list[str]) -> tuple[str, ...] | None:
-    """From `(PERSON*`, `*` and `*)` to B-PERSON, I-PERSON and O."""
+    """Convert `(PERSON*`, `*` and `*)` to B-PERSON, I-PERSON and O."""
     if not all(map(_NAME.fullmatch, set(cells))):
         return None
     tags, kind = [], ""
@@ -208,8 +208,9 @@ def _names(cells: list[str]) -> tuple[str, ...] | None:
 
 
 def write(documents: Sequence[Document]) -> Iterator[str]:
+    """Yield each document's original rows, or new ones, with its chains in the last column."""
     for document in documents:
-        brackets = spell(_spans(document))
+        brackets = format_brackets(_spans(document))
         cells = ["|".join(brackets.get(word, "-")) for word in range(len(document.words))]
         if document.source and document.source.format == "conll":
             yield from _source_lines(document, document.source, cells)
@@ -222,7 +223,7 @@ def _spans(document: Document) -> Iterator[Span]:
     for label, chain in enumerate(document.chains):
         if crossing := first_crossing((mention.start, mention.end) for mention in chain):
             cause = "crosses another of its chain, which brackets cannot express"
-            raise inexpressible(document, Mention(*crossing), cause, "Write a .jsonlines file")
+            raise unwritable_error(document, Mention(*crossing), cause, "Write a .jsonlines file")
         yield from (Span(mention.start, mention.end - 1, str(label)) for mention in chain)
 
 
@@ -267,9 +268,9 @@ def _new_lines(document: Document, cells: list[str]) -> Iterator[str]:
 def _name_cells(tags: Sequence[str]) -> list[str]:
     cells = []
     for tag, following in zip(tags, [*tags[1:], "O"], strict=False):
-        goes_on = following.startswith("I-")
+        continues = following.startswith("I-")
         if tag.startswith("B-"):
-            cells.append(f"({tag[2:]}" + ("*" if goes_on else ")"))
+            cells.append(f"({tag[2:]}" + ("*" if continues else ")"))
         else:
-            cells.append("*)" if tag.startswith("I-") and not goes_on else "*")
+            cells.append("*)" if tag.startswith("I-") and not continues else "*")
     return cells

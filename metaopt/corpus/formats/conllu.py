@@ -1,4 +1,4 @@
-"""Reads CoNLL-U, with coreference in the `Entity=` attribute as CorefUD and GUM have it."""
+"""Read and write CoNLL-U, with coreference in the `Entity=` attribute as in CorefUD and GUM."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from metaopt.corpus.document import Document, EmptyNode, Node, Source, Syntax, all_nodes, in_order
-from metaopt.corpus.formats.entities import LAYOUT, Layout, read_chains, spell_chains
-from metaopt.corpus.formats.reading import Reading, layer, number, quoted
+from metaopt.corpus.formats.entities import DEFAULT_LAYOUT, Layout, format_chains, read_chains
+from metaopt.corpus.formats.reading import ReadContext, layer, parse_int, quoted
 
 _EMPTY_NODE = re.compile(r"(\d{1,9})\.(\d{1,9})")
 _MULTIWORD = re.compile(r"\d+-\d+")
@@ -18,15 +18,15 @@ _COREFERENCE = ("Entity=", "Bridge=", "SplitAnte=", "Split=")
 _HEADER = ("global.Entity", "meta::part")
 
 
-def read(text: str, reading: Reading) -> Iterator[Document]:
+def read(text: str, context: ReadContext) -> Iterator[Document]:
     lines = text.split("\n")
-    layout = Layout(LAYOUT)
+    layout = Layout(DEFAULT_LAYOUT)
     starts = _document_starts(lines)
     for index, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True)):
-        stand_in = f"{reading.stem}-{index + 1}" if len(starts) > 1 else reading.stem
-        draft = _Draft(reading, layout, stand_in)
-        yield draft.read(lines[start:end], start + 1)
-        layout = draft.layout  # a declaration holds until the next
+        default_id = f"{context.stem}-{index + 1}" if len(starts) > 1 else context.stem
+        parser = _DocumentParser(context, layout, default_id)
+        yield parser.read(lines[start:end], start + 1)
+        layout = parser.layout  # a declaration applies until the next one
 
 
 def _document_starts(lines: list[str]) -> list[int]:
@@ -44,7 +44,7 @@ def _document_starts(lines: list[str]) -> list[int]:
 
 
 def _split_comment(line: str) -> tuple[str, str]:
-    """The key and the value of `# key = value`."""
+    """Split `# key = value` into key and value."""
     key, _, value = line[1:].partition("=")
     return " ".join(key.split()), value.strip()
 
@@ -60,12 +60,12 @@ def _split_row(line: str) -> list[str]:
 
 
 @dataclass
-class _Draft:
-    """A document as its lines are read."""
+class _DocumentParser:
+    """Builds one document from its lines."""
 
-    reading: Reading
+    context: ReadContext
     layout: Layout
-    stand_in: str  # the id, if the file gives none
+    default_id: str  # the id, if the file gives none
     id: str = ""
     part: int = 0
     rows: list[list[str]] = field(default_factory=list)
@@ -78,7 +78,7 @@ class _Draft:
     addressees: dict[int, str] = field(default_factory=dict)
 
     def read(self, lines: list[str], first_line: int) -> Document:
-        self.reading.document = ""
+        self.context.document = ""
         in_sentence = False
         for line_number, line in enumerate(lines, first_line):
             if not line or line.isspace():
@@ -87,7 +87,7 @@ class _Draft:
                 self._read_comment(line, line_number)
             else:
                 row = _split_row(line)
-                # A first word also starts a sentence, should the blank line be missing.
+                # A first word also starts a sentence, in case the blank line is missing.
                 if not in_sentence or (row[0] == "1" and len(self.rows) > self.sentence_starts[-1]):
                     self.sentence_starts.append(len(self.rows))
                     in_sentence = True
@@ -95,25 +95,25 @@ class _Draft:
         text, word_lines = "\n".join(lines), tuple(self.word_lines)
         sentences = range(len(self.sentence_starts))
         return Document(
-            id=self.id or self.stand_in,
+            id=self.id or self.default_id,
             part=self.part,
             words=tuple([row[1] for row in self.rows]),
             sentence_starts=tuple(self.sentence_starts),
-            chains=read_chains(self.entities, self.nodes, self.layout, self.reading),
+            chains=read_chains(self.entities, self.nodes, self.layout, self.context),
             syntax=self._syntax(),
             speakers=layer(self.speakers.get(sentence, "") for sentence in sentences),
             addressees=layer(self.addressees.get(sentence, "") for sentence in sentences),
             paragraph_starts=tuple(sorted(set(self.paragraph_starts) - {len(self.rows)})),
             empty_nodes=tuple(node for node in self.nodes if isinstance(node, EmptyNode)),
-            source=Source(self.reading.path, "conllu", first_line, text, word_lines, bool(self.id)),
+            source=Source(self.context.path, "conllu", first_line, text, word_lines, bool(self.id)),
         )
 
     def _read_comment(self, line: str, line_number: int) -> None:
         key, value = _split_comment(line)
         if key in ("newdoc id", "newdoc"):
-            self.id = self.reading.document = value
+            self.id = self.context.document = value
         elif key == "meta::part":
-            self.part = number(value) or 0
+            self.part = parse_int(value) or 0
         elif key in ("newpar", "newpar id"):
             self.paragraph_starts.append(len(self.rows))
         elif key == "speaker":
@@ -123,13 +123,15 @@ class _Draft:
         elif key == "global.Entity":
             self.layout = Layout(value)
             if self.layout.chain is None:
-                message = f"global.Entity names no `eid` or `GRP`. The usual value is {LAYOUT}."
-                raise self.reading.error(line_number, message)
+                message = (
+                    f"global.Entity names no `eid` or `GRP`. The usual value is {DEFAULT_LAYOUT}."
+                )
+                raise self.context.error(line_number, message)
 
     def _read_row(self, row: list[str], line: int) -> None:
         if len(row) != 10:
-            raise self.reading.error(
-                line, f"a CoNLL-U row has 10 columns parted by tabs, and this has {len(row)}."
+            raise self.context.error(
+                line, f"a CoNLL-U row has 10 columns separated by tabs, and this has {len(row)}."
             )
         expected = len(self.rows) - self.sentence_starts[-1] + 1
         entity = _ENTITY.search(row[9]) if "Entity=" in row[9] else None
@@ -141,11 +143,13 @@ class _Draft:
             self._add_empty_node((expected - 1, int(match[2])), row[8], line)
         elif _MULTIWORD.fullmatch(row[0]):
             if entity:
-                self.reading.broken(line, "Entity= is on a multiword token, not on its words")
+                self.context.report_broken(
+                    line, "Entity= is on a multiword token, not on its words"
+                )
             return
         else:
-            message = f"the id is {quoted(row[0])} where word {expected} is due. Is a row missing?"
-            raise self.reading.error(line, message)
+            message = f"the id is {quoted(row[0])} but should be {expected}. Is a row missing?"
+            raise self.context.error(line, message)
         if entity and entity[1] != "_":
             self.entities.append((len(self.nodes) - 1, entity[1], line))
 
@@ -154,7 +158,7 @@ class _Draft:
         parents = tuple((parent, relation) for parent, colon, relation in edges if colon)
         node = EmptyNode(len(self.sentence_starts) - 1, label, len(self.rows), parents)
         if self.nodes and isinstance(last := self.nodes[-1], EmptyNode) and last >= node:
-            raise self.reading.error(line, "the empty node's id must be above the one before it.")
+            raise self.context.error(line, "the empty node's id must be above the one before it.")
         self.nodes.append(node)
 
     def _syntax(self) -> Syntax:
@@ -175,19 +179,19 @@ class _Draft:
         values = set(column)
         if values == {"_"} or (values <= {"_", "0"} and len(column) > len(self.sentence_starts)):
             return None  # converters fill the column with 0 where they have no tree
-        numbers = {value: 0 if value == "_" else number(value) for value in values}
+        numbers = {value: 0 if value == "_" else parse_int(value) for value in values}
         heads = []
         ends = [*self.sentence_starts[1:], len(column)]
         for start, end in zip(self.sentence_starts, ends, strict=True):
             for word in range(start, end):
                 head = numbers[column[word]]
                 if head is None or head > end - start:
-                    message = f"the head {quoted(column[word])} is no word of this sentence."
-                    raise self.reading.error(self.word_lines[word], message)
+                    message = f"the head {quoted(column[word])} is not a word of this sentence."
+                    raise self.context.error(self.word_lines[word], message)
                 heads.append(start + head - 1 if head else -1)
         if (word_in_cycle := _find_cycle(heads)) is not None:
-            message = "the word's heads lead back to it. A tree has no cycle: mend column 7."
-            raise self.reading.error(self.word_lines[word_in_cycle], message)
+            message = "the word's heads lead back to it. A tree has no cycle: fix column 7."
+            raise self.context.error(self.word_lines[word_in_cycle], message)
         return tuple(heads)
 
 
@@ -204,16 +208,17 @@ def _find_cycle(heads: list[int]) -> int | None:
 
 
 def write(documents: Sequence[Document]) -> Iterator[str]:
+    """Yield each document's original lines, or new ones, with its chains in `Entity=`."""
     ids = count(1)
     for document in documents:
-        entities = spell_chains(document, ids)
+        entities = format_chains(document, ids)
         nodes = iter(all_nodes(document))
         if document.source and document.source.format == "conllu":
             lines = document.source.text.strip("\n").split("\n")
         else:
             lines = list(_new_lines(document))[:-1]
         yield f"# newdoc id = {_one_line(document.id)}"
-        yield f"# global.Entity = {LAYOUT}"
+        yield f"# global.Entity = {DEFAULT_LAYOUT}"
         if document.part:
             yield f"# meta::part = {document.part}"
         for line in lines:

@@ -1,4 +1,4 @@
-"""CorefUD's `Entity=` attribute, to chains and back."""
+"""Convert between chains and the values of CorefUD's `Entity=` attribute."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,16 +14,16 @@ from metaopt.corpus.document import (
     in_order,
     nodes_of,
 )
-from metaopt.corpus.formats.brackets import Brackets, Span, inexpressible, spell
-from metaopt.corpus.formats.reading import Reading, number, quoted
+from metaopt.corpus.formats.brackets import Brackets, Span, format_brackets, unwritable_error
+from metaopt.corpus.formats.reading import ReadContext, parse_int, quoted
 
-LAYOUT = "eid-etype-head-other"
+DEFAULT_LAYOUT = "eid-etype-head-other"
 _BRACKET = re.compile(r"(\(?)([^()]+)(\)?)")
 _PIECE = re.compile(r"(.+)\[(\d{1,9})/(\d{1,9})\]")  # e1[1/2]
 
 
 class Layout:
-    """Where `# global.Entity` puts a mention's chain and head among its attributes."""
+    """The positions of the chain id and the head among the fields of `# global.Entity`."""
 
     def __init__(self, declaration: str) -> None:
         names = declaration.split("-")
@@ -32,40 +32,45 @@ class Layout:
 
 
 def read_chains(
-    values: Iterable[tuple[int, str, int]], nodes: Sequence[Node], layout: Layout, reading: Reading
+    values: Iterable[tuple[int, str, int]],
+    nodes: Sequence[Node],
+    layout: Layout,
+    context: ReadContext,
 ) -> tuple[Chain, ...]:
-    """The chains in the attribute's values, each given with its position in `nodes` and line."""
-    brackets = Brackets(reading)
+    """Build chains from (position in `nodes`, attribute value, line number) triples."""
+    brackets = Brackets(context)
     for position, value, line in values:
-        _read_value(value, position, line, layout.chain or 0, brackets, reading)
+        _read_value(value, position, line, layout.chain or 0, brackets, context)
     groups: dict[str, list[tuple[Mention, int]]] = {_piece(x)[0]: [] for x in brackets.labels}
-    for chain, pieces in _join_pieces(brackets.spans(), reading):
+    for chain, pieces in _join_pieces(brackets.spans(), context):
         members = [node for piece in pieces for node in nodes[piece.first : piece.last + 1]]
         if len(pieces) > 1:
             members = in_order(list(dict.fromkeys(members)))
         marked = [text for piece in pieces if (text := _attribute(piece.attributes, layout.head))]
-        head = number(marked[-1]) if marked else None
+        head = parse_int(marked[-1]) if marked else None
         if marked and not 1 <= (head or 0) <= len(members):
             cause = f"the head {quoted(marked[-1])} is not a number from 1 to {len(members)}"
-            reading.broken(pieces[0].line, f"{cause}, the mention's length")
+            context.report_broken(pieces[0].line, f"{cause}, the mention's length")
             continue
         groups[chain].append(
             (_mention(members, members[head - 1] if head else None), pieces[0].line)
         )
-    return reading.chains(groups.values())
+    return context.chains(groups.values())
 
 
 def _read_value(
-    value: str, position: int, line: int, chain: int, brackets: Brackets, reading: Reading
+    value: str, position: int, line: int, chain: int, brackets: Brackets, context: ReadContext
 ) -> None:
     found = _BRACKET.findall(value)
     if sum(len(a) + len(b) + len(c) for a, b, c in found) != len(value):
-        reading.broken(line, f"Entity={quoted(value)} has a bracket without a chain")
+        context.report_broken(line, f"Entity={quoted(value)} has a bracket without a chain")
     for opens, inside, closes in found:
         # A closing bracket holds the id alone; before GUM 2.9 it repeated the attributes.
         label = _attribute(inside, chain) if opens or (chain and "-" in inside) else inside
         if not label or not (opens or closes):
-            reading.broken(line, f"Entity={quoted(value)} is not brackets such as (e1, e1) or (e1)")
+            context.report_broken(
+                line, f"Entity={quoted(value)} is not brackets such as (e1, e1) or (e1)"
+            )
             continue
         if opens:
             brackets.open(label, position, line, inside)
@@ -79,13 +84,13 @@ def _attribute(attributes: str, index: int | None) -> str:
 
 
 def _piece(label: str) -> tuple[str, int, int]:
-    """The chain, which piece of its mention this is, and of how many."""
+    """Split the label `e1[1/2]` into the chain, the piece's number and the number of pieces."""
     match = _PIECE.fullmatch(label) if label[-1] == "]" else None
     return (match[1], int(match[2]), int(match[3])) if match else (label, 1, 1)
 
 
-def _join_pieces(spans: list[Span], reading: Reading) -> Iterator[tuple[str, list[Span]]]:
-    """Each mention's chain and pieces. A piece continues the latest mention that awaits it."""
+def _join_pieces(spans: list[Span], context: ReadContext) -> Iterator[tuple[str, list[Span]]]:
+    """Yield each mention's chain and pieces. A piece joins the latest mention that lacks it."""
     waiting: dict[tuple[str, int, int], list[list[Span]]] = {}
     for span in sorted(spans, key=lambda span: (span.first, -span.last)):
         chain, index, total = _piece(span.label)
@@ -95,7 +100,7 @@ def _join_pieces(spans: list[Span], reading: Reading) -> Iterator[tuple[str, lis
             pieces = awaiting.pop()
             pieces.append(span)
         else:
-            reading.broken(span.line, f"{quoted(span.label)} follows no piece {index - 1}")
+            context.report_broken(span.line, f"{quoted(span.label)} follows no piece {index - 1}")
             continue
         if index == total:
             yield chain, pieces
@@ -103,7 +108,9 @@ def _join_pieces(spans: list[Span], reading: Reading) -> Iterator[tuple[str, lis
             waiting.setdefault((chain, index + 1, total), []).append(pieces)
     for (_, index, _), unfinished in waiting.items():
         for pieces in unfinished:
-            reading.broken(pieces[0].line, f"{quoted(pieces[0].label)} lacks its piece {index}")
+            context.report_broken(
+                pieces[0].line, f"{quoted(pieces[0].label)} lacks its piece {index}"
+            )
 
 
 def _mention(members: list[Node], head: Node | None) -> Mention:
@@ -117,8 +124,8 @@ def _mention(members: list[Node], head: Node | None) -> Mention:
     return Mention(start, end, tuple(w for w in range(start, end) if w not in inside), empty, head)
 
 
-def spell_chains(document: Document, ids: Iterator[int]) -> dict[Node, str]:
-    """The attribute's value for each node that has one. Ids run on through a file."""
+def format_chains(document: Document, ids: Iterator[int]) -> dict[Node, str]:
+    """Map nodes to attribute values. Chain ids come from `ids`, which the whole file shares."""
     nodes = all_nodes(document)
     positions = {node: position for position, node in enumerate(nodes)}
     spans = []
@@ -134,7 +141,9 @@ def spell_chains(document: Document, ids: Iterator[int]) -> dict[Node, str]:
             for index, (first, last) in enumerate(runs, 1):
                 label = f"e{id}[{index}/{len(runs)}]" if len(runs) > 1 else f"e{id}"
                 spans.append(Span(first, last, label, attributes))
-    values = {position: "".join(brackets) for position, brackets in sorted(spell(spans).items())}
+    values = {
+        position: "".join(brackets) for position, brackets in sorted(format_brackets(spans).items())
+    }
     _check_reads_back(document, values, nodes)
     return {nodes[position]: value for position, value in values.items()}
 
@@ -149,12 +158,12 @@ def _runs(positions: list[int]) -> list[tuple[int, int]]:
 
 
 def _check_reads_back(document: Document, values: dict[int, str], nodes: list[Node]) -> None:
-    """Brackets and pieces that interleave within a chain would come back as other mentions."""
-    reading = Reading(Path(document.name), skip_broken=True)
+    """Refuse interleaved mentions of one chain, which would be read back as other mentions."""
+    context = ReadContext(Path(document.name), skip_broken=True)
     lines = ((position, value, 0) for position, value in values.items())
-    chains = read_chains(lines, nodes, Layout(LAYOUT), reading)
+    chains = read_chains(lines, nodes, Layout(DEFAULT_LAYOUT), context)
     found = {mention for chain in chains for mention in chain}
     for mention in document.mentions:
         if mention not in found:
             cause = "crosses another of its chain, which brackets cannot express"
-            raise inexpressible(document, mention, cause, "Write a .jsonlines file")
+            raise unwritable_error(document, mention, cause, "Write a .jsonlines file")

@@ -1,4 +1,4 @@
-"""Reads the neural resolvers' jsonlines: an object a document, with inclusive offsets."""
+"""Read and write the jsonlines of neural resolvers: one object per document, inclusive offsets."""
 
 import json
 import re
@@ -8,19 +8,19 @@ from typing import Any, NamedTuple
 
 from metaopt.corpus.document import Document, Mention, Source
 from metaopt.corpus.formats.brackets import require_plain_spans
-from metaopt.corpus.formats.reading import Reading, layer, quoted
+from metaopt.corpus.formats.reading import ReadContext, layer, quoted
 
 Record = dict[str, Any]
-# Resolvers add their output beside the gold `clusters`, which would score 100 as a response.
+# Resolvers write their output beside the gold `clusters`, so these keys take precedence.
 _PREDICTED = ("predicted_clusters", "predict_clusters", "prediction_clusters", "pred_clusters")
 _MARKERS = frozenset(("[CLS]", "[SEP]", "[PAD]", "<s>", "</s>", "<pad>"))
-_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")  # so one array of documents reads too
+_BETWEEN_RECORDS = re.compile(r"[\s,\[\]]*")  # also accepts one JSON array of documents
 _KEY_WITH_PART = re.compile(r"(.+)_(0|[1-9][0-9]{0,8})")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
 class Words(NamedTuple):
-    """A record's words. Its offsets count tokens, which are words or word pieces."""
+    """The words of a record. The record's offsets count tokens, which may be word pieces."""
 
     words: list[str]
     sentence_starts: list[int]
@@ -28,49 +28,49 @@ class Words(NamedTuple):
     tokens_of: dict[int, list[int]]  # for each word, without markers such as [CLS]
 
 
-def read(text: str, reading: Reading) -> Iterator[Document]:
+def read(text: str, context: ReadContext) -> Iterator[Document]:
     decoder, position, line = json.JSONDecoder(), 0, 1
     while (gap := _BETWEEN_RECORDS.match(text, position)) and gap.end() < len(text):
         line += gap[0].count("\n")
-        reading.document = ""
+        context.document = ""
         try:
             record, position = decoder.raw_decode(text, gap.end())
         except json.JSONDecodeError as error:
             message = f"is not valid JSON at column {error.colno}: {error.msg}."
-            raise reading.error(error.lineno, message) from error
+            raise context.error(error.lineno, message) from error
         except (RecursionError, ValueError) as error:
-            raise reading.error(
+            raise context.error(
                 line, "the JSON is too deeply nested, or a number too long."
             ) from error
         if not isinstance(record, dict):
-            raise reading.error(line, "each document must be a JSON object.")
+            raise context.error(line, "each document must be a JSON object.")
         source = text[gap.end() : position]
-        yield _document(record, source, line, reading)
+        yield _document(record, source, line, context)
         line += source.count("\n")
 
 
-def _document(record: Record, text: str, line: int, reading: Reading) -> Document:
+def _document(record: Record, text: str, line: int, context: ReadContext) -> Document:
     key = _key_of(record)
-    id, part = _id_and_part(key) if key else (f"{reading.stem}-{line}", 0)
-    reading.document = key
+    id, part = _id_and_part(key) if key else (f"{context.stem}-{line}", 0)
+    context.document = key
     try:
         found = _words_of(record)
     except ValueError as error:
-        raise reading.error(line, str(error)) from error
+        raise context.error(line, str(error)) from error
     speakers = _speakers(record, found)
     if _SURROGATE.search("".join((key, *found.words, *(speakers or ())))):
-        raise reading.error(line, "a string holds half of a \\uD800 pair. Write the file as UTF-8.")
+        raise context.error(line, "a string holds half of a \\uD800 pair. Write the file as UTF-8.")
     return Document(
         id=id,
         part=part,
         words=tuple(found.words),
         sentence_starts=tuple(found.sentence_starts),
-        chains=reading.chains(
-            _mentions(cluster, found.word_of, line, reading)
-            for cluster in _clusters(record, line, reading)
+        chains=context.chains(
+            _mentions(cluster, found.word_of, line, context)
+            for cluster in _clusters(record, line, context)
         ),
         speakers=speakers,
-        source=Source(reading.path, "jsonlines", line, text, named=bool(key)),
+        source=Source(context.path, "jsonlines", line, text, named=bool(key)),
     )
 
 
@@ -127,7 +127,7 @@ def _map(record: Record, key: str, tokens: int) -> list[int]:
 
 
 def _join(pieces: list[str]) -> str:
-    """A word from the pieces of WordPiece, SentencePiece or byte-pair encoding."""
+    """Join the pieces of WordPiece, SentencePiece or byte-pair encoding into a word."""
     rest = [piece.removeprefix("##") for piece in pieces[1:]]
     return "".join(pieces[:1] + rest).lstrip("▁Ġ") or "_"
 
@@ -143,22 +143,22 @@ def _speakers(record: Record, found: Words) -> tuple[str, ...] | None:
     return layer("" if each in (None, "-", "[SPL]") else str(each) for each in firsts)
 
 
-def _clusters(record: Record, line: int, reading: Reading) -> list[list[Any]]:
+def _clusters(record: Record, line: int, context: ReadContext) -> list[list[Any]]:
     key = next((key for key in (*_PREDICTED, "clusters") if key in record), None)
     if key is None:
-        reading.notes.add('documents without "clusters" have no mentions', reading.place(line))
+        context.warnings.add('documents without "clusters" have no mentions', context.place(line))
         return []
     if key != "clusters" and record.get("clusters"):
         message = f'"{key}" was read, and "clusters" beside it was not, so use another file as key'
-        reading.notes.add(message, str(reading.path))
+        context.warnings.add(message, str(context.path))
     clusters: list[list[Any]] = record[key]
     if not _is_list_of(list, clusters):
-        raise reading.error(line, f'"{key}" must be a list of lists of [first, last] offsets.')
+        raise context.error(line, f'"{key}" must be a list of lists of [first, last] offsets.')
     return clusters
 
 
 def _mentions(
-    cluster: list[Any], word_of: Sequence[int], line: int, reading: Reading
+    cluster: list[Any], word_of: Sequence[int], line: int, context: ReadContext
 ) -> Iterator[tuple[Mention, int]]:
     for span in cluster:
         if _is_list_of(float, span) and all(offset.is_integer() for offset in span):
@@ -167,15 +167,16 @@ def _mentions(
             yield Mention(word_of[span[0]], word_of[span[1]] + 1), line
         else:
             cause = f"is not [first, last] with inclusive offsets from 0 to {len(word_of) - 1}"
-            reading.broken(line, f"the mention {quoted(json.dumps(span))} {cause}")
+            context.report_broken(line, f"the mention {quoted(json.dumps(span))} {cause}")
 
 
 def write(documents: Sequence[Document]) -> Iterator[str]:
+    """Yield each document's original record, or a new one, with its chains in `clusters`."""
     for document in documents:
         require_plain_spans(document, "jsonlines")
         source = document.source
         record = json.loads(source.text) if source and source.format == "jsonlines" else {}
-        # A word that the tokeniser dropped has no offset in the source's own terms.
+        # A word that the tokeniser dropped has no token offset in the original record.
         if not record or len(_words_of(record).tokens_of) != len(document.words):
             record = _new_record(document)
         if _id_and_part(_key_of(record)) != (document.id, document.part):

@@ -1,4 +1,4 @@
-"""What all readers share: the file in hand, its faults, and the rules for repeated mentions."""
+"""Helpers for all readers: errors and warnings with their location, and building chains."""
 
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
@@ -13,36 +13,36 @@ _PLACES_SHOWN = 10
 
 
 @dataclass
-class Notes:
-    """Warnings, gathered so that one fault in many places is told once."""
+class Warnings:
+    """Collects warnings, so that each message is emitted once with all of its locations."""
 
     places: dict[str, list[str]] = field(default_factory=dict)
 
     def add(self, message: str, place: str) -> None:
         self.places.setdefault(message, []).append(place)
 
-    def tell(self) -> None:
+    def emit(self) -> None:
         for message, places in self.places.items():
-            notify(f"{message}: {listing(list(dict.fromkeys(places)))}")
+            notify(f"{message}: {join_places(list(dict.fromkeys(places)))}")
 
 
-def listing(places: list[str]) -> str:
+def join_places(places: list[str]) -> str:
     more = len(places) - _PLACES_SHOWN
     return "; ".join(places[:_PLACES_SHOWN]) + (f"; and {more} more" if more > 0 else "")
 
 
 @dataclass
-class Reading:
-    """One file being read."""
+class ReadContext:
+    """The file that is being read, and how to report problems in it."""
 
     path: Path
     skip_broken: bool = False
-    notes: Notes = field(default_factory=Notes)
-    document: str = ""  # the name of the one in hand
+    warnings: Warnings = field(default_factory=Warnings)
+    document: str = ""  # the name of the current document
 
     @property
     def stem(self) -> str:
-        """The id of a document that has none."""
+        """The id for a document that has none."""
         return Path(without_compression_suffix(self.path.name)).stem
 
     def place(self, line: int) -> str:
@@ -52,17 +52,17 @@ class Reading:
     def error(self, line: int, message: str) -> UserError:
         return UserError(f"{self.place(line)}: {message}")
 
-    def broken(self, line: int, cause: str) -> None:
-        """Refuse a broken mention, or note that it is skipped."""
+    def report_broken(self, line: int, cause: str) -> None:
+        """Raise an error for a broken mention, or record a warning if such mentions are skipped."""
         if not self.skip_broken:
             raise self.error(
                 line,
-                f"{cause}. Mend it, or skip broken mentions with --skip-broken (`skip_broken = "
+                f"{cause}. Fix it, or skip broken mentions with --skip-broken (`skip_broken = "
                 "true` under [data] in an experiment file, `skip_broken=True` in Python).",
             )
-        self.notes.add("broken mentions were skipped", f"{self.place(line)} ({cause})")
+        self.warnings.add("broken mentions were skipped", f"{self.place(line)} ({cause})")
 
-    def too_deep(self, line: int) -> UserError:
+    def nesting_error(self, line: int) -> UserError:
         return self.error(
             line,
             f"more than the limit of {MAX_NESTING} mentions are open at once. Check that "
@@ -70,33 +70,35 @@ class Reading:
         )
 
     def chains(self, groups: Iterable[Iterable[tuple[Mention, int]]]) -> tuple[Chain, ...]:
-        """Sorted chains, from mentions with their lines. A span stays in the first that has it."""
-        owners: dict[Hashable, int] = {}
+        """Build sorted chains from (mention, line) pairs. A repeated span joins its first chain."""
+        chain_of: dict[Hashable, int] = {}
         chains = []
         for number, group in enumerate(groups):
             chain = []
             for mention, line in group:
                 span = _span(mention)
-                if span not in owners:
-                    owners[span] = number
+                if span not in chain_of:
+                    chain_of[span] = number
                     chain.append(mention)
-                elif owners[span] == number:
-                    self.notes.add("a mention listed more than once counts once", self.place(line))
+                elif chain_of[span] == number:
+                    self.warnings.add(
+                        "a mention listed more than once counts once", self.place(line)
+                    )
                 else:
                     message = "a span listed in two chains stays in the chain that appears first"
-                    self.notes.add(message, self.place(line))
+                    self.warnings.add(message, self.place(line))
             if chain:
                 chains.append(tuple(sorted(chain, key=_span)))
         return tuple(sorted(chains, key=lambda chain: _span(chain[0])))
 
 
 def _span(mention: Mention) -> tuple[int, int, tuple[int, ...], tuple[object, ...]]:
-    """What mentions compare by, as a tuple, which is quicker."""
+    """Return the fields that mentions are compared by. Tuples compare faster than mentions."""
     return mention.start, mention.end, mention.gaps, mention.empty
 
 
-def number(text: str) -> int | None:
-    """The value of a plain whole number of a sane length."""
+def parse_int(text: str) -> int | None:
+    """Parse an unsigned integer of at most 18 digits, or return None."""
     return int(text) if text.isdecimal() and len(text) < 19 else None
 
 
@@ -105,6 +107,6 @@ def quoted(text: str) -> str:
 
 
 def layer(cells: Iterable[str], blank: str = "_") -> tuple[str, ...] | None:
-    """A column with "" for its blank cells, or None if all are."""
+    """Return a column with "" for its blank cells, or None if all cells are blank."""
     values = tuple(["" if cell == blank else cell for cell in cells])
     return values if any(values) else None

@@ -1,7 +1,7 @@
-"""The SGML of MUC and ACE: its tags, and the words of the running text between them.
+"""Split the SGML of MUC and ACE into tags, words and sentences.
 
-Words and sentences are found without a look at the mentions. So a key and a response have the
-same words, and where a word ends tells a learner nothing of the answer.
+Tokenisation ignores the mention tags. A key and a response therefore have the same words, and word
+boundaries do not leak the gold mentions to a learner.
 """
 
 import html
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from metaopt.corpus.document import Chain, Document, Source
-from metaopt.corpus.formats.reading import Reading
+from metaopt.corpus.formats.reading import ReadContext
 
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.:-]*+)([^<>]*+)>|<[!?][^<>]*+>")
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
@@ -45,7 +45,7 @@ class Tag(NamedTuple):
 
 @dataclass
 class Text:
-    """Marked-up text, taken apart."""
+    """An SGML document, split into its text, tags and words."""
 
     text: str = ""  # without the tags
     id: str = ""
@@ -56,19 +56,21 @@ class Text:
     paragraph_starts: list[int] = field(default_factory=list)
 
     def words_at(self, start: int, end: int) -> tuple[int, int] | None:
-        """The words that overlap these characters."""
+        """Return the span of the words that overlap a span of characters."""
         first = bisect_right(self.offsets, start, key=lambda offset: offset[1])
         last = bisect_left(self.offsets, end, key=lambda offset: offset[0])
         return (first, last) if first < last and start < end else None
 
-    def extent(self, start: int, end: int, line: int, reading: Reading) -> tuple[int, int] | None:
-        """The words of a mention at these characters."""
+    def extent(
+        self, start: int, end: int, line: int, context: ReadContext
+    ) -> tuple[int, int] | None:
+        """Like `words_at`, but report a mention that has no word or splits one."""
         words = self.words_at(start, end)
         if words is None:
-            reading.broken(line, "the mention holds no word")
+            context.report_broken(line, "the mention holds no word")
         elif self.offsets[words[0]][0] < start or end < self.offsets[words[1] - 1][1]:
             message = "mentions that hold part of a word were widened to the whole word"
-            reading.notes.add(message, reading.place(line))
+            context.warnings.add(message, context.place(line))
         return words
 
     def document(self, id: str, chains: tuple[Chain, ...], source: Source) -> Document:

@@ -9,5 +9,18 @@ SAMPLE_FOLDER = Path(__file__).parent
 
 
 def sample_corpus() -> tuple[list[Document], list[Document]]:
-    """The built-in sample as (train, test). It shows the tool; no quality claim rests on it."""
+    """Load the built-in sample corpus.
+
+    It is model-written and model-labelled, so it suits demonstrations but not evaluation.
+
+    Returns
+    -------
+    train, test : list of Document
+
+    Examples
+    --------
+    >>> train, test = sample_corpus()
+    >>> len(train), len(test)
+    (18, 6)
+    """
     return read_corpus(SAMPLE_FOLDER / "train"), read_corpus(SAMPLE_FOLDER / "test")
