@@ -1,4 +1,4 @@
-"""How the product tells a user what went wrong."""
+"""The errors and warnings that users see."""
 
 import difflib
 import warnings
@@ -6,11 +6,11 @@ from collections.abc import Iterable
 
 
 class UserError(ValueError):
-    """A mistake that the user can mend. The message names the file, the place and the mend."""
+    """A mistake in the input or the settings. The message gives its location and the fix."""
 
 
 class Notice(UserWarning):
-    """Something that the user should know, which does not stop the work."""
+    """A warning about the data or the settings, which does not stop the work."""
 
 
 def notify(message: str) -> None:
@@ -18,7 +18,7 @@ def notify(message: str) -> None:
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:
-    """The error for a wrong name, with the nearest right one."""
+    """The error for an unknown name, which suggests the most similar known one."""
     names = sorted(known)
     nearest = difflib.get_close_matches(name.lower(), names, n=1, cutoff=0.5)
     advice = f" Did you mean {nearest[0]!r}?" if nearest else ""

@@ -1,8 +1,8 @@
-"""One search, wired to its workers, its journal and its listeners."""
+"""`optimize`: connect one search to its workers, its journal and its listeners."""
 
 import math
 import os
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,15 @@ from metaopt.learners.threads import thread_limit
 from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
-from metaopt.search.batch import Batches
+from metaopt.search.batch import BatchRunner
 from metaopt.search.executors import Threads
 from metaopt.search.jobs import Executor
 from metaopt.search.journal import Journal, exclusive
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import open_journal
-from metaopt.search.run import conduct
+from metaopt.search.run import run_search
 from metaopt.search.strategy import get_strategy
+from metaopt.search.time_limit import TimeLimitedTrainer
 from metaopt.search.trainer import Trainer
 from metaopt.tracking import Tracker
 
@@ -48,16 +49,52 @@ def optimize(
 ) -> Result:
     """Search for the best candidate, and fit it on all training data.
 
-    - `max_trials`, `max_seconds`: the budget. A trial that has begun is finished.
-    - `max_trial_seconds`: a trial that takes longer fails.
-    - `racing`: drop candidates that are hopeless after their first folds.
-    - `jobs`: the cores to use; all by default. The result does not depend on it.
-    - `client`: a Dask `Client` or a scheduler's address, whose workers run the trials.
-    - `test`: data on which the winner is scored once, after the search.
-    - `assess`: also score the winner on the training data and on validation, outside the budget.
-    - `out`: a folder for the journal, tables and figures. The same call with it resumes the search.
-    - `name`: what the progress bar and MLflow call the search.
-    - `tracking`: False for no MLflow, or the name of its experiment.
+    Parameters
+    ----------
+    problem : Problem
+        The task, learner, metric and space.
+    strategy : str or SearchStrategy
+        The search algorithm, or its name.
+    seed : int
+        Fixes the folds, the strategy's random choices and the learner's.
+    max_trials : int, optional
+        Stop after this many distinct trials.
+    max_seconds : float, optional
+        Start no trial after this time. Trials that have started are finished.
+    max_trial_seconds : float, optional
+        A trial that takes longer fails. Trials then run in separate processes.
+    racing : bool
+        Drop candidates that are clearly behind after their first folds.
+    jobs : int, optional
+        The number of cores to use; all by default. The result does not depend on it.
+    client : distributed.Client or str, optional
+        A Dask client or a scheduler's address. Its workers run the trials.
+    test : optional
+        Data on which the final model is scored once, after the search.
+    assess : bool
+        Also score the winner on the training data and on validation, outside the budget.
+    out : path, optional
+        A folder for the journal, tables and figures. The same call then resumes the search.
+    name : str, optional
+        What the progress bar and MLflow call the search.
+    tracking : bool or str
+        False to leave out MLflow, or the name of the MLflow experiment.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Result
+        The trials, the winner and its model.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, test = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:6]), "c45", "conll")
+    >>> result = metaopt.optimize(problem, "threshold", test=test, tracking=False, progress=False)
+    >>> 0.5 < result.test.score < 1
+    True
     """
     if not isinstance(problem, Problem):
         raise UserError(f"optimize needs a metaopt.Problem(task), not {problem!r:.60}.")
@@ -76,10 +113,13 @@ def optimize(
             stack.enter_context(exclusive(folder))
         stack.enter_context(thread_limit(1))
         limit = max_trial_seconds or math.inf
-        executor: Executor = Threads(trainer, cores, limit)
+        executor: Executor = Threads(trainer, cores)
         if client is not None:
             executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
-        batches = Batches(executor, problem.metric, limit)
+        elif max_trial_seconds:
+            limited = stack.enter_context(closing(TimeLimitedTrainer(problem, seed, limit)))
+            executor = Threads(limited, cores)
+        batches = BatchRunner(executor, problem.metric, limit)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [SearchProgress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))
@@ -89,7 +129,7 @@ def optimize(
         if tracking:
             experiment = tracking if isinstance(tracking, str) else "metaopt"
             listeners.append(tracker := Tracker(plan, experiment, name, folder, files))
-        result = conduct(
+        result = run_search(
             plan,
             trainer=trainer,
             batches=batches,
@@ -108,5 +148,5 @@ def _cores(jobs: int | None, problem: Problem) -> int:
         raise UserError(f"jobs must be a whole number of at least 1, not {jobs!r}.")
     cores = problem.task.memory.jobs_that_fit(wanted)
     if cores < wanted:
-        notify(f"the free memory holds {cores} fit(s) at a time, so {wanted - cores} core(s) rest.")
+        notify(f"the free memory holds {cores} fit(s) at a time, so {wanted - cores} core(s) idle.")
     return cores

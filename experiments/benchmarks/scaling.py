@@ -23,9 +23,9 @@ import numpy as np
 import metaopt
 from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
-from metaopt.cluster.parcels import Packer
 from metaopt.coreference import table_bytes
 from metaopt.search.jobs import Job
+from metaopt.search.pickling import Packer
 from metaopt.search.splits import Splits
 
 GUM = corpora_folder() / "gum"

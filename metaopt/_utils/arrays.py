@@ -1,10 +1,10 @@
-"""Arrays that users' code may read, while other trials share them."""
+"""Protect arrays that trials share from writes by users' code."""
 
 import numpy as np
 
 
 def freeze_arrays(record: object) -> None:
-    """Give a frozen dataclass read-only views, so that a write fails and spoils no cache."""
+    """Give a frozen dataclass read-only views, so that a write fails and corrupts no cache."""
     for name, value in vars(record).items():
         if isinstance(value, np.ndarray):
             object.__setattr__(record, name, view := value.view())

@@ -1,4 +1,4 @@
-"""Short names for content, the same in every process and on every machine."""
+"""Short hashes of content, equal in every process and on every machine."""
 
 import hashlib
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 
 
 def digest(*parts: object) -> str:
-    """Of arrays by their bytes, and of anything else by its repr."""
+    """Hash arrays by their bytes, and anything else by its repr."""
     hasher = hashlib.sha256()
     for part in parts:
         if isinstance(part, np.ndarray):
@@ -22,7 +22,7 @@ def digest(*parts: object) -> str:
 
 @cache
 def package_digest(part: str) -> str:
-    """Of the source and the word lists in one folder or file of `metaopt`."""
+    """Hash the source and the word lists in one folder or file of `metaopt`."""
     root = Path(__file__).parents[1] / part
     if not root.exists():  # as empty, it would hide every later change to that code
         raise FileNotFoundError(root)

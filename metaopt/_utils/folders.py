@@ -1,4 +1,4 @@
-"""Where metaopt keeps what it can make or fetch again."""
+"""The folders of the cache and of downloaded corpora."""
 
 import os
 from pathlib import Path
@@ -17,6 +17,6 @@ def _named_by(variable: str) -> Path | None:
 
 
 def _users_cache() -> Path:
-    from platformdirs import user_cache_path  # not for those who only score a file
+    from platformdirs import user_cache_path  # imported late, so that scoring starts quickly
 
     return user_cache_path("metaopt")

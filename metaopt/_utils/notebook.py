@@ -1,4 +1,4 @@
-"""The HTML by which objects show themselves in a notebook. All text given here is escaped."""
+"""HTML for showing objects in a notebook. All text is escaped."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
@@ -10,7 +10,7 @@ _MOST_LINES = 200
 
 
 def card(title: str, *parts: str) -> str:
-    """Of the parts that the other functions make. The classes keep $…$ from becoming a formula."""
+    """A titled box of HTML parts. Its CSS classes keep MathJax from typesetting $…$."""
     return (
         '<div class="tex2jax_ignore mathjax_ignore" style="max-width:60em;overflow-x:auto">'
         f"<b>{escape(title)}</b>{''.join(parts)}</div>"

@@ -1,4 +1,4 @@
-"""Progress bars on standard error, for work that turns out to be long."""
+"""Progress bars on standard error, shown only for work that takes over a second."""
 
 import sys
 from collections.abc import Iterable
@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 
 def progress_bar(description: str, total: int | None = None, **options: Any) -> "tqdm[Any]":
-    """A bar that appears after a second, and seldom redraws where it goes to a log."""
+    """A bar that appears after a second, and redraws rarely when it is written to a log."""
     interval = 0.2 if sys.stderr.isatty() else 15.0
     defaults: dict[str, Any] = {
         "delay": 1,

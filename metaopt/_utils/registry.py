@@ -1,4 +1,4 @@
-"""From a name to the thing that it names: built in, an entry point, or an import path."""
+"""Look up learners, metrics and the like by built-in name, entry point or import path."""
 
 import pkgutil
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from metaopt.errors import UserError, notify, unknown_name
 
 @dataclass(frozen=True)
 class Registry:
-    """The names of one kind of part. Nothing is imported until it is asked for."""
+    """The names of one kind of component. Nothing is imported until it is asked for."""
 
     kind: str
     entry_point_group: str

@@ -1,4 +1,4 @@
-"""`strategies` is what anyone would call a module of their own, and Python imports only one."""
+"""Detect a user's module called `strategies`, which clashes with this project's package."""
 
 import sys
 from importlib.util import find_spec
@@ -10,23 +10,23 @@ _PACKAGE = "strategies"
 
 
 def warn_of_shadow() -> None:
-    """On `import metaopt`: the last chance before a script's `from strategies import …` fails."""
+    """Called on `import metaopt`, before a script's `from strategies import …` can fail."""
     is_command = [Path(program).stem for program in sys.argv[:1]] == ["metaopt"]
-    if is_command:  # it says so where it matters
+    if is_command:  # the command reports it when it loads a strategy
         return
     if message := _shadow():
         notify(message)
     else:
-        _tell_of_namesakes()
+        _report_clashes()
 
 
 def check_import(path: str, *, is_typed: bool) -> None:
-    """Refuse an import path that could lead to the wrong one of the two, before either runs."""
+    """Refuse an import path that could mean either the user's module or the package."""
     if path.replace(":", ".").partition(".")[0] != _PACKAGE:
         return
     if message := _shadow():
         raise UserError(message)
-    _tell_of_namesakes(path if is_typed else None)
+    _report_clashes(path if is_typed else None)
 
 
 def is_shadow(package: str) -> bool:
@@ -34,8 +34,8 @@ def is_shadow(package: str) -> bool:
     return package == _PACKAGE and _shadow() is not None
 
 
-def _tell_of_namesakes(typed_path: str | None = None) -> None:
-    for place in _namesakes():
+def _report_clashes(typed_path: str | None = None) -> None:
+    for place in _clashing_paths():
         message = (
             f"{place} has the name of metaopt's package {_PACKAGE!r}, and one shadows the other: "
             f"here yours cannot be imported. Rename it, for example to my_{place.name}"
@@ -46,10 +46,10 @@ def _tell_of_namesakes(typed_path: str | None = None) -> None:
 
 
 def _shadow() -> str | None:
-    """What to tell a user whose module Python takes in place of the package."""
+    """The message to show if Python imports a user's module in place of the package."""
     try:
         spec = find_spec(_PACKAGE)
-    except ValueError:  # a stand-in, made in memory
+    except ValueError:  # a module made in memory has no spec
         return None
     if spec is None or spec.origin is None:
         return None
@@ -63,7 +63,7 @@ def _shadow() -> str | None:
     )
 
 
-def _namesakes() -> list[Path]:
+def _clashing_paths() -> list[Path]:
     """The user's files and folders of code with that name, on the path or in the current folder."""
     places: list[Path] = []
     for folder in map(Path, [*sys.path, ""]):
@@ -74,5 +74,5 @@ def _namesakes() -> list[Path]:
 
 
 def _is_the_package(place: Path) -> bool:
-    """It lies beside metaopt, whether installed or in a checkout."""
+    """The package lies beside metaopt, whether installed or in a checkout."""
     return place.is_dir() and (place.parent / "metaopt" / "__init__.py").is_file()

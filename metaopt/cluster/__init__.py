@@ -1,4 +1,4 @@
-"""Jobs on other processes and machines, through Dask. Nothing here imports it until it is used."""
+"""Run jobs on other machines through Dask, which is imported only when it is used."""
 
 from metaopt.cluster.connection import connected, queued
 from metaopt.cluster.executor import Workers

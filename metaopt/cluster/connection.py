@@ -1,4 +1,4 @@
-"""A Dask client: the user's own, one for an address, or one for workers started through a queue."""
+"""Connect to a Dask scheduler, or start workers through a Slurm or SGE queue."""
 
 import importlib
 import shutil
@@ -18,8 +18,8 @@ _QUEUES = {"slurm": "SLURMCluster", "sge": "SGECluster"}
 
 @contextmanager
 def connected(client: Any) -> Iterator[Any]:
-    """For a client or a scheduler's address. A client that the caller made stays open."""
-    distributed = _extra("distributed")
+    """Yield a client, given one or a scheduler's address. The caller's client stays open."""
+    distributed = _import_extra("distributed")
     if isinstance(client, distributed.Client):
         yield client
         return
@@ -40,7 +40,7 @@ def connected(client: Any) -> Iterator[Any]:
 def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
     """Keep `jobs` jobs of workers in the queue, and cancel them afterwards."""
     on_ctrl_c = signal.getsignal(signal.SIGINT)
-    cluster_class = getattr(_extra("dask_jobqueue"), _QUEUES[kind])
+    cluster_class = getattr(_import_extra("dask_jobqueue"), _QUEUES[kind])
     if signal.getsignal(signal.SIGINT) != on_ctrl_c:  # its import makes Ctrl-C exit with status 0
         signal.signal(signal.SIGINT, on_ctrl_c)
     if not shutil.which(command := cluster_class.job_cls.submit_command):
@@ -56,7 +56,9 @@ def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise UserError(f"cannot start the workers: {error}") from error
         cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replaces those whose time runs out
-        yield stack.enter_context(_extra("distributed").Client(cluster, set_as_default=False))
+        yield stack.enter_context(
+            _import_extra("distributed").Client(cluster, set_as_default=False)
+        )
 
 
 async def _submit(cluster: Any, jobs: int) -> None:
@@ -67,13 +69,13 @@ async def _submit(cluster: Any, jobs: int) -> None:
 
 
 def _allow_closing(cluster: Any) -> None:
-    """Dask cancels every job, but then trips over one that the queue had refused."""
+    """Dask cancels every job, but raises on one that the queue had refused."""
     for job in list(cluster.workers.values()):
-        job.status = _extra("distributed").Status.closing
+        job.status = _import_extra("distributed").Status.closing
 
 
 def _with_defaults(options: dict[str, Any], logs: Path) -> dict[str, Any]:
-    """Whoever reaches a scheduler or a worker can run code there, so both keep to loopback."""
+    """Whoever reaches a scheduler or a worker can run code there, so both default to loopback."""
     no_dashboard = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     scheduler = no_dashboard | options.get("scheduler_options", {})
     # Dask would pause a worker for memory that it cannot free, for ever. The queue sets the limit.
@@ -86,7 +88,7 @@ def _with_defaults(options: dict[str, Any], logs: Path) -> dict[str, Any]:
     return defaults | options | {"scheduler_options": scheduler, "worker_extra_args": worker}
 
 
-def _extra(module: str) -> ModuleType:
+def _import_extra(module: str) -> ModuleType:
     try:
         return importlib.import_module(module)
     except ImportError as error:

@@ -1,25 +1,26 @@
-"""Jobs on the workers of a Dask cluster, which may come and go."""
+"""Run jobs on a Dask cluster, whose workers may join and leave at any time."""
 
 import copy
 import queue
 import time
 import uuid
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
+from itertools import product
 from typing import Any
 
 from metaopt._utils.digests import digest
 from metaopt.cluster import worker
-from metaopt.cluster.parcels import Packer
-from metaopt.cluster.placement import Placement
 from metaopt.errors import UserError, notify
 from metaopt.search import Problem
-from metaopt.search.jobs import LOST_WORKERS, Job, Part
-from metaopt.search.timeouts import POLL_SECONDS
+from metaopt.search.executors import POLL_SECONDS
+from metaopt.search.jobs import LOST_WORKERS, Job, SplitResult
+from metaopt.search.pickling import Pickler
+from metaopt.tasks import Units
 
-_CENSUS_SECONDS = 0.5
+_POLL_WORKERS_SECONDS = 0.5
 _FETCH_SECONDS = 3
 _DEATHS_TO_FAIL = 4
 _SILENT_WAIT_SECONDS = 30
@@ -30,32 +31,32 @@ class Workers:
 
     def __init__(self, client: Any, problem: Problem, seed: int, max_seconds: float) -> None:
         self._client, self._task = client, problem.task
-        self._packer, self._placement = Packer(), Placement()
-        bare = copy.copy(problem)
-        del bare.task
-        self._order = worker.Order(
+        self._pickler, self._placement = Pickler(), Placement()
+        without_task = copy.copy(problem)
+        del without_task.task
+        self._spec = worker.SearchSpec(
             search_key=uuid.uuid4().hex,
             task_key=digest(sorted(problem.task.describe().items())),
-            problem=self._packer.pack(bare),
+            problem=self._pickler.pickle(without_task),
             seed=seed,
             max_seconds=max_seconds,
-            code=worker.code_here(),
+            code=worker.code_versions(),
         )
         self._threads: Counter[str] = Counter()
-        self._counted, self._last_staffed = -_CENSUS_SECONDS, time.monotonic()
+        self._polled, self._last_had_workers = -_POLL_WORKERS_SECONDS, time.monotonic()
         self._running: dict[Any, tuple[Job, str | None]] = {}
         self._deaths: Counter[Job] = Counter()
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[Part]]]:
+    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
         waiting = iter(jobs)
-        ahead: list[Job] = []
+        queued: list[Job] = []
         try:
-            self._take_census(ahead)
-            self._fill(waiting, ahead)
+            self._poll_workers(queued)
+            self._fill(waiting, queued)
             while self._running:
-                ended = self._collect() + self._take_census(ahead)
-                self._fill(waiting, ahead)
+                ended = self._collect() + self._poll_workers(queued)
+                self._fill(waiting, queued)
                 yield from ended
         except (OSError, CancelledError) as error:
             raise UserError(
@@ -63,31 +64,31 @@ class Workers:
                 "trials are kept. Start it again, and resume."
             ) from error
         finally:
-            self._running.clear()  # Dask cancels what no one holds
+            self._running.clear()  # Dask cancels futures that are not referenced
 
-    def _fill(self, waiting: Iterator[Job], ahead: list[Job]) -> None:
+    def _fill(self, waiting: Iterator[Job], queued: list[Job]) -> None:
         threads = self._threads
         while free := threads - Counter(at for _, at in self._running.values() if at):
-            # Jobs with a home are worth a choice. Any other is taken only when it can begin.
-            while len(ahead) < 2 * threads.total() and all(map(self._placement.has_home, ahead)):
+            # Look ahead only among jobs with cached fits, to match them to their workers.
+            while len(queued) < 2 * threads.total() and all(map(self._placement.is_cached, queued)):
                 if (job := next(waiting, None)) is None:
                     break
-                ahead.append(job)
-            if not ahead:
+                queued.append(job)
+            if not queued:
                 return
-            job, address = self._placement.choose(ahead, [each for each, _ in free.most_common()])
-            ahead.remove(job)
+            job, address = self._placement.choose(queued, [each for each, _ in free.most_common()])
+            queued.remove(job)
             self._submit(job, address)
-        if not self._running and (job := ahead.pop(0) if ahead else next(waiting, None)):
-            self._submit(job, None)  # a cluster that scales by demand must see some
+        if not self._running and (job := queued.pop(0) if queued else next(waiting, None)):
+            self._submit(job, None)  # an adaptive cluster starts workers only for pending work
 
-    def _take_census(self, ahead: list[Job]) -> list[tuple[Job, list[Part]]]:
-        """Put back the jobs of workers that are gone: Dask would not give them to a new one."""
+    def _poll_workers(self, queued: list[Job]) -> list[tuple[Job, list[SplitResult]]]:
+        """Requeue the jobs of workers that are gone: Dask would not give them to a new one."""
         if self._client.status != "running":
             raise ConnectionError
-        if time.monotonic() - self._counted < _CENSUS_SECONDS:
+        if time.monotonic() - self._polled < _POLL_WORKERS_SECONDS:
             return []
-        self._threads, self._counted = Counter(self._client.nthreads()), time.monotonic()
+        self._threads, self._polled = Counter(self._client.nthreads()), time.monotonic()
         self._explain_waiting()
         failed = []
         for future, (job, address) in list(self._running.items()):
@@ -95,16 +96,16 @@ class Workers:
                 del self._running[future]
                 self._deaths[job] += 1
                 if self._deaths[job] < _DEATHS_TO_FAIL:
-                    ahead.insert(0, job)
+                    queued.insert(0, job)
                 else:
                     failed.append((job, job.failed(LOST_WORKERS, 0.0)))
         return failed
 
     def _explain_waiting(self) -> None:
         if self._threads:
-            self._last_staffed = self._counted
-        elif self._counted - self._last_staffed > _SILENT_WAIT_SECONDS:
-            self._last_staffed = float("inf")
+            self._last_had_workers = self._polled
+        elif self._polled - self._last_had_workers > _SILENT_WAIT_SECONDS:
+            self._last_had_workers = float("inf")
             notify(
                 "the cluster has no worker yet, and the search waits. If its jobs are running, see "
                 "their logs: a worker on another machine needs `interface` under [cluster]."
@@ -112,12 +113,12 @@ class Workers:
 
     def _submit(self, job: Job, address: str | None, task: Any = None) -> None:
         where = {"workers": [address], "allow_other_workers": True} if address else {}
-        parcel = self._packer.pack(job)
-        future = self._client.submit(worker.work, self._order, parcel, task, pure=False, **where)
+        pickled = self._pickler.pickle(job)
+        future = self._client.submit(worker.work, self._spec, pickled, task, pure=False, **where)
         self._running[future] = job, address
         future.add_done_callback(self._done.put)
 
-    def _collect(self) -> list[tuple[Job, list[Part]]]:
+    def _collect(self) -> list[tuple[Job, list[SplitResult]]]:
         from distributed import KilledWorker
 
         try:
@@ -127,7 +128,7 @@ class Workers:
         if future not in self._running:
             return []
         try:
-            report = future.result(timeout=_FETCH_SECONDS)
+            reply = future.result(timeout=_FETCH_SECONDS)
         except TimeoutError:  # its worker died with the result, so Dask runs it again
             future.add_done_callback(self._done.put)
             return []
@@ -142,16 +143,45 @@ class Workers:
                 "Start the scheduler and the workers in the same Python environment as metaopt."
             ) from cause
         job, _ = self._running.pop(future)
-        if report.parts is None:
-            self._submit(job, report.worker, self._shipped_task)
+        if reply.results is None:
+            self._submit(job, reply.worker, self._task_future)
             return []
-        self._placement.note(job, report.worker)
-        return [(job, report.parts)]
+        self._placement.note(job, reply.worker)
+        return [(job, reply.results)]
 
     @cached_property
-    def _shipped_task(self) -> Any:
+    def _task_future(self) -> Any:
         import dask
 
-        parcel = self._packer.pack(self._task)
+        pickled = self._pickler.pickle(self._task)
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return self._client.submit(worker.hold, parcel, pure=False)
+            return self._client.submit(worker.hold, pickled, pure=False)
+
+
+class Placement:
+    """A job goes where its fit or its parent's is cached, unless that would leave a worker idle."""
+
+    def __init__(self) -> None:
+        self._holders: dict[tuple[str, Units], set[str]] = defaultdict(set)
+
+    def note(self, job: Job, worker: str) -> None:
+        """To fit a candidate, a worker fits all of its ancestors."""
+        for fit in _fits(job):
+            self._holders[fit].add(worker)
+
+    def is_cached(self, job: Job) -> bool:
+        return any(self._holders.get(fit) for fit in _fits(job))
+
+    def choose(self, jobs: Sequence[Job], workers: Sequence[str]) -> tuple[Job, str]:
+        """The first pair of job and worker that repeats the fewest fits."""
+        known = {job: [h for fit in _fits(job) if (h := self._holders.get(fit))] for job in jobs}
+        return min(
+            product(jobs, workers),
+            key=lambda pair: sum(pair[1] not in holders for holders in known[pair[0]]),
+        )
+
+
+def _fits(job: Job) -> list[tuple[str, Units]]:
+    candidate = job.candidates[0]
+    family = [candidate, *(ancestor for ancestor, _ in candidate.lineage)]
+    return [(each.fit_digest, job.split.train) for each in family]

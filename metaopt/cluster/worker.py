@@ -1,72 +1,78 @@
-"""What runs in a worker's process. It keeps the last tasks and trainers that it was sent."""
+"""The code that runs on a Dask worker. It caches the last tasks and trainers that it used."""
 
+import math
 import threading
 from dataclasses import dataclass
 
 from cachetools import LRUCache
 
-from metaopt.cluster.parcels import Parcel, unpack
 from metaopt.errors import UserError
-from metaopt.search.jobs import Part
+from metaopt.search.jobs import SplitResult, Worker
+from metaopt.search.pickling import Pickled, unpickle
 from metaopt.search.plan import libraries_digest, metaopt_digest
+from metaopt.search.time_limit import TimeLimitedTrainer
 from metaopt.search.trainer import Trainer
 from metaopt.tasks import Task
 
 _LOCK = threading.Lock()
 _TASKS: LRUCache[str, Task] = LRUCache(2)
-_TRAINERS: LRUCache[str, Trainer] = LRUCache(2)
+_TRAINERS: LRUCache[str, Worker] = LRUCache(2)
 
 
 @dataclass(frozen=True)
-class Order:
-    """All that a worker needs of a search but its task, which is large."""
+class SearchSpec:
+    """What a worker needs to know of a search, except the task, which is large."""
 
     search_key: str
     task_key: str
-    problem: Parcel
+    problem: Pickled
     seed: int
     max_seconds: float
     code: tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Report:
+class Reply:
     worker: str
-    parts: list[Part] | None  # None asks for the task
+    results: list[SplitResult] | None  # None if the worker must first be sent the task
 
 
-def code_here() -> tuple[str, str]:
+def code_versions() -> tuple[str, str]:
     return metaopt_digest(), libraries_digest()
 
 
-def hold(task: Parcel) -> Parcel:
-    """As a Dask task, unlike scattered data, the parcel outlives every worker."""
+def hold(task: Pickled) -> Pickled:
+    """Submitted as a Dask task, the data survives a worker's death. Scattered data would not."""
     return task
 
 
-def work(order: Order, job: Parcel, task: Parcel | None) -> Report:
+def work(spec: SearchSpec, job: Pickled, task: Pickled | None) -> Reply:
     from distributed import get_worker
 
     address = str(get_worker().address)
     with _LOCK:
-        trainer = _trainer(order, task)
+        trainer = _trainer(spec, task)
     if trainer is None:
-        return Report(address, None)
-    return Report(address, unpack(job).run(trainer, 1, order.max_seconds))
+        return Reply(address, None)
+    return Reply(address, list(trainer.run(unpickle(job))))
 
 
-def _trainer(order: Order, task: Parcel | None) -> Trainer | None:
-    if order.search_key not in _TRAINERS:
-        if order.code != code_here():
+def _trainer(spec: SearchSpec, task: Pickled | None) -> Worker | None:
+    if spec.search_key not in _TRAINERS:
+        if spec.code != code_versions():
             raise UserError(
                 "it has another version of metaopt, NumPy, SciPy, scikit-learn or LightGBM, so its "
                 "scores might differ"
             )
-        if order.task_key not in _TASKS:
+        if spec.task_key not in _TASKS:
             if task is None:
                 return None
-            _TASKS[order.task_key] = unpack(task)
-        problem = unpack(order.problem)
-        problem.task = _TASKS[order.task_key]
-        _TRAINERS[order.search_key] = Trainer(problem, order.seed)
-    return _TRAINERS[order.search_key]
+            _TASKS[spec.task_key] = unpickle(task)
+        problem = unpickle(spec.problem)
+        problem.task = _TASKS[spec.task_key]
+        _TRAINERS[spec.search_key] = (
+            Trainer(problem, spec.seed)
+            if spec.max_seconds == math.inf
+            else TimeLimitedTrainer(problem, spec.seed, spec.max_seconds)
+        )
+    return _TRAINERS[spec.search_key]

@@ -1,4 +1,4 @@
-"""What a search of an experiment is called, and its folder."""
+"""The title and the folder of each search in an experiment."""
 
 import re
 from dataclasses import dataclass
@@ -30,7 +30,7 @@ class Names:
 
 
 def as_file_name(title: str) -> str:
-    """Readable and safe on any system; two titles never share one."""
+    """A readable file name that is safe on any system, and distinct for distinct titles."""
     plain = re.sub(r"^(seed|fold) (\d+)$", r"\1\2", title)
     if re.fullmatch(r"[a-z0-9][a-z0-9_-]{0,59}", plain):
         return plain

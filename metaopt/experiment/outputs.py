@@ -1,52 +1,61 @@
-"""What an experiment leaves in its output folder."""
+"""Write an experiment's `results.json`, models, responses and report."""
 
 import json
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from pathlib import Path
+from statistics import fmean
 from typing import Any
+
+import numpy as np
 
 from metaopt._utils.files import write_text
 from metaopt._version import __version__
-from metaopt.experiment import entries
-from metaopt.experiment.entries import Entry
 from metaopt.experiment.loading import Experiment
 from metaopt.experiment.names import Names
-from metaopt.experiment.pooling import Pool
-from metaopt.model import CombinedModel
+from metaopt.metrics import Comparison, Counts, Metric
+from metaopt.model import CombinedModel, Model
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
-from metaopt.search.run import tested_on
+from metaopt.search.result import Tested
+from metaopt.search.run import score_on_test
+from metaopt.search.splits import Splits
 from metaopt.tracking.delivery import log_report
+
+Entry = dict[str, Any]  # one result in results.json
 
 
 class Results:
-    """`results.json`, which is whole after every search, each search's files, and the report."""
+    """Collects the searches' results. `results.json` is valid after each one."""
 
     def __init__(self, experiment: Experiment, out: Path) -> None:
         self._experiment, self._out = experiment, out
         self._searches: list[Entry] = []
         self._combined: list[Entry] = []
-        self._pool = Pool(experiment.metric, experiment.file.validation.outer_folds)
-        self._combined_pool = Pool(experiment.metric, experiment.file.validation.outer_folds)
+        self._pool = OuterFoldPool(experiment.metric, experiment.file.validation.outer_folds)
+        self._combined_pool = OuterFoldPool(
+            experiment.metric, experiment.file.validation.outer_folds
+        )
         self._significance: list[dict[str, Any]] | None = None
         self._report: str | None = None
 
     def add(self, names: Names, result: Result, problem: Problem) -> None:
         method = self._experiment.strategies[names.strategy].name
         store_search(result, problem, method, self._out / names.folder)
-        self._searches.append(entry := entries.of_search(names, result, problem, self._out))
+        self._searches.append(entry := _search_entry(names, result, problem, self._out))
         if result.test:
             shares = self._pool.add(names, entry, result.test.comparison, result.model.scores)
-            for folder, counts in shares.items():  # alone, a fold that lacks a class has others
+            for folder, counts in shares.items():  # a fold that lacks a class has fewer columns
                 replace_counts(self._out / folder, counts)
         self._write()
 
     def combine(self, names: Names, specialists: Sequence[Result], test: Any) -> None:
-        """The winners for the three NP types as one resolver."""
+        """Add the resolver that combines the winners for the three NP types."""
         metric, model = self._experiment.metric, CombinedModel(each.model for each in specialists)
-        tested = None if test is None else tested_on(test, model, metric)
-        entry = entries.of_combined(names, model, tested, specialists, metric, self._out)
+        tested = None if test is None else score_on_test(test, model, metric)
+        entry = _combined_entry(names, model, tested, specialists, metric, self._out)
         self._combined.append(entry)
         if tested:
             self._combined_pool.add(names, entry, tested.comparison, model.scores)
@@ -54,7 +63,7 @@ class Results:
 
     def finish(self) -> dict[str, Any]:
         """Test the differences, write the report, and log it."""
-        from metaopt.report.study.page import write_report  # and with it matplotlib
+        from metaopt.report.study.page import write_report  # imports matplotlib
 
         datasets = load_study(self._out).datasets
         self._significance = [paired_tests(each, self._experiment.metric) for each in datasets]
@@ -80,3 +89,111 @@ class Results:
         }
         write_text(self._out / RESULTS, json.dumps(content, indent=2, default=str) + "\n")
         return content
+
+
+def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> Entry:
+    # A strategy's own holdout is not comparable with others, so report the shared validation.
+    kinds = [kind for kind in (result.best.scored_on, "dev", "folds") if kind in result.scores]
+    scored_on = next((kind for kind in kinds if kind != "holdout"), result.best.scored_on)
+    return {
+        **asdict(names),
+        "trials": len(result.trials),
+        "seconds": result.seconds,
+        "search_score": result.scores[scored_on],
+        "scored_on": scored_on,
+        "chosen_by": list(result.optimistic),
+        "scores": {**result.scores, **({"test": result.test.score} if result.test else {})},
+        "start_scores": dict(result.start_scores),
+        "best": dict(result.best.candidate.values),
+        **_fold_facts(problem, names.seed),
+        "steps": [repr(step) for step in result.best.candidate.steps],
+        **_save_model(result.model, result.test, out, names.folder),
+        "run_id": result.run_id,
+    }
+
+
+def _combined_entry(
+    names: Names,
+    model: CombinedModel,
+    test: Tested | None,
+    specialists: Sequence[Result],
+    metric: Metric,
+    out: Path,
+) -> Entry:
+    """The specialists' rows partition the table, so counts on the same splits add up."""
+    winners = [result.best for result in specialists]
+    scores = {"test": test.score} if test else {}
+    if all(winner.on == winners[0].on for winner in winners):
+        totals = sum((winner.counts for winner in winners[1:]), winners[0].counts).sum(axis=0)
+        scores = {winners[0].scored_on: metric.score(totals), **scores}
+    return {
+        **asdict(names),
+        "trials": sum(len(result.trials) for result in specialists),
+        "seconds": sum(result.seconds for result in specialists),
+        "scored_on": winners[0].scored_on,
+        "chosen_by": sorted({kind for result in specialists for kind in result.optimistic}),
+        "scores": scores,
+        **_save_model(model, test, out, names.folder),
+    }
+
+
+def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
+    splits = Splits(problem.task, problem.folds, seed)
+    has_folds = splits.can_validate and not problem.task.dev
+    return problem.task.fold_facts(splits.held_out) if has_folds else {}
+
+
+def _save_model(model: Model | CombinedModel, test: Tested | None, out: Path, folder: str) -> Entry:
+    model.save(path := out / folder / "model.metaopt")
+    response = test and str(model.reader.write_response(test.response, out / folder / "response"))
+    return {
+        "test": test and test.scores,
+        "model": str(path),
+        "response": response,
+        "folder": folder,
+    }
+
+
+class OuterFoldPool:
+    """Scores a system's outer folds as one corpus, once its last fold has ended."""
+
+    def __init__(self, metric: Metric, outer_folds: int | None) -> None:
+        self.pooled: list[Entry] = []
+        self._metric, self._outer_folds = metric, outer_folds
+        self._waiting: dict[Names, list[tuple[Entry, Comparison]]] = defaultdict(list)
+
+    def add(
+        self,
+        names: Names,
+        entry: Entry,
+        comparison: Comparison,
+        scores: Callable[[Comparison], dict[str, Any]],
+    ) -> dict[str, Counts]:
+        """After the last fold, return each fold's part of the pooled counts, by its folder."""
+        if names.fold is None:
+            return {}
+        system = replace(names, fold=None)
+        self._waiting[system].append((entry, comparison))
+        if names.fold + 1 != self._outer_folds:
+            return {}
+        entries, parts = zip(*self._waiting.pop(system), strict=True)
+        whole = Comparison.joined(parts)
+        counts = self._metric.counts(whole)
+        kinds = set.intersection(*(set(each["scores"]) for each in entries))
+        means = {kind: fmean(each["scores"][kind] for each in entries) for kind in sorted(kinds)}
+        self.pooled.append(
+            {
+                **{key: name for key, name in asdict(system).items() if key != "fold"},
+                "folds": len(entries),
+                "trials": sum(each["trials"] for each in entries),
+                "seconds": sum(each["seconds"] for each in entries),
+                "scored_on": entries[0]["scored_on"],
+                "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
+                "scores": means | {"test": self._metric.score(counts.sum(axis=0))},
+                "test": scores(whole),
+            }
+        )
+        if not self._metric.per_document:
+            return {}
+        shares = np.split(counts, np.cumsum([part.n_groups for part in parts])[:-1])
+        return {each["folder"]: own for each, own in zip(entries, shares, strict=True)}

@@ -1,5 +1,6 @@
-"""Every learner with every strategy and seed."""
+"""Run an experiment's searches: every learner with every strategy and seed."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -9,15 +10,17 @@ from pathlib import Path
 from typing import Any
 
 from metaopt.cluster import connected, queued
+from metaopt.errors import Notice
 from metaopt.experiment.data import Round, rounds
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.names import Names, as_file_name
 from metaopt.experiment.outputs import Results
-from metaopt.experiment.rehearsal import rehearse
 from metaopt.experiment.spaces import dimensions
 from metaopt.optimization import optimize
-from metaopt.search import Problem, Result
+from metaopt.search import Budget, Problem, Result, SearchStrategy
 from metaopt.search.journal import exclusive
+from metaopt.search.plan import Plan
+from metaopt.search.resuming import dry_run
 from metaopt.tasks import Task
 
 
@@ -59,7 +62,7 @@ def run_experiment(
 
 
 def _searches(experiment: Experiment, data: Round) -> list[tuple[Names, Problem]]:
-    """All are checked before the first starts."""
+    """The searches on one data set and fold. All are checked before the first starts."""
     searches, seeds = [], experiment.file.seeds
     for dataset, task in data.tasks.items():
         pairs = _pairs(experiment, task)
@@ -79,14 +82,24 @@ def _pairs(experiment: Experiment, task: Task) -> list[tuple[Problem, str]]:
             problem = Problem(task, learner, metric, folds=folds, space=space, start=file.start)
         for title in experiment.strategies_for(learner.name):
             with located(experiment.path, f"strategies.{title}, for {learner.name}"):
-                rehearse(experiment.strategies[title], problem, file.seeds[0])
+                _check_strategy(experiment.strategies[title], problem, file.seeds[0])
             pairs.append((problem, title))
     return pairs
 
 
+def _check_strategy(strategy: SearchStrategy, problem: Problem, seed: int) -> None:
+    """Raise now if the strategy, or a step of a chain, does not fit the problem."""
+    with warnings.catch_warnings(action="ignore", category=Notice):
+        dry_run(Plan(problem, strategy, seed, Budget()))
+    steps = getattr(strategy, "steps", ())
+    for step in steps if isinstance(steps, tuple) else ():
+        if isinstance(step, SearchStrategy):
+            _check_strategy(step, problem, seed)
+
+
 @contextmanager
 def _client(experiment: Experiment, scheduler: str | None, out: Path) -> Iterator[Any]:
-    """One for all searches, or None. An address takes the place of the file's [cluster]."""
+    """The Dask client of all searches, or None. An address overrides the file's [cluster]."""
     with ExitStack() as stack:
         client, cluster = None, experiment.file.cluster
         if scheduler is not None:

@@ -1,9 +1,9 @@
-"""The search core: a problem, its trials, and all that a strategy need not care about."""
+"""Run the trials that a strategy asks for: splits, fits, caches, the budget and the journal."""
 
-from metaopt.search.ledger import Budget, BudgetSpent
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
 from metaopt.search.result import Result
+from metaopt.search.runner import Budget, BudgetSpent
 from metaopt.search.splits import Split
 from metaopt.search.strategy import STRATEGIES, Search, SearchStrategy, get_strategy
 from metaopt.search.trial import Trial

@@ -1,4 +1,4 @@
-"""Dropping a candidate that is hopeless after its first folds."""
+"""Turn a batch of candidates into jobs, and pool the jobs' counts into trials."""
 
 import math
 from collections import defaultdict
@@ -8,9 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from metaopt.metrics import Counts, Metric
-from metaopt.search.jobs import Executor, Job, Part, in_words
+from metaopt.search.jobs import Executor, Job, SplitResult, format_error, timeout_error
 from metaopt.search.splits import Split
-from metaopt.search.timeouts import Overtime
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
@@ -21,7 +20,10 @@ _STANDARD_ERRORS = 2
 
 @dataclass(frozen=True)
 class Race:
-    """Rivals come from earlier batches only, so the order in which jobs end changes nothing."""
+    """Racing drops a candidate that is clearly behind after its first folds.
+
+    Rivals come from earlier batches only, so the order in which jobs end changes nothing.
+    """
 
     metric: Metric
     rivals: Sequence[Trial]  # complete, and on the same splits
@@ -30,11 +32,11 @@ class Race:
         return on if len(self.rivals) < _MIN_RIVALS else on[: math.ceil(len(on) / 3)]
 
     def is_hopeless(self, counts: Counts) -> bool:
-        """Below the median rival on these documents, and behind the leader beyond chance."""
+        """Whether it is below the median rival here, and significantly behind the leader."""
         n, totals = len(counts), counts.sum(axis=0)
         score = self.metric.score
         rivals = [score(rival.counts[:n].sum(axis=0)) for rival in self.rivals]
-        if not self.metric.per_document:  # nothing measures chance: it must trail them all
+        if not self.metric.per_document:  # no standard error, so it must trail every rival
             return score(totals) < min(rivals)
         if n < 2 or score(totals) >= np.median(rivals):
             return False
@@ -45,11 +47,8 @@ class Race:
         return score(leads) - score(totals) > _STANDARD_ERRORS * jackknife_error
 
 
-# MERGED: From a batch of new candidates to their trials, through jobs.
-
-
 @dataclass(frozen=True)
-class Batches:
+class BatchRunner:
     executor: Executor
     metric: Metric
     max_trial_seconds: float
@@ -61,53 +60,57 @@ class Batches:
         race: Race | None = None,
         time_is_up: Callable[[], bool] = lambda: False,
     ) -> Generator[Trial, None, None]:
-        """Trials in the order in which they end. One that has begun is finished, time up or not."""
+        """Yield trials as they end. A trial that has started is finished even if time is up."""
         first = race.first_folds(on) if race else on
-        survivors: dict[Candidate, list[Part]] = {}
-        for candidate, parts in self._parts(candidates, first, time_is_up):
-            trial = self._pooled(candidate, on, parts)
+        survivors: dict[Candidate, list[SplitResult]] = {}
+        for candidate, results in self._results(candidates, first, time_is_up):
+            trial = self._pooled(candidate, on, results)
             if race is None or first == on or trial.error:
                 yield trial
             elif race.is_hopeless(trial.counts):
                 yield _failed(candidate, on, DROPPED, trial.seconds)
             else:
-                survivors[candidate] = parts
+                survivors[candidate] = results
         in_order = [candidate for candidate in candidates if candidate in survivors]
-        for candidate, parts in self._parts(in_order, on[len(first) :], lambda: False):
-            yield self._pooled(candidate, on, survivors[candidate] + parts)
+        for candidate, results in self._results(in_order, on[len(first) :], lambda: False):
+            yield self._pooled(candidate, on, survivors[candidate] + results)
 
-    def _parts(
+    def _results(
         self, candidates: Sequence[Candidate], on: Sequence[Split], time_is_up: Callable[[], bool]
-    ) -> Iterator[tuple[Candidate, list[Part]]]:
+    ) -> Iterator[tuple[Candidate, list[SplitResult]]]:
         by_fit: dict[str, list[Candidate]] = defaultdict(list)
         for candidate in candidates:
             by_fit[candidate.fit_digest].append(candidate)
 
         def jobs() -> Iterator[Job]:
-            for sharing in by_fit.values():
+            for same_fit in by_fit.values():
                 if time_is_up():
                     return
-                yield from (Job(tuple(sharing), split) for split in dict.fromkeys(on))
+                yield from (Job(tuple(same_fit), split) for split in dict.fromkeys(on))
 
-        ended: dict[Candidate, dict[Split, Part]] = defaultdict(dict)
-        for job, parts in self.executor.run(jobs(), len(by_fit) * len(on)):
-            for candidate, part in zip(job.candidates, parts, strict=True):
+        ended: dict[Candidate, dict[Split, SplitResult]] = defaultdict(dict)
+        for job, results in self.executor.run(jobs(), len(by_fit) * len(on)):
+            for candidate, result in zip(job.candidates, results, strict=True):
                 so_far = ended[candidate]
-                so_far[job.split] = part
+                so_far[job.split] = result
                 if len(so_far) == len(set(on)):
                     yield candidate, [so_far[split] for split in on]
 
-    def _pooled(self, candidate: Candidate, on: tuple[Split, ...], parts: list[Part]) -> Trial:
-        seconds = sum(part.seconds for part in parts)
-        if error := next((part.error for part in parts if part.error), None):
+    def _pooled(
+        self, candidate: Candidate, on: tuple[Split, ...], results: list[SplitResult]
+    ) -> Trial:
+        seconds = sum(result.seconds for result in results)
+        if error := next((result.error for result in results if result.error), None):
             return _failed(candidate, on, error, seconds)
         if seconds > self.max_trial_seconds:
-            return _failed(candidate, on, str(Overtime(self.max_trial_seconds)), seconds)
+            return _failed(candidate, on, timeout_error(self.max_trial_seconds), seconds)
         try:
-            counts = np.concatenate([p.counts for p in parts if p.counts is not None], dtype=float)
+            counts = np.concatenate(
+                [p.counts for p in results if p.counts is not None], dtype=float
+            )
             score = float(self.metric.score(counts.sum(axis=0)))
         except Exception as cause:  # a user's metric may raise anything
-            return _failed(candidate, on, in_words(cause), seconds)
+            return _failed(candidate, on, format_error(cause), seconds)
         if not math.isfinite(score):
             return _failed(candidate, on, f"the metric gave {score}", seconds)
         return Trial(candidate, on, score, counts, None, seconds)

@@ -1,40 +1,67 @@
-"""Jobs on the cores of this machine. The kernels release the GIL, so threads share one table."""
+"""Run jobs on this machine's cores. The kernels release the GIL, so threads share one table."""
 
-import math
-from collections.abc import Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, wait
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import islice, takewhile
+from typing import TypeVar
 
-from metaopt.search.jobs import Job, Part
-from metaopt.search.timeouts import POLL_SECONDS, Errand
-from metaopt.search.trainer import Trainer
+from metaopt.search.jobs import Job, SplitResult, Worker
+
+T = TypeVar("T")
+
+POLL_SECONDS = 0.2  # Python handles a signal only while its main thread is awake
 
 
 @dataclass(frozen=True)
 class Threads:
-    trainer: Trainer
-    cores: int
-    max_seconds: float = math.inf
+    """An `Executor` that runs up to `cores` jobs at a time."""
 
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[Part]]]:
-        waiting = iter(jobs)
-        running: dict[Errand[list[Part]], Job] = {}
+    worker: Worker
+    cores: int
+
+    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
+        waiting, stopped = iter(jobs), threading.Event()
+        running: dict[Future[list[SplitResult]], Job] = {}
         threads = max(1, self.cores // max(count, 1))  # a learner gets the cores that jobs leave
+
+        def work(job: Job) -> list[SplitResult]:
+            return list(takewhile(lambda _: not stopped.is_set(), self.worker.run(job, threads)))
 
         def fill() -> None:
             for job in islice(waiting, self.cores - len(running)):
-                running[Errand(partial(job.run, self.trainer, threads, self.max_seconds))] = job
+                running[in_background(partial(work, job))] = job
 
         try:
             fill()
             while running:
-                wait(running, POLL_SECONDS, FIRST_COMPLETED)
-                done = [errand for errand in running if errand.done()]
-                ended = [(running.pop(errand), errand.result()) for errand in done]
-                fill()  # first, so that no core waits for the journal
+                done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
+                ended = [(running.pop(each), each.result()) for each in [*running] if each in done]
+                fill()  # before yielding, so that no core waits for the journal
                 yield from ended
         finally:
-            for errand in running:
-                errand.abandon()
+            stopped.set()
+
+
+def in_background(work: Callable[[], T]) -> Future[T]:
+    """Run `work` on a daemon thread. With a thread pool, Python could not exit before it ends."""
+    future: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except BaseException as cause:  # the caller should see a learner's sys.exit too
+            future.set_exception(cause)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def interruptibly(work: Callable[[], T]) -> T:
+    """Run `work` off the main thread, where a long compiled call would delay Ctrl-C."""
+    future = in_background(work)
+    while not wait([future], POLL_SECONDS).done:
+        pass
+    return future.result()

@@ -1,7 +1,7 @@
-"""Finished trials on disk, from which a search is replayed.
+"""The journal: finished trials on disk, from which a search is resumed.
 
-A journal is JSON Lines: a header with the format's version and all that decides the trials, then
-one record a trial.
+A journal is JSON Lines: a header with the format's version and the search's identity, and then
+one record for each trial.
 """
 
 import json
@@ -30,7 +30,10 @@ _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seco
 
 
 class Journal:
-    """Without a path it keeps nothing. Trials `aside` are no part of the search's own course."""
+    """Stored trials. Without a path, nothing is written.
+
+    Trials marked `aside` were evaluated after the search, and do not count against its budget.
+    """
 
     def __init__(
         self, records: Records, path: Path | None = None, identity: Mapping[str, str] | None = None
@@ -139,12 +142,9 @@ def _parsed(line: bytes) -> Record:
     return record if isinstance(record, dict) else {}
 
 
-# MERGED: One search at a time in an output folder.
-
-
 @contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
-    """Hold a folder against other searches. The system frees it when the process dies."""
+    """Lock a folder against other searches. The lock ends with the process."""
     lock = FileLock(folder / ".lock", timeout=0)
     try:
         folder.mkdir(parents=True, exist_ok=True)

@@ -1,4 +1,4 @@
-"""How anything outside learns what a search does."""
+"""Callbacks through which progress bars, files and MLflow follow a search."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +9,7 @@ from metaopt.space import Value
 
 
 class Listener:
-    """Called on the search's own thread, so it must be quick. A replayed trial is told again."""
+    """Called on the search's thread, so it must be quick. Replayed trials are reported too."""
 
     def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
         """`best` is the best so far on the same splits, if any has succeeded."""

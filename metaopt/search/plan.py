@@ -1,4 +1,4 @@
-"""All that is known of a search before it runs."""
+"""A search's settings, and the identity by which its journal is found again."""
 
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -9,9 +9,9 @@ import numpy as np
 from metaopt._utils.digests import digest, package_digest
 from metaopt.errors import UserError
 from metaopt.own_code import code_digest
-from metaopt.search.ledger import Budget, Ledger
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
+from metaopt.search.runner import Budget, TrialRunner
 from metaopt.search.splits import Splits
 from metaopt.search.strategy import Search, SearchStrategy
 from metaopt.search.trial import Trial
@@ -32,11 +32,11 @@ class Plan:
                 f"the seed must be a whole number from 0 to 2³¹ - 1, not {self.seed!r}."
             )
 
-    def search(self, ledger: Ledger, listener: Listener) -> Trial:
+    def search(self, runner: TrialRunner, listener: Listener) -> Trial:
         """Run the strategy from its beginning."""
         space = self.problem.space
         start, rng = Candidate(space.complete({})), np.random.default_rng(self.seed)
-        run = Search(space, start, rng, self.problem, self.splits, ledger, listener)
+        run = Search(space, start, rng, self.problem, self.splits, runner, listener)
         return self.strategy.search(run)
 
     @cached_property
@@ -45,9 +45,9 @@ class Plan:
 
     @cached_property
     def identity(self) -> dict[str, str]:
-        """What makes two runs the same search. A larger budget only extends it."""
+        """Two runs with equal identities are the same search. The budget is not part of it."""
         problem, strategy = self.problem, self.strategy
-        # Not `settings()`, which may tell of a strategy inside this one by its name alone.
+        # Not `settings()`, which may give only the name of a nested strategy.
         public = {name: value for name, value in vars(strategy).items() if name[0] != "_"}
         return {
             **problem.describe(),
@@ -62,12 +62,10 @@ class Plan:
         }
 
 
-# MERGED: Which code gave a trial its score: after a change to any of it, a journal is checked.
-
-
 def metaopt_digest() -> str:
+    """A digest of the source that decides a trial's score. A change triggers a recheck."""
     parts = ("coreference", "corpus", "learners", "metrics", "space", "tasks", "search/trainer.py")
-    return digest(*map(package_digest, (*parts, "../strategies")))  # for their steps of weights
+    return digest(*map(package_digest, (*parts, "../strategies")))  # for their weight steps
 
 
 @cache

@@ -17,11 +17,28 @@ from metaopt.tasks import Task
 class Problem:
     """A task, a learner, a metric, a validation scheme and a space.
 
-    `learner` is a name, an import path or any scikit-learn classifier; `metric` a name, a
-    `Metric`, or a function of key and response, and by default the task's usual one. `folds`
-    applies where the task has no dev set.
-    `space` adds dimensions or replaces those of the same name, and `start` moves the point from
-    which every strategy sets out.
+    Parameters
+    ----------
+    task : Task
+        The training data, such as `Coreference(documents)`, `Table(...)` or `OwnPairs(...)`.
+    learner : str or classifier
+        A learner's name, an import path, or any scikit-learn classifier.
+    metric : str, Metric or callable, optional
+        What to maximise: a name, a `Metric`, or a function of the key and the response. By
+        default, the task's usual metric.
+    folds : int
+        The number of cross-validation folds. It is not used if the task has a dev set.
+    space : mapping of str to Dimension, optional
+        Dimensions to add to the task's and the learner's, or to replace those of the same name.
+    start : mapping of str to value, optional
+        Values that replace the defaults from which every strategy starts.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, test = metaopt.sample_corpus()
+    >>> metaopt.Problem(metaopt.Coreference(train[:6]), "c45", "b3").validation
+    '3 folds'
     """
 
     def __init__(
@@ -59,10 +76,11 @@ class Problem:
 
     @property
     def validation(self) -> str:
+        """How trials are scored by default: "dev", or for example "3 folds"."""
         return "dev" if self.task.dev else f"{self.folds} folds"
 
     def complete(self, candidate: Candidate) -> Candidate:
-        """The candidate with just the active dimensions, so that equal trials look equal."""
+        """Return the candidate with a value for each active dimension, and for no other."""
         values = self.space.complete(candidate.values)
         for name in values.keys() & self.task.space.keys():
             self._check_value(name, values[name])
@@ -72,7 +90,7 @@ class Problem:
         return replace(candidate, values=values, parent=parent)
 
     def describe(self) -> dict[str, str]:
-        """Settings and digests: with the seed and the code, all that decides a trial's score."""
+        """Return the settings and digests that, with the seed and the code, decide a score."""
         return {
             **self.task.describe(),
             "learner": self.learner.name,

@@ -1,4 +1,4 @@
-"""All that one search found."""
+"""The result of one search."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +17,7 @@ from metaopt.space import Value
 
 @dataclass(frozen=True)
 class Tested:
-    """The model on test data, which it met only after the search."""
+    """The final model's scores on test data, which the search never saw."""
 
     score: float  # in the metric that was optimised
     scores: dict[str, Any]
@@ -34,7 +34,7 @@ class Weights:
 
     @property
     def positive_share(self) -> float:
-        """Of all weight: a row of weight 2 counts as two rows."""
+        """The positive rows' share of the total weight."""
         positive, negative = (
             sum(weight * rows for weight, rows in side.items())
             for side in (self.positive, self.negative)
@@ -44,22 +44,49 @@ class Weights:
 
 @dataclass(frozen=True, repr=False)
 class Result:
+    """What `optimize` returns.
+
+    Attributes
+    ----------
+    best : Trial
+        The winning trial.
+    trials : sequence of Trial
+        All trials, in the order in which the strategy asked for them.
+    model : Model
+        The winning candidate, fitted on all training data.
+    seconds : float
+        The time of the search, without the final fit.
+    tables : mapping
+        The rows that the strategy added with `Search.record`, by table name.
+    scores : mapping
+        The winner's score on each of "train", "holdout", "folds" and "dev" that was measured.
+    test : Tested or None
+        With test data: the model's `score` in the optimised metric, its `scores` in the task's
+        usual metrics, and its `response`.
+    start_scores : mapping
+        If the training score chose the winner: the same scores for the first candidate.
+    weights : tuple or None
+        If the search tried weights: the winner's training weights without and with its steps.
+    run_id : str or None
+        The search's run in MLflow.
+    optimistic : tuple of str
+        The keys of `scores` whose data helped to choose the winner. Do not report these.
+    """
+
     best: Trial
     trials: Sequence[Trial]
-    model: Model  # the best candidate, fitted on all training data
-    seconds: float  # of the search alone
-    tables: Mapping[str, Sequence[Mapping[str, Value]]]  # what the strategy recorded
-    scores: Mapping[str, float]  # the best candidate's, by kind
+    model: Model
+    seconds: float
+    tables: Mapping[str, Sequence[Mapping[str, Value]]]
+    scores: Mapping[str, float]
     test: Tested | None = None
-    # Where the training score chose the winner, the same of the candidate that it set out from.
     start_scores: Mapping[str, float] = field(default_factory=dict)
-    # Where the search tried weights, the best candidate's: without its steps, and with them.
     weights: tuple[Weights, Weights] | None = None
-    run_id: str | None = None  # in MLflow
-    optimistic: tuple[str, ...] = ()  # the kinds of `scores` on data that chose the winner
+    run_id: str | None = None
+    optimistic: tuple[str, ...] = ()
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
-        """The trials, or else one of the `tables` that the strategy recorded."""
+        """Return the trials as a data frame, or the recorded table that `table` names."""
         if table is None:
             frame = pd.DataFrame(trial_rows(self.trials)).set_index("trial")
             return frame.astype({name: float for name in frame if name.startswith("score_")})
@@ -96,7 +123,7 @@ class Result:
 
 
 def flat_scores(scores: Mapping[str, Any]) -> dict[str, float]:
-    """The figures of a scores object on test data, under keys such as `test/muc_f1`."""
+    """Flatten nested test scores to keys such as `test/muc_f1`."""
     return {
         f"test/{metric}_{name}": value
         for metric, figures in scores.items()

@@ -1,4 +1,4 @@
-"""One search from start to end."""
+"""Run one search from start to end: the strategy, the final fit, and the test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -9,25 +9,25 @@ from metaopt.errors import UserError
 from metaopt.metrics import Metric
 from metaopt.model.combined import CombinedModel
 from metaopt.model.model import Model
-from metaopt.search.batch import Batches
+from metaopt.search.batch import BatchRunner
+from metaopt.search.executors import interruptibly
 from metaopt.search.journal import Journal
-from metaopt.search.ledger import BudgetSpent, Ledger
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.plan import Plan
 from metaopt.search.result import Result, Tested
+from metaopt.search.runner import BudgetSpent, TrialRunner
 from metaopt.search.splits import Splits
-from metaopt.search.timeouts import interruptibly
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Value
 from metaopt.tasks import Task
 
 
-def conduct(
+def run_search(
     plan: Plan,
     *,
     trainer: Trainer,
-    batches: Batches,
+    batches: BatchRunner,
     journal: Journal,
     listeners: Sequence[Listener],
     cores: int,
@@ -37,26 +37,28 @@ def conduct(
     """Search, fit the winner on all training data, and only then look at the test data."""
     problem, splits, tables = plan.problem, plan.splits, _Tables()
     listener = Listeners([tables, *listeners])
-    ledger = Ledger(problem, batches, plan.budget, journal, listener, plan.racing)
+    runner = TrialRunner(problem, batches, plan.budget, journal, listener, plan.racing)
     try:
-        best = _winner(plan, ledger, listener)
-        seconds, scores = ledger.elapsed, {best.scored_on: best.score}
+        best = _winner(plan, runner, listener)
+        seconds, scores = runner.elapsed, {best.scored_on: best.score}
         model = interruptibly(partial(trainer.model, best.candidate, cores))
         start_scores, weights = {}, None
-        if any(trial.candidate.steps for trial in ledger.trials):
+        if any(trial.candidate.steps for trial in runner.trials):
             unweighted = Candidate(best.candidate.values)
             weights = trainer.weight_counts(unweighted), trainer.weight_counts(best.candidate)
         if assess:
-            scores |= _assessed(best, splits, ledger)
+            scores |= _training_and_validation_scores(best, splits, runner)
             if best.scored_on == "train":
-                start = next(trial for trial in ledger.trials if trial.on == best.on)
-                start_scores = _assessed(start, splits, ledger)
+                start = next(trial for trial in runner.trials if trial.on == best.on)
+                start_scores = _training_and_validation_scores(start, splits, runner)
         tested = (
-            None if test is None else interruptibly(partial(tested_on, test, model, problem.metric))
+            None
+            if test is None
+            else interruptibly(partial(score_on_test, test, model, problem.metric))
         )
         result = Result(
             best=best,
-            trials=ledger.trials,
+            trials=runner.trials,
             model=model,
             seconds=seconds,
             tables=dict(tables.rows),
@@ -64,41 +66,43 @@ def conduct(
             test=tested,
             start_scores=start_scores,
             weights=weights,
-            optimistic=tuple(sorted(optimistic_kinds(ledger.trials, problem.task) & set(scores))),
+            optimistic=tuple(sorted(optimistic_kinds(runner.trials, problem.task) & set(scores))),
         )
         listener.finished(result)
     except BaseException as cause:
-        listener.stopped(cause, ledger.best)
+        listener.stopped(cause, runner.best)
         raise
     return result
 
 
-def _winner(plan: Plan, ledger: Ledger, listener: Listener) -> Trial:
+def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> Trial:
     best: Trial | None
     try:
-        best = plan.search(ledger, listener)
-        # One that was altered, or kept from another search, would lend the model a false score.
-        if not (isinstance(best, Trial) and best in ledger.trials):
+        best = plan.search(runner, listener)
+        # An altered trial, or one from another search, would give the model a false score.
+        if not (isinstance(best, Trial) and best in runner.trials):
             raise UserError(
                 f"{type(plan.strategy).__name__}.search returned {best!r:.60}. Return one of its "
                 "trials, just as run.evaluate gave it in this search."
             )
     except BudgetSpent:
-        best = ledger.best
+        best = runner.best
     if best is not None and best.error:
-        best = ledger.best
+        best = runner.best
     if best is None:
-        raise ledger.explain_failure()
+        raise runner.explain_failure()
     return best
 
 
-def _assessed(trial: Trial, splits: Splits, ledger: Ledger) -> dict[str, float]:
+def _training_and_validation_scores(
+    trial: Trial, splits: Splits, runner: TrialRunner
+) -> dict[str, float]:
     schemes = [splits.training, splits.folds] if splits.can_validate else [splits.training]
-    trials = [ledger.aside(trial.candidate, on) for on in schemes]
+    trials = [runner.evaluate_aside(trial.candidate, on) for on in schemes]
     return {each.scored_on: each.score for each in trials if not each.error}
 
 
-def tested_on(test: Any, model: Model | CombinedModel, metric: Metric) -> Tested:
+def score_on_test(test: Any, model: Model | CombinedModel, metric: Metric) -> Tested:
     applied = model.apply(test)
     score = metric.score(metric.counts(applied.comparison).sum(axis=0))
     return Tested(score, model.scores(applied.comparison), applied.comparison, applied.response)
@@ -112,13 +116,10 @@ class _Tables(Listener):
         self.rows[table].append(row)
 
 
-# MERGED: Which of a winner's scores flatter it: those on data that helped to choose it.
-
-
 def optimistic_kinds(trials: Sequence[Trial], task: Task) -> set[str]:
-    """Each kind of score on which trials were compared, and validation on the same data.
+    """The kinds of score that are optimistic, because their data helped to choose the winner.
 
-    So a choice by the training score or a holdout spoils the folds, but not a dev set.
+    Choosing by the training score or by a holdout also biases the folds, but not a dev set.
     """
     tries = Counter(trial.scored_on for trial in trials)
     kinds = {kind for kind, count in tries.items() if count > 1}

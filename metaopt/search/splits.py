@@ -1,4 +1,4 @@
-"""Which units a trial trains on, and which it is scored on."""
+"""Splits of the training data into units to train on and units to score."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -13,9 +13,21 @@ from metaopt.tasks import Task, Units
 
 @dataclass(frozen=True, repr=False)
 class Split:
+    """The units (documents, or blocks of rows) that one fit trains on and is scored on.
+
+    Parameters
+    ----------
+    train, test : tuple of int
+        Sorted unit numbers. They must not overlap, unless `scheme` is "train".
+    scheme : str
+        "train", "folds" or "dev" if the split is part of that scheme, and otherwise "holdout".
+    scheme_size : int
+        The number of splits in that scheme.
+    """
+
     train: Units
     test: Units
-    scheme: str = "holdout"  # "train", "folds" or "dev" where it is part of that scheme
+    scheme: str = "holdout"
     scheme_size: int = 1
 
     def __post_init__(self) -> None:
@@ -35,7 +47,7 @@ class Split:
 
 @dataclass(frozen=True)
 class Splits:
-    """The splits of one search. They follow from the seed alone, whatever learner or strategy."""
+    """The splits of one search. They depend on the seed, not on the learner or strategy."""
 
     task: Task
     fold_count: int
@@ -81,9 +93,9 @@ class Splits:
 
     @cached_property
     def _shuffled(self) -> list[int]:
-        rng = np.random.default_rng([self.seed, *b"splits"])  # apart from the strategy's stream
+        rng = np.random.default_rng([self.seed, *b"splits"])  # independent of the strategy's stream
         units = rng.permutation(self.task.training)
-        if self.task.strata is not None:  # kind after kind, so that dealing them out is even
+        if self.task.strata is not None:  # sort by stratum, so each fold gets its share
             units = units[np.argsort(self.task.strata[units], kind="stable")]
         return [int(unit) for unit in units]
 

@@ -1,4 +1,4 @@
-"""The two sides of the interface: what a strategy is handed, and what it must do."""
+"""The strategy interface: `SearchStrategy`, and the `Search` that it works with."""
 
 import inspect
 import re
@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, unknown_name
-from metaopt.search.ledger import Ledger
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
+from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split, Splits
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Space, Value, Values
@@ -22,14 +22,24 @@ from metaopt.space import Candidate, Space, Value, Values
 
 @dataclass(frozen=True, repr=False)
 class Search:
-    """A strategy's whole view of a search. Cores, caches, budget and failures are behind it."""
+    """What a strategy sees of a search. It hides cores, caches, the budget and the journal.
+
+    Attributes
+    ----------
+    space : Space
+        The dimensions that may be varied.
+    start : Candidate
+        The candidate to start from.
+    rng : numpy.random.Generator
+        The only source of randomness that a strategy may use.
+    """
 
     space: Space
     start: Candidate
     rng: np.random.Generator
     _problem: Problem
     _splits: Splits
-    _ledger: Ledger
+    _runner: TrialRunner
     _listener: Listener
 
     @property
@@ -39,7 +49,7 @@ class Search:
 
     @property
     def training(self) -> tuple[Split]:
-        """Train and score on all training data, as published MMST does."""
+        """The split that trains and scores on all training data, as published MMST does."""
         return self._splits.training
 
     @property
@@ -49,56 +59,81 @@ class Search:
         return min(positives / (1 - positives), 1.0) if positives < 1 else 1.0
 
     def holdout(self, share: float) -> Split:
-        """Score on this share of the training data, and train on the rest."""
+        """Return a split that scores on `share` of the training data and trains on the rest."""
         return self._splits.holdout(share)
 
     def evaluate(
         self, candidates: Sequence[Candidate], on: Sequence[Split] | None = None
     ) -> list[Trial]:
-        """A trial for each candidate, on the folds by default. They run in parallel.
+        """Fit and score candidates, in parallel.
 
-        A repeated trial is free. A failed one scores -inf. A spent budget raises `BudgetSpent`.
+        Parameters
+        ----------
+        candidates : sequence of Candidate
+            One that was already evaluated on the same splits costs no time and no budget.
+        on : sequence of Split, optional
+            The splits to score on. By default, `folds`.
+
+        Returns
+        -------
+        list of Trial
+            One for each candidate, in the same order. A failed trial scores -inf.
+
+        Raises
+        ------
+        BudgetSpent
+            If the budget ends before all are evaluated.
         """
         splits = self.folds if on is None else tuple(on)
         if not splits:
             raise UserError("evaluate needs at least one split, such as run.folds or run.training.")
-        return self._ledger.evaluate(candidates, splits)
+        return self._runner.evaluate(candidates, splits)
 
     def details(self, trial: Trial) -> dict[str, float]:
-        """What the metric says of a trial beside its score, such as recall and precision."""
+        """Return the metric's other figures for a trial, such as recall and precision."""
         return {} if trial.error else self._problem.metric.details(trial.counts.sum(axis=0))
 
     def starting_at(self, start: Candidate) -> "Search":
-        """The same search, under the same budget, for a strategy that carries on from `start`."""
+        """Return this search with another `start`. The two share their trials and budget."""
         return replace(self, start=start)
 
     def record(self, table: str, /, **row: Value) -> None:
-        """Add a row to a named table of the result, such as a search tree or a curve."""
+        """Add the keywords as a row to `result.tables[table]`, for a curve or a search tree."""
         if not re.fullmatch(r"\w[\w -]*", table):  # it becomes a file's name
             raise UserError(f"a table is called {table!r}. Use letters, digits, - and _ only.")
         self._listener.recorded(table, Values(row))
 
 
 class SearchStrategy(ABC):
-    """An algorithm and its settings, which are its attributes.
+    """The base class of search algorithms. Its public attributes are its settings.
 
-    It must follow from `run.rng` and its trials alone. Then it gives the same result on one core
-    or a cluster, and resumes by replay.
+    A strategy's decisions must depend only on `run.rng` and on the trials that it gets back. Then
+    it gives the same result on one core or a cluster, and can be resumed from a journal.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> class TwoThresholds(metaopt.SearchStrategy):
+    ...     def search(self, run):
+    ...         tried = [run.start.replace({"decoding.threshold": t}) for t in (0.3, 0.5)]
+    ...         return max(run.evaluate(tried), key=lambda trial: trial.score)
+    >>> problem = metaopt.Problem(metaopt.Coreference(metaopt.sample_corpus()[0][:6]))
+    >>> len(metaopt.optimize(problem, TwoThresholds(), tracking=False, progress=False).trials)
+    2
     """
 
     @abstractmethod
     def search(self, run: Search) -> Trial:
-        """Evaluate candidates, and return the trial that wins."""
+        """Evaluate candidates with `run.evaluate`, and return the trial that wins."""
 
     @property
     def name(self) -> str:
+        """What reports and MLflow call the strategy."""
         return type(self).__name__.lower()
 
     def settings(self) -> dict[str, Any]:
+        """Return the settings by name. They are logged, and identify the search's journal."""
         return {key: value for key, value in vars(self).items() if not key.startswith("_")}
-
-
-# MERGED: From a strategy's name and settings to the strategy.
 
 
 STRATEGIES = Registry("strategy", "metaopt.strategies")
@@ -107,12 +142,30 @@ STRATEGIES = Registry("strategy", "metaopt.strategies")
 def get_strategy(
     spec: str | SearchStrategy | type[SearchStrategy], /, **settings: Any
 ) -> SearchStrategy:
-    """The strategy for a name, an import path or a class, with these settings."""
+    """Make a strategy.
+
+    Parameters
+    ----------
+    spec : str, class or SearchStrategy
+        A name such as "genetic", an import path such as "module:Class", or a class. A strategy
+        object is returned as it is.
+    **settings
+        Arguments for its constructor.
+
+    Returns
+    -------
+    SearchStrategy
+
+    Examples
+    --------
+    >>> get_strategy("genetic", generations=5).generations
+    5
+    """
     found = STRATEGIES.load(spec) if isinstance(spec, str) else spec
     if isinstance(found, SearchStrategy) and not settings:
         return found
     if not (isinstance(found, type) and issubclass(found, SearchStrategy)):
-        raise UserError(f"{spec!r} is no strategy class. Subclass metaopt.SearchStrategy.")
+        raise UserError(f"{spec!r} is not a strategy class. Subclass metaopt.SearchStrategy.")
     parameters = inspect.signature(found).parameters
     if all(each.kind is not each.VAR_KEYWORD for each in parameters.values()):
         for name in settings.keys() - parameters.keys():

@@ -1,18 +1,20 @@
-"""The hot path: train, decode, count. One trainer serves all threads of a process."""
+"""The work of one trial: sample, weight, fit, score, decode and count."""
 
 import threading
-from collections.abc import Callable, Hashable
+import time
+from collections.abc import Callable, Hashable, Iterator, MutableMapping
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 import numpy as np
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
 from metaopt.learners.builtin import builtin_name
 from metaopt.metrics import Counts, counts_of
 from metaopt.model.model import Model
+from metaopt.search.jobs import Job, SplitResult, format_error
 from metaopt.search.problem import Problem
 from metaopt.search.result import Weights
 from metaopt.search.splits import Split
@@ -20,22 +22,35 @@ from metaopt.space import Candidate, Step, Values
 from metaopt.tasks import Prepared, Rows, Units, sampling
 from metaopt.tasks.task import Mask, Scores
 
-_MB = 1 << 20
+T = TypeVar("T")
+
 _INNER_FOLDS = 2
 
 
 class Trainer:
-    """Everything here follows from the problem and the seed, so any of it may be cached."""
+    """A `Worker` that all threads of a process share.
+
+    Its results depend only on the problem and the seed, so any of them may be cached.
+    """
 
     def __init__(self, problem: Problem, seed: int) -> None:
         self._problem, self._seed = problem, seed
-        # Apart, so that a flood of large scores cannot wash out what is small and dear.
-        self._preparations = Memo(64 * _MB)
-        self._row_sets = Memo(384 * _MB)
-        self._fits = Memo(192 * _MB)
-        self._scores = Memo(192 * _MB)
-        self._increments = Memo(128 * _MB)
-        self._features = InUse()
+        # Separate caches, so that large score arrays cannot evict expensive fits.
+        self._preparations = Memo.of_megabytes(64)
+        self._row_sets = Memo.of_megabytes(384)
+        self._fits = Memo.of_megabytes(192)
+        self._scores = Memo.of_megabytes(192)
+        self._increments = Memo.of_megabytes(128)
+        self._features = Memo(WeakValueDictionary())  # kept only while a fit uses them
+
+    def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
+        for candidate in job.candidates:
+            began, counts, error = time.perf_counter(), None, None
+            try:
+                counts = self.counts(candidate, job.split, threads)
+            except Exception as cause:  # a learner or a metric may raise anything
+                error = format_error(cause)
+            yield SplitResult(counts, error, time.perf_counter() - began)
 
     def counts(self, candidate: Candidate, split: Split, threads: int = 1) -> Counts:
         scores = self._score(candidate, split.train, split.test, threads)
@@ -46,7 +61,7 @@ class Trainer:
         """The candidate, fitted on all training data."""
         train = self._problem.task.training
         return Model(
-            reader=self._prepared(train).reader,
+            reader=self.prepared(train).reader,
             fitted=self._fit(candidate, train, threads),
             values=candidate.values,
             columns=self._columns(candidate.values),
@@ -54,7 +69,7 @@ class Trainer:
         )
 
     def weights(self, candidate: Candidate, train: Units) -> NDArray[np.float64] | None:
-        """One for each sampled row, plus the steps' increments; None where all are one."""
+        """Each training row's sampling weight plus the steps' increments; None if all are 1."""
         rows = self._rows(candidate.values, train, train)
         sampled = sampling.sample(
             rows, candidate.values, self._seed, lambda: self._true_negatives(candidate, train)
@@ -64,16 +79,16 @@ class Trainer:
         weights = np.ones(len(rows.ids)) if sampled is None else sampled.astype(np.float64)
         for parent, step in candidate.lineage:
             ids, increments = self._step(parent, step, train)
-            # An ancestor with another mention threshold had other rows.
+            # An ancestor with another mention threshold may have rows that this one lacks.
             places = np.searchsorted(rows.ids, ids).clip(max=len(weights) - 1)
-            mine = rows.ids[places] == ids
-            np.add.at(weights, places[mine], increments[mine])
+            shared = rows.ids[places] == ids
+            np.add.at(weights, places[shared], increments[shared])
         return weights.clip(min=0)  # a step may take weight from a row that sampling left out
 
     def weight_counts(self, candidate: Candidate) -> Weights:
         """The weights of the candidate's fit on all training data.
 
-        Of several classes, the commonest is the negative one.
+        With several classes, the most frequent one counts as negative.
         """
         train = self._problem.task.training
         labels = self._rows(candidate.values, train, train).labels.astype(bool)
@@ -86,12 +101,12 @@ class Trainer:
 
         return Weights(tally(labels), tally(~labels))
 
-    def _prepared(self, train: Units) -> Prepared:
+    def prepared(self, train: Units) -> Prepared:
         return self._preparations.get(train, lambda: self._problem.task.prepare(train, self._seed))
 
     def _rows(self, values: Values, train: Units, units: Units) -> Rows:
         key = (train, units, Values(values.group("mentions")))
-        return self._row_sets.get(key, lambda: self._prepared(train).rows(units, values))
+        return self._row_sets.get(key, lambda: self.prepared(train).rows(units, values))
 
     def _columns(self, values: Values) -> tuple[int, ...]:
         columns = self._problem.task.columns
@@ -112,7 +127,7 @@ class Trainer:
         if weights is not None and not weights.all():
             only = weights > 0
             labels, groups, weights = labels[only], groups[only], weights[only]
-        # Fits that differ in weights alone share one copy; only our learners surely leave it be.
+        # Fits share one copy of the features, unless a user's learner might write to it.
         if only is None and builtin_name(self._problem.learner.estimator):
             features = self._features.get((rows, columns), lambda: rows.features(columns))
         else:
@@ -153,7 +168,7 @@ class Trainer:
         return self._increments.get((parent.digest, step, train), take)
 
     def _true_negatives(self, candidate: Candidate, train: Units) -> Mask:
-        """The negative rows that the starting learner gets right without training on them."""
+        """The negative rows that the learner at its start values gets right out of fold."""
 
         def find() -> Mask:
             start = self._problem.space.complete({})
@@ -171,57 +186,19 @@ class Trainer:
         return self._increments.get(key, find)
 
 
-# MERGED: Caches that threads share, bounded in bytes or in time.
-
-
-T = TypeVar("T")
-_MISSING = object()
-
-
-class _KeyLocks:
-    """A lock for each key, for as long as some thread wants it."""
-
-    def __init__(self) -> None:
-        self._locks: WeakValueDictionary[Hashable, threading.Lock] = WeakValueDictionary()
-        self._lock = threading.Lock()
-
-    def of(self, key: Hashable) -> threading.Lock:
-        with self._lock:
-            return self._locks.setdefault(key, threading.Lock())
-
-
 class Memo:
-    """Computes each value once, however many threads ask. A miss costs only time."""
+    """Computes each value once, however many threads ask for it, while `cache` keeps it."""
 
-    def __init__(self, max_bytes: int) -> None:
-        self._values: LRUCache[Hashable, Any] = LRUCache(max_bytes, getsizeof=_size)
-        self._lock = threading.Lock()  # even a read reorders the cache
-        self._computing = _KeyLocks()
+    def __init__(self, cache: MutableMapping[Any, Any]) -> None:
+        once = cached(cache, key=lambda key, _: key, condition=threading.Condition())
+        self._get = once(lambda _, compute: compute())
 
-    def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._computing.of(key):
-            with self._lock:
-                value = self._values.get(key, _MISSING)
-            if value is _MISSING:
-                value = compute()
-                if _size(value) <= self._values.maxsize:
-                    with self._lock:
-                        self._values[key] = value
-            return cast(T, value)
-
-
-class InUse:
-    """Shares a value among the threads that need it at once, and keeps it no longer."""
-
-    def __init__(self) -> None:
-        self._values: WeakValueDictionary[Hashable, Any] = WeakValueDictionary()
-        self._computing = _KeyLocks()
+    @classmethod
+    def of_megabytes(cls, size: int) -> "Memo":
+        return cls(LRUCache(size << 20, getsizeof=_size))
 
     def get(self, key: Hashable, compute: Callable[[], T]) -> T:
-        with self._computing.of(key):
-            if (value := self._values.get(key)) is None:
-                self._values[key] = value = compute()
-            return cast(T, value)
+        return cast(T, self._get(key, compute))
 
 
 def _size(value: Any) -> int:

@@ -1,4 +1,4 @@
-"""One candidate, trained, decoded and scored."""
+"""A trial: one candidate, fitted and scored on some splits."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -15,13 +15,33 @@ KINDS = ("train", "holdout", "folds", "dev")  # what a trial may be `scored_on`
 
 @dataclass(frozen=True, repr=False)
 class Trial:
+    """The outcome of one candidate on some splits, as `Search.evaluate` returns it.
+
+    Attributes
+    ----------
+    candidate : Candidate
+        The values and weight steps that were tried.
+    on : tuple of Split
+        The splits on which it was scored. Scores on different splits are not comparable.
+    score : float
+        The metric over the pooled counts of all splits, or -inf if the trial failed.
+    counts : ndarray
+        The metric's counts, a row for each document, in the order of the splits.
+    error : str or None
+        Why it failed.
+    seconds : float
+        Its working time, summed over the splits.
+    elapsed : float
+        The seconds from the start of the search to the end of this trial.
+    """
+
     candidate: Candidate
     on: tuple[Split, ...]
-    score: float  # pooled over the splits; -inf where it failed
-    counts: Counts = field(compare=False)  # the metric's, split after split
+    score: float
+    counts: Counts = field(compare=False)
     error: str | None = None
-    seconds: float = field(default=0.0, compare=False)  # of work, summed over the splits
-    elapsed: float = field(default=0.0, compare=False)  # from the search's start to its own end
+    seconds: float = field(default=0.0, compare=False)
+    elapsed: float = field(default=0.0, compare=False)
 
     @property
     def scored_on(self) -> str:
@@ -33,6 +53,7 @@ class Trial:
 
     @property
     def digest(self) -> str:
+        """A hash of the candidate and the splits, which identifies the trial in a journal."""
         return trial_digest(self.candidate, self.on)
 
     def __repr__(self) -> str:
@@ -58,14 +79,14 @@ def trial_digest(candidate: Candidate, on: tuple[Split, ...]) -> str:
 
 
 def split_numbers(trials: Sequence[Trial]) -> list[int]:
-    """The same for trials on the same splits. Two holdouts share a kind, yet do not compare."""
+    """Number the distinct sets of splits. Two holdouts have one kind but are not comparable."""
     numbers: dict[tuple[str, ...], int] = {}
     keys = (tuple(split.digest for split in trial.on) for trial in trials)
     return [numbers.setdefault(key, len(numbers)) for key in keys]
 
 
 def trial_rows(trials: Sequence[Trial]) -> list[dict[str, Value]]:
-    """Each kind of score has a column of its own, since they do not compare."""
+    """A row for each trial. Each kind of score has its own column, as they are not comparable."""
     kinds = [kind for kind in KINDS if any(trial.scored_on == kind for trial in trials)]
     return [
         {

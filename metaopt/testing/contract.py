@@ -1,4 +1,4 @@
-"""What the search core relies on in a strategy."""
+"""Tests of the properties that the search relies on in every strategy."""
 
 import math
 import pickle
@@ -19,17 +19,17 @@ from metaopt.search import Problem, Result, Search, SearchStrategy, Trial
 
 Run = Callable[..., Result]
 
-_LONGER = 10  # times `max_trials`, where a strategy must get its trials back, or reach its end
-_SPOILED_CALL = 4  # the first after the three folds of a first trial
+_LONGER = 10  # times `max_trials`, for tests in which a strategy must run longer
+_REPLACED_CALL = 4  # the first after the three folds of a first trial
 
 
-class _Watched(Metric):
-    """B³, which counts its calls, and may give one early trial the score `spoil`."""
+class _CountingMetric(Metric):
+    """B³, which counts its calls, and may give one early trial the score `replacement`."""
 
     name = "watched"
 
-    def __init__(self, spoil: float | None = None) -> None:
-        self._b3, self._spoil, self._calls = get_metric("b3"), spoil, 0
+    def __init__(self, replacement: float | None = None) -> None:
+        self._b3, self._replacement, self._calls = get_metric("b3"), replacement, 0
 
     def __repr__(self) -> str:
         return self.name
@@ -37,11 +37,11 @@ class _Watched(Metric):
     def counts(self, comparison: Comparison) -> Counts:
         self._calls += 1
         counts = self._b3.counts(comparison)
-        return np.column_stack([counts, np.full(len(counts), self._calls == _SPOILED_CALL)])
+        return np.column_stack([counts, np.full(len(counts), self._calls == _REPLACED_CALL)])
 
     def score(self, totals: Any) -> float:
-        if self._spoil is not None and totals[-1]:
-            return self._spoil
+        if self._replacement is not None and totals[-1]:
+            return self._replacement
         return self._b3.score(totals[:-1])
 
     def details(self, totals: Any) -> dict[str, float]:
@@ -56,10 +56,20 @@ def _task() -> Coreference:
 
 
 class StrategyContract:
-    """Subclass it under a name that starts with `Test`, and add a fixture called `strategy`."""
+    """Tests that every strategy must pass, for pytest.
+
+    Subclass it under a name that starts with `Test`, and add a fixture called `strategy`.
+
+    Attributes
+    ----------
+    learner : str or classifier
+        The learner of the small coreference problem that the tests search.
+    max_trials : int
+        The budget of each search, so that a strategy's defaults are quick enough.
+    """
 
     learner: Any = "c45"
-    max_trials = 12  # for each search, so that a strategy's defaults are quick enough
+    max_trials = 12
 
     @pytest.fixture
     def run(self, strategy: SearchStrategy) -> Run:
@@ -88,7 +98,9 @@ class StrategyContract:
 
     def test_a_smaller_budget_only_cuts_the_search_short(self, run: Run) -> None:
         whole = run()
-        budget = max(whole.trials.index(whole.best) + 1, 3)  # so the last trial is one to miss
+        budget = max(
+            whole.trials.index(whole.best) + 1, 3
+        )  # so that the cut falls on the best trial
         short = run(max_trials=budget)
         assert short.trials == whole.trials[:budget]
         if budget < len(whole.trials):
@@ -97,25 +109,25 @@ class StrategyContract:
 
     def test_it_goes_on_after_failed_trials(self, run: Run) -> None:
         def goes_on_after(score: float) -> bool:
-            metric, evaluate, calls = _Watched(score), Search.evaluate, []
+            metric, evaluate, calls = _CountingMetric(score), Search.evaluate, []
 
-            def noting(*arguments: Any, **options: Any) -> list[Trial]:
+            def recording(*arguments: Any, **options: Any) -> list[Trial]:
                 calls.append(metric._calls)
                 return evaluate(*arguments, **options)
 
             with pytest.MonkeyPatch.context() as patch:
-                patch.setattr(Search, "evaluate", noting)
+                patch.setattr(Search, "evaluate", recording)
                 run(metric, jobs=1, max_trials=_LONGER * self.max_trials)
-            if metric._calls < _SPOILED_CALL:
+            if metric._calls < _REPLACED_CALL:
                 pytest.skip("the search ends before a trial can fail")
-            return calls[-1] >= _SPOILED_CALL
+            return calls[-1] >= _REPLACED_CALL
 
         assert goes_on_after(math.nan) or not goes_on_after(0.0), "treat a failure as a low score"
 
     def test_it_resumes_without_repeating_work(self, run: Run, tmp_path: Path) -> None:
         whole = run()
-        run(_Watched(), max_trials=3, out=tmp_path)
-        resumed = run(_Watched(), out=tmp_path)
+        run(_CountingMetric(), max_trials=3, out=tmp_path)
+        resumed = run(_CountingMetric(), out=tmp_path)
         assert resumed.trials == whole.trials and resumed.best == whole.best
-        assert run(replayed := _Watched(), out=tmp_path).trials == whole.trials
+        assert run(replayed := _CountingMetric(), out=tmp_path).trials == whole.trials
         assert replayed._calls == 0, "keep no state on self"

@@ -9,7 +9,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from metaopt import Candidate, Choice, Problem, Split, UserError
 from metaopt.cluster import worker
-from metaopt.cluster.placement import Placement
+from metaopt.cluster.executor import Placement
 from metaopt.search.jobs import Job
 from strategies.mmst import FalsePositives
 from tests.long_searches import STRATEGIES, course, until

@@ -1,4 +1,4 @@
-"""What a journal does not just replay: failures of the moment, and an earlier release's trials."""
+"""What a journal does not just replay: transient failures, and an earlier release's trials."""
 
 import shutil
 from pathlib import Path
@@ -11,7 +11,7 @@ import strategies
 from metaopt import Notice, Problem
 from metaopt._utils import digests
 from metaopt.search import plan
-from metaopt.search.jobs import LOST_WORKERS, Job
+from metaopt.search.jobs import LOST_WORKERS
 from metaopt.search.trainer import Trainer
 from strategies import MMST, Chain
 from tests.long_searches import course
@@ -52,8 +52,8 @@ def upgrade(monkeypatch, name="metaopt_digest"):
         (ValueError("OSError: in its words only"), False),
     ],
 )
-def test_a_failure_of_the_moment_runs_again(cause, runs_again, search, worked, monkeypatch):
-    unbroken, counts, run = search("downsample", out=None), Trainer.counts, Job.run
+def test_a_transient_failure_runs_again(cause, runs_again, search, worked, monkeypatch):
+    unbroken, counts, run = search("downsample", out=None), Trainer.counts, Trainer.run
     victim = unbroken.trials[1].candidate
 
     def failing(trainer, candidate, *others):
@@ -61,12 +61,12 @@ def test_a_failure_of_the_moment_runs_again(cause, runs_again, search, worked, m
             raise cause
         return counts(trainer, candidate, *others)
 
-    def lost(job, *others):
-        return job.failed(cause, 0.0) if victim in job.candidates else run(job, *others)
+    def lost(trainer, job, *others):
+        return job.failed(cause, 0.0) if victim in job.candidates else run(trainer, job, *others)
 
     with monkeypatch.context() as patch:
         patch.setattr(
-            *((Job, "run", lost) if cause is LOST_WORKERS else (Trainer, "counts", failing))
+            *((Trainer, "run", lost) if cause is LOST_WORKERS else (Trainer, "counts", failing))
         )
         broken = search("downsample")
     assert broken.trials[1].error

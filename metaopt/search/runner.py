@@ -1,4 +1,4 @@
-"""The trials of one search: each run once, counted against the budget, and announced in order."""
+"""Run each distinct trial of a search once, within the budget, and report trials in order."""
 
 import math
 import time
@@ -7,7 +7,7 @@ from contextlib import closing
 from dataclasses import dataclass, replace
 
 from metaopt.errors import UserError
-from metaopt.search.batch import DROPPED, Batches, Race
+from metaopt.search.batch import DROPPED, BatchRunner, Race
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
@@ -19,7 +19,10 @@ _FAILURES_TO_GIVE_UP = 5
 
 
 class BudgetSpent(Exception):
-    """Raised out of `Search.evaluate`. A strategy lets it pass: the best trial so far wins."""
+    """Raised by `Search.evaluate` when the budget is spent.
+
+    A strategy should not catch it. The best trial so far then wins.
+    """
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,11 @@ class Budget:
                 raise UserError(f"{name} must be a number above 0, not {limit!r}.")
 
 
-class Ledger:
+class TrialRunner:
     def __init__(
         self,
         problem: Problem,
-        batches: Batches,
+        batches: BatchRunner,
         budget: Budget,
         journal: Journal,
         listener: Listener,
@@ -74,13 +77,13 @@ class Ledger:
         if on in self._best:
             self._last_on = on
         for trial in self._in_order(list(new.values())[: int(min(room, len(new)))], on):
-            self._enter(trial)
+            self._add(trial)
         if not new.keys() <= self._trials.keys():
             raise BudgetSpent
         return [self._trials[digest] for digest in digests]
 
-    def aside(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial:
-        """A trial for the record, after the search and outside its budget."""
+    def evaluate_aside(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial:
+        """Evaluate a candidate after the search, without counting it against the budget."""
         known = self._trials.get(trial_digest(candidate, on))
         if known is None or known.error == DROPPED:
             known = self._journal.find(candidate, on, aside=True)
@@ -91,7 +94,7 @@ class Ledger:
         return trial
 
     def explain_failure(self) -> UserError:
-        """Forget a search that never got going, so that the mended one does not replay it."""
+        """The error for a search with no result. A journal of failures only is deleted."""
         trials = self.trials
         if not trials:
             return UserError("the strategy evaluated no candidate. Call run.evaluate in `search`.")
@@ -104,11 +107,11 @@ class Ledger:
         )
 
     def _in_order(self, candidates: list[Candidate], on: tuple[Split, ...]) -> Iterator[Trial]:
-        """From the journal or from work, in the order asked for, as far as time allows."""
+        """Replay or run the trials, in the order of the candidates, until time is up."""
         ended = {c: trial for c in candidates if (trial := self._journal.find(c, on)) is not None}
         limit = self._budget.max_seconds or math.inf
         for place, trial in enumerate(map(ended.get, candidates)):
-            # A smaller time budget gets none of what a larger one bought.
+            # Do not replay trials that ended after the current limit, under a larger one.
             is_late = trial and trial.elapsed > limit and self._journal.max_seconds(trial) > limit
             if is_late and (place or self._trials):
                 candidates = candidates[:place]
@@ -125,7 +128,7 @@ class Ledger:
             return is_up
 
         work = self._batches.run([c for c in candidates if c not in ended], on, race, time_is_up)
-        with closing(work):  # ends the running jobs at once, whatever stops the search
+        with closing(work):  # cancels the running jobs if the search stops
             for candidate in candidates:
                 while candidate not in ended and (fresh := next(work, None)) is not None:
                     ended[fresh.candidate] = replace(fresh, elapsed=time.monotonic() - self._began)
@@ -134,7 +137,7 @@ class Ledger:
                     return
                 yield ended[candidate]
 
-    def _enter(self, trial: Trial) -> None:
+    def _add(self, trial: Trial) -> None:
         self._trials[trial.digest] = trial
         if trial.error is None and trial.score > self._best.setdefault(trial.on, trial).score:
             self._best[trial.on] = trial

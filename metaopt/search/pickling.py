@@ -1,4 +1,4 @@
-"""Objects packed for a worker, with the user's own code: no worker need find it on its path."""
+"""Pickle objects for another process, with the user's own code, which it may not have."""
 
 import pickle
 import sys
@@ -12,42 +12,42 @@ import numpy as np
 from metaopt.errors import UserError
 from metaopt.own_code import is_own
 
-Parcel = tuple[Any, ...]  # a pickle, then its arrays, which are not copied
+Pickled = tuple[Any, ...]  # a pickle, then its arrays, which are not copied
 
 _REGISTRY = threading.Lock()  # cloudpickle has one for the process
 
 
-class Packer:
+class Pickler:
     def __init__(self) -> None:
         names = [name for name in list(sys.modules) if name != "__main__" and is_own(name)]
         self._own_modules = [m for name in names if (m := sys.modules[name]).__name__ == name]
 
-    def pack(self, thing: object) -> Parcel:
+    def pickle(self, thing: object) -> Pickled:
         try:
             with _REGISTRY, ExitStack() as undo:
                 for module in self._own_modules:
                     if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                         cloudpickle.register_pickle_by_value(module)
                         undo.callback(cloudpickle.unregister_pickle_by_value, module)
-                return _packed(thing)
+                return _dumps(thing)
         except (TypeError, pickle.PicklingError, RecursionError):
             pass  # a module that holds a lock or an open file can still be imported there
         try:
-            return _packed(thing)
+            return _dumps(thing)
         except (TypeError, pickle.PicklingError) as error:
             raise UserError(
-                f"cannot send the search to the workers: {error}. Keep locks, open files and "
+                f"cannot send the search to another process: {error}. Keep locks, open files and "
                 "connections out of your learner, metric and features."
             ) from error
 
 
-def unpack(parcel: Parcel) -> Any:
+def unpickle(pickled: Pickled) -> Any:
     # numba would compile every kernel again for read-only arrays.
-    arrays = [np.require(array, requirements=["W", "A"]) for array in parcel[1:]]
-    return pickle.loads(parcel[0], buffers=arrays)
+    arrays = [np.require(array, requirements=["W", "A"]) for array in pickled[1:]]
+    return pickle.loads(pickled[0], buffers=arrays)
 
 
-def _packed(thing: object) -> Parcel:
+def _dumps(thing: object) -> Pickled:
     buffers: list[pickle.PickleBuffer] = []
     rest = cloudpickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
     return rest, *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers)
