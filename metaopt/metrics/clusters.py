@@ -50,15 +50,6 @@ class BLANC(FScore):
         return self._mean_measures((kind for kind in totals.reshape(2, 4) if kind[1]), beta)
 
 
-def _pairs_across(n: Integers | Floats) -> Floats:
-    """Count the pairs within each part of a document, plus half of those with other parts."""
-    return np.asarray(n * (n.sum() - 1.0) / 2, float)
-
-
-def _pairs(n: Integers | Floats) -> Floats:
-    return np.asarray(n * (n - 1.0) / 2, float)
-
-
 class Mentions(Symmetric):
     """Mention detection: the share of mentions that match a mention on the other side."""
 
@@ -141,5 +132,5 @@ def _pairs(n: Integers | Floats) -> Floats:
 
 
 def _pairs_across(n: Integers | Floats) -> Floats:
-    """Each part's own pairs, and half of those that it has with other parts."""
+    """Count the pairs within each part of a document, plus half of those with other parts."""
     return np.asarray(n * (n.sum() - 1.0) / 2, float)
