@@ -4,11 +4,11 @@ import sys
 
 import pytest
 
-KERNEL = "from metaopt.jit import kernel\n@kernel\ndef inner():\n    return {}\n"
+KERNEL = "from metaopt._utils.jit import kernel\n@kernel\ndef inner():\n    return {}\n"
 INTRINSIC = """
 from numba import int64
 from numba.extending import intrinsic
-from metaopt.jit import kernel
+from metaopt._utils.jit import kernel
 inner = intrinsic(lambda _: (int64(), lambda context, *_: context.get_constant(int64, {})))
 """
 CALLER = "from callee import inner, kernel\n@kernel\ndef outer():\n    return inner()\n"

@@ -1,4 +1,4 @@
-"""How the project compiles a hot loop."""
+"""Decorators that compile hot loops with numba."""
 
 import zlib
 from collections.abc import Callable
@@ -13,17 +13,18 @@ from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-_SIGNS_OF_COMPILED_CODE = (b"@kernel", b"@subroutine", b"numba.extending")
+_KERNEL_MARKERS = (b"@kernel", b"@subroutine", b"numba.extending")
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, free of the GIL, and keep the result on disk where that is possible.
+    """Compile on first use, release the GIL when running, and cache on disk if possible.
 
-    No fastmath: the learners depend on exact ties and on NaN. No parallel loops: trials are what
-    runs in parallel, and numba's thread pools are unsafe under threads and fork.
+    `fastmath` is off, because the learners depend on exact ties and on NaN. `parallel` is off,
+    because trials already run in parallel, and numba's thread pools are not thread- or fork-safe.
     """
-    # numba renews a cached kernel when its own file changes, but not when one that it calls does.
-    function.__qualname__ += f"_{_kernels_in(Path(function.__code__.co_filename).parent)}"
+    # numba recompiles a cached kernel when its own file changes, but not when a callee's file does.
+    # A checksum in the name, which is part of the cache key, covers that case.
+    function.__qualname__ += f"_{_kernel_checksum(Path(function.__code__.co_filename).parent)}"
     try:
         compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
     except RuntimeError:  # no folder for the cache is writable
@@ -32,13 +33,13 @@ def kernel(function: Function) -> Function:
 
 
 def subroutine(function: Function) -> Function:
-    """A part of a kernel. Python must not call it: it has no way in, to compile faster."""
+    """Compile a function that only kernels may call. Having no Python wrapper, it builds faster."""
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     return cast(Function, numba.jit(error_model="numpy", **options)(function))
 
 
-def _prefetch(typing_context: Any, table: Any, place: Any) -> Any:
-    """In a kernel, `prefetch(table, (row, column))` starts to bring a cell into the cache."""
+def _prefetch(typing_context: Any, table: Any, index: Any) -> Any:
+    """In a kernel, `prefetch(table, (row, column))` starts loading a cell into the CPU cache."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
         array = context.make_array(table)(context, builder, arguments[0])
@@ -57,8 +58,8 @@ prefetch: Any = intrinsic(_prefetch)
 
 
 @cache
-def _kernels_in(folder: Path) -> str:
-    """A checksum of the compiled code in a folder. A kernel calls only those beside it."""
+def _kernel_checksum(folder: Path) -> str:
+    """A checksum of the folder's files with kernels. A kernel may call only those in its folder."""
     sources = [file.read_bytes() for file in sorted(folder.glob("*.py"))]
-    compiled = [text for text in sources if any(sign in text for sign in _SIGNS_OF_COMPILED_CODE)]
+    compiled = [text for text in sources if any(marker in text for marker in _KERNEL_MARKERS)]
     return f"{zlib.crc32(b''.join(compiled)):08x}"

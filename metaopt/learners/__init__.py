@@ -1,4 +1,4 @@
-"""C4.5, RIPPER and memory-based learning, and one interface to these and any other classifier."""
+"""The built-in learners, and a common interface to these and to any other classifier."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from metaopt.learners.column import Column
 from metaopt.learners.fitted import Fitted, load_fitted
 from metaopt.learners.learner import Learner
-from metaopt.learners.lookup import LEARNERS, get_learner
+from metaopt.learners.named import LEARNERS, get_learner
 
 if TYPE_CHECKING:
     from metaopt.learners.c45 import C45
@@ -29,7 +29,7 @@ _PACKAGES = {"C45": "c45", "Ripper": "ripper", "MemoryBased": "memory"}
 
 
 def __getattr__(name: str) -> Any:
-    """The estimators load on first use, because they bring scikit-learn with them."""
+    """Import the estimators on first use, because importing scikit-learn is slow."""
     if name not in _PACKAGES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_PACKAGES[name]}"), name)

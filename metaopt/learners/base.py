@@ -1,4 +1,4 @@
-"""The input handling that the project's own classifiers share."""
+"""The base class of the built-in classifiers: input validation, and checks of loaded arrays."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,8 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metaopt.errors import UserError, unknown_name
-from metaopt.learners.encoding import Codes, Queries, Table, as_queries, encode, is_bytes
-from metaopt.learners.integrity import are_starts, ensure
+from metaopt.learners.encoding import Codes, Queries, Table, as_queries, encode, is_bytes, starts_of
 
 CategoricalFeatures = ArrayLike | None
 ValueNames = Sequence[Sequence[str] | None]
@@ -22,8 +21,8 @@ ValueNames = Sequence[Sequence[str] | None]
 class Training(NamedTuple):
     """A training set as kernels read it: every array is C-contiguous."""
 
-    codes: Codes  # read-only; `Encoding` says what they mean
-    labels: NDArray[np.int32]  # places in `classes_`
+    codes: Codes  # read-only; `Encoding` maps them to values
+    labels: NDArray[np.int32]  # indices into `classes_`
     weights: NDArray[np.float64]  # finite and not negative; some may be zero, but not all
 
 
@@ -40,14 +39,26 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
         raise NotImplementedError
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The most probable class of each row; the first in `classes_` where they tie."""
+        """Predict the most probable class. A tie goes to the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         best = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[best])
 
     def check_stored(self) -> None:
-        """Refuse a state from a file that a kernel could not read safely. Subclasses add theirs."""
+        """Raise `ValueError` if the arrays loaded from a model file are inconsistent.
+
+        Kernels do not check indices, so a wrong one would crash. Subclasses check their own arrays.
+        """
         encoding = self.encoding_
-        ensure(
+        check_arrays(
             "encoding",
             encoding.sizes.shape == encoding.nominal.shape == (self.n_features_in_,),
             are_starts(encoding.starts, encoding.sizes),
@@ -55,7 +66,7 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
         )
 
     def _training(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
-        """Check and code the arguments of `fit`. Sets `classes_` and `encoding_`."""
+        """Validate and encode the arguments of `fit`. Sets `classes_` and `encoding_`."""
         table = self._table(X)
         validate_data(self, table, y, skip_check_array=True)
         self.classes_, labels = _code_labels(y)
@@ -65,7 +76,7 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
         return Training(codes, labels, weights)
 
     def _queries(self, X: ArrayLike) -> Queries:
-        """Check the rows to predict, and put them as `as_queries` describes."""
+        """Validate the rows to predict, and convert them with `as_queries`."""
         check_is_fitted(self)
         table = self._table(X)
         validate_data(self, table, reset=False, skip_check_array=True)
@@ -132,7 +143,7 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
 
 def _code_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
     is_flags = isinstance(y, np.ndarray) and y.ndim == 1 and y.size and y.dtype.kind in "biu"
-    if is_flags and y.min() == 0 and y.max() == 1:  # spares millions of labels two sorts
+    if is_flags and y.min() == 0 and y.max() == 1:  # avoids sorting millions of labels twice
         return np.array([0, 1], y.dtype), y.astype(np.int32)
     y = column_or_1d(y, warn=True)
     if pd.isna(y).any():
@@ -148,10 +159,29 @@ def _check_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.flo
         return np.ones(rows)
     weights = np.require(np.asarray(sample_weight), np.float64, ["C", "W"])
     if weights.shape != (rows,):
-        raise UserError(f"sample_weight has shape {weights.shape}. Give {rows} weights, one a row.")
+        raise UserError(
+            f"sample_weight has shape {weights.shape}. Give {rows} weights, one per row."
+        )
     total = weights.sum()
     if not (weights.min() >= 0 and total < np.inf):
-        raise UserError("sample_weight holds a negative, infinite or missing weight. Mend it.")
+        raise UserError(
+            "sample_weight holds a negative, infinite or missing weight. Give finite weights of 0 "
+            "or more."
+        )
     if total == 0:
         raise UserError("every sample_weight is zero. Give at least one row a positive weight.")
     return weights
+
+
+def check_arrays(part: str, *conditions: Any) -> None:
+    if not all(map(np.all, conditions)):
+        raise ValueError(f"the arrays of its {part} are inconsistent")
+
+
+def within(indices: NDArray[Any], size: Any) -> bool:
+    return indices.dtype.kind in "iu" and bool(np.all((indices >= 0) & (indices < size)))
+
+
+def are_starts(starts: NDArray[Any], sizes: NDArray[Any]) -> bool:
+    """Whether `starts` are the offsets of consecutive runs of these sizes."""
+    return within(sizes, np.inf) and np.array_equal(starts, starts_of(sizes))

@@ -1,9 +1,9 @@
-"""The project's own estimators, told from all others without importing any."""
+"""Recognising the built-in estimators without importing them."""
 
 import sys
 from typing import Any
 
-# The only estimators that a model file can ask for, and it does so by these names.
+# A model file names its estimator by one of these keys, and cannot import anything else.
 ESTIMATORS = {
     "c45": "metaopt.learners.c45:C45",
     "ripper": "metaopt.learners.ripper:Ripper",
@@ -15,7 +15,7 @@ ESTIMATORS = {
 
 
 def builtin_name(estimator: Any) -> str | None:
-    """The named learner that this is the estimator of. A subclass is foreign code."""
+    """The name of a built-in estimator, or None for any other, including a subclass."""
     kind = type(estimator)
     for name, path in ESTIMATORS.items():
         module, _, attribute = path.partition(":")

@@ -1,4 +1,4 @@
-"""What a learner is told about each column of a table."""
+"""The description of a table's column that a learner receives."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -6,7 +6,16 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Column:
-    """A named column. A nominal one holds codes from 0 up, which `values` may name."""
+    """A column of a training table.
+
+    Parameters
+    ----------
+    name : str
+    nominal : bool
+        Whether the column holds category codes (0, 1, ...) rather than numbers.
+    values : sequence of str, optional
+        The name of each code, for printing trees and rules.
+    """
 
     name: str
     nominal: bool

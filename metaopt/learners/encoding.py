@@ -1,4 +1,4 @@
-"""Tables of any kind, as the integer codes that the learners' kernels read."""
+"""Encoding arrays and data frames as the integer codes that the learners' kernels read."""
 
 from numbers import Real
 from typing import Any, NamedTuple, TypeAlias
@@ -44,7 +44,7 @@ class _Column(NamedTuple):
 
 
 def starts_of(sizes: ArrayLike) -> NDArray[np.int64]:
-    """Where consecutive runs of these sizes start in a flat array, and where the last ends."""
+    """The offsets of consecutive runs of these sizes in a flat array, followed by the total."""
     return np.append(0, np.cumsum(sizes))
 
 
@@ -53,7 +53,7 @@ def is_bytes(table: object) -> bool:
 
 
 def encode(table: Table, declared: NDArray[np.bool_]) -> tuple[Codes, Encoding]:
-    """Read-only, C-contiguous codes of a training table. A byte table is its own code.
+    """Read-only, C-contiguous codes of a training table. A uint8 table is used as is.
 
     The `declared` columns are nominal, and so are those of strings or categories.
     """
@@ -89,8 +89,8 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
     """A read-only, C-contiguous matrix to compare with `encoding.values`.
 
     A numeric column holds the values themselves. A nominal column holds codes, and a code of
-    `sizes[j]` or more is a value unseen in training. NaN is missing. Bytes stay bytes, uncopied,
-    if the training table was bytes.
+    `sizes[j]` or more is a value unseen in training. NaN is missing. A uint8 table is not
+    converted if the training table was uint8 too.
     """
     if is_bytes(table) and encoding.from_bytes:
         return _read_only(np.ascontiguousarray(table))
@@ -107,7 +107,7 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles a kernel anew for a read-only array, so hand it only those."""
+    """numba compiles separately for read-only and writable arrays, so always pass read-only."""
     view = array.view()
     view.flags.writeable = False
     return view
@@ -162,7 +162,7 @@ def _nominal_column(column: pd.Series) -> _Column:
 
 
 def _factorize(column: pd.Series) -> tuple[NDArray[Any], list[str]]:
-    """Each row's place among the names of the column's values, or -1 where it is missing."""
+    """Each row's index into the value names (-1 if it is missing), and those names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(np.int64), [_name(v) for v in column.cat.categories]
     if pd.api.types.infer_dtype(column) != "string" and not _holds_numbers(column):
@@ -172,7 +172,7 @@ def _factorize(column: pd.Series) -> tuple[NDArray[Any], list[str]]:
 
 
 def _name(value: object) -> str:
-    """One name for 1, 1.0 and True: a column turns float as soon as a value is missing."""
+    """Give 1, 1.0 and True one name, because a missing value turns a column into floats."""
     if isinstance(value, bool | np.bool_ | float | np.floating) and float(value).is_integer():
         return str(int(value))
     return str(value)

@@ -1,4 +1,4 @@
-"""A trained learner: its scores, its description, and its place in a model file."""
+"""A trained learner: predicting with it, describing it, and saving and loading it."""
 
 import pickle
 import zipfile
@@ -12,27 +12,45 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError
 from metaopt.learners import storage
 from metaopt.learners.column import Column
-from metaopt.learners.foreign import Foreign
-from metaopt.learners.routing import accepts
+from metaopt.learners.foreign import SklearnAdapter
+from metaopt.learners.parameters import accepts
 
 _CHUNK_ROWS = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """The result of `Learner.fit`. Classes are numbered from 0, and there are at least two."""
+    """A trained learner, as `Learner.fit` returns it.
 
-    _model: Any  # a named learner's estimator, a Foreign, or None for a constant
+    Classes are numbered from 0, and there are at least two.
+
+    Attributes
+    ----------
+    columns : tuple of Column
+        The columns that it was trained on.
+    """
+
+    _model: Any  # a built-in estimator, a SklearnAdapter, or None for a constant prediction
     columns: tuple[Column, ...]
     _prior: NDArray[np.float64]  # each class's share of the training weight
 
     @property
     def estimator(self) -> Any:
-        """The fitted classifier; None where there was nothing to learn."""
-        return self._model.estimator if isinstance(self._model, Foreign) else self._model
+        """The fitted classifier, or None if training had no columns or fewer than two classes."""
+        return self._model.estimator if isinstance(self._model, SklearnAdapter) else self._model
 
     def scores(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[np.float64]:
-        """The probability of class 1 for each row."""
+        """Predict the probability of class 1.
+
+        Parameters
+        ----------
+        X, groups
+            As in `probabilities`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
         scores = np.empty(len(X))
         for rows in self._chunks(X):
             scores[rows] = self._predict(X, groups, rows)[:, 1]
@@ -41,33 +59,59 @@ class Fitted:
     def probabilities(
         self, X: NDArray[Any], groups: NDArray[Any] | None = None
     ) -> NDArray[np.float64]:
-        """One column for each class, up to the highest in the training labels."""
+        """Predict the probability of each class.
+
+        Parameters
+        ----------
+        X : ndarray of shape (n_rows, n_columns)
+        groups : ndarray of int of shape (n_rows,), optional
+            Each row's group, for classifiers whose `predict_proba` takes `groups`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            A column for each class up to the highest training label.
+        """
         probabilities = np.empty((len(X), len(self._prior)))
         for rows in self._chunks(X):
             probabilities[rows] = self._predict(X, groups, rows)
         return probabilities
 
     def as_unseen(self, groups: NDArray[Any]) -> NDArray[Any] | None:
-        """New data's groups, apart from those of training. Our learners need them only there."""
-        return groups + self._model.first_new_group if isinstance(self._model, Foreign) else None
+        """Renumber the groups of new data so that none equals a training group.
+
+        Parameters
+        ----------
+        groups : ndarray of int of shape (n_rows,)
+
+        Returns
+        -------
+        ndarray or None
+            None for built-in learners, which use groups only to leave out training rows.
+        """
+        return (
+            groups + self._model.first_new_group
+            if isinstance(self._model, SklearnAdapter)
+            else None
+        )
 
     def describe(self) -> str | None:
-        """The tree or the rules, where the learner has any."""
+        """Return the tree or the rules as text, or None if the learner has neither."""
         if not hasattr(self._model, "to_text"):
             return None
         names = [column.name for column in self.columns]
-        # The learner numbers the codes that it met anew, and calls each by our number.
-        met = self._model.encoding_.names_of
+        # The estimator renumbers the codes that it saw, and keeps the original code as the name.
+        seen = self._model.encoding_.names_of
         values = [
-            [c.values[int(code)] for code in met(j)] if c.values and c.nominal else c.values
+            [c.values[int(code)] for code in seen(j)] if c.values and c.nominal else c.values
             for j, c in enumerate(self.columns)
         ]
         return str(self._model.to_text(feature_names=names, value_names=values))
 
     @cached_property
     def nbytes(self) -> int:
-        """Roughly the memory that it holds."""
-        arrays: list[pickle.PickleBuffer] = []  # measured where they lie, with no copy
+        """The model's approximate size in memory, in bytes."""
+        arrays: list[pickle.PickleBuffer] = []  # out-of-band buffers, so arrays are not copied
         try:
             rest = pickle.dumps(self._model, protocol=5, buffer_callback=arrays.append)
         except (pickle.PicklingError, AttributeError, TypeError):
@@ -75,7 +119,15 @@ class Fitted:
         return len(rest) + sum(memoryview(array).nbytes for array in arrays)
 
     def save(self, archive: zipfile.ZipFile, prefix: str) -> None:
-        """Write into an open archive, under names that start with `prefix`."""
+        """Write the model to a zip archive.
+
+        Parameters
+        ----------
+        archive : zipfile.ZipFile
+            An archive that is open for writing.
+        prefix : str
+            The folder in the archive.
+        """
         columns = [asdict(column) for column in self.columns]
         storage.save(archive, prefix, self._model, {"columns": columns, "prior": self._prior})
 
@@ -102,6 +154,21 @@ class Fitted:
 
 
 def load_fitted(archive: zipfile.ZipFile, prefix: str, trust: bool = False) -> Fitted:
-    """Read what `Fitted.save` wrote. Only with `trust` may the file run code of its own."""
-    model, facts = storage.load(archive, prefix, trust)
-    return Fitted(model, tuple(Column(**column) for column in facts["columns"]), facts["prior"])
+    """Read a model that `Fitted.save` wrote.
+
+    Parameters
+    ----------
+    archive : zipfile.ZipFile
+    prefix : str
+        The folder in the archive.
+    trust : bool, default=False
+        Allow a pickled third-party classifier. Loading a pickle can run any code.
+
+    Returns
+    -------
+    Fitted
+    """
+    model, metadata = storage.load(archive, prefix, trust)
+    return Fitted(
+        model, tuple(Column(**column) for column in metadata["columns"]), metadata["prior"]
+    )

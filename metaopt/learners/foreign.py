@@ -1,4 +1,7 @@
-"""Somebody else's classifier, given the table, weights and groups in the form that it takes."""
+"""The adapter for third-party classifiers.
+
+Pickled models name this module, so it must keep its path.
+"""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,19 +11,21 @@ from numpy.typing import NDArray
 
 from metaopt.learners.column import Column
 from metaopt.learners.onehot import OneHot
-from metaopt.learners.parameters import assign, parameters_of, parts_of
-from metaopt.learners.routing import accepts, final_step
+from metaopt.learners.parameters import accepts, final_step, parameters_of, parts_of, set_parameters
 from metaopt.learners.threads import thread_limit
 
 _THREAD_PARAMETERS = ("n_jobs", "nthread", "num_threads", "thread_count")
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
-_MOST_REPEATS = 10  # times the table's size; heavier weights are scaled down
+_MAX_REPEATS = 10  # a resampled table has at most about this many times the original's rows
 
 
-class Foreign:
-    """Runs on one thread, since few libraries give the same numbers on several."""
+class SklearnAdapter:
+    """Passes the table, weights and groups to a classifier in the form that it accepts.
 
-    first_new_group = 0  # above all that it was trained on
+    The classifier runs on one thread, because few libraries give identical results on several.
+    """
+
+    first_new_group = 0  # one more than the largest group in training
 
     def __init__(self, estimator: Any, columns: Sequence[Column], seed: int) -> None:
         self.estimator = estimator
@@ -34,7 +39,7 @@ class Foreign:
         sample_weight: NDArray[Any] | None = None,
         groups: NDArray[Any] | None = None,
     ) -> None:
-        _forbid_threads(self.estimator)
+        _use_one_thread(self.estimator)
         prefix, classifier = final_step(self.estimator)
         self.first_new_group = 0 if groups is None else int(groups.max()) + 1
         extras: dict[str, Any] = {}
@@ -59,7 +64,7 @@ class Foreign:
         return probabilities
 
     def _probabilities(self, X: Any, groups: NDArray[Any] | None) -> Any:
-        """Without probabilities, margins or bare answers take their place, agreeing at 0.5."""
+        """Fall back on `decision_function`, then `predict`. A threshold of 0.5 matches both."""
         from scipy.special import expit, softmax
 
         _, classifier = final_step(self.estimator)
@@ -76,7 +81,7 @@ class Foreign:
         return np.reshape(self.estimator.predict(X), (-1, 1)) == self.classes_
 
     def _choose_encoding(self, X: NDArray[Any]) -> dict[str, Any]:
-        """Sets `one_hot_`. Returns what `fit` must be told about the nominal columns."""
+        """Set `one_hot_`, and return the arguments of `fit` that declare the nominal columns."""
         nominal = np.array([column.nominal for column in self.columns])
         parts = {type(part).__name__ for part in parts_of(self.estimator)}
         self.as_frame_ = "ColumnTransformer" in parts  # which may ask for columns by name
@@ -97,23 +102,26 @@ class Foreign:
         return pd.DataFrame(table, columns=[column.name for column in self.columns], copy=False)
 
 
+Foreign = SklearnAdapter  # the name in older pickles
+
+
 def _declare_nominal(
     estimator: Any, X: NDArray[Any], nominal: NDArray[np.bool_]
 ) -> dict[str, Any] | None:
-    """Arguments for `fit` if the estimator takes codes as they are, and otherwise None."""
+    """Arguments for `fit` if the estimator supports category codes, and otherwise None."""
     settings = parameters_of(estimator)
     if "categorical_features" in settings:  # histogram boosting, and subclasses of our own
         largest = np.fmax.reduce(X, axis=0)[nominal]
         if np.any(largest >= settings.get("max_bins", np.inf)):
             return None
         if isinstance(settings["categorical_features"], str | None):
-            assign(estimator, {"categorical_features": nominal})
+            set_parameters(estimator, {"categorical_features": nominal})
         return {}
     if accepts(estimator.fit, "categorical_feature"):  # LightGBM
         return {"categorical_feature": np.flatnonzero(nominal).tolist()}
     if "min_categories" in settings and X.dtype == np.uint8:  # CategoricalNB fails on unseen codes
         if settings["min_categories"] is None:
-            assign(estimator, {"min_categories": 256})
+            set_parameters(estimator, {"min_categories": 256})
         return {}
     return None
 
@@ -125,20 +133,20 @@ def _takes_nan(estimator: Any) -> bool:
     return bool(tags and tags().input_tags.allow_nan)
 
 
-def _forbid_threads(estimator: Any) -> None:
+def _use_one_thread(estimator: Any) -> None:
     for part in parts_of(estimator):
         in_sklearn = type(part).__module__.startswith("sklearn.")  # only there does None mean 1
         for name, value in parameters_of(part).items():
             if name in _THREAD_PARAMETERS and not (value is None and in_sklearn):
-                assign(part, {name: 1})
+                set_parameters(part, {name: 1})
 
 
 def _resample(weights: NDArray[Any], y: NDArray[Any], seed: int) -> NDArray[np.intp]:
-    """Each row as often as its weight says, the fraction left to chance. No class is lost."""
+    """Repeat each row by its weight, rounding at random. Every class keeps at least one row."""
     total = weights.sum()
-    wanted = min(max(total, np.count_nonzero(weights)), _MOST_REPEATS * len(weights))
-    chance = np.random.default_rng(seed).random(len(weights))
-    repeats = np.floor(weights * (wanted / total) + chance).astype(np.intp)
+    wanted = min(max(total, np.count_nonzero(weights)), _MAX_REPEATS * len(weights))
+    offsets = np.random.default_rng(seed).random(len(weights))
+    repeats = np.floor(weights * (wanted / total) + offsets).astype(np.intp)
     for lost in np.setdiff1d(y[weights > 0], y[repeats > 0]):
         repeats[np.argmax(weights * (y == lost))] = 1
     return np.repeat(np.arange(len(weights)), repeats)

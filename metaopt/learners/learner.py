@@ -1,4 +1,4 @@
-"""Any classifier behind one interface, with the space in which a search may move it."""
+"""`Learner`: a classifier together with the search space of its parameters."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,19 +10,45 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.builtin import ESTIMATORS, builtin_name
 from metaopt.learners.column import Column
-from metaopt.learners.constraints import check
 from metaopt.learners.fitted import Fitted
-from metaopt.learners.foreign import Foreign
-from metaopt.learners.parameters import assign, configured, parameters_of, seed_parts
-from metaopt.learners.routing import accepts, final_step
-from metaopt.learners.spelling import spelled_out
+from metaopt.learners.foreign import SklearnAdapter
+from metaopt.learners.parameters import (
+    accepts,
+    clone_with,
+    final_step,
+    full_repr,
+    parameters_of,
+    seed_parts,
+    set_parameters,
+    validate_parameters,
+)
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 from metaopt.space.space import SpelledOut
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Learner:
-    """An unfitted estimator, which is never changed, and its `learner.*` dimensions."""
+    """An unfitted classifier and the search space of its parameters.
+
+    Parameters
+    ----------
+    name : str
+        The name in results and reports.
+    estimator : classifier
+        A scikit-learn classifier or pipeline, or any object with `fit` and `predict`. It is copied,
+        and never modified.
+    space : Space, optional
+        The dimensions to search, each named `learner.` followed by a parameter's name.
+
+    Examples
+    --------
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> space = Space({"learner.max_depth": Integer(1, 9, default=3)})
+    >>> learner = Learner("tree", DecisionTreeClassifier(), space)
+    >>> X, y = np.array([[1.0], [2.0], [8.0], [9.0]]), np.array([0, 0, 1, 1])
+    >>> learner.fit({"max_depth": 1}, X, y, columns=[Column("size", False)]).scores(X).tolist()
+    [0.0, 0.0, 1.0, 1.0]
+    """
 
     name: str
     estimator: Any
@@ -36,24 +62,36 @@ class Learner:
                 f"metaopt.get_learner({self.estimator!r}).estimator."
             )
         _check_classifier(self.estimator)
-        object.__setattr__(self, "estimator", configured(self.estimator, {}))
+        object.__setattr__(self, "estimator", clone_with(self.estimator, {}))
         known = [f"learner.{name}" for name in parameters_of(self.estimator, deep=True)]
         for name in self.space:
             if name not in known:
                 raise unknown_name(f"dimension of {self.name}", name, known)
         object.__setattr__(self, "space", Space(self.space))
-        check(self.estimator)
+        validate_parameters(self.estimator)
 
     def __repr__(self) -> str:
-        return f"Learner({self.name!r}, {spelled_out(self.estimator)}, {SpelledOut(self.space)!r})"
+        return f"Learner({self.name!r}, {full_repr(self.estimator)}, {SpelledOut(self.space)!r})"
 
     def starting_at(self, parameters: Mapping[str, Any]) -> "Learner":
-        """The same learner with other starting values. The space widens to hold them."""
+        """Make a copy with other starting values, widening the space to include them.
+
+        Parameters
+        ----------
+        parameters : mapping
+            Estimator parameters, without the `learner.` prefix.
+
+        Returns
+        -------
+        Learner
+        """
         if not parameters:
             return self
-        changed = replace(self, estimator=configured(self.estimator, parameters))
+        changed = replace(self, estimator=clone_with(self.estimator, parameters))
         starts = {f"learner.{name}": value for name, value in parameters.items()}
-        moved = {n: _around(self.space[n], value) for n, value in starts.items() if n in self.space}
+        moved = {
+            n: _with_default(self.space[n], value) for n, value in starts.items() if n in self.space
+        }
         return replace(changed, space=self.space | moved)
 
     def fit(
@@ -68,8 +106,30 @@ class Learner:
         seed: int = 0,
         threads: int = 1,
     ) -> Fitted:
-        """Train on a table of bytes or floats. The result depends on `seed`, not on `threads`."""
-        estimator = configured(self.estimator, parameters)
+        """Train a copy of the estimator.
+
+        Parameters
+        ----------
+        parameters : mapping
+            Estimator parameters for this fit, without the `learner.` prefix.
+        X : ndarray of uint8 or float, of shape (n_rows, n_columns)
+        y : ndarray of shape (n_rows,)
+            Booleans, or class numbers from 0.
+        columns : sequence of Column
+        weights : ndarray of shape (n_rows,), optional
+            Instance weights. A classifier without `sample_weight` gets resampled rows instead.
+        groups : ndarray of int of shape (n_rows,), optional
+            Each row's group, for classifiers whose `fit` takes `groups`.
+        seed : int, default=0
+            Used for every `random_state` that is None or at its default.
+        threads : int, default=1
+            Threads for the built-in boosting and forest. The result does not depend on it.
+
+        Returns
+        -------
+        Fitted
+        """
+        estimator = clone_with(self.estimator, parameters)
         seed_parts(estimator, seed)
         if X.shape != (len(y), len(columns)):
             raise UserError(f"{len(y)} labels and {len(columns)} columns for a table of {X.shape}")
@@ -77,18 +137,20 @@ class Learner:
         n_classes = max(2, int(y.max(initial=0)) + 1)
         shares = np.bincount(y, weights, minlength=n_classes).astype(float)
         classes = np.flatnonzero(shares)
-        if len(classes) < 2 or not columns:  # nothing to tell apart, or nothing to tell it by
+        if len(classes) < 2 or not columns:  # nothing can be learned, so predict the prior
             prior = shares / shares.sum() if len(classes) else np.eye(n_classes)[0]
             return Fitted(None, tuple(columns), prior)
 
         extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
         if builtin_name(estimator):
-            assign(estimator, {"categorical_features": np.array([c.nominal for c in columns])})
+            set_parameters(
+                estimator, {"categorical_features": np.array([c.nominal for c in columns])}
+            )
             if accepts(estimator.fit, "threads"):
                 extras["threads"] = threads
         else:
             self._warn_of_resampling(weights)
-            estimator = Foreign(estimator, columns, seed)
+            estimator = SklearnAdapter(estimator, columns, seed)
         if groups is not None and accepts(estimator.fit, "groups"):
             extras["groups"] = groups
         estimator.fit(X, y, **extras)
@@ -98,8 +160,8 @@ class Learner:
         _, classifier = final_step(self.estimator)
         if weights is None or accepts(classifier.fit, "sample_weight") or np.all(weights == 1):
             return
-        mine = object()
-        if self._notices.setdefault("resampling", mine) is mine:  # one thread wins
+        token = object()
+        if self._notices.setdefault("resampling", token) is token:  # only one thread warns
             notify(
                 f"{self.name} takes no sample_weight, so it is given repeated or resampled rows."
             )
@@ -108,18 +170,18 @@ class Learner:
 def _check_classifier(estimator: Any) -> None:
     from sklearn.base import ClusterMixin, RegressorMixin
 
-    answers = ("predict_proba", "decision_function", "predict")
+    methods = ("predict_proba", "decision_function", "predict")
     _, last = final_step(estimator)
-    can_answer = hasattr(last, "fit") and any(hasattr(type(last), name) for name in answers)
-    if not can_answer or isinstance(last, RegressorMixin | ClusterMixin):
+    can_predict = hasattr(last, "fit") and any(hasattr(type(last), name) for name in methods)
+    if not can_predict or isinstance(last, RegressorMixin | ClusterMixin):
         raise UserError(
             f"{estimator!r} is not a classifier: a learner needs the methods fit and predict. "
             "Give a name such as 'c45', an import path, or a scikit-learn classifier."
         )
 
 
-def _around(dimension: Dimension, value: Any) -> Dimension:
-    """The dimension with `value` as its default, and wide enough to hold it."""
+def _with_default(dimension: Dimension, value: Any) -> Dimension:
+    """The dimension with `value` as its default, widened to include it."""
     value = value.item() if isinstance(value, np.generic) else value
     if isinstance(dimension, Choice):
         options = dimension.options if value in dimension else (*dimension.options, value)

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
-from metaopt.learners.base import CategoricalFeatures, CodedClassifier
-from metaopt.learners.constraints import check
-from metaopt.learners.integrity import ensure, within
+from metaopt.learners.base import CategoricalFeatures, CodedClassifier, check_arrays, within
 from metaopt.learners.onehot import OneHot
+from metaopt.learners.parameters import validate_parameters
 from metaopt.learners.threads import thread_limit
 
 
@@ -26,11 +25,11 @@ class Logistic(CodedClassifier):
     categorical_features: CategoricalFeatures = None
 
     def check_parameters(self) -> None:
-        check(self._library_model())
+        validate_parameters(self._library_model())
 
     def check_stored(self) -> None:
         super().check_stored()
-        ensure(
+        check_arrays(
             "coefficients",
             [array.shape == self.coef_.shape[1:] for array in self.one_hot_],
             within(self.one_hot_.source, self.n_features_in_),

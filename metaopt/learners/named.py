@@ -1,7 +1,66 @@
-"""The named learners and their search spaces. Each is imported when it is first asked for."""
+"""`get_learner`, and the named learners with their default search spaces."""
 
+from typing import Any
+
+from metaopt._utils.registry import Registry
+from metaopt.errors import UserError
+from metaopt.learners.builtin import ESTIMATORS, builtin_name
 from metaopt.learners.learner import Learner
+from metaopt.learners.parameters import final_step, parameters_of
 from metaopt.space import Choice, Dimension, Integer, Real, Space
+
+LEARNERS = Registry(
+    "learner", "metaopt.learners", {name: f"metaopt.learners.named:{name}" for name in ESTIMATORS}
+)
+
+
+def get_learner(spec: Any, /, **parameters: Any) -> Learner:
+    """Make a `Learner` from a name, an import path or a classifier.
+
+    Parameters
+    ----------
+    spec : str, classifier, Learner or callable
+        A name such as "c45", an import path such as "sklearn.svm:SVC", a classifier or pipeline, a
+        `Learner`, or a class or function that returns one of the last two.
+    **parameters
+        Estimator parameters. A search starts from those in the learner's space, and the others stay
+        fixed.
+
+    Returns
+    -------
+    Learner
+
+    Examples
+    --------
+    >>> get_learner("c45", confidence=0.1).space["learner.confidence"].default
+    0.1
+    """
+    found = LEARNERS.load(spec) if isinstance(spec, str) else spec
+    if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
+        found, parameters = _build(found, parameters)
+    if isinstance(found, Learner):
+        learner = found
+    elif name := builtin_name(found):
+        learner = get_learner(name, **parameters_of(found))
+    else:
+        is_name = isinstance(spec, str) and "." not in spec and ":" not in spec
+        learner = Learner(spec if is_name else type(final_step(found)[1]).__name__, found)
+    return learner.starting_at(parameters)
+
+
+def _build(factory: Any, parameters: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+    """Call a class or function. Return its result, and the parameters that are not yet set."""
+    try:
+        return factory(), parameters
+    except TypeError:
+        pass  # it has required arguments
+    try:
+        return factory(**parameters), {}
+    except TypeError as error:
+        raise UserError(
+            f"cannot make a learner from {getattr(factory, '__name__', factory)}: {error}. Give it "
+            "as a parameter, or name a function that returns the classifier."
+        ) from error
 
 
 def c45() -> Learner:
@@ -9,12 +68,12 @@ def c45() -> Learner:
 
     pruned = {"learner.prune": [True]}
     space = _space(
-        prune=_switch(True),
+        prune=_boolean(True),
         confidence=Real(0.001, 0.5, log=True, default=0.25, when=pruned),
         subtree_raising=Choice([False, True], default=True, when=pruned),
         min_leaf_weight=Integer(1, 500, log=True, default=2),
-        binary_splits=_switch(False),
-        laplace=_switch(False),
+        binary_splits=_boolean(False),
+        laplace=_boolean(False),
     )
     return Learner("c45", C45(), space)
 
@@ -24,7 +83,7 @@ def ripper() -> Learner:
 
     space = _space(
         class_order=Choice(["+freq", "-freq", "mdl"], default="+freq"),
-        negative_tests=_switch(False),
+        negative_tests=_boolean(False),
         simplification=Choice([0.5, 1.0, 1.5], default=1.0),
         min_coverage=Integer(1, 4, default=1),
         passes=Integer(0, 2, default=2),
@@ -86,5 +145,5 @@ def _space(**dimensions: Dimension) -> Space:
     return Space({f"learner.{name}": dimension for name, dimension in dimensions.items()})
 
 
-def _switch(default: bool) -> Choice:
+def _boolean(default: bool) -> Choice:
     return Choice([False, True], default=default)

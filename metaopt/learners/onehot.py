@@ -1,4 +1,4 @@
-"""Nominal codes as indicator columns, for classifiers that know only numbers."""
+"""One-hot encoding of nominal columns, for classifiers that accept only numbers."""
 
 from typing import Any, NamedTuple
 
@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
 
-_MISSING = -1.0  # the code of an indicator that a number is missing
+_MISSING = -1.0  # the code of a missing-value indicator
 _CHUNK_CELLS = 1 << 20
 
 
@@ -22,9 +22,10 @@ class OneHot(NamedTuple):
     def of(
         cls, X: NDArray[Any], nominal: NDArray[np.bool_], keep_missing: bool = False
     ) -> "OneHot":
-        """An indicator for each code in X, but one for a pair. Other codes set no indicator.
+        """Make an indicator for each code in `X`, but only one for a column with two codes.
 
-        Unless it is kept, a missing number becomes its column's mean, and sets an indicator.
+        Unseen codes set no indicator. Unless `keep_missing` is true, a missing number is replaced
+        by its column's mean and sets a missing-value indicator.
         """
         outputs: list[tuple[int, float, float]] = []
         for j, column in enumerate(X.T):
@@ -46,7 +47,7 @@ class OneHot(NamedTuple):
         return out
 
     def chunks(self, X: NDArray[Any]) -> list[slice]:
-        """Slices of X whose expansions are small."""
+        """Slices of the rows of `X` that are small enough to encode at once."""
         size = max(256, _CHUNK_CELLS // len(self.source))
         return [slice(start, start + size) for start in range(0, len(X), size)]
 

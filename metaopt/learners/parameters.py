@@ -1,11 +1,20 @@
-"""Reading, setting and seeding the parameters of any estimator."""
+"""Reading, setting, validating and printing the parameters of any estimator."""
 
 import copy
+import functools
 import inspect
+import math
+import numbers
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from metaopt.errors import unknown_name
+import numpy as np
+
+from metaopt.errors import UserError, unknown_name
+from metaopt.own_code import code_digest
+
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def parameters_of(estimator: Any, deep: bool = False) -> dict[str, Any]:
@@ -14,7 +23,7 @@ def parameters_of(estimator: Any, deep: bool = False) -> dict[str, Any]:
     return {name: value for name, value in vars(estimator).items() if not name.endswith("_")}
 
 
-def configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
+def clone_with(estimator: Any, parameters: Mapping[str, Any]) -> Any:
     """An unfitted copy with some parameters changed."""
     from sklearn.base import clone
 
@@ -25,11 +34,11 @@ def configured(estimator: Any, parameters: Mapping[str, Any]) -> Any:
             if name not in known:
                 kind = f"parameter of {type(estimator).__name__}"
                 raise unknown_name(kind, name, known)
-        assign(fresh, clone(dict(parameters), safe=False))
+        set_parameters(fresh, clone(dict(parameters), safe=False))
     return fresh
 
 
-def assign(estimator: Any, parameters: Mapping[str, Any]) -> None:
+def set_parameters(estimator: Any, parameters: Mapping[str, Any]) -> None:
     if hasattr(estimator, "set_params"):
         estimator.set_params(**parameters)
     else:
@@ -37,7 +46,7 @@ def assign(estimator: Any, parameters: Mapping[str, Any]) -> None:
 
 
 def parts_of(estimator: Any) -> Iterator[Any]:
-    """The estimator and those inside it, such as a pipeline's steps."""
+    """The estimator and its nested estimators, such as a pipeline's steps."""
     yield estimator
     for value in parameters_of(estimator, deep=True).values():
         if hasattr(value, "get_params") and not isinstance(value, type):
@@ -49,9 +58,86 @@ def seed_parts(estimator: Any, seed: int) -> None:
     for part in parts_of(estimator):
         values = parameters_of(part)
         if "random_state" in values and values["random_state"] in (None, _default_seed(part)):
-            assign(part, {"random_state": int(seed) % 2**31})
+            set_parameters(part, {"random_state": int(seed) % 2**31})
 
 
 def _default_seed(estimator: Any) -> Any:
     parameter = inspect.signature(type(estimator)).parameters.get("random_state")
     return parameter and parameter.default
+
+
+def accepts(method: Any, argument: str) -> bool:
+    return argument in inspect.signature(method).parameters
+
+
+def final_step(estimator: Any) -> tuple[str, Any]:
+    """The prefix that routes `fit` arguments to a pipeline's last step, and that step."""
+    prefix = ""
+    while steps := getattr(estimator, "steps", None):
+        name, estimator = steps[-1]
+        prefix += f"{name}__"
+    return prefix, estimator
+
+
+def validate_parameters(estimator: Any) -> None:
+    """Raise `UserError` for invalid parameters, if the estimator can check them without data."""
+    for part in parts_of(estimator):
+        try:
+            if hasattr(part, "check_parameters"):
+                part.check_parameters()
+            elif hasattr(part, "_parameter_constraints") and hasattr(part, "_validate_params"):
+                part._validate_params()  # private API; without it, the first fit raises the error
+        except ValueError as error:
+            raise UserError(str(error)) from error
+
+
+def require_number(
+    estimator: Any,
+    *names: str,
+    whole: bool = False,
+    above: float = -math.inf,
+    at_least: float = -math.inf,
+    at_most: float = math.inf,
+    below: float = math.inf,
+) -> None:
+    """Check that some parameters are finite numbers within bounds."""
+    bounds = {"above": above, "at least": at_least, "at most": at_most, "below": below}
+    for name in names:
+        value = getattr(estimator, name)
+        is_number = isinstance(value, numbers.Integral if whole else numbers.Real)
+        fits = is_number and above < value < below and at_least <= value <= at_most
+        if not fits or isinstance(value, bool):
+            wanted = " and ".join(f"{k} {v}" for k, v in bounds.items() if math.isfinite(v))
+            kind = "a whole number" if whole else "a number"
+            raise UserError(f"{name} must be {kind}, {wanted}, not {value!r}.")
+
+
+def require_boolean(estimator: Any, *names: str) -> None:
+    for name in names:
+        if (value := getattr(estimator, name)) not in (True, False):
+            raise UserError(f"{name} must be true or false, not {value!r}.")
+
+
+def full_repr(value: Any) -> str:
+    """An unabridged repr that is the same in every process. Journal identities hash it."""
+    if isinstance(value, type):
+        return f"{value.__module__}.{value.__qualname__}"
+    if isinstance(value, np.ndarray | np.generic):
+        return full_repr(value.tolist())
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(full_repr, value))}]"
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(map(full_repr, value)))}}}"
+    if isinstance(value, Mapping):
+        return f"{{{', '.join(sorted(f'{k!r}: {full_repr(v)}' for k, v in value.items()))}}}"
+    if isinstance(value, functools.partial):
+        return f"partial{full_repr([value.func, value.args, value.keywords])}"
+    if isinstance(value, np.random.RandomState):
+        return f"RandomState({code_digest(value.get_state())[:12]})"
+    if inspect.isfunction(value):  # two lambdas share a name, so their code tells them apart
+        return f"{value.__module__}.{value.__qualname__}#{code_digest(value)[:12]}"
+    if hasattr(value, "fit") or (_ADDRESS.search(repr(value)) and hasattr(value, "__dict__")):
+        settings = sorted(parameters_of(value).items())
+        listing = ", ".join(f"{name}={full_repr(setting)}" for name, setting in settings)
+        return f"{full_repr(type(value))}({listing})"
+    return _ADDRESS.sub("", repr(value))

@@ -1,4 +1,4 @@
-"""Fitted learners in a zip archive: JSON and .npy arrays, or a pickle for foreign classifiers."""
+"""Saving fitted learners in a zip archive: built-in ones as JSON and .npy, others as a pickle."""
 
 import json
 import pickle
@@ -15,10 +15,10 @@ from metaopt.learners.builtin import ESTIMATORS, builtin_name
 FORMAT = 1
 
 
-def save(archive: zipfile.ZipFile, prefix: str, model: Any, facts: dict[str, Any]) -> None:
-    """Write a model, which may be None, and plain facts about it."""
+def save(archive: zipfile.ZipFile, prefix: str, model: Any, metadata: dict[str, Any]) -> None:
+    """Write a model, which may be None, and its metadata."""
     arrays: list[Any] = []
-    header = {"format": FORMAT, "facts": _encode(facts, arrays)}
+    header = {"format": FORMAT, "facts": _encode(metadata, arrays)}
     if name := builtin_name(model):
         header |= {"learner": name, "state": _encode(model.__getstate__(), arrays)}
     elif model is not None:
@@ -39,22 +39,22 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
                 f"{where} holds a learner in format {header['format']}, and this metaopt reads "
                 f"format {FORMAT}. Upgrade metaopt, or train the model again."
             )
-        facts = _decode(header["facts"], archive, prefix, {})
+        metadata = _decode(header["facts"], archive, prefix, {})
         if "learner" in header:
             kind = pkgutil.resolve_name(ESTIMATORS[header["learner"]])
             model = kind()
             model.__setstate__(_decode(header["state"], archive, prefix, _records_of(kind)))
             model.check_parameters()
             model.check_stored()
-            return model, facts
+            return model, metadata
         if "pickled" not in header:
-            return None, facts
+            return None, metadata
         if not trust:
             raise UserError(
                 f"{where} holds a pickled {header['pickled']}, and loading a pickle can run any "
                 "code. If you trust its source, load it with trust=True (--trust in a command)."
             )
-        return pickle.loads(archive.read(_member(prefix, "estimator.pickle"))), facts
+        return pickle.loads(archive.read(_member(prefix, "estimator.pickle"))), metadata
     except UserError:
         raise
     except (ImportError, AttributeError) as error:
@@ -80,7 +80,7 @@ def _member(prefix: str, name: str) -> str:
 
 
 def _pickled(model: Any) -> bytes:
-    import cloudpickle  # also takes lambdas, and classes from a script or a notebook
+    import cloudpickle  # also handles lambdas, and classes from a script or a notebook
 
     return bytes(cloudpickle.dumps(model))
 
@@ -132,7 +132,7 @@ def _decode(stored: Any, archive: zipfile.ZipFile, prefix: str, records: dict[st
 
 
 def _records_of(estimator: type) -> dict[str, type]:
-    """The named tuples of this package that are loaded, those of the estimator's own winning."""
+    """The loaded named tuples by class name. In a clash, the estimator's own subpackage wins."""
     own = ".".join(estimator.__module__.split(".")[:3])
     modules = [name for name in list(sys.modules) if name.startswith("metaopt.learners.")]
     modules.sort(key=lambda name: (name.startswith(own), name.count(".") == 2, name))

@@ -1,4 +1,4 @@
-"""Keeping native code to its share of threads, safely from several threads at once."""
+"""Thread limits for native libraries, which several threads can safely set at once."""
 
 import functools
 import sys
@@ -13,16 +13,16 @@ from threadpoolctl import ThreadpoolController
 
 @contextmanager
 def thread_limit(threads: int) -> Iterator[None]:
-    """Hold OpenMP to `threads` and BLAS to one."""
+    """Limit OpenMP to `threads` threads and BLAS to one."""
     pools = _pools(len(sys.modules))
     with _ONE_BLAS_THREAD.held(pools), pools.limit(limits={"openmp": threads, "blas": 1}):
         yield
 
 
 class _SharedLimit:
-    """OpenBLAS has one limit for the process, which must last until the last caller leaves.
+    """OpenBLAS has one limit for the process, which must last until the last caller exits.
 
-    threadpoolctl lets only the thread that set it lift it, so a keeper thread does both.
+    threadpoolctl lets only the thread that set a limit restore it, so one extra thread does both.
     """
 
     def __init__(self) -> None:
@@ -52,5 +52,5 @@ _ONE_BLAS_THREAD = _SharedLimit()
 
 @functools.lru_cache(maxsize=1)
 def _pools(modules_loaded: int) -> Any:
-    """Looking for the pools is slow, and only an import can bring a new one."""
+    """Finding the thread pools is slow, so it is repeated only after a new import."""
     return ThreadpoolController()

@@ -1,6 +1,5 @@
 """C45 as a classifier. What needs Weka is in test_c45_parity.py."""
 
-import doctest
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -9,8 +8,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from metaopt.errors import UserError
 from metaopt.learners import C45
-from metaopt.learners.c45 import classifier, learning
-from metaopt.learners.c45.draft import empty_draft
+from metaopt.learners.c45 import growth
+from metaopt.learners.c45.rows import allocate_tree
 from tests.learners.tables import NOMINAL, byte_table, float_table
 
 
@@ -21,10 +20,6 @@ def test_estimator_checks(estimator, check):
 
 def text(X, y, weights=None, nominal=NOMINAL, **parameters):
     return C45(categorical_features=nominal, **parameters).fit(X, y, weights).to_text()
-
-
-def test_the_docstring_example():
-    assert doctest.testmod(classifier) == (0, 2)
 
 
 def test_bytes_give_what_floats_give():
@@ -39,8 +34,8 @@ def test_bytes_give_what_floats_give():
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_short_cut_in_raising_changes_nothing(seed):
-    """A missing value in a constant column makes pruning count everything afresh."""
+def test_the_shortcut_in_subtree_raising_changes_nothing(seed):
+    """A missing value in a constant column makes pruning recount everything."""
     rng = np.random.default_rng(seed)
     X = rng.integers(0, 3, (4000, 12)).astype(np.uint8)
     y = X[:, :8].sum(axis=1) + rng.normal(0, 1.5, len(X)) > 9
@@ -51,7 +46,7 @@ def test_the_short_cut_in_raising_changes_nothing(seed):
 
 
 @pytest.mark.parametrize("make", [byte_table, float_table])
-def test_row_order_and_weightless_rows_do_not_matter(make):
+def test_row_order_and_zero_weight_rows_do_not_matter(make):
     X, y = make(2000)
     rng = np.random.default_rng(0)
     weights = rng.uniform(0.1, 3, len(y)) * (rng.random(len(y)) < 0.7)
@@ -69,15 +64,15 @@ def test_whole_weights_are_repeated_rows_in_nominal_columns():
     )
 
 
-def test_a_draft_too_small_is_replaced(monkeypatch):
+def test_a_tree_that_outgrows_its_allocation_is_grown_again(monkeypatch):
     X, y = byte_table(noise=0.2)
     expected, sizes = text(X, y, prune=False), []
 
     def tiny_at_first(size, classes):
         sizes.append(size if sizes else 3)
-        return empty_draft(sizes[-1], classes)
+        return allocate_tree(sizes[-1], classes)
 
-    monkeypatch.setattr(learning, "empty_draft", tiny_at_first)
+    monkeypatch.setattr(growth, "allocate_tree", tiny_at_first)
     assert text(X, y, prune=False) == expected
     assert len(sizes) > 2
 

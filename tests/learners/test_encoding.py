@@ -1,4 +1,4 @@
-"""The input handling that the own learners share."""
+"""The input handling that the built-in learners share."""
 
 import numpy as np
 import pandas as pd
@@ -64,7 +64,7 @@ def test_a_nominal_number_is_the_same_value_in_any_type():
 
 
 @pytest.mark.parametrize("rows", [1, 64, 1000])
-def test_bytes_are_their_own_codes(rows):
+def test_a_byte_table_is_not_copied(rows):
     X = np.random.default_rng(rows).integers(0, [2, 256, 9], (rows, 3)).astype(np.uint8)
     probe = Probe().fit(X)
     assert probe.encoding_.sizes.tolist() == [int(largest) + 1 for largest in X.max(axis=0)]

@@ -10,9 +10,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.utils.estimator_checks import check_estimator
 
 from metaopt.learners.ensembles.boosting import Boosting, flatten
-from metaopt.learners.ensembles.byte_trees import ByteTrees
 from metaopt.learners.ensembles.forest import Forest
-from metaopt.learners.ensembles.trees import LEAF
+from metaopt.learners.ensembles.trees import LEAF, ByteTrees
 from metaopt.learners.logistic import Logistic
 from metaopt.learners.onehot import OneHot
 from tests.learners.tables import NOMINAL, byte_table, float_table

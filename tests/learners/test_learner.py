@@ -146,7 +146,7 @@ def test_describe_uses_names():
     assert fit("logistic", X, y).describe() is None
 
 
-def test_nbytes_follows_the_model():
+def test_nbytes_is_near_the_size_of_the_arrays():
     X, y = byte_table(3000, noise=0.3)
     forest = fit("forest", X, y)
     arrays = sum(array.nbytes for array in forest.estimator.trees_.nodes)
@@ -242,13 +242,13 @@ def test_other_classifiers_learn(estimator, table, classes):
     assert not hasattr(estimator, "classes_")
 
 
-def test_margins_between_pairs_of_classes_are_not_taken_for_the_classes_own():
+def test_one_vs_one_margins_are_not_used_as_class_scores():
     X, y = byte_table(classes=3)
     svm = make_pipeline(StandardScaler(), SVC(decision_function_shape="ovo"))
     assert np.mean(fit(svm, X, y).probabilities(X).argmax(axis=1) == y) > 0.8
 
 
-def test_codes_go_as_they_are_to_those_that_take_them():
+def test_codes_are_not_one_hot_encoded_for_classifiers_that_support_them():
     X, y = byte_table()
     histogram = fit(HistGradientBoostingClassifier(max_iter=2), X, y).estimator
     assert histogram.is_categorical_.tolist() == [True, False, True, True, False]
@@ -284,7 +284,7 @@ def test_other_weights_are_resampled_in_proportion(scale):
     assert fit(KNeighborsClassifier(1), X, y, weights=np.where(y, 1e-9, 1)).scores(X).any()
 
 
-def test_bare_answers_are_scores():
+def test_predicted_labels_serve_as_scores():
     X, y = byte_table()
     assert np.array_equal(fit(Spy(), X, y).scores(X), X[:, 0] == 1)
 
@@ -305,7 +305,7 @@ def test_memory_leaves_a_rows_own_group_out():
     assert np.mean((fitted.scores(X, groups) > 0.5) == y) < 0.65
 
 
-def test_foreign_code_gets_one_thread_and_the_limits_come_back():
+def test_other_classifiers_get_one_thread_and_the_limits_are_restored():
     X, y = byte_table(50)
     with threadpool_limits():
         with ThreadPoolExecutor(1) as pool:  # from a thread that ends, and so gives up control

@@ -127,7 +127,7 @@ def test_weights_count_as_repeated_rows(metric):
     assert weighted == pytest.approx(repeated)
 
 
-def test_light_rows_do_not_switch_mvdm_off():
+def test_small_weights_do_not_switch_mvdm_off():
     X, y = mixed_table(1, 512)
     queries, _ = mixed_table(2, 200)
     model = MemoryBased(3, "mvdm", categorical_features=NOMINAL)

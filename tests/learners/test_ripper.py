@@ -120,9 +120,9 @@ def test_simplification_shortens_the_rules():
 
 def test_passes_shorten_the_rules_and_lose_no_accuracy():
     train, test = byte_table(2000, noise=0.15), byte_table(4000, seed=1, noise=0)
-    raw, polished = ([fit(*train, passes=p, random_state=s) for s in range(5)] for p in (0, 2))
-    assert sum(len(m.to_text()) for m in polished) < sum(len(m.to_text()) for m in raw)
-    assert sum(m.score(*test) for m in polished) >= sum(m.score(*test) for m in raw)
+    raw, optimised = ([fit(*train, passes=p, random_state=s) for s in range(5)] for p in (0, 2))
+    assert sum(len(m.to_text()) for m in optimised) < sum(len(m.to_text()) for m in raw)
+    assert sum(m.score(*test) for m in optimised) >= sum(m.score(*test) for m in raw)
 
 
 def test_min_coverage_counts_growing_positives():
@@ -170,7 +170,7 @@ def test_more_distinct_values_than_two_bytes_hold():
     assert model.predict([[0.99], [1.01], [np.nan]]).tolist() == [False, True, False]
 
 
-def test_row_order_and_weightless_rows_change_nothing_but_the_seed_does():
+def test_row_order_and_zero_weight_rows_change_nothing_but_the_seed_does():
     X, y = overlapping()
     weights = np.random.default_rng(0).integers(0, 3, len(y))
     rows = np.random.default_rng(1).permutation(np.flatnonzero(weights))

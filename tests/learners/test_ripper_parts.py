@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from metaopt.learners.ripper.bitsets import pack, random_third
-from metaopt.learners.ripper.costs import Costs, error_bits, error_costs, rule_bits
+from metaopt.learners.ripper.induction import Costs, error_bits, error_costs, rule_bits
+from metaopt.learners.ripper.table import pack, random_third
 
 
 @pytest.mark.parametrize("members", [0, 2, 3, 100, 200])

@@ -35,7 +35,7 @@ def saved(fitted, change=lambda name, content: content):
 
 @pytest.mark.parametrize(("table", "classes"), [(byte_table, 2), (float_table, 3)])
 @pytest.mark.parametrize("name", NAMES)
-def test_named_learners_come_back_the_same_with_no_pickle(name, table, classes):
+def test_named_learners_round_trip_without_pickle(name, table, classes):
     groups = np.arange(600) // 50
     fitted = fit(name, *table(classes=classes), groups=groups)
     archive, X = saved(fitted), table(seed=1)[0]
@@ -45,7 +45,7 @@ def test_named_learners_come_back_the_same_with_no_pickle(name, table, classes):
         assert (copy.describe(), copy.columns) == (fitted.describe(), COLUMNS)
 
 
-def test_a_constant_comes_back():
+def test_a_constant_model_round_trips():
     X, y = byte_table()
     assert (
         load_fitted(saved(fit(DecisionTreeClassifier(), X, y | True)), "learner/").scores(X).all()
@@ -109,7 +109,7 @@ INDICES = {
 
 @pytest.mark.parametrize("damage", ["large", "negative", "short"])
 @pytest.mark.parametrize(("name", "array"), [(n, a) for n in INDICES for a in INDICES[n]])
-def test_an_index_that_would_lead_a_kernel_astray_is_refused(name, array, damage):
+def test_an_invalid_index_is_refused(name, array, damage):
     fitted = fit(name, *byte_table())
     original = attrgetter(array)(fitted.estimator)
     damaged = original[:-1] if damage == "short" else original.copy()

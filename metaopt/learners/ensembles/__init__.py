@@ -1,1 +1,1 @@
-"""Boosted trees and random forests: grown by a library, then kept and applied as flat arrays."""
+"""Boosted trees and random forests, trained by a library and then stored as flat arrays."""

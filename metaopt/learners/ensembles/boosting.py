@@ -9,9 +9,8 @@ from scipy.special import expit, softmax
 
 from metaopt.errors import UserError
 from metaopt.learners.base import CategoricalFeatures
-from metaopt.learners.constraints import require
-from metaopt.learners.ensembles.classifier import TreeEnsemble
-from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, Trees
+from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, TreeEnsemble, Trees
+from metaopt.learners.parameters import require_number
 from metaopt.learners.threads import thread_limit
 
 _NOMINAL, _DEFAULT_LEFT, _HAS_MISSING = 1, 2, 8  # bits of LightGBM's decision_type
@@ -39,13 +38,13 @@ class Boosting(TreeEnsemble):
     random_state: int = 0
 
     def check_parameters(self) -> None:
-        require(self, "n_estimators", "min_child_samples", whole=True, at_least=1)
-        require(self, "num_leaves", whole=True, at_least=2, at_most=131_072)
-        require(self, "max_depth", whole=True, at_least=-1)
-        require(self, "random_state", whole=True, at_least=0, at_most=2**31 - 1)
-        require(self, "learning_rate", above=0)
-        require(self, "reg_lambda", "max_delta_step", at_least=0)
-        require(self, "subsample", "colsample_bytree", above=0, at_most=1)
+        require_number(self, "n_estimators", "min_child_samples", whole=True, at_least=1)
+        require_number(self, "num_leaves", whole=True, at_least=2, at_most=131_072)
+        require_number(self, "max_depth", whole=True, at_least=-1)
+        require_number(self, "random_state", whole=True, at_least=0, at_most=2**31 - 1)
+        require_number(self, "learning_rate", above=0)
+        require_number(self, "reg_lambda", "max_delta_step", at_least=0)
+        require_number(self, "subsample", "colsample_bytree", above=0, at_most=1)
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
@@ -59,7 +58,7 @@ class Boosting(TreeEnsemble):
     def grow(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
     ) -> Any:
-        """LightGBM's own model, of which `fit` keeps only the trees."""
+        """Train and return LightGBM's booster, from which `fit` keeps only the trees."""
         self.check_parameters()
         lightgbm = _import_lightgbm()
         _, labels, weights = self._training(X, y, sample_weight)
@@ -84,10 +83,10 @@ class Boosting(TreeEnsemble):
     def _settings(self) -> dict[str, Any]:
         settings: dict[str, Any] = self.get_params()
         del settings["n_estimators"], settings["categorical_features"]
-        several = len(self.classes_) > 2
+        multiclass = len(self.classes_) > 2
         return settings | {
-            "objective": "multiclass" if several else "binary",
-            "num_class": len(self.classes_) if several else 1,
+            "objective": "multiclass" if multiclass else "binary",
+            "num_class": len(self.classes_) if multiclass else 1,
             "subsample_freq": 1,
             "metric": "none",
             "verbosity": -1,
@@ -95,13 +94,13 @@ class Boosting(TreeEnsemble):
             # Together, these give the same trees on any number of threads.
             "deterministic": True,
             "force_col_wise": True,
-            # LightGBM keeps one count for the process; 0 defers to OpenMP's, which is by thread.
+            # LightGBM keeps one count for the process; 0 defers to OpenMP's, which is per thread.
             "num_threads": 0,
         }
 
 
 def flatten(booster: Any) -> Trees:
-    """Read LightGBM's text model, which holds every number exactly."""
+    """Convert a booster by parsing LightGBM's text model, which holds every number exactly."""
     text = booster.model_to_string().partition("end of trees")[0]
     outputs = booster.num_model_per_iteration()
     subsets: dict[tuple[int, ...], int] = {}

@@ -7,10 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metaopt.learners.base import CategoricalFeatures
-from metaopt.learners.constraints import check
-from metaopt.learners.ensembles.classifier import TreeEnsemble
-from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, Trees
+from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, TreeEnsemble, Trees
 from metaopt.learners.onehot import OneHot
+from metaopt.learners.parameters import validate_parameters
 
 
 @dataclass(eq=False, repr=False)
@@ -29,7 +28,7 @@ class Forest(TreeEnsemble):
     random_state: int = 0
 
     def check_parameters(self) -> None:
-        check(self._library_forest(threads=1))
+        validate_parameters(self._library_forest(threads=1))
 
     def fit(
         self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
@@ -38,9 +37,9 @@ class Forest(TreeEnsemble):
         table = self._queries(X)
         one_hot = OneHot.of(table, self.encoding_.nominal, keep_missing=True)
         forest = self._library_forest(threads)
-        # Weights are chances in the bootstrap, and a mean of 1 keeps its size at the table's.
-        chances = None if sample_weight is None else weights / weights.mean()
-        forest.fit(one_hot.apply(table, np.float32), labels, chances)
+        # Weights are bootstrap probabilities. A mean of 1 keeps the sample as large as the table.
+        scaled = None if sample_weight is None else weights / weights.mean()
+        forest.fit(one_hot.apply(table, np.float32), labels, scaled)
         self._keep(_flatten(forest, one_hot))
         return self
 
@@ -69,7 +68,7 @@ def _flatten(forest: Any, one_hot: OneHot) -> Trees:
         children[nominal] = children[nominal, ::-1]  # an indicator of 1 went right
         nodes = Nodes(
             column=np.where(is_leaf, LEAF, one_hot.source[feature]).astype(np.int32),
-            threshold=_for_doubles(tree.threshold),
+            threshold=_float64_thresholds(tree.threshold),
             subset=subset_of[feature],
             missing_left=tree.missing_go_to_left.astype(np.bool_) & ~nominal,
             children=children,
@@ -79,8 +78,8 @@ def _flatten(forest: Any, one_hot: OneHot) -> Trees:
     return Trees.of(trees, [[code] for code in range(subset_of.max() + 1)])
 
 
-def _for_doubles(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The last doubles that go left, given that scikit-learn first rounds them to 32 bits."""
+def _float64_thresholds(thresholds: NDArray[np.float64]) -> NDArray[np.float64]:
+    """The largest float64 values that go left, given that scikit-learn rounds to float32."""
     below = thresholds.astype(np.float32)
     below = np.where(below > thresholds, np.nextafter(below, np.float32(-np.inf)), below)
     halfway = (below.astype(np.float64) + np.nextafter(below, np.float32(np.inf))) / 2

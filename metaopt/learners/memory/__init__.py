@@ -1,8 +1,8 @@
 """Memory-based learning: TiMBL's IB1.
 
-`weighting` and `metric` say how far apart two rows are. `store` holds the training rows as distinct
-`points` in a `tree`. `search` finds the nearest with the help of `bounds`, and `voting` turns them
-into a class.
+`classifier` defines the estimator and the voting, and `metric` the distance. `store` holds the
+distinct training rows, indexed by a `tree`. `search` finds the nearest neighbours, using the lower
+`bounds` of their distances.
 """
 
 from metaopt.learners.memory.classifier import MemoryBased

@@ -3,8 +3,8 @@
 This is the search's inner loop. It is written in LLVM's portable vector instructions, one lane for
 each child, because numba would keep the sums in memory and not in registers.
 
-A bound comes as a *key*: the bits of the float, with the last ones replaced by the lane's number.
-Keys sort as their bounds do and never exceed them, so one minimum finds the nearest child.
+A bound is returned as a *key*: the float's bits, with the lowest replaced by the lane's number.
+Keys sort like their bounds and never exceed them, so one minimum finds the nearest child.
 """
 
 import math
@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 LANES = 32
-SPENT = 0x7FFFFFFF  # the key of a lane without a child; beyond that of infinity
+NO_CHILD = 0x7FFFFFFF  # the key of a lane without a child; greater than the key of infinity
 
 _KEY = ir.IntType(32)
 _KEYS = ir.VectorType(_KEY, LANES)
@@ -50,7 +50,7 @@ class _Lanes:
     def keys(self, bounds: Any, count: Any) -> Any:
         builder, numbers = self.builder, _KEYS(list(range(LANES)))
         keys = builder.or_(builder.and_(builder.bitcast(bounds, _KEYS), _KEYS(-LANES)), numbers)
-        return builder.select(self.used(count), keys, _KEYS(SPENT))
+        return builder.select(self.used(count), keys, _KEYS(NO_CHILD))
 
     def used(self, count: Any) -> Any:
         count = self.repeat(self.builder.trunc(count, _KEY))
@@ -81,12 +81,12 @@ def _bounds_of(boxes: bool) -> Any:
     For each of `features[first:last]`, `cells[at:]` holds the points' coordinates, or the boxes'
     lows and then their highs. `probe[feature]` is the query's coordinate, the largest gap that
     counts, and the cost of a unit of gap. `keys[out:]` gets `base` plus the costs, summed until
-    every key is beyond `limit`. For boxes, `settled[out:]` gets `base` plus the costs of the
+    every key is beyond `limit`. For boxes, `bases[out:]` gets `base` plus the costs of the
     features that are constant in a box, which that child does not store.
     """
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        cells, at, count, features, first, last, probe, base, limit, keys, settled, out = _unpack(
+        cells, at, count, features, first, last, probe, base, limit, keys, bases, out = _unpack(
             context, builder, signature, arguments
         )
         lanes, index, zero = _Lanes(builder), at.type, _FLOATS(None)
@@ -117,21 +117,21 @@ def _bounds_of(boxes: bool) -> Any:
                 loop.do_break()
         lanes.store(keys, out, lanes.keys(builder.load(total), count))
         if boxes:
-            lanes.store(settled, out, builder.load(fixed))
+            lanes.store(bases, out, builder.load(fixed))
 
     def bounds(
         _: Any, cells: Any, at: Any, count: Any, features: Any, first: Any, last: Any,
-        probe: Any, base: Any, limit: Any, keys: Any, settled: Any, out: Any,
+        probe: Any, base: Any, limit: Any, keys: Any, bases: Any, out: Any,
     ) -> Any:  # fmt: skip
         whole, real, key = types.int64, types.float32, types.int32
         node = cells, whole, whole, features, whole, whole
-        return types.none(*node, probe, real, key, keys, settled, whole), emit
+        return types.none(*node, probe, real, key, keys, bases, whole), emit
 
     return intrinsic(bounds)
 
 
 def _take_nearest(_: Any, keys: Any, at: Any) -> Any:
-    """Return the least of the keys from `at` on, and mark its lane as spent."""
+    """Return the least of the keys from `at` on, and set its lane to `NO_CHILD`."""
 
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         keys, at = _unpack(context, builder, signature, arguments)
@@ -142,7 +142,7 @@ def _take_nearest(_: Any, keys: Any, at: Any) -> Any:
         vector = lanes.load(keys, at, _KEYS)
         least = builder.call(minimum, [vector])
         taken = builder.icmp_signed("==", vector, lanes.repeat(least))
-        lanes.store(keys, at, builder.select(taken, _KEYS(SPENT), vector))
+        lanes.store(keys, at, builder.select(taken, _KEYS(NO_CHILD), vector))
         return least
 
     return types.int32(keys, types.int64), emit

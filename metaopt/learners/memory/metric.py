@@ -1,15 +1,18 @@
-"""The distance between rows, as tables with a slot for each value of each feature.
+"""Feature weights and the distance between rows, as tables with a slot for each feature value.
 
-One formula serves all three metrics. A value has a *profile*: its class shares under MVDM, or the
-number itself in a numeric column. Two values differ by the L1 distance of their profiles over the
-feature's divisor. Where either has no profile (overlap, or a rare, unseen or missing value), they
-differ by 1 unless they are the same.
+One formula covers overlap, MVDM and numeric distance. A value's *profile* is its class distribution
+under MVDM, or the number itself in a numeric column. The distance of two values is the L1 distance
+of their profiles, divided by the feature's divisor. If either has no profile (overlap, or a rare,
+unseen or missing value), it is 0 for equal values and 1 otherwise.
 
-A value also has a *coordinate* on a grid of 16 bits. The search tree knows only those, and gets
-lower bounds of the distance from them.
+A value also has a 16-bit *coordinate*, from which the search tree computes lower bounds.
+
+The sums in feature weights are exact or sorted, so that equally informative features get identical
+weights. A difference in the last bit would change which neighbours are at the same distance.
 """
 
 from collections.abc import Callable
+from math import fsum
 from typing import NamedTuple
 
 import numpy as np
@@ -18,13 +21,15 @@ from numpy.typing import NDArray
 from metaopt._utils.jit import kernel
 from metaopt.learners.base import Training
 from metaopt.learners.encoding import Codes, Encoding, starts_of
-from metaopt.learners.memory.weighting import Counts, binned, gain_ratio
 
-GRID = 65535
+Counts = NDArray[np.float64]  # a row for each value that occurs, a column for each class
+
+GRID = 65535  # the largest coordinate
+BINS = 20  # a numeric column is binned to compute its weight
 
 
 class Metric(NamedTuple):
-    """The features that have weight, in the order in which their distances are summed."""
+    """The features with a positive weight, in the order in which their distances are summed."""
 
     columns: NDArray[np.int64]
     weights: NDArray[np.float64]
@@ -52,7 +57,7 @@ def learn_metric(
     weighting: Callable[[Counts], float],
     min_count: float,
 ) -> tuple[Metric, NDArray[np.float64]]:
-    """The metric and every column's weight. Nominal values rarer than `min_count` overlap."""
+    """The metric and every column's weight. Values rarer than `min_count` use overlap."""
     starts = starts_of(encoding.sizes + 2)
     counts = np.zeros((starts[-1], training.labels.max() + 1))
     _count(training.codes, training.labels, training.weights, starts, counts)
@@ -64,7 +69,7 @@ def learn_metric(
         for j, table in enumerate(np.split(counts, starts[1:-1]))
     ]
     weights = np.array([feature.weight for feature in features])
-    # TiMBL's order. Another would round sums otherwise, and so change which distances are equal.
+    # Sum in TiMBL's order. Another order rounds differently, changing which distances are equal.
     order = np.argsort([-feature.priority for feature in features], kind="stable")
     columns = order[weights[order] > 0] if weights.any() else order[:1]
     kept = [features[j] for j in columns]
@@ -86,12 +91,12 @@ def learn_metric(
 def _nominal(counts: Counts, weighting: Callable[[Counts], float], min_count: float) -> _Feature:
     totals = counts.sum(axis=1)
     seen = totals > 0
-    trusted = seen & (totals >= min_count)
+    frequent = seen & (totals >= min_count)
     profiles = np.full(counts.shape, np.nan)
-    profiles[trusted] = counts[trusted] / totals[trusted, None]
+    profiles[frequent] = counts[frequent] / totals[frequent, None]
     # The share of any one class bounds MVDM from below. Take the class that varies most.
     expected = counts.sum(axis=0) / totals.sum()
-    spread = (np.abs(profiles[trusted] - expected) * totals[trusted, None]).sum(axis=0)
+    spread = (np.abs(profiles[frequent] - expected) * totals[frequent, None]).sum(axis=0)
     coordinates = _coordinates(profiles[:, spread.argmax()], seen)
     priority = gain_ratio(counts[seen]) / seen.sum()
     return _Feature(weighting(counts[seen]), priority, 2.0, 0, profiles, coordinates)
@@ -106,17 +111,17 @@ def _numeric(
     profiles = np.zeros(counts.shape)
     profiles[:, 0] = np.append(values, [np.nan, np.nan])
     low, high = values[known[[0, -1]]] if len(known) else (0.0, 0.0)
-    # A constant has no range to measure by: it overlaps, as in TiMBL.
+    # A constant column has no range, so it is compared by overlap, as in TiMBL.
     span = high - low if high > low else np.nan
     coordinates = _coordinates((profiles[:, 0] - low) / span, seen)
     priority = gain_ratio(table) / seen.sum()
     return _Feature(weighting(table), priority, span, int(seen.argmax()), profiles, coordinates)
 
 
-def _coordinates(places: NDArray[np.float64], seen: NDArray[np.bool_]) -> NDArray[np.int32]:
-    """Places between 0 and 1 on the grid. A value without one stands at its code."""
-    codes = np.arange(len(places)) % GRID
-    grid = np.where(np.isnan(places), codes, np.rint(places * GRID))
+def _coordinates(positions: NDArray[np.float64], seen: NDArray[np.bool_]) -> NDArray[np.int32]:
+    """Map positions between 0 and 1 to the grid. A value with no position gets its code."""
+    codes = np.arange(len(positions)) % GRID
+    grid = np.where(np.isnan(positions), codes, np.rint(positions * GRID))
     return np.where(seen, grid, -1).astype(np.int32)
 
 
@@ -132,3 +137,59 @@ def _count(
         label, weight = np.uint64(labels[row]), weights[row]
         for j in range(codes.shape[1]):
             counts[np.uint64(starts[j] + codes[row, j]), label] += weight
+
+
+def binned(counts: Counts) -> Counts:
+    """Merge ascending values into bins of equally many values; the first bins get any extra."""
+    if len(counts) <= BINS:
+        return counts
+    size, remainder = divmod(len(counts), BINS)
+    bins = np.arange(BINS)
+    return np.add.reduceat(counts, bins * size + np.minimum(bins, remainder))
+
+
+def no_weight(counts: Counts) -> float:
+    return 1.0
+
+
+def information_gain(counts: Counts) -> float:
+    totals = counts.sum(axis=1)
+    left = fsum(_entropy(counts) * totals) / totals.sum()
+    return _round_to_zero(float(_entropy(counts.sum(axis=0)) - left))
+
+
+def gain_ratio(counts: Counts) -> float:
+    gain = information_gain(counts)
+    return gain and gain / float(_entropy(counts.sum(axis=1)))
+
+
+def chi_squared(counts: Counts) -> float:
+    if min(counts.shape) == 1:
+        return 0.0
+    expected = np.outer(counts.sum(axis=1), counts.sum(axis=0)) / counts.sum()
+    return fsum(((expected - counts) ** 2 / expected).flat)
+
+
+def shared_variance(counts: Counts) -> float:
+    statistic = chi_squared(counts)
+    return statistic and statistic / float(counts.sum() * (min(counts.shape) - 1))
+
+
+def _entropy(counts: Counts) -> NDArray[np.float64]:
+    shares = counts / counts.sum(axis=-1, keepdims=True)
+    terms = -shares * np.log2(np.where(shares > 0, shares, 1))
+    return np.asarray(np.sort(terms).sum(axis=-1))
+
+
+def _round_to_zero(gain: float) -> float:
+    """Rounding leaves a useless feature a gain just above or below zero."""
+    return gain if gain > 1e-14 else 0.0
+
+
+WEIGHTINGS: dict[str, Callable[[Counts], float]] = {
+    "gain_ratio": gain_ratio,
+    "none": no_weight,
+    "information_gain": information_gain,
+    "chi_squared": chi_squared,
+    "shared_variance": shared_variance,
+}

@@ -1,7 +1,7 @@
 """The exact search for the training rows at the k nearest distances.
 
-Cheap lower bounds in single precision choose where to look. Only a point that they cannot rule out
-has its true distance computed, so their rounding never reaches the result.
+Single-precision lower bounds prune the search. Every point that they do not exclude gets its
+exact distance computed, so their rounding does not affect the result.
 """
 
 from typing import NamedTuple
@@ -13,7 +13,7 @@ from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Codes
 from metaopt.learners.memory.bounds import (
     LANES,
-    SPENT,
+    NO_CHILD,
     box_bounds,
     last_key,
     point_bounds,
@@ -23,10 +23,12 @@ from metaopt.learners.memory.metric import GRID, Metric
 from metaopt.learners.memory.store import Floats, Store
 from metaopt.learners.memory.tree import Tree
 
-EPSILON = 2.0**-52  # TiMBL takes distances and votes this close for equal
+EPSILON = 2.0**-52  # TiMBL treats distances and votes this close as equal
 
 
 class Neighbours(NamedTuple):
+    """The class counts at each of the k nearest distances (*levels*) of each query."""
+
     distances: Floats  # by query and level, ascending; infinite where there are too few
     counts: Floats  # by query, level and class
 
@@ -38,7 +40,7 @@ class _Query(NamedTuple):
 
 
 def find_neighbours(queries: Floats, k: int, store: Store) -> Neighbours:
-    """`queries` has the metric's columns. A point whose `counts` are all zero is passed over."""
+    """`queries` has the metric's columns. A point whose `counts` are all zero is skipped."""
     metric, tree, points, counts = store.metric, store.tree, store.points, store.counts
     width = len(metric.columns)
     found = Neighbours(
@@ -49,7 +51,7 @@ def find_neighbours(queries: Floats, k: int, store: Store) -> Neighbours:
         np.zeros((width, metric.profiles.shape[1])),
         np.empty((width, 3), np.float32),
     )
-    # How far a bound can exceed the truth: by a step of the grid, and by float32's rounding.
+    # How far a bound can exceed the true distance: one grid step, plus float32 rounding.
     slack = 1.01 * metric.weights[metric.graded].sum() / GRID + 2 * EPSILON
     margin = 1 + (width + 8) * 2.0**-23
     _search(queries, metric, tree, points, counts, slack, margin, query, found)
@@ -71,12 +73,12 @@ def _search(
     """Depth first, nearest child first. Each node on the path keeps the keys of its children."""
     depths = len(tree.is_leaf) - np.count_nonzero(tree.is_leaf) + 1
     path = np.zeros(depths, np.int64)
-    keys, settled = np.zeros(depths * LANES, np.int32), np.zeros(depths * LANES, np.float32)
+    keys, bases = np.zeros(depths * LANES, np.int32), np.zeros(depths * LANES, np.float32)
     cells, features, probe = tree.cells, tree.features, query.probe
     for row in range(len(queries)):
         _prepare(queries[row], metric, query)
         distances, votes = found.distances[row], found.counts[row]
-        limit, depth = SPENT - 1, 0
+        limit, depth = NO_CHILD - 1, 0
         node, base = 0, np.float32(0)
         while depth >= 0:
             path[depth], out = node, depth * LANES
@@ -84,26 +86,26 @@ def _search(
             first, last = tree.feature_starts[node], tree.feature_starts[node + 1]
             if tree.is_leaf[node]:
                 point_bounds(
-                    cells, at, count, features, first, last, probe, base, limit, keys, settled, out
+                    cells, at, count, features, first, last, probe, base, limit, keys, bases, out
                 )
                 key = take_nearest(keys, out)
                 while key <= limit:
                     point = tree.first_child[node] + key % LANES
                     if _has_rows(counts, point):
                         distance = _distance(query, points, point, metric)
-                        _admit(distance, counts, point, distances, votes)
+                        _add_neighbour(distance, counts, point, distances, votes)
                         limit = last_key((distances[-1] + slack) * margin)
                     key = take_nearest(keys, out)
                 depth -= 1
             else:
                 box_bounds(
-                    cells, at, count, features, first, last, probe, base, limit, keys, settled, out
+                    cells, at, count, features, first, last, probe, base, limit, keys, bases, out
                 )
             while depth >= 0:
                 key = take_nearest(keys, depth * LANES)
                 if key <= limit:
                     node = tree.first_child[path[depth]] + key % LANES
-                    base = settled[depth * LANES + key % LANES]
+                    base = bases[depth * LANES + key % LANES]
                     depth += 1
                     break
                 depth -= 1
@@ -111,7 +113,7 @@ def _search(
 
 @kernel
 def _prepare(values: Floats, metric: Metric, query: _Query) -> None:
-    """A value without a profile costs its whole weight at any gap, so its cap is one step."""
+    """Fill `query`. A value with no profile costs its full weight at any gap, so its cap is 1."""
     for j in range(len(values)):
         value, weight, unseen = values[j], metric.weights[j], metric.starts[j + 1] - 1
         low = metric.profiles[metric.lowest[j], 0]
@@ -161,8 +163,10 @@ def _distance(query: _Query, points: Codes, point: int, metric: Metric) -> float
 
 
 @kernel
-def _admit(distance: float, counts: Floats, point: int, distances: Floats, votes: Floats) -> None:
-    """Add a point to the level at its distance, or open a level and drop the farthest."""
+def _add_neighbour(
+    distance: float, counts: Floats, point: int, distances: Floats, votes: Floats
+) -> None:
+    """Add a point to the level at its distance, or insert a level and drop the farthest."""
     classes, level = counts.shape[1], 0
     while level < len(distances) and distance - distances[level] >= EPSILON:
         level += 1

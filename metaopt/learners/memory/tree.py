@@ -1,4 +1,4 @@
-"""A wide tree of bounding boxes over the distinct training rows."""
+"""A search tree of bounding boxes over the distinct training rows."""
 
 from typing import NamedTuple
 
@@ -13,8 +13,8 @@ from metaopt.learners.memory.metric import GRID, Metric
 Grid = NDArray[np.uint16]
 Integers = NDArray[np.int64]
 
-FILL = 20  # children that a node should have; uneven splits make it more
-SAMPLE = 32  # points that choose a split
+FILL = 20  # the target number of children of a node; uneven splits give more
+SAMPLE = 32  # points sampled to choose a split
 
 
 class Tree(NamedTuple):
@@ -35,14 +35,14 @@ class Tree(NamedTuple):
 def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
     """The tree, and the order in which it numbers the points."""
     grid = np.empty(points.shape, np.uint16)
-    _place(points, metric.starts, metric.coordinates, grid)
+    _map_to_grid(points, metric.starts, metric.coordinates, grid)
     caps = np.where(metric.graded, GRID, 1).astype(np.float32)
     units = (metric.weights / caps).astype(np.float32)
     order = np.arange(len(points))
-    is_leaf, first_child, child_count = _divide(grid, order, caps, units)
+    is_leaf, first_child, child_count = _build_nodes(grid, order, caps, units)
 
     lows, highs = np.empty((2, len(is_leaf), len(caps)), np.uint16)
-    _enclose(grid, order, is_leaf, first_child, child_count, lows, highs)
+    _bounding_boxes(grid, order, is_leaf, first_child, child_count, lows, highs)
     varies = lows < highs
     varies[0] = True  # no parent has counted the root's constants
     widths = varies.sum(axis=1)
@@ -61,14 +61,16 @@ def grow_tree(points: Codes, metric: Metric) -> tuple[Tree, Integers]:
 
 
 @kernel
-def _place(points: Codes, starts: Integers, coordinates: NDArray[np.int32], grid: Grid) -> None:
+def _map_to_grid(
+    points: Codes, starts: Integers, coordinates: NDArray[np.int32], grid: Grid
+) -> None:
     for point in range(len(points)):
         for j in range(points.shape[1]):
             grid[point, j] = coordinates[np.uint64(starts[j] + points[point, j])]
 
 
 @kernel
-def _divide(
+def _build_nodes(
     grid: Grid, order: Integers, caps: NDArray[np.float32], units: NDArray[np.float32]
 ) -> tuple[NDArray[np.bool_], Integers, Integers]:
     """Give each node children by splitting its largest part until all are small enough."""
@@ -80,7 +82,7 @@ def _divide(
     while node < count:
         is_leaf[node] = sizes[node] <= LANES
         if not is_leaf[node]:
-            capacity = LANES  # of a child: this leaves the idle lanes near the root
+            capacity = LANES  # of a child; this keeps underfilled nodes near the root
             while capacity * FILL < sizes[node]:
                 capacity *= FILL
             first = largest = count
@@ -103,7 +105,7 @@ def _divide(
 def _split(
     grid: Grid, part: Integers, caps: NDArray[np.float32], units: NDArray[np.float32]
 ) -> int:
-    """Partition at the mean of the feature that spreads most; return the size of the low side."""
+    """Partition at the mean of the feature with the most spread; return the low side's size."""
     width, step = grid.shape[1], max(1, len(part) // SAMPLE)
     sample = part[::step]
     means, spreads = np.zeros(width, np.float32), np.zeros(width, np.float32)
@@ -129,7 +131,7 @@ def _split(
 
 
 @kernel
-def _enclose(
+def _bounding_boxes(
     grid: Grid,
     order: Integers,
     is_leaf: NDArray[np.bool_],

@@ -1,4 +1,4 @@
-"""RIPPER as a scikit-learn classifier."""
+"""RIPPER as a scikit-learn classifier, and the loop that learns rules for each class in turn."""
 
 from collections.abc import Sequence
 from typing import Any, Self
@@ -7,28 +7,45 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
-from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
-from metaopt.learners.constraints import require, require_switch
-from metaopt.learners.integrity import are_starts, ensure, within
-from metaopt.learners.ripper.classes import CLASS_ORDERS, learn_rules, order_classes, possible_tests
-from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, EQUAL, NOT_EQUAL
-from metaopt.learners.ripper.induction import Options
+from metaopt.learners.base import (
+    CategoricalFeatures,
+    CodedClassifier,
+    ValueNames,
+    are_starts,
+    check_arrays,
+    within,
+)
+from metaopt.learners.parameters import require_boolean, require_number
+from metaopt.learners.ripper.growth import (
+    AT_LEAST,
+    AT_MOST,
+    EQUAL,
+    NOT_EQUAL,
+    TOLERANCE,
+    Tests,
+    sample_of,
+    weigh,
+)
+from metaopt.learners.ripper.induction import Induction, Options
 from metaopt.learners.ripper.rulelist import deciding_rules, flatten
-from metaopt.learners.ripper.table import build_table
+from metaopt.learners.ripper.table import Integers, Table, build_table, pack
 
 _SYMBOLS = {EQUAL: "=", NOT_EQUAL: "!=", AT_MOST: "<=", AT_LEAST: ">="}
+
+CLASS_ORDERS = ("+freq", "-freq", "mdl")
 
 
 class Ripper(CodedClassifier):
     """Cohen's rule learner. The first rule that covers a row decides it.
 
-    Weights count as rows, so keep them near 1 or above. A missing value passes no test.
+    Weights count as rows, so keep them near 1 or above. A missing value fails every test.
 
     Parameters
     ----------
     class_order : "+freq", "-freq" or "mdl"
-        Learn the rarest class first, the commonest, or the one with the shortest trial rules.
-        The last class gets no rules: it is the default.
+        Which class is learned first: the rarest, the most frequent, or the one whose rules have
+        the shortest description length in a first pass. The last class is the default, and gets
+        no rules.
     negative_tests : bool
         Allow `!=` on nominal columns.
     simplification : float
@@ -38,13 +55,20 @@ class Ripper(CodedClassifier):
     passes : int
         Optimisation passes. With none, no rule is revised or deleted.
     loss_ratio : float
-        The cost of a false positive over that of a false negative, for each class that gets
-        rules. Below 1 favours its recall: the rarer class's under "+freq", the commoner's
-        under "-freq".
+        The cost of a false positive divided by that of a false negative, for each class that gets
+        rules. A value below 1 favours the recall of that class, which is the rarer class under
+        "+freq" and the more frequent one under "-freq".
     categorical_features : a mask, indices or column names
         The nominal columns, besides those of strings or categories.
     random_state : int, numpy generator or None
         Seeds the splits into growing and pruning rows. Row order has no effect.
+
+    Examples
+    --------
+    >>> rules = Ripper().fit([["rain"]] * 30 + [["sun"]] * 60, ["in"] * 30 + ["out"] * 60)
+    >>> print(rules.to_text(["sky"]))
+    if sky = rain then in (covers 30, 0 wrong)
+    otherwise out (covers 60, 0 wrong)
     """
 
     def __init__(
@@ -68,17 +92,19 @@ class Ripper(CodedClassifier):
         self.random_state = random_state
 
     def check_parameters(self) -> None:
+        """Raise `UserError` if a parameter is invalid."""
         if self.class_order not in CLASS_ORDERS:
             raise unknown_name("class_order", str(self.class_order), CLASS_ORDERS)
-        require_switch(self, "negative_tests")
-        require(self, "passes", whole=True, at_least=0)
-        require(self, "simplification", "min_coverage", "loss_ratio", above=0)
+        require_boolean(self, "negative_tests")
+        require_number(self, "passes", whole=True, at_least=0)
+        require_number(self, "simplification", "min_coverage", "loss_ratio", above=0)
 
     def check_stored(self) -> None:
+        """Raise `ValueError` if the arrays loaded from a model file are inconsistent."""
         super().check_stored()
         starts, tests, labels, counts, probabilities = self.rules_
         columns, operators, codes = tests.T
-        ensure(
+        check_arrays(
             "rules",
             are_starts(starts, np.diff(starts)),
             starts[-2:] == len(tests),  # the default has no test, so every row is decided
@@ -91,13 +117,26 @@ class Ripper(CodedClassifier):
         )
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+        """Learn the rules.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            A weight of 1 counts as one row, so the scale of the weights matters.
+
+        Returns
+        -------
+        self
+        """
         self.check_parameters()
         rng = _generator(self.random_state)
         training = self._training(X, y, sample_weight)
         if training.weights.sum() < 2 <= np.count_nonzero(training.weights):
             notify(
                 "Ripper counts weights as rows, and sample_weight sums to less than two rows, so "
-                "it can find next to no rules. Scale the weights to average 1."
+                "it will find few rules or none. Scale the weights to average 1."
             )
         table = build_table(training, self.encoding_)
         options = Options(
@@ -113,12 +152,20 @@ class Ripper(CodedClassifier):
         return self
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """The class shares of the training rows that the deciding rule took, adjusted for cost.
+        """Predict the cost-weighted class distribution of the first rule that covers each row.
 
         The rule's own class is weighted by 1 / `loss_ratio`, and the default class under the
-        default rule by `loss_ratio`. So a rule gives its class over a half, and a threshold of
-        0.5 agrees with `predict` at any loss ratio. Where another class outweighs the default
-        among the rows that no rule took, the default is raised to just above it.
+        default rule by `loss_ratio`. A rule's class therefore gets more than 0.5, and a threshold
+        of 0.5 agrees with `predict` at any loss ratio. If another class outweighs the default class
+        among the uncovered training rows, the default class is raised to just above it.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes), in the order of `classes_`
         """
         queries = self._queries(X)
         deciding = deciding_rules(self.rules_, self.encoding_, queries)
@@ -127,9 +174,19 @@ class Ripper(CodedClassifier):
     def to_text(
         self, feature_names: Sequence[str] | None = None, value_names: ValueNames | None = None
     ) -> str:
-        """One rule a line, with the weight of the training rows that it decides, and gets wrong.
+        """Format the rules, one on each line.
 
-        `value_names[j]`, where given, names the codes of column `j`.
+        Parameters
+        ----------
+        feature_names : sequence of str, optional
+            By default, the data frame's column names, or x0, x1 and so on.
+        value_names : sequence, optional
+            Item `j` holds the names of the codes of column `j`, or None.
+
+        Returns
+        -------
+        str
+            Each rule shows the training weight that it classifies and the weight of its errors.
         """
         names = self._feature_names(feature_names)
         starts, tests, labels, counts, _ = self.rules_
@@ -156,3 +213,50 @@ def _generator(random_state: Any) -> np.random.Generator:
         raise UserError(
             f"random_state is {random_state!r}. Give a whole number, 0 or more."
         ) from None
+
+
+def possible_tests(table: Table) -> int:
+    """Count one test for each nominal value that occurs, and two for each numeric value."""
+    rows = pack(np.ones(len(table.labels), np.bool_))
+    occurs = sample_of(table, rows, rows).counts[0, :-1] > TOLERANCE
+    starts = table.bins.starts
+    occurs[starts[1:] - 1] = False  # the bins of missing values
+    values = np.add.reduceat(occurs, starts[:-1], dtype=np.int64)
+    return max(int(values @ np.where(table.bins.nominal, 1, 2)), 1)
+
+
+def order_classes(table: Table, how: str, options: Options, rng: np.random.Generator) -> Integers:
+    """The classes that have rows, in the order of learning. The last is the default."""
+    totals = np.bincount(table.labels, table.weights.values)
+    classes = np.flatnonzero(totals)
+    keys = -totals[classes] if how == "-freq" else totals[classes]
+    if how == "mdl":
+        rows = pack(np.ones(len(table.labels), np.bool_))
+        for k, label in enumerate(classes):
+            share = float(totals[label] / totals.sum())
+            trial = Induction(table, rows, pack(table.labels == label), share, options, rng)
+            keys[k] = trial.length(trial.learn(passes=0))
+    return classes[np.argsort(keys, kind="stable")]
+
+
+def learn_rules(
+    table: Table, order: Integers, passes: int, options: Options, rng: np.random.Generator
+) -> list[tuple[int, Tests, list[float]]]:
+    """Return each rule's class, its tests, and the weight that it covers of each class in `order`.
+
+    A row counts only for the first rule that covers it. The last rule is the default, without
+    tests.
+    """
+    totals = np.bincount(table.labels, table.weights.values)[order]
+    members = [pack(table.labels == label) for label in order]
+    rows = np.bitwise_or.reduce(members)
+    rules = []
+    for k, label in enumerate(order[:-1]):
+        share = float(totals[k] / totals[k:].sum())
+        for rule in Induction(table, rows, members[k], share, options, rng).learn(passes):
+            decided, rows = rows & rule.cover, rows & ~rule.cover
+            rules.append(
+                (label, rule.tests, [weigh(table.weights, decided, m)[0] for m in members])
+            )
+    left = [weigh(table.weights, rows, m)[0] for m in members]
+    return [*rules, (order[-1], np.empty((0, 3), np.int64), left)]

@@ -1,5 +1,9 @@
-"""The rules for one class: built one by one, optimised in passes, then thinned."""
+"""Learning the rules for one class, guided by description length under a loss ratio.
 
+Rules are added one by one. Each optimisation pass then revises them and deletes the useless ones.
+"""
+
+import math
 from collections.abc import Callable
 from itertools import accumulate
 from typing import NamedTuple
@@ -7,26 +11,19 @@ from typing import NamedTuple
 import numpy as np
 
 from metaopt._utils.jit import kernel
-from metaopt.learners.ripper.bitsets import Bits, random_third
-from metaopt.learners.ripper.costs import (
-    Costs,
-    bits_after_deletion,
-    error_bits,
-    error_costs,
-    is_deletable,
-    is_harmful,
-    loss_avoided,
-    purity,
-    rule_bits,
+from metaopt.learners.ripper.growth import (
+    TOLERANCE,
+    Sample,
+    Tests,
+    grow,
+    narrow,
+    passing,
+    sample_of,
+    weigh,
 )
-from metaopt.learners.ripper.coverage import Tests, passing, weigh
-from metaopt.learners.ripper.growth import grow
-from metaopt.learners.ripper.samples import Sample, narrow, sample_of
-from metaopt.learners.ripper.table import Floats, Table, Weights
+from metaopt.learners.ripper.table import Bits, Floats, Table, Weights, random_third
 
 SURPLUS_BITS = 64  # how far the description length may rise above its minimum
-
-Worth = Callable[[Costs, Floats, Floats], Floats]
 
 
 class Options(NamedTuple):
@@ -37,14 +34,25 @@ class Options(NamedTuple):
     possible_tests: int
 
 
+class Costs(NamedTuple):
+    false_positive: float  # the two costs average 1
+    false_negative: float
+    positives: float  # the total weight of the positive rows
+    negatives: float
+    share: float  # of this class, among it and the classes after it
+
+
 class Rule(NamedTuple):
     tests: Tests
     cover: Bits
     bits: float
 
 
+PruningMetric = Callable[[Costs, Floats, Floats], Floats]
+
+
 class Induction:
-    """Learns rules that tell the `positive` rows from the others among `rows`."""
+    """Learns rules that separate the `positive` rows from the others among `rows`."""
 
     def __init__(
         self,
@@ -57,13 +65,13 @@ class Induction:
     ) -> None:
         self.table, self.rows, self.positive = table, rows, positive
         self.options, self.rng = options, rng
-        self.everything = sample_of(table, positive, rows)
+        self.full_sample = sample_of(table, positive, rows)
         self.costs = Costs(*error_costs(options.loss_ratio), *self._weigh(rows), share)
 
     def learn(self, passes: int) -> list[Rule]:
-        rules = self._extended([], self.everything)
+        rules = self._extended([], self.full_sample)
         for _ in range(passes):
-            rules = self._thinned(self._optimised(rules))
+            rules = self._after_deletions(self._optimised(rules))
         return rules
 
     def length(self, rules: list[Rule]) -> float:
@@ -74,7 +82,7 @@ class Induction:
         return sum(rule.bits for rule in rules) + error_bits(self.costs, *self._weigh(covered))
 
     def _extended(self, rules: list[Rule], rest: Sample) -> list[Rule]:
-        """The rules, then new ones for the positives in `rest`, which they leave uncovered."""
+        """Append rules for the positives in `rest`, the rows that are not yet covered."""
         rules = list(rules)
         shortest = self.length(rules)
         while (rest.rows & self.positive).any():
@@ -90,8 +98,8 @@ class Induction:
         return rules
 
     def _optimised(self, rules: list[Rule]) -> list[Rule]:
-        """Each rule, its revision or its replacement, whichever makes the whole shortest."""
-        chosen, rest = [], self.everything
+        """Keep, revise or replace each rule, whichever minimises the description length."""
+        chosen, rest = [], self.full_sample
         covers = np.array([rule.cover for rule in rules])
         bits = np.array([rule.bits for rule in rules])
         covered_from = self._unions(rules[::-1])[::-1]
@@ -109,19 +117,19 @@ class Induction:
         pruning &= ~covered_later
         revision = np.vstack([rule.tests, self._grow(self._narrow(growing, rule.cover))])
         replacement = self._grow(growing)
-        rivals = (self._pruned(tests, pruning, loss_avoided) for tests in (revision, replacement))
-        return [rule, *(rival for rival in rivals if not np.array_equal(rival.tests, rule.tests))]
+        others = (self._pruned(tests, pruning, loss_avoided) for tests in (revision, replacement))
+        return [rule, *(other for other in others if not np.array_equal(other.tests, rule.tests))]
 
     def _length_with(self, rule: Rule, rest: Sample, covers: Bits, bits: Floats) -> float:
-        """The description length with `rule` next and these after it, less the earlier rules."""
+        """The description length with `rule` and the later rules, without earlier rules' bits."""
         left = rest.rows & ~rule.cover
-        later = _claims(self.table.weights, self.positive, left, covers, bits)
+        later = _first_covered(self.table.weights, self.positive, left, covers, bits)
         return rule.bits + bits_after_deletion(self.costs, *self._weigh(self.rows ^ left), later)
 
-    def _thinned(self, rules: list[Rule]) -> list[Rule]:
-        """Delete, going backwards, the rules that save no bits or do harm.
+    def _after_deletions(self, rules: list[Rule]) -> list[Rule]:
+        """Delete, from last to first, the rules that are harmful or save no bits.
 
-        A deletion hands rows to later rules, so repeat until every rule earns its place.
+        A deletion passes rows on to later rules, so this repeats until no rule is deleted.
         """
         while rules:
             unions = self._unions(rules)
@@ -147,14 +155,14 @@ class Induction:
         return self._narrow(sample, ~pruning), pruning
 
     def _grow(self, sample: Sample) -> Tests:
-        negation, least = self.options.negative_tests, self.options.min_coverage
-        return grow(self.table, self.positive, sample, negation, least)
+        negation, minimum = self.options.negative_tests, self.options.min_coverage
+        return grow(self.table, self.positive, sample, negation, minimum)
 
-    def _pruned(self, tests: Tests, pruning: Bits, worth: Worth) -> Rule:
-        """The prefix of most worth on the pruning rows, if there are any; on ties the shortest."""
+    def _pruned(self, tests: Tests, pruning: Bits, metric: PruningMetric) -> Rule:
+        """The shortest prefix with the best value on the pruning rows; all tests if none."""
         if pruning.any():
-            worths = worth(self.costs, *_prefix_weights(self.table, self.positive, tests, pruning))
-            tests = tests[: np.argmax(worths >= worths.max() - 1e-9)]
+            scores = metric(self.costs, *_prefix_weights(self.table, self.positive, tests, pruning))
+            tests = tests[: np.argmax(scores >= scores.max() - 1e-9)]
         bits = self.options.simplification * rule_bits(len(tests), self.options.possible_tests)
         return Rule(tests, passing(self.table.planes, tests, self.rows), bits)
 
@@ -181,14 +189,97 @@ def _prefix_weights(table: Table, positive: Bits, tests: Tests, rows: Bits) -> F
 
 
 @kernel
-def _claims(weights: Weights, positive: Bits, rows: Bits, covers: Bits, bits: Floats) -> Floats:
+def _first_covered(
+    weights: Weights, positive: Bits, rows: Bits, covers: Bits, bits: Floats
+) -> Floats:
     """For each rule, the positives and negatives that it is the first to cover, and its bits."""
-    claims = np.empty((len(covers), 3))
-    left, claimed = rows.copy(), np.empty_like(rows)
+    covered = np.empty((len(covers), 3))
+    left, first = rows.copy(), np.empty_like(rows)
     for k in range(len(covers)):
         for w in range(len(left)):
-            claimed[w] = left[w] & covers[k, w]
-            left[w] ^= claimed[w]
-        claims[k, 0], claims[k, 1] = weigh(weights, claimed, positive)
-        claims[k, 2] = bits[k]
-    return claims
+            first[w] = left[w] & covers[k, w]
+            left[w] ^= first[w]
+        covered[k, 0], covered[k, 1] = weigh(weights, first, positive)
+        covered[k, 2] = bits[k]
+    return covered
+
+
+def error_costs(loss_ratio: float) -> tuple[float, float]:
+    """The costs of a false positive and of a false negative."""
+    return 2 * loss_ratio / (loss_ratio + 1), 2 / (loss_ratio + 1)
+
+
+def purity(costs: Costs, p: Floats, n: Floats) -> Floats:
+    """The pruning metric of a new rule. At equal costs it ranks like (p + 1) / (p + n + 2)."""
+    hits, errors = costs.false_negative * p, costs.false_positive * (n + 1)
+    return (hits + costs.false_negative - errors) / (hits + errors + 1)
+
+
+def loss_avoided(costs: Costs, p: Floats, n: Floats) -> Floats:
+    """The pruning metric of a revision or replacement. At equal costs it ranks like accuracy."""
+    return costs.false_negative * p - costs.false_positive * n
+
+
+@kernel
+def subset_bits(total: float, chosen: float, chance: float) -> float:
+    """The bits that encode a subset of `chosen` of `total` items, each with prior `chance`."""
+    chance = min(max(chance, 1e-12), 1 - 1e-12)
+    return -chosen * math.log2(chance) - max(total - chosen, 0.0) * math.log2(1 - chance)
+
+
+def rule_bits(tests: int, possible_tests: int) -> float:
+    """A rule's description length. As in Cohen (1995), it is halved for redundancy among tests."""
+    if tests == 0:
+        return 0.0
+    length = math.log2(tests) + (2 * math.log2(math.log2(tests)) if tests > 1 else 0.0)
+    return (length + subset_bits(float(possible_tests), float(tests), tests / possible_tests)) / 2
+
+
+@kernel
+def error_bits(costs: Costs, p: float, n: float) -> float:
+    """The description length of the errors of rules that cover `p` positives, `n` negatives."""
+    p, n = max(p, 0.0), max(n, 0.0)
+    missed = max(costs.positives - p, 0.0)
+    covered, uncovered = p + n, missed + max(costs.negatives - n, 0.0)
+    fp, fn = costs.false_positive * n, costs.false_negative * missed
+    if covered > uncovered:
+        expected_fp, expected_fn = costs.share * (fp + fn), missed
+    else:
+        expected_fp, expected_fn = n, (1 - costs.share) * (fp + fn)
+    return (
+        math.log2(covered + uncovered + 1)
+        + subset_bits(covered, fp, expected_fp / max(covered, TOLERANCE))
+        + subset_bits(uncovered, fn, expected_fn / max(uncovered, TOLERANCE))
+    )
+
+
+@kernel
+def is_harmful(costs: Costs, p: float, n: float) -> bool:
+    """Whether a rule's false positives cost as much as the false negatives that it prevents."""
+    return costs.false_positive * n >= costs.false_negative * p - TOLERANCE
+
+
+@kernel
+def is_deletable(
+    costs: Costs, p: float, n: float, rule_p: float, rule_n: float, bits: float
+) -> bool:
+    """Whether to delete one rule from a list that covers `p` positives and `n` negatives."""
+    saved = error_bits(costs, p - rule_p, n - rule_n) - error_bits(costs, p, n)
+    return saved <= bits or is_harmful(costs, rule_p, rule_n)
+
+
+@kernel
+def bits_after_deletion(costs: Costs, p: float, n: float, later: Floats) -> float:
+    """The length of the errors and of the `later` rules, once the deletable ones are gone.
+
+    Earlier rules cover `p` and `n`. Each row of `later` is a rule's own p, n and bits.
+    """
+    for k in range(len(later)):
+        p, n = p + later[k, 0], n + later[k, 1]
+    total = 0.0
+    for k in range(len(later)):
+        if is_deletable(costs, p, n, later[k, 0], later[k, 1], later[k, 2]):
+            p, n = p - later[k, 0], n - later[k, 1]
+        else:
+            total += later[k, 2]
+    return total + error_bits(costs, p, n)

@@ -1,4 +1,4 @@
-"""A learned list of rules as flat arrays, and how it decides rows."""
+"""The fitted rule list as flat arrays, and prediction with it."""
 
 from typing import Any, NamedTuple
 
@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Encoding, Queries, starts_of
-from metaopt.learners.ripper.costs import error_costs
-from metaopt.learners.ripper.coverage import AT_LEAST, AT_MOST, NOT_EQUAL, Tests
+from metaopt.learners.ripper.growth import AT_LEAST, AT_MOST, NOT_EQUAL, Tests
+from metaopt.learners.ripper.induction import error_costs
 from metaopt.learners.ripper.table import Floats, Integers
 
-_BLOCK = 512  # rows decided at a time, so that each test is a short vector loop
-_LEAD = 1.001  # the least by which a rule's class outweighs any other; float32 keeps it
+_BLOCK = 512  # rows classified at a time, so that each test is a short vectorised loop
+_MARGIN = 1.001  # the minimum ratio of a rule's class to the others; it survives float32 rounding
 
 
 class RuleList(NamedTuple):
@@ -21,7 +21,7 @@ class RuleList(NamedTuple):
     starts: Integers
     tests: Tests
     labels: Integers
-    counts: Floats  # for each rule and class, the weight of the training rows that it decides
+    counts: Floats  # by rule and class: the training weight that the rule is the first to cover
     probabilities: Floats
 
 
@@ -31,7 +31,7 @@ def flatten(
     labels = np.array([label for label, _, _ in rules])
     counts = np.zeros((len(rules), classes))
     counts[:, order] = [decided for _, _, decided in rules]
-    bodies = [_tightest(tests) for _, tests, _ in rules]
+    bodies = [_without_redundant_tests(tests) for _, tests, _ in rules]
     return RuleList(
         starts=starts_of([len(body) for body in bodies]),
         tests=np.vstack(bodies),
@@ -41,8 +41,8 @@ def flatten(
     )
 
 
-def _tightest(tests: Tests) -> Tests:
-    """Without the thresholds that a later one tightens: `x >= 3 and x >= 5` is `x >= 5`."""
+def _without_redundant_tests(tests: Tests) -> Tests:
+    """Drop redundant thresholds: `x >= 3 and x >= 5` becomes `x >= 5`."""
     last = {
         (column, operator, code if operator == NOT_EQUAL else None): place
         for place, (column, operator, code) in enumerate(tests.tolist())
@@ -56,9 +56,9 @@ def _probabilities(labels: Integers, counts: Floats, loss_ratio: float) -> Float
     own = labels[:, None] == np.arange(counts.shape[1])
     learned = np.vstack([own[:-1], ~own[-1]])
     shares = counts * np.where(learned, false_negative, false_positive)
-    rivals = np.where(own, 0.0, shares)
-    needed = np.append(rivals[:-1].sum(axis=1), rivals[-1].max())
-    shares[own] = np.maximum(shares[own], np.maximum(_LEAD * needed, np.finfo(float).tiny))
+    others = np.where(own, 0.0, shares)
+    needed = np.append(others[:-1].sum(axis=1), others[-1].max())
+    shares[own] = np.maximum(shares[own], np.maximum(_MARGIN * needed, np.finfo(float).tiny))
     return np.asarray(shares / shares.sum(axis=1, keepdims=True))
 
 
@@ -66,9 +66,9 @@ def deciding_rules(rules: RuleList, encoding: Encoding, queries: Queries) -> NDA
     """For each row, the first rule that covers it."""
     columns, operators, codes = rules.tests.T
     values = encoding.values[encoding.starts[columns] + codes]
-    least, most = (0, 255) if queries.dtype == np.uint8 else (-np.inf, np.inf)
-    lows = np.where(operators == AT_MOST, least, values).astype(queries.dtype)
-    highs = np.where(operators == AT_LEAST, most, values).astype(queries.dtype)
+    minimum, maximum = (0, 255) if queries.dtype == np.uint8 else (-np.inf, np.inf)
+    lows = np.where(operators == AT_MOST, minimum, values).astype(queries.dtype)
+    highs = np.where(operators == AT_LEAST, maximum, values).astype(queries.dtype)
     used, lines = np.unique(columns, return_inverse=True)
     return _decide(queries, used, rules.starts, lines, lows, highs, operators == NOT_EQUAL)
 
@@ -83,7 +83,7 @@ def _decide(
     highs: NDArray[Any],
     outside: NDArray[np.bool_],
 ) -> NDArray[np.int32]:
-    """Test `t` wants column `columns[lines[t]]` in a range or outside it; NaN is in neither."""
+    """Test `t` requires column `columns[lines[t]]` to be inside or outside a range. NaN fails."""
     decided = np.empty(len(queries), np.int32)
     block = np.empty((len(columns), _BLOCK), queries.dtype)
     covered = np.empty(_BLOCK, np.bool_)
@@ -92,7 +92,7 @@ def _decide(
         for row in range(len(rules)):
             for line in range(len(columns)):
                 block[line, row] = queries[first + row, columns[line]]
-        for rule in range(len(starts) - 2, -1, -1):  # backwards, so that the first one stays
+        for rule in range(len(starts) - 2, -1, -1):  # backwards, so that the first rule wins
             covered.fill(True)
             for t in range(starts[rule], starts[rule + 1]):
                 values, low, high = block[lines[t]], lows[t], highs[t]
