@@ -1,4 +1,4 @@
-"""Reading an experiment file, and finding its mistakes before any work starts."""
+"""Load an experiment file, apply `--set KEY=VALUE` overrides, and validate it before any work."""
 
 import re
 import sys
@@ -22,10 +22,13 @@ from metaopt.learners import Learner
 from metaopt.metrics import Metric, get_metric
 from metaopt.search import SearchStrategy, get_strategy
 
+_PATH_KEYS = {f"data.{key}" for key in ("corpora", *FILE_KEYS)}
+_DOTTED_TABLES = {"start", "space"}
+
 
 @dataclass(frozen=True)
 class Experiment:
-    """A file's settings, with the parts that it names. Learners and strategies go by title."""
+    """A validated experiment file. Its learners and strategies are keyed by their titles."""
 
     path: Path
     file: ExperimentFile
@@ -39,6 +42,7 @@ class Experiment:
 
 
 def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
+    """Read the TOML file at `path`, and apply the KEY=VALUE `assignments` to it."""
     try:
         table = {"name": path.stem} | tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -46,13 +50,13 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
             f"{path}: is no valid TOML: {error}. Text needs quotes, a Windows path single ones."
         ) from error
     for assignment in assignments:
-        override(table, assignment)
+        _apply_override(table, assignment)
     try:
         file = ExperimentFile.model_validate(table)
     except ValidationError as error:
-        raise UserError(f"{path}{_first_mistake(error, table)}") from error
+        raise UserError(f"{path}{_format_first_error(error, table)}") from error
 
-    # An import path may name a module beside the file. Last, so that it shadows nothing.
+    # Allow imports of modules next to the file. Append, so that they shadow no package.
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     with located(path, "metric"):
@@ -78,17 +82,17 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
 
 @contextmanager
 def located(path: Path, key: str) -> Iterator[None]:
-    """Give a mistake its file and key."""
+    """Prefix any `UserError` with the file and the key that caused it."""
     try:
         yield
     except UserError as error:
         raise UserError(f"{path}, at {key}: {error}") from error
 
 
-def _first_mistake(error: ValidationError, table: Any) -> str:
-    mistake = error.errors()[0]
+def _format_first_error(error: ValidationError, table: Any) -> str:
+    detail = error.errors()[0]
     keys = []
-    for step in mistake["loc"]:  # beyond the file's own keys come the names of types
+    for step in detail["loc"]:  # pydantic appends type names to the file's keys
         if isinstance(table, dict):
             keys.append(str(step))
             table = table.get(step)
@@ -96,8 +100,8 @@ def _first_mistake(error: ValidationError, table: Any) -> str:
             keys.append(str(step))
             table = table[step]
     place = f", at {'.'.join(keys)}" if keys else ""
-    given, context = mistake["input"], mistake.get("ctx", {})
-    match mistake["type"]:
+    given, context = detail["input"], detail.get("ctx", {})
+    match detail["type"]:
         case "value_error":
             return f"{place}: {context['error']}"
         case "missing":
@@ -109,34 +113,30 @@ def _first_mistake(error: ValidationError, table: Any) -> str:
             return f"{place}: this is a list. Write [[{keys[-1]}]], with double brackets."
         case "model_type":
             return f"{place}: {given!r} should be a table. Write [{keys[-1]}], and its keys below."
-    return f"{place}: {given!r} will not do. {mistake['msg']}."
+    return f"{place}: {given!r} is not valid. {detail['msg']}."
 
 
 def _require_distinct(path: Path, key: str, titles: Sequence[object]) -> None:
     title, count = Counter(titles).most_common(1)[0]
     if count > 1:
-        mend = "Remove one."
+        fix = "Remove one."
         if key in ("learners", "strategies"):
-            mend = 'Give each its own label = "...".'
-        raise UserError(f"{path}, at {key}: {title!r} is listed {count} times. {mend}")
+            fix = 'Give each its own label = "...".'
+        raise UserError(f"{path}, at {key}: {title!r} is listed {count} times. {fix}")
 
 
-_PATH_KEYS = {f"data.{key}" for key in ("corpora", *FILE_KEYS)}
-_DOTTED_TABLES = {"start", "space"}
-
-
-def override(table: dict[str, Any], assignment: str) -> None:
-    """Set a dotted key. An entry of a list is named by its number from 0, its name or its label."""
+def _apply_override(table: dict[str, Any], assignment: str) -> None:
+    """Set a dotted key. A list entry is selected by its index from 0, its name or its label."""
     key, equals, text = (part.strip() for part in assignment.partition("="))
     if not equals or not key:
         raise UserError(f"--set {assignment}: write KEY=VALUE, such as budget.max_trials=20.")
-    value = _from_here(_parsed(text), text) if key in _PATH_KEYS else _parsed(text)
+    value = _resolve_from_cwd(_parse_value(text), text) if key in _PATH_KEYS else _parse_value(text)
     steps = key.split(".", 1 if key.partition(".")[0] in _DOTTED_TABLES else -1)
     place: Any = table
     for step, following in zip(steps, [*steps[1:], None], strict=True):
         if not isinstance(place, dict | list):
             raise UserError(f"--set {assignment}: {place!r} is a value, with no key {step!r}.")
-        slot: Any = _position(place, step, assignment) if isinstance(place, list) else step
+        slot: Any = _entry_index(place, step, assignment) if isinstance(place, list) else step
         if following is None:
             place[slot] = value
         elif isinstance(place, dict):
@@ -146,24 +146,24 @@ def override(table: dict[str, Any], assignment: str) -> None:
             place = place[slot]
 
 
-def _parsed(text: str) -> Any:
-    """A TOML value; what is none is a string, so that the shell needs no double quoting."""
+def _parse_value(text: str) -> Any:
+    """Parse a TOML value. Anything else is a string, so users need no nested quotes."""
     try:
         return tomllib.loads(f"value = {text}")["value"]
     except tomllib.TOMLDecodeError:
         return text
 
 
-def _from_here(paths: Any, text: str) -> Any:
-    """A path typed in a shell is relative to that shell's folder, if it exists there."""
+def _resolve_from_cwd(paths: Any, text: str) -> Any:
+    """Resolve a path against the working directory if it exists there."""
     if isinstance(paths, list):
-        return [_from_here(path, str(path)) for path in paths]
+        return [_resolve_from_cwd(path, str(path)) for path in paths]
     path = paths if isinstance(paths, str) else text
-    is_here = path and matches(re.sub(r"\{(fold|dataset)\}", "*", path), Path.cwd())
-    return str(Path(path).expanduser().absolute()) if is_here else path
+    exists = path and matches(re.sub(r"\{(fold|dataset)\}", "*", path), Path.cwd())
+    return str(Path(path).expanduser().absolute()) if exists else path
 
 
-def _position(entries: list[Any], step: str, assignment: str) -> int:
+def _entry_index(entries: list[Any], step: str, assignment: str) -> int:
     for position, entry in enumerate(entries):
         title = entry.get("label", entry.get("name")) if isinstance(entry, dict) else entry
         if step in (str(position), title):

@@ -1,4 +1,4 @@
-"""What a search may vary, and one point of it."""
+"""Search spaces, their dimensions, and the candidates that a search evaluates."""
 
 from metaopt.space.candidate import Candidate, Outcome, Step, Values
 from metaopt.space.dimensions import Choice, Dimension, Integer, Real, Value

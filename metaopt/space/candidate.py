@@ -1,4 +1,4 @@
-"""One point of a search: values, and a recipe for instance weights."""
+"""Candidates: values for the dimensions, and steps that change the instance weights."""
 
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass, fields, is_dataclass
@@ -39,41 +39,75 @@ class Values(Mapping[str, Value]):
         return repr(self._values)
 
     def number(self, name: str) -> float:
+        """Return the value of the dimension `name`. Raise `UserError` if it is not a number."""
         value = self[name]
         if not isinstance(value, int | float):
             raise UserError(f"{name} must be a number, not {value!r}")
         return value
 
     def group(self, group: str) -> dict[str, Value]:
-        """The values of one group, without its prefix."""
+        """Return the values of one `group`, such as "learner", with the prefix removed."""
         prefix = f"{group}."
         return {k.removeprefix(prefix): v for k, v in self.items() if k.startswith(prefix)}
 
 
 @dataclass(frozen=True, eq=False)
 class Outcome:
-    """What a fitted candidate does on its own training rows. Each array has one cell a row."""
+    """The predictions of a fitted candidate on its own training rows, as input to a `Step`.
 
-    labels: NDArray[np.bool_]  # the row is positive
-    scores: NDArray[np.float64]  # the learner's probability that it is
-    linked: NDArray[np.bool_]  # the decoder chose the row
-    together: NDArray[np.bool_]  # its two mentions ended in one cluster
-    # Its later mention, or None where rows are no links. Rows are sorted by it, the closest last.
+    Parameters
+    ----------
+    labels : array of bool
+        Whether each row is positive.
+    scores : array of float
+        The learner's probability that the row is positive.
+    linked : array of bool
+        Whether the decoder chose the row.
+    together : array of bool
+        Whether the row's two mentions are in the same predicted cluster.
+    anaphors : array of int, or None
+        The row's later mention, or None if rows are not pairs. Rows are sorted by anaphor, with
+        the closest antecedent last.
+    """
+
+    labels: NDArray[np.bool_]
+    scores: NDArray[np.float64]
+    linked: NDArray[np.bool_]
+    together: NDArray[np.bool_]
     anaphors: NDArray[np.int32] | None = None
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
 
-# A frozen dataclass: from the parent's outcome to the rows whose weight changes, and how much.
 Step = Callable[[Outcome], tuple[NDArray[np.intp], NDArray[np.float64] | float]]
+"""A change of instance weights, written as a callable frozen dataclass.
+
+It takes the parent candidate's `Outcome`. It returns the indices of the rows whose weights
+change, and the amount to add: one number for all of them, or one for each.
+"""
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """Values for the dimensions, with the instance weights of `parent` plus those of `step`.
+    """A configuration to evaluate: values for the dimensions, and instance weights.
 
-    Weights are a recipe, not a vector: each fit applies the steps to its own training rows.
+    The weights are stored as a sequence of steps, which each fit applies to its own training rows.
+
+    Parameters
+    ----------
+    values : mapping of str to value
+        The value of each active dimension.
+    parent : Candidate, optional
+        The candidate whose weights this one starts from.
+    step : Step, optional
+        The change to the parent's weights.
+
+    Examples
+    --------
+    >>> start = Candidate({"decoding.threshold": 0.5})
+    >>> start.replace({"decoding.threshold": 0.3}).values
+    {'decoding.threshold': 0.3}
     """
 
     values: Values
@@ -82,29 +116,30 @@ class Candidate:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "values", Values(self.values))
-        # A step is known by its fields, in caches and in the journal; a function has none.
+        # Caches and the journal identify a step by its fields, which a function lacks.
         if self.step is not None and not (
             is_dataclass(self.step) and isinstance(self.step, Hashable)
         ):
             raise TypeError(f"a step must be an instance of a frozen dataclass, not {self.step!r}")
 
     def replace(self, values: Mapping[str, Value]) -> "Candidate":
-        """The same weights with some values changed."""
+        """Return a candidate with the same weights, and with the given `values` changed."""
         return Candidate(Values({**self.values, **values}), self.parent, self.step)
 
     def then(self, step: Step) -> "Candidate":
-        """The same values with one more step of weights."""
+        """Return a child candidate with the same values, whose weights `step` changes further."""
         return Candidate(self.values, self, step)
 
     @property
     def lineage(self) -> list[tuple["Candidate", Step]]:
-        """Each ancestor with the step that was taken from it, the root first."""
+        """Each ancestor and the step applied to it, starting from the root."""
         if self.parent is None or self.step is None:
             return []
         return [*self.parent.lineage, (self.parent, self.step)]
 
     @property
     def steps(self) -> tuple[Step, ...]:
+        """The steps that produce the weights, in the order in which they are applied."""
         return tuple(step for _, step in self.lineage)
 
     def __hash__(self) -> int:
@@ -115,20 +150,20 @@ class Candidate:
 
     @cached_property
     def digest(self) -> str:
-        """The same for equal candidates, in any process."""
+        """A hash that is the same for equal candidates, in any process."""
         return digest(self.fit_digest, sorted(self.values.group("decoding").items()))
 
     @cached_property
     def fit_digest(self) -> str:
-        """The same for candidates that differ in decoding only, and so share a fitted learner."""
+        """A hash that ignores decoding. Candidates with the same one share a fitted learner."""
         values = sorted(item for item in self.values.items() if not item[0].startswith("decoding."))
         if self.parent is None or self.step is None:
             return digest(values)
-        step = type(self.step).__module__, self.step, *_unshown(self.step)
+        step = type(self.step).__module__, self.step, *_fields_unless_in_repr(self.step)
         return digest(values, self.parent.digest, *step)
 
 
-def _unshown(step: Any) -> list[str]:
-    """The fields that a step's repr leaves out or rounds. They too tell two steps apart."""
+def _fields_unless_in_repr(step: Any) -> list[str]:
+    """Return a step's fields if its repr omits or rounds any, so that digests still differ."""
     shown = [f"{field.name}={getattr(step, field.name)!r}" for field in fields(step)]
     return [] if repr(step) == f"{type(step).__qualname__}({', '.join(shown)})" else shown

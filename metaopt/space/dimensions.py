@@ -1,4 +1,4 @@
-"""The kinds of dimension: a choice, an integer and a real number."""
+"""The types of dimension: `Choice`, `Integer` and `Real`."""
 
 import math
 from abc import ABC, abstractmethod
@@ -14,36 +14,63 @@ Value = bool | int | float | str | None
 
 @dataclass(frozen=True, kw_only=True)
 class Dimension(ABC):
-    """One thing that a search may vary.
+    """A setting that a search may vary. This is the base class of `Choice`, `Integer` and `Real`.
 
-    A search starts at `default`. `when` makes the dimension conditional: it maps the names of
-    earlier dimensions to the values under which this one is active.
+    Parameters
+    ----------
+    default : bool, int, float, str or None
+        The value at which a search starts.
+    when : mapping of str to list of values, optional
+        Makes the dimension conditional. It is active only if each of these earlier dimensions
+        has one of the listed values.
     """
 
     default: Value
     when: Mapping[str, Sequence[Value]] = field(default_factory=dict)
 
     @abstractmethod
-    def sample(self, rng: np.random.Generator) -> Value: ...
+    def sample(self, rng: np.random.Generator) -> Value:
+        """Return a random value, drawn with the generator `rng`."""
 
     @abstractmethod
     def __contains__(self, value: Value) -> bool: ...
 
     @abstractmethod
     def extremes(self) -> Sequence[Value]:
-        """If these values are legal, all are."""
+        """Return the values to validate: if a learner accepts these, it accepts all."""
 
     def is_active(self, values: Mapping[str, Value]) -> bool:
-        return all(name in values and values[name] in some for name, some in self.when.items())
+        """Return whether the `values` of the other dimensions satisfy `when`."""
+        return all(
+            name in values and values[name] in allowed for name, allowed in self.when.items()
+        )
 
     def describe(self) -> str:
-        """Its values and its conditions, in words."""
-        when = (f", if {name} is {' or '.join(map(str, some))}" for name, some in self.when.items())
+        """Return the possible values and the conditions as text."""
+        when = (
+            f", if {name} is {' or '.join(map(str, allowed))}"
+            for name, allowed in self.when.items()
+        )
         return f"{self}{''.join(when)}"
 
 
 @dataclass(frozen=True)
 class Choice(Dimension):
+    """A dimension with a fixed list of options.
+
+    Parameters
+    ----------
+    options : sequence of bool, int, float, str or None
+        The possible values.
+    default, when
+        See `Dimension`.
+
+    Examples
+    --------
+    >>> Choice([1, 3], default=1, when={"learner.weighted": [True]}).describe()
+    '1 | 3, if learner.weighted is True'
+    """
+
     options: Sequence[Value]
 
     def __post_init__(self) -> None:
@@ -66,7 +93,7 @@ class Choice(Dimension):
 
 @dataclass(frozen=True)
 class Range(Dimension):
-    """Numbers from `low` to `high`, both included, spread evenly or on a log scale."""
+    """The base class of numeric dimensions, on a linear or logarithmic scale."""
 
     low: float
     high: float
@@ -81,9 +108,10 @@ class Range(Dimension):
 
     @abstractmethod
     def at(self, position: float) -> float:
-        """The value at a position from 0 to 1 along the scale; beyond that, the nearer end."""
+        """Return the value at a `position` on the scale, which is clipped to between 0 and 1."""
 
     def position(self, value: float) -> float:
+        """Return the position of `value` on the scale, from 0 to 1. This is the inverse of `at`."""
         low, high = self._scaled_ends()
         value = min(max(value, self.low), self.high)
         return (self._scale(value) - low) / (high - low) if high > low else 0.5
@@ -114,6 +142,23 @@ class Range(Dimension):
 
 @dataclass(frozen=True)
 class Integer(Range):
+    """A dimension of whole numbers.
+
+    Parameters
+    ----------
+    low, high : int
+        The bounds, both included.
+    log : bool
+        Whether to sample on a logarithmic scale. `low` must then be positive.
+    default, when
+        See `Dimension`.
+
+    Examples
+    --------
+    >>> Integer(1, 9, default=2).at(0.5)
+    5
+    """
+
     def at(self, position: float) -> int:
         return round(self._unrounded_at(position))
 
@@ -121,11 +166,28 @@ class Integer(Range):
         return isinstance(value, int) and super().__contains__(value)
 
     def _scaled_ends(self) -> tuple[float, float]:
-        # Half a step beyond each end, or rounding would give the ends half the others' share.
+        # Extend both ends by 0.5, so that after rounding they are as likely as other values.
         return self._scale(self.low - 0.5), self._scale(self.high + 0.5)
 
 
 @dataclass(frozen=True)
 class Real(Range):
+    """A dimension of real numbers.
+
+    Parameters
+    ----------
+    low, high : float
+        The bounds, both included.
+    log : bool
+        Whether to sample on a logarithmic scale. `low` must then be positive.
+    default, when
+        See `Dimension`.
+
+    Examples
+    --------
+    >>> round(Real(0.01, 100, default=1, log=True).at(0.75), 6)
+    10.0
+    """
+
     def at(self, position: float) -> float:
         return float(self._unrounded_at(position))

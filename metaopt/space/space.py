@@ -1,4 +1,4 @@
-"""A set of named dimensions."""
+"""`Space`: the named dimensions that a search may vary."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -15,7 +15,24 @@ GROUPS = ("mentions", "features", "learner", "sampling", "decoding")
 
 
 class Space(Mapping[str, Dimension]):
-    """Dimensions named `group.name`, such as `learner.confidence` or `decoding.threshold`."""
+    """The dimensions of a search, as a read-only mapping from names to dimensions.
+
+    Parameters
+    ----------
+    dimensions : mapping of str to Dimension, optional
+        Names have the form `group.name`. The groups are mentions, features, learner, sampling and
+        decoding. A conditional dimension must come after those that it depends on.
+
+    Examples
+    --------
+    >>> from metaopt import Choice, Real
+    >>> space = Space({"learner.pruned": Choice([True, False], default=True)})
+    >>> space |= {"learner.rate": Real(0, 1, default=0.2, when={"learner.pruned": [True]})}
+    >>> space.complete({})
+    {'learner.pruned': True, 'learner.rate': 0.2}
+    >>> space.complete({"learner.pruned": False})
+    {'learner.pruned': False}
+    """
 
     def __init__(self, dimensions: Mapping[str, Dimension] | None = None) -> None:
         self._dimensions: dict[str, Dimension] = {}
@@ -41,7 +58,7 @@ class Space(Mapping[str, Dimension]):
         return len(self._dimensions)
 
     def __or__(self, other: Mapping[str, Dimension]) -> "Space":
-        """This space with further dimensions; those of the same name are replaced."""
+        """Return a space with the `other` dimensions added, replacing any of the same name."""
         return Space({**self, **other})
 
     def __repr__(self) -> str:
@@ -61,18 +78,18 @@ class Space(Mapping[str, Dimension]):
         )
 
     def names(self, *groups: str) -> list[str]:
-        """The dimensions in some groups."""
+        """Return the names of the dimensions in the given `groups`."""
         for group in groups:
             _check_group(group)
         return [name for name in self if name.partition(".")[0] in groups]
 
     def with_defaults(self, values: Mapping[str, Value]) -> "Space":
-        """The same space, starting from other values."""
+        """Return a copy of the space in which the given `values` are the defaults."""
         self._check_names(values)
         return self | {name: replace(self[name], default=value) for name, value in values.items()}
 
     def complete(self, values: Mapping[str, Value]) -> Values:
-        """The active dimensions only, at their defaults where `values` is silent."""
+        """Return a value for each active dimension: the one in `values`, or else its default."""
         self._check_names(values)
         active: dict[str, Value] = {}
         for name, dimension in self.items():
@@ -81,14 +98,14 @@ class Space(Mapping[str, Dimension]):
         return Values(active)
 
     def sample(self, rng: np.random.Generator) -> Candidate:
-        """A uniformly random candidate, with at least one feature."""
+        """Return a random candidate with at least one feature, drawn with the generator `rng`."""
         values = {name: dimension.sample(rng) for name, dimension in self.items()}
         return Candidate(self.complete(self.with_a_feature(values, rng)))
 
     def with_a_feature(
         self, values: Mapping[str, Value], rng: np.random.Generator
     ) -> dict[str, Value]:
-        """The values, with one feature switched on at random if they switch off all."""
+        """Return `values`, with one feature chosen by `rng` switched on if all are off."""
         features = [name for name in self.names("features") if True in self[name]]
         if features and not any(values.get(name, True) for name in features):
             return {**values, features[rng.integers(len(features))]: True}
@@ -101,7 +118,7 @@ class Space(Mapping[str, Dimension]):
 
 
 class SpelledOut(Space):
-    """A space whose repr says all, for digests. Stored journals are known by this text."""
+    """A space whose repr lists every dimension. Journal identities hash it, so do not change it."""
 
     def __repr__(self) -> str:
         return f"Space({self._dimensions!r})"

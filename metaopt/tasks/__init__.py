@@ -1,4 +1,4 @@
-"""What a search needs of a task, and the tasks that read tables: `Table` and `OwnPairs`."""
+"""The interface between a search and its data, and the tasks `Table` and `OwnPairs`."""
 
 from metaopt.tasks.pairs import OwnPairs, PairsReader
 from metaopt.tasks.table import Table, TableReader

@@ -1,31 +1,59 @@
-"""From the scores of pairs to clusters. Rows are sorted by anaphor, then by antecedent."""
+"""Turn the scores of pairs into links, and links into clusters.
+
+Rows are sorted by anaphor, then by antecedent. A decoder chooses which of the positive rows
+become links. To add one, write a function like `best_first` and list it in `DECODERS`.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
+from metaopt.errors import unknown_name
 from metaopt.space import Choice, Dimension, Real, Values
 from metaopt.tasks.task import Mask, Scores
 
 Items = NDArray[np.int32]
 
+
+def closure(positive: Mask, scores: Scores, anaphor: Items) -> Mask:
+    """Link every positive pair."""
+    return positive
+
+
+def closest_first(positive: Mask, scores: Scores, anaphor: Items) -> Mask:
+    """Link each anaphor to its closest positive antecedent."""
+    return _one_for_each_anaphor(positive, scores, anaphor, False)
+
+
+def best_first(positive: Mask, scores: Scores, anaphor: Items) -> Mask:
+    """Link each anaphor to its positive antecedent with the highest score."""
+    return _one_for_each_anaphor(positive, scores, anaphor, True)
+
+
+DECODERS: dict[str, Callable[[Mask, Scores, Items], Mask]] = {
+    "closure": closure,
+    "closest-first": closest_first,
+    "best-first": best_first,
+}
+
 DIMENSIONS: dict[str, Dimension] = {
-    "decoding.decoder": Choice(["closure", "closest-first", "best-first"], default="closure"),
+    "decoding.decoder": Choice(list(DECODERS), default="closure"),
     "decoding.threshold": Real(0.02, 0.98, default=0.5),
 }
 
 
 def decisions(scores: Scores, values: Values) -> Mask:
-    """The rows called positive. A tie at the threshold is negative, as in a classifier."""
+    """Return the rows predicted positive. A score equal to the threshold is negative."""
     return scores > values.number("decoding.threshold")
 
 
 def links(scores: Scores, anaphor: Items, values: Values) -> Mask:
-    """The positive rows that the decoder chooses: all of them, or one for each anaphor."""
-    positive, decoder = decisions(scores, values), values["decoding.decoder"]
-    if decoder == "closure":
-        return positive
-    return _one_for_each_anaphor(positive, scores, anaphor, decoder == "best-first")
+    """Return the rows that the decoder named in `values` links."""
+    if (name := str(values["decoding.decoder"])) not in DECODERS:
+        raise unknown_name("decoder", name, DECODERS)
+    return DECODERS[name](decisions(scores, values), scores, anaphor)
 
 
 @kernel
@@ -36,7 +64,7 @@ def _one_for_each_anaphor(positive: Mask, scores: Scores, anaphor: Items, best: 
         if not positive[row]:
             continue
         if chosen >= 0 and anaphor[chosen] == anaphor[row]:
-            if best and scores[row] < scores[chosen]:  # of equals, the closer wins
+            if best and scores[row] < scores[chosen]:  # on a tie, the closer one wins
                 continue
             linked[chosen] = False
         linked[row] = True
@@ -46,7 +74,7 @@ def _one_for_each_anaphor(positive: Mask, scores: Scores, anaphor: Items, best: 
 
 @kernel
 def clusters(linked: Mask, anaphor: Items, antecedent: Items, n_items: int) -> Items:
-    """Each item's cluster under the transitive closure of the links, named by its first item."""
+    """Return the transitive closure of the links: for each item, the first item of its cluster."""
     first = np.empty(n_items, np.int32)
     for item in range(n_items):
         first[item] = item
@@ -55,7 +83,7 @@ def clusters(linked: Mask, anaphor: Items, antecedent: Items, n_items: int) -> I
             one, other = _root(first, anaphor[row]), _root(first, antecedent[row])
             first[max(one, other)] = min(one, other)
     for item in range(n_items):
-        first[item] = first[first[item]]  # earlier items already name their roots
+        first[item] = first[first[item]]  # earlier items already point to their roots
     return first
 
 

@@ -1,4 +1,4 @@
-"""A sheet's feature columns as the matrix that a learner reads. No label is looked at."""
+"""Choose and type the feature columns of a table, and encode them. Labels are never read."""
 
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
@@ -10,14 +10,14 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError, notify
 from metaopt.learners import Column
 from metaopt.space import Choice, Dimension
-from metaopt.tasks.leakage_checks import is_id, warn_if_empty, warn_of_quantities
+from metaopt.tasks.leakage_checks import looks_like_id, warn_if_empty, warn_of_numeric_text
 from metaopt.tasks.sheets import Sheet
-from metaopt.tasks.sheets.sheet import recoded
+from metaopt.tasks.sheets.sheet import recode
 
-Matrix = NDArray[Any]  # bytes where every cell is one, else floats with NaN for missing
+Matrix = NDArray[Any]  # uint8 if every value fits, otherwise float64 with NaN for missing
 
-_FEW_NUMBERS = 5  # as in a column of 2, 3, 4 and "5more", which is nominal
-_RARE = 0.1  # of the rows
+_FEW_NUMBERS = 5  # a column such as 2, 3, 4 and "5more" is nominal
+_RARE_SHARE = 0.1  # of the rows
 
 
 def choose_columns(
@@ -27,23 +27,25 @@ def choose_columns(
     ignore: Sequence[str],
     nominal: Sequence[str],
 ) -> tuple[Column, ...]:
-    """The named features, or else every column that has no other job and is no id."""
-    features = None if features is None else _listed(features)
-    ignore, nominal = _listed(ignore), _listed(nominal)
+    """Return the listed `features`, or else all columns not reserved, ignored or id-like."""
+    features = None if features is None else _as_list(features)
+    ignore, nominal = _as_list(ignore), _as_list(nominal)
     for name in (*(features or ()), *ignore, *nominal):
         sheet.column(name)
     if taken := [name for name in features or () if name in reserved]:
-        raise UserError(f"the column {taken[0]!r} has another job. Take it out of features.")
+        raise UserError(
+            f"the column {taken[0]!r} is a label, id or group. Take it out of features."
+        )
     columns = []
     for name in sheet.columns if features is None else features:
         if name in reserved or name in ignore:
             continue
-        column = _typed(sheet, name, name in nominal)
-        if features is None and is_id(column, _cells(sheet, column)):
+        column = _infer_column(sheet, name, name in nominal)
+        if features is None and looks_like_id(column, _encode_column(sheet, column)):
             notify(
-                f"{sheet.source}: the column {name!r} looks like an id, which could give the "
-                "answer away, so it was left out. List it under ignore to agree, or list the "
-                "features. If rows with one id belong together, name it as groups."
+                f"{sheet.source}: the column {name!r} looks like an id, which could leak the "
+                "label, so it was left out. List it under ignore to confirm, or list the features. "
+                "If rows with one id belong together, name it as groups."
             )
         else:
             columns.append(column)
@@ -53,11 +55,11 @@ def choose_columns(
 
 
 def encode(sheet: Sheet, columns: Sequence[Column]) -> Matrix:
-    """Columns go by name. All values unseen in training share one further code."""
+    """Build the feature matrix, matching columns by name. Unseen nominal values share one code."""
     matrix: Matrix = np.empty((len(columns), len(sheet)), np.uint8)
     unseen = []
     for j, column in enumerate(columns):
-        cells = _cells(sheet, column)
+        cells = _encode_column(sheet, column)
         warn_if_empty(sheet.source, column.name, cells)
         if column.values is not None and (new := cells == len(column.values)).any():
             unseen.append((column.name, new.argmax()))
@@ -67,13 +69,14 @@ def encode(sheet: Sheet, columns: Sequence[Column]) -> Matrix:
     if unseen:
         name, row = unseen[0]
         notify(
-            f"{sheet.place(row)}: {name!r} is {sheet.column(name).iloc[row]!r}, which it never is "
-            f"in training. {len(unseen)} column(s) hold such values, which match no known one."
+            f"{sheet.location(row)}: {name!r} is {sheet.column(name).iloc[row]!r}, which it never "
+            f"is in training. {len(unseen)} column(s) hold such unseen values."
         )
     return np.ascontiguousarray(matrix.T)
 
 
-def switches(columns: Sequence[Column]) -> dict[str, Dimension]:
+def feature_dimensions(columns: Sequence[Column]) -> dict[str, Dimension]:
+    """Return one on/off dimension for each column."""
     return {f"features.{column.name}": Choice([True, False], default=True) for column in columns}
 
 
@@ -82,40 +85,42 @@ def select(matrix: Matrix, columns: Sequence[int], only: NDArray[np.bool_] | Non
     return rows if list(columns) == list(range(rows.shape[1])) else rows.take(columns, axis=1)
 
 
-def _listed(names: str | Iterable[str]) -> list[str]:
+def _as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
 
 
-def _typed(sheet: Sheet, name: str, is_nominal: bool) -> Column:
+def _infer_column(sheet: Sheet, name: str, is_nominal: bool) -> Column:
     dtype = sheet.column(name).dtype
     if not is_nominal and not isinstance(dtype, pd.CategoricalDtype) and dtype.kind != "b":
-        numbers, strays = sheet.numbers(name)
-        if not strays.any():
+        numbers, invalid = sheet.numbers(name)
+        if not invalid.any():
             return Column(name, False)
         distinct = len(np.unique(numbers[np.isfinite(numbers)]))
-        words = sheet.column(name)[strays].nunique()
+        words = sheet.column(name)[invalid].nunique()
         if dtype.kind == "f" or distinct > max(_FEW_NUMBERS, words):
-            raise _no_number(sheet, name, strays, " If it is no quantity, list it under nominal.")
-        if distinct > words or (distinct and strays.mean() < _RARE):
-            notify(f"{_no_number(sheet, name, strays)} As it stands, the column is nominal.")
-        warn_of_quantities(sheet.source, name, sheet.categories(name))
+            raise _not_a_number(
+                sheet, name, invalid, " If it is not numeric, list it under nominal."
+            )
+        if distinct > words or (distinct and invalid.mean() < _RARE_SHARE):
+            notify(f"{_not_a_number(sheet, name, invalid)} For now, the column is nominal.")
+        warn_of_numeric_text(sheet.source, name, sheet.categories(name))
     sheet.warn_of_spellings(name)
     return Column(name, True, sheet.categories(name))
 
 
-def _cells(sheet: Sheet, column: Column) -> NDArray[np.float64]:
+def _encode_column(sheet: Sheet, column: Column) -> NDArray[np.float64]:
     if column.values is None:
-        numbers, strays = sheet.numbers(column.name)
-        if strays.any():
-            raise _no_number(sheet, column.name, strays)
+        numbers, invalid = sheet.numbers(column.name)
+        if invalid.any():
+            raise _not_a_number(sheet, column.name, invalid)
         return numbers
-    codes = recoded(*sheet.names(column.name), list(column.values), len(column.values))
+    codes = recode(*sheet.factorize(column.name), list(column.values), len(column.values))
     return np.where(codes < 0, np.nan, codes)
 
 
-def _no_number(sheet: Sheet, name: str, strays: NDArray[np.bool_], more: str = "") -> UserError:
-    row = strays.argmax()
+def _not_a_number(sheet: Sheet, name: str, invalid: NDArray[np.bool_], more: str = "") -> UserError:
+    row = invalid.argmax()
     return UserError(
-        f"{sheet.place(row)}: the column {name!r} holds numbers, and here "
+        f"{sheet.location(row)}: the column {name!r} holds numbers, and here "
         f"{str(sheet.column(name).iloc[row])!r}. Write a finite number, or ? for missing.{more}"
     )

@@ -1,47 +1,52 @@
-"""How a table's rows are shared out, so that every fold keeps the distribution of classes."""
+"""Assign rows to the units that folds are made of, and split off outer folds."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.errors import UserError
-from metaopt.tasks.sheets import Sheet
 
-_BLOCKS_OF_A_CLASS = 60  # which 2, 3, 4, 5, 6 and 10 folds share out evenly
+COUNT_BLOCKS = 200  # without groups, a metric is counted per block, which keeps trials small
+_BLOCKS_PER_CLASS = 60  # divisible by 2, 3, 4, 5, 6 and 10 folds
 
 
 def outer_fold(
-    sheet: Sheet, label: str, groups: str | None, fold: int, count: int
-) -> tuple[Sheet, Sheet]:
-    """The training and test rows of one stratified fold, which no seed changes."""
-    truth = sheet.names(label)[0]
-    units = sheet.ids(groups)[0] if groups else np.arange(len(sheet))
-    strata = commonest_classes(units, truth)
-    if len(strata) < count:
-        kind = "groups" if groups else "rows"
-        raise UserError(f"{count} outer folds need as many {kind}, not {len(strata)}.")
-    order = np.lexsort((dealt(len(strata), len(strata)), strata))
-    held_out = np.isin(units, order[fold::count])
-    return sheet.only(~held_out), sheet.only(held_out)
+    units: NDArray[np.intp],
+    fold: int,
+    n_folds: int,
+    unit_name: str,
+    classes: NDArray[np.intp] | None = None,
+) -> NDArray[np.bool_]:
+    """Return a mask of the test rows of one outer fold. It depends on no seed.
+
+    `units` numbers each row's unit, such as its document, from 0. Units go to the folds in turn,
+    in order of first appearance. If the rows' `classes` are given, the units are shuffled and
+    stratified by their majority class instead.
+    """
+    order = pd.unique(units)
+    if len(order) < n_folds:
+        raise UserError(f"{n_folds} outer folds need as many {unit_name}s, not {len(order)}.")
+    if classes is not None:
+        shuffled = random_blocks(len(order), len(order))
+        order = np.lexsort((shuffled, majority_classes(units, classes)))
+    return np.isin(units, order[fold::n_folds])
 
 
-def stratified_blocks(truth: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Each class in blocks of its own."""
-    units = truth * _BLOCKS_OF_A_CLASS
-    for rows in pd.Series(truth).groupby(truth).indices.values():
-        units[rows] += dealt(len(rows), _BLOCKS_OF_A_CLASS)
+def random_blocks(n_items: int, n_blocks: int) -> NDArray[np.int32]:
+    """Assign items at random to blocks of equal size, in the same way on every call."""
+    return (np.random.default_rng(0).permutation(n_items) % n_blocks).astype(np.int32)
+
+
+def stratified_blocks(classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Assign rows to random blocks that each contain only one class."""
+    units = classes * _BLOCKS_PER_CLASS
+    for rows in pd.Series(classes).groupby(classes).indices.values():
+        units[rows] += random_blocks(len(rows), _BLOCKS_PER_CLASS)
     return np.unique(units, return_inverse=True)[1]
 
 
-def commonest_classes(units: NDArray[np.intp], truth: NDArray[np.intp]) -> NDArray[np.intp]:
-    counts = np.zeros((units.max() + 1, truth.max() + 1), np.int32)
-    np.add.at(counts, (units, truth), 1)
+def majority_classes(units: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the most frequent class in each unit."""
+    counts = np.zeros((units.max() + 1, classes.max() + 1), np.int32)
+    np.add.at(counts, (units, classes), 1)
     return np.asarray(counts.argmax(axis=1))
-
-
-COUNTED = 200  # rows of a metric's counts, where the user names no groups
-
-
-def dealt(things: int, blocks: int) -> NDArray[np.int32]:
-    """Each thing's block. Blocks are equal in size, random, and the same on every call."""
-    return (np.random.default_rng(0).permutation(things) % blocks).astype(np.int32)

@@ -1,4 +1,8 @@
-"""What would flatter a score in a user's table: ids, the label in a feature, rows seen before."""
+"""Warn about data in a user's table that would make scores misleading.
+
+The checks find id columns, features derived from the label, duplicate rows, undeclared groups,
+and dev or test rows that also occur in the training data.
+"""
 
 import re
 from collections.abc import Sequence
@@ -12,18 +16,20 @@ from metaopt.errors import notify
 from metaopt.learners import Column
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|row|nr|no)\.?)|.*[a-z](Id|ID)")
-_QUANTITY = re.compile(r"\d\.\d|\d days")  # as in tensor(0.93), 3.5 kg, or a span of time
-_ENOUGH = 10  # rows or values; with fewer, any pattern may be chance
-_SAMPLE = 100_000
-_SLIPS = 0.02  # of the errors of always guessing the commonest class
+_NUMERIC_TEXT = re.compile(r"\d\.\d|\d days")  # as in tensor(0.93), 3.5 kg, or a span of time
+_MIN_COUNT = 10  # rows or values; with fewer, any pattern may be chance
+_MAX_ROWS = 100_000
+_LEAK_ERROR_RATIO = 0.02  # relative to the errors of the majority baseline
+_MIN_FOR_GROUPS = 20  # the same, for duplicates and undeclared groups
+_RARE_SHARE = 0.05
 
 
-def is_id(column: Column, cells: NDArray[np.float64]) -> bool:
-    """Names that hardly repeat, whole numbers that count the rows, or many under an id's name."""
+def looks_like_id(column: Column, cells: NDArray[np.float64]) -> bool:
+    """Detect nearly unique strings, row numbers, or many values under a name such as "id"."""
     values = pd.unique(cells[~np.isnan(cells)])
-    if len(values) < _ENOUGH or (values != values.round()).any():
+    if len(values) < _MIN_COUNT or (values != values.round()).any():
         return False
-    if _ID_NAME.fullmatch(column.name) and len(values) > min(2 * _ENOUGH, len(cells) / 2):
+    if _ID_NAME.fullmatch(column.name) and len(values) > min(2 * _MIN_COUNT, len(cells) / 2):
         return True
     if column.nominal:
         return len(values) > 0.9 * len(cells)
@@ -31,63 +37,74 @@ def is_id(column: Column, cells: NDArray[np.float64]) -> bool:
     return len(values) == len(cells) and bool(is_sorted or np.ptp(values) < 2 * len(values))
 
 
-def warn_of_quantities(source: str, name: str, values: Sequence[str]) -> None:
-    """As names, they lose their order, and a learner gets next to nothing from them."""
-    found = list(filter(_QUANTITY.search, values))
-    if len(found) >= max(_ENOUGH, len(values) / 2):
+def warn_of_numeric_text(source: str, name: str, values: Sequence[str]) -> None:
+    """Warn if numbers are read as nominal values, since they then lose their order."""
+    found = list(filter(_NUMERIC_TEXT.search, values))
+    if len(found) >= max(_MIN_COUNT, len(values) / 2):
         notify(
             f"{source}: the values of {name!r}, such as {found[0]!r}, are read as names. Write "
-            "plain numbers, or list the column under nominal to agree."
+            "plain numbers, or list the column under nominal to confirm."
         )
 
 
 def warn_if_empty(source: str, name: str, cells: NDArray[np.float64]) -> None:
-    if len(cells) >= _ENOUGH and np.isnan(cells).all():
+    if len(cells) >= _MIN_COUNT and np.isnan(cells).all():
         notify(f"{source}: the column {name!r} is empty. Fill it in, or learn without it.")
 
 
-def warn_of_giveaways(
+def warn_of_label_leaks(
     source: str, columns: Sequence[Column], matrix: NDArray[Any], labels: NDArray[Any]
 ) -> None:
-    """Name each feature that all but decides the label by itself."""
-    step = len(labels) // _SAMPLE + 1
+    """Warn about each feature that predicts the label almost perfectly on its own."""
+    step = len(labels) // _MAX_ROWS + 1
     matrix, labels = matrix[::step], labels[::step].astype(np.intp)
     sizes = np.bincount(labels)
     baseline = len(labels) - sizes.max()
-    if baseline < _ENOUGH / 2:
+    if baseline < _MIN_COUNT / 2:
         return
     for column, cells in zip(columns, matrix.T, strict=True):
         codes, values = pd.factorize(cells, sort=True, use_na_sentinel=False)
         counts = np.bincount(codes * len(sizes) + labels, minlength=len(values) * len(sizes))
         counts = counts.reshape(-1, len(sizes))
         errors = len(labels) - counts.max(axis=1).sum()
-        if len(values) > max(len(sizes), baseline / 5):  # many values fit anything: ask for ranges
+        if len(values) > max(len(sizes), baseline / 5):  # many values overfit: count the splits
             errors += np.count_nonzero(np.diff(counts.argmax(axis=1))) - (len(sizes) - 1)
-        if errors <= _SLIPS * baseline:
+        if errors <= _LEAK_ERROR_RATIO * baseline:
             notify(
                 f"{source}: the column {column.name!r} alone tells the right answer on nearly "
-                "every row. If it was made from the answer, list it under ignore, or every score "
-                "will flatter."
+                "every row. If it was derived from the label, list it under ignore, or every score "
+                "will be too high."
             )
 
 
-def fingerprints(*parts: NDArray[Any]) -> NDArray[np.uint64]:
-    """One number for each row of some arrays, whatever their types."""
-    columns = [column for part in parts for column in np.atleast_2d(part.T)]
-    prints = np.zeros(len(columns[0]), np.uint64)
-    for column in columns:
-        prints = prints * np.uint64(1_000_003) + pd.util.hash_array(column.astype(np.float64))
-    return prints
+def warn_of_hidden_groups(
+    source: str, columns: Sequence[Column], matrix: NDArray[Any], truth: NDArray[np.intp]
+) -> None:
+    """Warn about duplicate or related rows that cross-validation would put in different folds."""
+    if copies := _count_duplicates(matrix, truth):
+        notify(
+            f"{source}: {copies} of {len(truth)} rows are copies of another. Folds are then scored "
+            "on their own training rows, so scores are too high. Remove them, or give each row and "
+            "its copies one value in a column that you name as groups."
+        )
+        return
+    for column, cells in zip(columns, matrix.T, strict=True):
+        if _looks_like_group(cells, truth):
+            notify(
+                f"{source}: rows with one value of {column.name!r} nearly always share their "
+                "class. If they come from one person or source, splitting them across folds makes "
+                "scores too high. Name that column as groups."
+            )
 
 
 def warn_of_repeats(source: str, role: str, new: NDArray[Any], known: NDArray[Any]) -> None:
-    """Rows of few values repeat by chance, as often as the known ones repeat each other."""
+    """Warn if new rows repeat known rows more often than known rows repeat each other."""
     chance = pd.Series(known).duplicated(keep=False).mean()
     repeats = int(np.isin(new, known).sum())
     if repeats > len(new) * chance + 3 * np.sqrt(len(new) * chance * (1 - chance)):
         notify(
             f"{source}: {repeats} of {len(new)} {role} rows repeat a row that the search also "
-            "uses, so scores on them will flatter the model. Remove them from one side."
+            "uses, so scores on them will be too high. Remove them from one side."
         )
 
 
@@ -95,45 +112,32 @@ def warn_of_shared_groups(source: str, role: str, new: Sequence[str], known: set
     if shared := sorted(known.intersection(new)):
         notify(
             f"{source}: {len(shared)} of {len(new)} {role} groups, such as {shared[0]!r}, have "
-            "rows that the search uses, so scores on them may flatter. Keep each group on one side."
+            "rows that the search uses, so scores on them may be too high. Keep each group in one "
+            "split."
         )
 
 
-_MIN_FOR_GROUPS = 20  # rows or values; with fewer, any pattern may be chance
-_RARE = 0.05
+def row_hashes(*parts: NDArray[Any]) -> NDArray[np.uint64]:
+    """Hash each row of the arrays, placed side by side. The arrays' dtypes do not matter."""
+    columns = [column for part in parts for column in np.atleast_2d(part.T)]
+    hashes = np.zeros(len(columns[0]), np.uint64)
+    for column in columns:
+        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(column.astype(np.float64))
+    return hashes
 
 
-def warn_of_hidden_groups(
-    source: str, columns: Sequence[Column], matrix: NDArray[Any], truth: NDArray[np.intp]
-) -> None:
-    if copies := _copies(matrix, truth):
-        notify(
-            f"{source}: {copies} of {len(truth)} rows are copies of another. A fold then scores "
-            "rows that it has learned, which flatters. Remove them, or give each row and its "
-            "copies one value in a column that you name as groups."
-        )
-        return
-    for column, cells in zip(columns, matrix.T, strict=True):
-        if _is_group(cells, truth):
-            notify(
-                f"{source}: rows with one value of {column.name!r} nearly always share their "
-                "class. If they are of one person or source, folds that part them flatter: name "
-                "that column as groups."
-            )
-
-
-def _copies(matrix: NDArray[Any], truth: NDArray[np.intp]) -> int:
-    """0 where they are few, or where no column has values enough to rule out chance."""
-    distinct = len(pd.unique(fingerprints(matrix, truth)))
+def _count_duplicates(matrix: NDArray[Any], truth: NDArray[np.intp]) -> int:
+    """Return 0 if duplicates are rare, or if columns have so few values that they may be chance."""
+    distinct = len(pd.unique(row_hashes(matrix, truth)))
     copies = len(truth) - distinct
-    if copies < max(_MIN_FOR_GROUPS, _RARE * len(truth)):
+    if copies < max(_MIN_FOR_GROUPS, _RARE_SHARE * len(truth)):
         return 0
-    finest = max(len(pd.unique(cells)) for cells in matrix.T)
-    return copies if matrix.shape[1] > 1 and finest > max(_MIN_FOR_GROUPS, distinct / 2) else 0
+    most_values = max(len(pd.unique(cells)) for cells in matrix.T)
+    return copies if matrix.shape[1] > 1 and most_values > max(_MIN_FOR_GROUPS, distinct / 2) else 0
 
 
-def _is_group(cells: NDArray[Any], truth: NDArray[np.intp]) -> bool:
-    """Whether many names or whole numbers recur, hardly ever with another class."""
+def _looks_like_group(cells: NDArray[Any], truth: NDArray[np.intp]) -> bool:
+    """Whether a column has many repeated values, each almost always with the same class."""
     codes, values = pd.factorize(cells)
     if len(values) < _MIN_FOR_GROUPS or (values != values.round()).any():
         return False
@@ -142,5 +146,5 @@ def _is_group(cells: NDArray[Any], truth: NDArray[np.intp]) -> bool:
     classes[codes] = truth
     by_chance = (len(codes) - len(values)) * (1 - ((np.bincount(truth) / len(truth)) ** 2).sum())
     return bool(
-        by_chance >= _MIN_FOR_GROUPS and (classes[codes] != truth).sum() <= _RARE * by_chance
+        by_chance >= _MIN_FOR_GROUPS and (classes[codes] != truth).sum() <= _RARE_SHARE * by_chance
     )

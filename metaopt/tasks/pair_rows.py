@@ -1,4 +1,4 @@
-"""Rows that are pairs of items, and whose response is a clustering."""
+"""The base class for rows that are pairs of items and are decoded into clusters."""
 
 from abc import abstractmethod
 
@@ -11,7 +11,7 @@ from metaopt.tasks.task import Mask, Rows, Scores
 
 
 class PairRows(Rows):
-    """Sorted by anaphor, then antecedent. Items count from 0 through these rows' units."""
+    """Pairs sorted by anaphor, then by antecedent. Items are numbered from 0 across all units."""
 
     anaphor: Items
     antecedent: Items
@@ -19,9 +19,10 @@ class PairRows(Rows):
 
     @abstractmethod
     def chains(self, scores: Scores, values: Values) -> Items:
-        """Each item's chain in the response, or -1 where the response leaves it out."""
+        """Return each item's predicted chain, or -1 if the response omits the item."""
 
     def decode(self, scores: Scores, values: Values) -> tuple[Mask, Items]:
+        """Return the linked rows and each item's cluster."""
         linked = decoding.links(scores, self.anaphor, values)
         return linked, decoding.clusters(linked, self.anaphor, self.antecedent, self.n_items)
 
@@ -31,7 +32,7 @@ class PairRows(Rows):
         return Outcome(self.labels, scores, linked, together, self.anaphor)
 
     def weighted_by(self, scheme: str) -> Mask | Scores:
-        """Soon et al. (2001): an anaphor's closest antecedent, and the mentions between them."""
+        """Sample as Soon et al. (2001): each anaphor's closest antecedent and all closer pairs."""
         positives = np.flatnonzero(self.labels)
         closest = np.full(self.n_items, self.n_items, np.int32)
         is_last = np.diff(self.anaphor[positives], append=-1) != 0

@@ -1,4 +1,4 @@
-"""What the readers of users' tables share: their file in a model, and the response's format."""
+"""The base class of the readers of tables and pairs: storage in a model, output and scoring."""
 
 import json
 import zipfile
@@ -14,7 +14,7 @@ from metaopt.metrics.scoring import choose_metrics, figures
 from metaopt.tasks.sheets import write_sheet
 from metaopt.tasks.task import Reader
 
-_FILE = "reader.json"  # under the format version of the model
+_FILE = "reader.json"  # holds the dataclass fields, so their names are part of the model format
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class SheetReader(Reader):
         archive.writestr(_FILE, json.dumps(asdict(self)))
 
     @staticmethod
-    def _stored(archive: zipfile.ZipFile) -> dict[str, Any]:
+    def _load_fields(archive: zipfile.ZipFile) -> dict[str, Any]:
         fields: dict[str, Any] = json.loads(archive.read(_FILE))
         return fields | {"columns": tuple(Column(**column) for column in fields["columns"])}
 

@@ -1,7 +1,8 @@
-"""What the search needs of a task.
+"""The interface between a search and its data.
 
-A `Task` holds label-free rows. `Task.prepare` fits whatever reads labels on some of its units.
-The `Prepared` task hands out `Rows`, and a `Reader`, which is all that a model keeps of it.
+A `Task` holds the data, divided into units such as documents. `Task.prepare` fits everything
+that depends on labels on the training units of one fold. The resulting `Prepared` task provides
+`Rows` to train and score on, and a `Reader`, which a saved model uses to process new data.
 """
 
 import zipfile
@@ -17,37 +18,39 @@ from numpy.typing import NDArray
 from metaopt.learners import Column, Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Values
-from metaopt.tasks.memory import Need
+from metaopt.tasks.memory import MemoryEstimate
 
-Units = tuple[int, ...]  # what folds are made of, such as documents; sorted
+Units = tuple[int, ...]  # sorted indices of what folds are made of, such as documents
 Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 
 class Rows(ABC):
-    """The rows of some units, as a learner and a decoder see them."""
+    """The instances of some units, as input to a learner and a decoder."""
 
-    ids: NDArray[np.int32]  # places in the task's table, ascending
+    ids: NDArray[np.int32]  # row numbers in the task's table, ascending
     labels: NDArray[Any]  # whether each row is positive; with several classes, its class
     groups: NDArray[np.int32]  # rows that belong together, such as a document's
 
     @abstractmethod
-    def features(self, columns: Sequence[int], only: Mask | None = None) -> NDArray[Any]: ...
+    def features(self, columns: Sequence[int], only: Mask | None = None) -> NDArray[Any]:
+        """Return the feature matrix for these columns, and for the rows in `only` if given."""
 
     @abstractmethod
     def compare(self, scores: Scores, values: Values) -> Comparison:
-        """Decode the scores, and set the response beside the key."""
+        """Decode the scores, and pair the response with the gold standard for a metric."""
 
     @abstractmethod
-    def outcome(self, scores: Scores, values: Values) -> Outcome: ...
+    def outcome(self, scores: Scores, values: Values) -> Outcome:
+        """Decode the scores, and return the result for each row."""
 
     def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
-        """A learner is told the rows' groups. Those of `unseen` data are none that it knows."""
+        """Score the rows. With `unseen`, their groups are distinct from all training groups."""
         groups = fitted.as_unseen(self.groups) if unseen else self.groups
         return fitted.scores(self.features(columns), groups)
 
     def weighted_by(self, scheme: str) -> Mask | Scores:
-        """The training rows' weights under a sampling scheme of the task's own."""
+        """Return the rows' training weights under a sampling scheme specific to the task."""
         raise NotImplementedError(scheme)
 
     @property
@@ -57,29 +60,30 @@ class Rows(ABC):
 
 @dataclass(frozen=True)
 class Applied:
-    """A model's work on unseen data."""
+    """A model's response to new data, and its comparison with the gold standard."""
 
     response: Any
     comparison: Comparison
 
 
 class Reader(ABC):
-    """The way from unseen data to a response: a task's settings, without its data."""
+    """Turns new data into rows and a response. It holds a task's settings but not its data."""
 
     @abstractmethod
-    def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Any: ...
+    def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Any:
+        """Predict for unlabelled data, using `score` to score its rows."""
 
     @abstractmethod
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
-        """Respond to data that holds its own key."""
+        """Predict for labelled data, and compare the response with the labels."""
 
     @abstractmethod
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
-        """The task's usual metrics and some further ones, as a scores object."""
+        """Compute the task's standard metrics and the `further` ones."""
 
     @abstractmethod
     def write_response(self, response: Any, stem: Path) -> Path:
-        """Write a response in the format of its data, and return the path, with that suffix."""
+        """Write a response in the input's format, add its suffix to `stem`, and return the path."""
 
     @abstractmethod
     def save(self, archive: zipfile.ZipFile) -> None: ...
@@ -87,48 +91,84 @@ class Reader(ABC):
     @classmethod
     @abstractmethod
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> Self:
-        """Only with `trust` may the file run code of its own."""
+        """Read what `save` wrote. Code stored in the archive may run only with `trust`."""
 
 
 class Prepared(ABC):
-    """A task, with whatever reads labels fitted on some training units."""
+    """A task whose label-dependent parts have been fitted on some training units."""
 
     reader: Reader
     nbytes: int
 
     @abstractmethod
     def rows(self, units: Units, values: Values) -> Rows:
-        """Only the `mentions` group of the values may matter."""
+        """Return the rows of these units. They may depend on the `mentions` values only."""
 
 
 class Task(ABC):
+    """The data of a search. `Coreference`, `Table` and `OwnPairs` are the built-in tasks.
+
+    Attributes
+    ----------
+    training, dev : tuple of int
+        The units of the training data, and of the development data (which may be empty).
+    columns : tuple of Column
+        The features.
+    positive_share : float
+        The proportion of training rows that are positive.
+    space : Space
+        The task's dimensions: all groups except `learner`.
+    memory : MemoryEstimate
+        The memory that a search needs. By default it is negligible.
+    usual_metric : str
+        The metric to optimise if the user names none.
+    unit_name : str
+        What messages call a unit.
+    strata : array of int, or None
+        A stratum for each training unit. Each stratum is spread evenly over the folds.
+    """
+
     training: Units
-    dev: Units  # may be empty
+    dev: Units
     columns: tuple[Column, ...]
-    positive_share: float  # of the training rows
-    memory: Need = Need()  # what a search needs; by default too little to count
-    space: Space  # every group but the learner's
+    positive_share: float
+    space: Space
+    memory: MemoryEstimate = MemoryEstimate()
     usual_metric = "conll"
-    unit_name = "document"  # what a user would say that folds are made of
-    strata: NDArray[np.intp] | None = None  # each training unit's kind, which folds share evenly
+    unit_name = "document"
+    strata: NDArray[np.intp] | None = None
 
     @abstractmethod
-    def prepare(self, train: Units, seed: int) -> Prepared: ...
+    def prepare(self, train: Units, seed: int) -> Prepared:
+        """Fit the parts of the task that depend on labels.
+
+        Parameters
+        ----------
+        train : tuple of int
+            The only units whose labels may be used.
+        seed : int
+            The seed for any random choice.
+
+        Returns
+        -------
+        Prepared
+            The source of rows for this fold.
+        """
 
     @abstractmethod
     def describe(self) -> dict[str, str]:
-        """Settings and digests: all that decides a trial's score, as far as the task goes."""
+        """Return the settings and data digests that affect scores. They identify a journal."""
 
     @abstractmethod
     def check_unseen(self, test: Any) -> None:
-        """Warn where test data repeats what the task holds, and refuse what cannot be scored."""
+        """Warn if `test` overlaps the task's data. Raise `UserError` if it cannot be scored."""
 
     def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
-        """Figures that a reader of scores on these folds should know."""
+        """Return named statistics about `folds` (the units of each), to report with the scores."""
         return {}
 
     def check_metric(self, metric: Metric) -> None:  # noqa: B027
-        """Refuse one whose scores would mislead."""
+        """Raise `UserError` if `metric` would give misleading scores on this task."""
 
     def check_folds(self, folds: Sequence[Units]) -> None:  # noqa: B027
-        """Warn where scores on these folds would mislead."""
+        """Warn if scores on `folds` (the units of each) would be misleading."""

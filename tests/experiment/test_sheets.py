@@ -3,7 +3,7 @@ import pytest
 
 from metaopt import Notice, OwnPairs, UserError
 from metaopt.experiment import load_experiment, run_experiment
-from metaopt.experiment.data import rounds
+from metaopt.experiment.data import data_splits
 from metaopt.report.closing import closing_table
 from tests.tasks.test_own_pairs import linkage
 from tests.tasks.test_table import table
@@ -55,7 +55,7 @@ def test_pairs_as_a_spreadsheet_saves_them_make_the_clean_task(tmp_path):
     text = gold.to_csv(sep="\t", index=False).replace("\n", "\n-\tno.\n", 1)
     (tmp_path / "gold.csv").write_text(text, "utf-16")
     with pytest.warns(Notice, match="gold.csv, line 2: was taken for units"):
-        (only,) = rounds(experiment(tmp_path, PAIRS))
+        (only,) = data_splits(experiment(tmp_path, PAIRS))
     assert only.task.describe() == OwnPairs(pairs, gold).describe()
 
 
@@ -63,11 +63,11 @@ def test_outer_folds_of_pairs_need_documents(tmp_path, small_task):
     for frame, name in zip(small_task.own_pairs(), ["pairs.csv", "gold.csv"], strict=True):
         frame.to_csv(tmp_path / name, index=False)
     outer = "[validation]\nouter_folds = 3"
-    folds = list(rounds(experiment(tmp_path, f'{PAIRS}groups = "document"\n{outer}')))
+    folds = list(data_splits(experiment(tmp_path, f'{PAIRS}groups = "document"\n{outer}')))
     assert [len(fold.task.training) for fold in folds] == [4, 4, 4]
     assert sum(len(fold.test[0]) for fold in folds) == len(small_task.table.labels)
-    with pytest.raises(UserError, match="flatter the test score"):
-        list(rounds(experiment(tmp_path, PAIRS + outer)))
+    with pytest.raises(UserError, match="inflate the test score"):
+        list(data_splits(experiment(tmp_path, PAIRS + outer)))
 
 
 @pytest.mark.parametrize(
@@ -90,7 +90,7 @@ def test_outer_folds_may_not_share_one_test_set(tmp_path):
         table(30, ("a", "b")).to_csv(tmp_path / f"{name}.csv", index=False)
     data = 'task = "table"\ntrain = "{fold}.csv"\ntest = "test.csv"\n[validation]\nouter_folds = 2'
     with pytest.raises(UserError, match="name each fold's files"):
-        next(rounds(experiment(tmp_path, data)))
+        next(data_splits(experiment(tmp_path, data)))
 
 
 def test_clusters_set_in_a_shell_are_found_from_its_folder(tmp_path, monkeypatch):

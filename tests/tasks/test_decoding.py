@@ -3,6 +3,7 @@ import pytest
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from metaopt import UserError
 from metaopt.space import Values
 from metaopt.tasks import decoding
 
@@ -33,3 +34,9 @@ def test_decoders_equal_their_definitions_with_ties(decoder):
         _, component = connected_components(graph, directed=False)
         cluster = decoding.clusters(linked, anaphor, antecedent, n)
         assert np.array_equal(cluster[:, None] == cluster, component[:, None] == component)
+
+
+def test_an_unknown_decoder_is_refused():
+    values = Values({"decoding.decoder": "best-frist", "decoding.threshold": 0.5})
+    with pytest.raises(UserError, match="best-first"):
+        decoding.links(np.ones(1), np.ones(1, np.int32), values)

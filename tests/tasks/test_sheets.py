@@ -109,7 +109,7 @@ def test_an_index_and_a_footnote_are_left_out_with_a_word(tmp_path):
 def test_odd_text_comes_back_as_it_was_and_is_no_formula(tmp_path, name):
     texts = ["=SUM(A1)", 'it\'s, "so"', "Zoë\\", "-", "50%"]
     sheet = read_sheet(saved(tmp_path, name, FORMS[name]))
-    path = write_sheet(sheet.like(pd.DataFrame({"n": -1, "text": texts})), tmp_path / "out")
+    path = write_sheet(sheet.tag_format(pd.DataFrame({"n": -1, "text": texts})), tmp_path / "out")
     assert read_sheet(path).frame["text"].tolist() == texts
     assert "'=SUM" in path.read_text()
 
@@ -185,7 +185,7 @@ def test_excels_unicode_text_reads_as_the_clean_file(tmp_path):
 
 def test_a_value_has_one_name_whichever_program_wrote_it():
     cells = [1, 1.0, "1.0", "1,0", b"1", b"?", "01", "1.10"]
-    codes, names = read_sheet(pd.DataFrame({"n": cells})).names("n")
+    codes, names = read_sheet(pd.DataFrame({"n": cells})).factorize("n")
     assert names == ["01", "1", "1.10"] and codes.tolist() == [1, 1, 1, 1, 1, -1, 0, 2]
 
 

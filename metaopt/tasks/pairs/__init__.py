@@ -1,4 +1,4 @@
-"""A user's own pairs of items, judged on the clusters that their links make."""
+"""The task of linking a user's own pairs of items, scored on the resulting clusters."""
 
 from metaopt.tasks.pairs.reader import PairsReader
 from metaopt.tasks.pairs.task import OwnPairs

@@ -1,4 +1,4 @@
-"""The pairs among some of a graph's items."""
+"""Turn tables of pairs into rows for a learner, and predictions into a table of clusters."""
 
 import zipfile
 from collections.abc import Callable, Sequence
@@ -12,21 +12,22 @@ from metaopt.errors import UserError, notify
 from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.scoring import STANDARD
 from metaopt.space import Values
-from metaopt.tasks import decoding, folds
+from metaopt.tasks import decoding
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import Matrix, encode, select
+from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.pair_rows import PairRows
 from metaopt.tasks.pairs.graph import Graph, Layout
-from metaopt.tasks.pairs.leakage_checks import warn_of_doubtful_clusters, warn_of_lopsided_pairs
+from metaopt.tasks.pairs.leakage_checks import warn_of_ambiguous_clusters, warn_of_biased_pairs
 from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.sheets import Sheet, read_sheet
 from metaopt.tasks.sheets.files import with_index
-from metaopt.tasks.sheets.sheet import builtin_name
+from metaopt.tasks.sheets.sheet import canonical_text
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
 
-class OwnRows(PairRows):
-    """`units` gives each of the graph's items its unit, or -1 to leave it and its pairs out."""
+class OwnPairRows(PairRows):
+    """Pairs of a graph. `units` gives each item's unit; -1 excludes the item and its pairs."""
 
     def __init__(
         self, graph: Graph, matrix: Matrix, units: Items, *, documents: bool, singletons: str
@@ -39,11 +40,13 @@ class OwnRows(PairRows):
         self.labels = graph.key[later] == graph.key[earlier]
         self.groups, self.n_items = units[later], int(kept.sum())
         self._matrix, self._documents, self._singletons = matrix[self.ids], documents, singletons
-        self._key = self._judged(renumbered[graph.key[kept]])
+        self._key = self._apply_singleton_rule(renumbered[graph.key[kept]])
 
-        # Whatever the scores, no cluster leaves its part, so the parts' counts add up.
-        parts, counted = np.unique(graph.parts[kept], return_inverse=True)
-        self._counted = counted if documents else folds.dealt(len(parts), folds.COUNTED)[counted]
+        # No predicted cluster can span two parts, so a metric's counts add up over parts.
+        parts, part_of = np.unique(graph.parts[kept], return_inverse=True)
+        self._count_blocks = (
+            part_of if documents else random_blocks(len(parts), COUNT_BLOCKS)[part_of]
+        )
 
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Matrix:
         return select(self._matrix, columns, only)
@@ -52,18 +55,18 @@ class OwnRows(PairRows):
         return self.decode(scores, values)[1]
 
     def compare(self, scores: Scores, values: Values) -> Comparison:
-        groups, n_groups = self._counted, int(self._counted.max()) + 1
+        groups, n_groups = self._count_blocks, int(self._count_blocks.max()) + 1
         predicted = decoding.decisions(scores, values)
         return Comparison(
             self._key,
-            self._judged(self.chains(scores, values)),
+            self._apply_singleton_rule(self.chains(scores, values)),
             groups,
             n_groups,
             Decisions(self.labels, predicted, groups[self.anaphor], n_groups, scores),
             is_one_document=not self._documents,
         )
 
-    def _judged(self, clusters: Items) -> Items:
+    def _apply_singleton_rule(self, clusters: Items) -> Items:
         if self._singletons == "keep":
             return clusters
         return np.where(np.bincount(clusters)[clusters] > 1, clusters, np.int32(-1))
@@ -71,11 +74,13 @@ class OwnRows(PairRows):
 
 @dataclass(frozen=True)
 class PairsReader(SheetReader):
+    """Applies the columns and layout of `OwnPairs` to new pairs. It is saved with the model."""
+
     layout: Layout
     singletons: str
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
-        """A table of clusters, for pairs or for (pairs, items), where some items are in no pair."""
+        """Return a table of clusters for pairs, or for (pairs, items) to include unpaired items."""
         pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
         pairs = read_with_ids(pairs, "pairs", self.decimal)
         if items is not None:
@@ -88,7 +93,7 @@ class PairsReader(SheetReader):
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
         pairs, clusters = self.sheets(data)
         graph, matrix = self.encoded(pairs, clusters)
-        warn_of_lopsided_pairs(pairs.source, "test", graph)
+        warn_of_biased_pairs(pairs.source, "test", graph)
         rows = self.rows(graph, matrix)
         scores = score(rows)
         response = self._response(graph, rows.chains(scores, values), pairs, clusters)
@@ -100,7 +105,7 @@ class PairsReader(SheetReader):
 
     @classmethod
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> "PairsReader":
-        fields = cls._stored(archive)
+        fields = cls._load_fields(archive)
         layout = Layout(**fields.pop("layout"))
         return cls(**fields, layout=layout)
 
@@ -109,15 +114,15 @@ class PairsReader(SheetReader):
             raise UserError("scoring pairs needs their gold clusters. Give (pairs, clusters).")
         pairs = read_with_ids(data[0], "pairs", self.decimal)
         clusters = read_with_ids(data[1], "clusters", item=self.layout.item)
-        warn_of_doubtful_clusters(clusters, self.layout)
+        warn_of_ambiguous_clusters(clusters, self.layout)
         return pairs, clusters
 
     def encoded(self, pairs: Sheet, clusters: Sheet | None) -> tuple[Graph, Matrix]:
         graph = Graph.of(pairs, clusters, self.layout)
         return graph, encode(pairs, self.columns)[graph.rows]
 
-    def rows(self, graph: Graph, matrix: Matrix, units: Items | None = None) -> OwnRows:
-        return OwnRows(
+    def rows(self, graph: Graph, matrix: Matrix, units: Items | None = None) -> OwnPairRows:
+        return OwnPairRows(
             graph,
             matrix,
             np.zeros_like(graph.key) if units is None else units,
@@ -132,17 +137,20 @@ class PairsReader(SheetReader):
         groups, names = (column for _, column in graph.items.items())
         sides = [layout.item] if items else [layout.left, layout.right]
         frame = pd.DataFrame(
-            {layout.item: _as_given(names, sheet, sides), layout.cluster: pd.factorize(chains)[0]}
+            {
+                layout.item: _original_ids(names, sheet, sides),
+                layout.cluster: pd.factorize(chains)[0],
+            }
         )
         if layout.documents:
-            frame.insert(0, layout.documents, _as_given(groups, sheet, [layout.documents]))
-        return sheet.like(frame.sort_values(layout.cluster, kind="stable", ignore_index=True))
+            frame.insert(0, layout.documents, _original_ids(groups, sheet, [layout.documents]))
+        return sheet.tag_format(frame.sort_values(layout.cluster, kind="stable", ignore_index=True))
 
 
 def read_with_ids(
     source: Any, what: str, decimal: str | None = None, item: str | None = None
 ) -> Sheet:
-    """A frame may have its ids as its index: in two levels, in a series, or under `item`."""
+    """Read a table. A data frame's named index becomes columns if it appears to hold the ids."""
     if not isinstance(source, pd.DataFrame | pd.Series):
         return read_sheet(source, decimal)
     frame, title = pd.DataFrame(source), f"the data frame of {what}"
@@ -157,8 +165,8 @@ def read_with_ids(
     return replace(read_sheet(frame, decimal), source=title)
 
 
-def _as_given(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:
-    """Ids in the user's own type and spelling, so that a response joins with their tables."""
+def _original_ids(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:
+    """Restore the ids' original type and spelling, so that users can join on them."""
     given = pd.concat([sheet.column(column).drop_duplicates() for column in columns])
-    given.index = pd.Index(map(builtin_name, given.tolist()))
+    given.index = pd.Index(map(canonical_text, given.tolist()))
     return given[~given.index.duplicated()].loc[names].reset_index(drop=True)

@@ -1,4 +1,4 @@
-"""Classification of a user's own pairs, judged on clusters."""
+"""The `OwnPairs` task: classify a user's pairs of items, and score the resulting clusters."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -11,34 +11,58 @@ from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
-from metaopt.tasks import folds as blocks
 from metaopt.tasks.decoding import Items
-from metaopt.tasks.features import Matrix, choose_columns, encode, switches
+from metaopt.tasks.features import Matrix, choose_columns, encode, feature_dimensions
+from metaopt.tasks.folds import random_blocks
 from metaopt.tasks.pairs.graph import Graph, Layout, find_layout
 from metaopt.tasks.pairs.leakage_checks import (
-    answer_columns,
-    warn_of_doubtful_clusters,
-    warn_of_leaks,
-    warn_of_lopsided_pairs,
+    find_label_columns,
+    warn_of_ambiguous_clusters,
+    warn_of_biased_pairs,
+    warn_of_overlap,
 )
-from metaopt.tasks.pairs.reader import OwnRows, PairsReader, read_with_ids
+from metaopt.tasks.pairs.reader import OwnPairRows, PairsReader, read_with_ids
 from metaopt.tasks.sheets import Sheet, Source
 from metaopt.tasks.task import Prepared, Task, Units
 
-_UNITS = 240  # which any usual number of folds shares out evenly
+_N_UNITS = 240  # divisible by the usual numbers of folds
 
 
 class OwnPairs(Task, Prepared):
-    """Learn to link items, from a table of pairs and one of gold clusters.
+    """A linking task on your own pairs of items, such as mentions or database records.
 
-    `pairs` has the two columns `ids` (by default its first) and features. `clusters` lists every
-    `item` with its `cluster`; an item in no pair still counts. `groups` names a column of
-    documents or blocks, which folds keep whole. Without it, folds split by gold cluster and drop
-    the pairs that cross. `ordered` says that ids are positions in a text, which gives "closest"
-    its meaning. `dev` and any test data are (pairs, clusters). The rest is as for `Table`.
+    Parameters
+    ----------
+    pairs : DataFrame, path, or list of paths
+        One row for each candidate pair: two item ids, and features.
+    clusters : DataFrame, path, or list of paths
+        One row for each item, with its gold cluster. Items that are in no pair are scored too.
+    dev : (pairs, clusters), optional
+        The data to validate on, instead of cross-validation. Test data has the same form.
+    ids : (str, str), optional
+        The two id columns of `pairs`. By default, the first two that are no group or label.
+    item, cluster : str, optional
+        The columns of `clusters`. By default, they are found by name or position.
+    groups : str, optional
+        A column of documents or blocks, each of which stays in one fold. Without it, folds are
+        split by gold cluster, and pairs that span two folds are not scored.
+    ordered : bool
+        Whether ids are positions in a text. This defines which antecedent is the closest.
+    singletons : {"keep", "drop"}
+        Whether clusters of one item are scored.
+    features, ignore, nominal, decimal
+        As for `Table`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> pairs = pd.DataFrame({"left": ["a", "a"], "right": ["b", "c"], "overlap": [0.9, 0.2]})
+    >>> clusters = pd.DataFrame({"item": ["a", "b", "c"], "cluster": [1, 1, 2]})
+    >>> OwnPairs(pairs, clusters)
+    <OwnPairs: 2 training pairs of 3 items, 1 feature>
     """
 
-    nbytes = 0  # nothing is fitted, so the task is its own preparation
+    nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
     reader: PairsReader
 
     def __init__(
@@ -62,31 +86,31 @@ class OwnPairs(Task, Prepared):
         sheet = read_with_ids(pairs, "pairs", decimal)
         gold = read_with_ids(clusters, "clusters", item=item)
         layout = find_layout(sheet, gold, ids, item, cluster, groups, ordered)
-        warn_of_doubtful_clusters(gold, layout)
+        warn_of_ambiguous_clusters(gold, layout)
         graph = Graph.of(sheet, gold, layout)
         _check_pairs(graph, sheet, gold, layout, guessed=ids is None)
-        warn_of_lopsided_pairs(sheet.source, "training", graph)
+        warn_of_biased_pairs(sheet.source, "training", graph)
 
         reserved = [layout.left, layout.right, groups]
         if features is None:
             taken = {*reserved, *([ignore] if isinstance(ignore, str) else map(str, ignore))}
             free = [name for name in sheet.columns if name not in taken]
-            reserved += answer_columns(sheet, gold, layout, free)
+            reserved += find_label_columns(sheet, gold, layout, free)
         self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
         self.reader = PairsReader(self.columns, groups, decimal, layout, singletons)
         matrix = encode(sheet, self.columns)[graph.rows]
-        leakage_checks.warn_of_giveaways(sheet.source, self.columns, matrix, graph.labels)
+        leakage_checks.warn_of_label_leaks(sheet.source, self.columns, matrix, graph.labels)
 
         self._units = _units(graph, layout)
         self.unit_name = "separate group" if groups else "cluster"
         self.training, self.dev = tuple(range(self._units.max() + 1)), ()
         self.positive_share = float(graph.labels.mean())
         self.space = Space(
-            switches(self.columns) | sampling.dimensions("soon") | decoding.DIMENSIONS
+            feature_dimensions(self.columns) | sampling.dimensions("soon") | decoding.DIMENSIONS
         )
         self._seen = [(graph, matrix)]
         if dev is not None:
-            self._seen.append(self._unseen(dev, "dev"))
+            self._seen.append(self._read_held_out(dev, "dev"))
             self.dev = (len(self.training),)
 
     def __repr__(self) -> str:
@@ -99,7 +123,7 @@ class OwnPairs(Task, Prepared):
     def prepare(self, train: Units, seed: int) -> Prepared:
         return self
 
-    def rows(self, units: Units, values: Values) -> OwnRows:
+    def rows(self, units: Units, values: Values) -> OwnPairRows:
         if units == self.dev:
             graph, matrix = self._seen[-1]
             return self.reader.rows(graph, matrix, np.full_like(graph.key, units[0]))
@@ -120,17 +144,17 @@ class OwnPairs(Task, Prepared):
         }
 
     def check_unseen(self, test: Any) -> None:
-        self._unseen(test, "test")
+        self._read_held_out(test, "test")
 
     def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
-        """The share of the pairs whose two items are in different folds."""
+        """Return `crossing_share`, the proportion of pairs whose items are in different folds."""
         if self.reader.groups:
             return {}
-        graph, homes = self._seen[0][0], np.zeros(len(self.training), np.intp)
+        graph, fold_of = self._seen[0][0], np.zeros(len(self.training), np.intp)
         for fold, units in enumerate(folds):
-            homes[list(units)] = fold
-        homes = homes[self._units]
-        return {"crossing_share": float(np.mean(homes[graph.later] != homes[graph.earlier]))}
+            fold_of[list(units)] = fold
+        fold_of = fold_of[self._units]
+        return {"crossing_share": float(np.mean(fold_of[graph.later] != fold_of[graph.earlier]))}
 
     def check_folds(self, folds: Sequence[Units]) -> None:
         if self.reader.layout.blocks:
@@ -139,13 +163,13 @@ class OwnPairs(Task, Prepared):
         if any(np.isin(self._units[graph.later[graph.labels]], units).all() for units in folds):
             notify(
                 "one fold holds every match, so its model learns from none, and scores on the "
-                "folds say nothing. Give more data, a dev set, or another seed."
+                "folds are meaningless. Give more data, a dev set, or another seed."
             )
         if share := self.fold_facts(folds).get("crossing_share"):
             notify(
                 f"{share:.1%} of the pairs cross the folds, and are in no fold's score. All of "
-                "them are non-matches, so the folds flatter precision, and a threshold tuned on "
-                "them is too low. Give groups or a dev set to avoid this."
+                "them are non-matches, so the folds overestimate precision, and a threshold tuned "
+                "on them is too low. Give groups or a dev set to avoid this."
             )
 
     def _check_blocks(self) -> None:
@@ -160,16 +184,16 @@ class OwnPairs(Task, Prepared):
         if share > 0.5:
             notify(message)
 
-    def _unseen(self, data: Any, role: str) -> tuple[Graph, Matrix]:
+    def _read_held_out(self, data: Any, role: str) -> tuple[Graph, Matrix]:
         pairs, clusters = self.reader.sheets(data)
         encoded = self.reader.encoded(pairs, clusters)
-        warn_of_leaks(pairs.source, role, encoded, self._seen)
-        warn_of_lopsided_pairs(pairs.source, role, encoded[0])
+        warn_of_overlap(pairs.source, role, encoded, self._seen)
+        warn_of_biased_pairs(pairs.source, role, encoded[0])
         return encoded
 
 
 def _check_pairs(graph: Graph, pairs: Sheet, gold: Sheet, layout: Layout, *, guessed: bool) -> None:
-    """`guessed` says that the columns of items were taken by their place."""
+    """`guessed` means that the id columns were chosen by position."""
     if guessed and len(graph.rows) < len(pairs) / 3:
         raise UserError(
             f"{pairs.source}: {layout.left!r} and {layout.right!r} were taken for the items, and "
@@ -190,8 +214,8 @@ def _check_pairs(graph: Graph, pairs: Sheet, gold: Sheet, layout: Layout, *, gue
 
 
 def _units(graph: Graph, layout: Layout) -> Items:
-    """Each item's unit: its document, or a block of whole parts, or of whole gold clusters."""
+    """Return each item's unit: its document, or a random block of whole parts or gold clusters."""
     if layout.documents:
         return graph.parts
-    things, places = np.unique(graph.parts if layout.blocks else graph.key, return_inverse=True)
-    return blocks.dealt(len(things), _UNITS)[places]
+    distinct, indices = np.unique(graph.parts if layout.blocks else graph.key, return_inverse=True)
+    return random_blocks(len(distinct), _N_UNITS)[indices]

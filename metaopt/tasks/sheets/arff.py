@@ -1,4 +1,7 @@
-"""Weka's ARFF. SciPy's reader takes no strings and only ASCII, and drops surplus cells unasked."""
+"""Read and write Weka's ARFF format.
+
+SciPy's reader is not used: it rejects strings and non-ASCII text, and ignores surplus values.
+"""
 
 import re
 from pathlib import Path
@@ -24,49 +27,53 @@ def read(path: Path) -> Sheet:
         if line.lower().startswith("@data"):
             break
         if match := _ATTRIBUTE.fullmatch(line):
-            names.append(_unquoted(match[1]))
+            names.append(_unquote(match[1]))
             kinds.append(match[2])
         elif not line.lower().startswith("@relation"):
             raise UserError(f"{path}, line {number}: should be @relation, @attribute or @data.")
-    rows = {number: _row(line, len(names), f"{path}, line {number}") for number, line in content}
+    rows = {
+        number: _parse_row(line, len(names), f"{path}, line {number}") for number, line in content
+    }
     if not rows:
         raise UserError(f"{path}: has no rows. They follow a line that says @data.")
     frame = pd.DataFrame(list(rows.values()), list(rows), dtype=TEXT)
-    typed = {j: _typed(frame[j].mask(frame[j] == "?"), kinds[j], names[j], path) for j in frame}
-    return Sheet(pd.DataFrame(typed).set_axis(names, axis=1), str(path), ".arff", counted_in="line")
+    typed = {
+        j: _convert_column(frame[j].mask(frame[j] == "?"), kinds[j], names[j], path) for j in frame
+    }
+    return Sheet(pd.DataFrame(typed).set_axis(names, axis=1), str(path), ".arff", index_unit="line")
 
 
 def to_text(frame: pd.DataFrame) -> str:
     header, columns = ["@relation response"], []
     for name, cells in frame.items():
         is_numeric = cells.dtype.kind in "iuf"
-        texts = cells.astype(object).map(str if is_numeric else _quoted, na_action="ignore")
+        texts = cells.astype(object).map(str if is_numeric else _quote, na_action="ignore")
         kind = "numeric" if is_numeric else f"{{{','.join(texts.dropna().unique())}}}"
-        header.append(f"@attribute {_quoted(name)} {kind}")
+        header.append(f"@attribute {_quote(name)} {kind}")
         columns.append(texts.where(cells.notna(), "?"))
     return "\n".join([*header, "@data", *map(",".join, zip(*columns, strict=True)), ""])
 
 
-def _row(line: str, width: int, place: str) -> list[str]:
+def _parse_row(line: str, width: int, place: str) -> list[str]:
     if line.startswith("{"):
         raise UserError(f"{place}: is a sparse row. Convert it with Weka's SparseToNonSparse.")
-    if len(cells := _cells(line)) != width:
+    if len(cells := _split_cells(line)) != width:
         raise UserError(f"{place}: has {len(cells)} values for {width} attributes. Give one each.")
     return cells
 
 
-def _cells(line: str) -> list[str]:
+def _split_cells(line: str) -> list[str]:
     cells = []
     for match in _CELL.finditer(line):
-        cells.append(_unquoted(match[1]))
+        cells.append(_unquote(match[1]))
         if match[2] is not None:
             break
     return cells
 
 
-def _typed(cells: pd.Series, kind: str, name: str, path: Path) -> pd.Series:
+def _convert_column(cells: pd.Series, kind: str, name: str, path: Path) -> pd.Series:
     if kind.startswith("{"):
-        values = list(dict.fromkeys(_cells(kind[1:].rpartition("}")[0].strip())))
+        values = list(dict.fromkeys(_split_cells(kind[1:].rpartition("}")[0].strip())))
         typed = cells.where(cells.isin(values)).astype(pd.CategoricalDtype(values))
     elif kind.lower().startswith(_NUMERIC):
         typed = pd.Series(numerals.parse(cells, "."), cells.index)
@@ -75,16 +82,16 @@ def _typed(cells: pd.Series, kind: str, name: str, path: Path) -> pd.Series:
     if (wrong := typed.isna() & cells.notna()).any():
         raise UserError(
             f"{path}, line {wrong.idxmax()}: {cells[wrong].iloc[0]!r} does not fit the attribute "
-            f"{name!r}, which is {kind:.80}. Mend the value, or write ? where it is missing."
+            f"{name!r}, which is {kind:.80}. Correct the value, or write ? where it is missing."
         )
     return typed
 
 
-def _unquoted(text: str) -> str:
+def _unquote(text: str) -> str:
     if not re.fullmatch(_QUOTED, text):
         return text
     return re.sub(r"\\(.)", lambda m: {"n": "\n", "t": "\t"}.get(m[1], m[1]), text[1:-1])
 
 
-def _quoted(value: object) -> str:
+def _quote(value: object) -> str:
     return "'" + re.sub(r"(['\\])", r"\\\1", str(value)).replace("\n", r"\n") + "'"

@@ -1,4 +1,9 @@
-"""CSV and its kin. pandas would pad a short row in silence, so the csv module splits the rows."""
+"""Read and write CSV and other delimited text.
+
+The csv module splits the rows, because pandas silently pads short rows, and pyarrow does not
+report line numbers. `csv.Sniffer` fails on files with a title line, so the delimiter is the one
+that gives the most rows of equal width.
+"""
 
 import csv
 import re
@@ -16,24 +21,25 @@ from metaopt.errors import UserError, notify
 from metaopt.tasks.sheets import non_data_rows, numerals
 from metaopt.tasks.sheets.sheet import TEXT, Sheet
 
-Record = tuple[int, list[str]]  # its first line, and its cells
+Record = tuple[int, list[str]]  # the number of its first line, and its cells
 
-_DELIMITERS = "\t;|,"  # of equals the first, since commas also occur in numbers
-_HEAD = 200  # records that show the layout
+_DELIMITERS = "\t;|,"  # a tie goes to the earlier one, since commas also occur in numbers
+_HEAD = 200  # records inspected to find the delimiter and the header
 _CHUNK = 20_000
-_FORMULA = r"[=@].|[-+].*[(!|]"  # what a spreadsheet would run
+_FORMULA = r"[=@].|[-+].*[(!|]"  # text that a spreadsheet would run as a formula
+_ESCAPED_FORMULA = f"^'({_FORMULA})"
 
 
 def read(path: Path) -> Sheet:
     text = read_text(path)
-    delimiter = max(_DELIMITERS, key=lambda each: _regularity(text, each, path))
+    delimiter = max(_DELIMITERS, key=lambda each: _count_equal_widths(text, each, path))
     head = list(islice(_records(text, delimiter, path), _HEAD))
-    start, header = _header(head, path)
+    start, header = _find_header(head, path)
     below = [cells for line, cells in head if line > start and len(cells) == len(header)]
-    if non_data_rows.is_data(header, [cells for cells in below if cells != header]):
+    if non_data_rows.header_looks_like_data(header, [cells for cells in below if cells != header]):
         notify(f"{path}, line {start}: its cells were taken for the columns' names. Add a header.")
     body = (record for record in _records(text, delimiter, path) if record[0] > start)
-    rows = iter(track(_regular(body, header, path), f"Reading {path.name}", "row"))
+    rows = iter(track(_data_rows(body, header, path), f"Reading {path.name}", "row"))
     chunks = []
     while chunk := dict(islice(rows, _CHUNK)):
         chunks.append(pd.DataFrame(list(chunk.values()), list(chunk), dtype=TEXT))
@@ -41,10 +47,10 @@ def read(path: Path) -> Sheet:
         raise UserError(f"{path}: has no rows below its header in line {start}.")
     frame = pd.concat(chunks)
     if '"' in text:
-        _warn_of_swallowed_rows(frame, delimiter, path)
+        _warn_of_merged_rows(frame, delimiter, path)
     if "'" in text:
-        frame = frame.apply(lambda cells: cells.str.replace(f"^'({_FORMULA})", r"\1", regex=True))
-    decimal = numerals.evident_mark(frame)
+        frame = frame.apply(lambda cells: cells.str.replace(_ESCAPED_FORMULA, r"\1", regex=True))
+    decimal = numerals.detect_decimal_mark(frame)
     if decimal is None and delimiter != ";" and not _has_comma_numbers(head):
         decimal = "."
     suffix = ".tsv" if delimiter == "\t" else ".csv"
@@ -52,18 +58,18 @@ def read(path: Path) -> Sheet:
 
 
 def to_text(frame: pd.DataFrame, delimiter: str) -> str:
-    """Text that a spreadsheet would run gets an apostrophe before it, which `read` takes off."""
+    """Format as CSV. Text that looks like a formula gets an apostrophe, which `read` removes."""
 
-    def guarded(cell: object) -> object:
+    def escape(cell: object) -> object:
         return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
 
-    texts = {name: cells.map(guarded) for name, cells in frame.items() if cells.dtype.kind == "O"}
-    safe = frame.assign(**texts).rename(columns=guarded)
+    texts = {name: cells.map(escape) for name, cells in frame.items() if cells.dtype.kind == "O"}
+    safe = frame.assign(**texts).rename(columns=escape)
     return str(safe.to_csv(sep=delimiter, index=False, lineterminator="\n"))
 
 
 def _records(text: str, delimiter: str, path: Path) -> Iterator[Record]:
-    """Without empty rows, and without the line in which Excel names the delimiter."""
+    """Yield the records, except empty ones and Excel's `sep=` line."""
     lines = (match[0] for match in re.finditer(r".*\n|.+", text))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     line = 1
@@ -79,8 +85,8 @@ def _records(text: str, delimiter: str, path: Path) -> Iterator[Record]:
         ) from error
 
 
-def _regularity(text: str, delimiter: str, path: Path) -> int:
-    """How many of the first records have the commonest width above 1."""
+def _count_equal_widths(text: str, delimiter: str, path: Path) -> int:
+    """Count the first records that have the most common width above 1."""
     widths: Counter[int] = Counter()
     with suppress(UserError):
         for _, cells in islice(_records(text, delimiter, path), _HEAD):
@@ -88,8 +94,8 @@ def _regularity(text: str, delimiter: str, path: Path) -> int:
     return max(widths.values(), default=0)
 
 
-def _header(head: list[Record], path: Path) -> Record:
-    """The first record that names all well-filled columns; an index column may go unnamed."""
+def _find_header(head: list[Record], path: Path) -> Record:
+    """Return the first record that names most of the filled columns. An index needs no name."""
     wide = [cells for _, cells in head if len(cells) > 1]
     if head and not wide and " " not in head[0][1][0].strip():  # a list of items
         return head[0]
@@ -102,15 +108,15 @@ def _header(head: list[Record], path: Path) -> Record:
             and not cells[0].startswith("# ")
             and len(set(used) - named - {0}) <= (len(used) // 4)
         ):
-            return line, [re.sub(f"^'({_FORMULA})", r"\1", cell) for cell in cells]
+            return line, [re.sub(_ESCAPED_FORMULA, r"\1", cell) for cell in cells]
     raise UserError(
-        f"{path}: holds no table. It needs a line that names two columns or more, set apart by "
+        f"{path}: holds no table. It needs a line that names two columns or more, separated by "
         "commas, semicolons or tabs."
     )
 
 
-def _regular(records: Iterator[Record], header: list[str], path: Path) -> Iterator[Record]:
-    """The rows of data, each as wide as the header."""
+def _data_rows(records: Iterator[Record], header: list[str], path: Path) -> Iterator[Record]:
+    """Yield the data rows at the width of the header, skipping notes and repeated headers."""
     width = len(header)
     named = max(j for j, name in enumerate(header) if name.strip()) + 1
     notes = []
@@ -131,8 +137,8 @@ def _regular(records: Iterator[Record], header: list[str], path: Path) -> Iterat
         )
 
 
-def _warn_of_swallowed_rows(frame: pd.DataFrame, delimiter: str, path: Path) -> None:
-    """Two bare quotation marks in one column make one cell of all that lies between them."""
+def _warn_of_merged_rows(frame: pd.DataFrame, delimiter: str, path: Path) -> None:
+    """Warn if two stray quotation marks have merged the rows between them into one cell."""
     for _, cells in frame.items():
         for line, cell in cells[cells.str.contains("\n", regex=False)].items():
             if cell.count(delimiter) == (rows := cell.count("\n")) * (frame.shape[1] - 1):

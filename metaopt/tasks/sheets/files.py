@@ -1,4 +1,4 @@
-"""From whatever a user gives as a table to a sheet, and from a response back to a file."""
+"""Read a user's files or data frame into a `Sheet`, and write a response in the same format."""
 
 import os
 import re
@@ -15,24 +15,24 @@ from metaopt._utils.files import write_bytes, write_text
 from metaopt.corpus.paths import required_matches
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
-from metaopt.tasks.sheets.non_data_rows import without_margins
+from metaopt.tasks.sheets.non_data_rows import drop_units_and_totals
 from metaopt.tasks.sheets.sheet import Sheet
 
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _OTHER_FORMATS = (".json", ".jsonl", ".feather", ".arrow", ".pkl", ".pickle", ".npy", ".npz")
-_BESIDE_PARTS = ("_SUCCESS", "_metadata", "_common_metadata")  # as Spark and Dask save a table
+_METADATA_FILES = ("_SUCCESS", "_metadata", "_common_metadata")  # written by Spark and Dask
 
 
 def find_sheets(pattern: str, base: Path) -> list[Path]:
-    """The files of a path, a folder or a glob."""
+    """Return the table files that a path, folder or glob names, relative to `base`."""
     paths = required_matches(pattern, base)
-    return [path for path in paths if path.name not in _BESIDE_PARTS] or paths
+    return [path for path in paths if path.name not in _METADATA_FILES] or paths
 
 
 def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
-    """Several files make one table. `decimal` settles whether 1,234 is near one or a thousand."""
+    """Read one table from a data frame or from files. `decimal` overrides the detected mark."""
     if decimal not in (None, ".", ","):
         raise unknown_name("decimal mark", str(decimal), ".,")
     if isinstance(source, Sheet):
@@ -46,13 +46,13 @@ def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
                 f"{source!r:.60} is no table. Give a pandas data frame, or a file's path."
             )
         paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]
-        sheets = [_read(path) for path in dict.fromkeys(paths)]
-    sheet = _joined([without_margins(_tidied(each)) for each in sheets])
+        sheets = [_read_file(path) for path in dict.fromkeys(paths)]
+    sheet = _concatenate([drop_units_and_totals(_clean_column_names(each)) for each in sheets])
     return replace(sheet, decimal=decimal) if decimal else sheet
 
 
 def write_sheet(frame: pd.DataFrame, stem: Path) -> Path:
-    """Write a frame in the format that `Sheet.like` noted on it."""
+    """Write a frame in the format that `Sheet.tag_format` recorded, and return the path."""
     path = stem.with_name(stem.name + frame.attrs.get("suffix", ".csv"))
     if path.suffix == ".parquet":
         write_bytes(path, frame.to_parquet(index=False))
@@ -64,12 +64,12 @@ def write_sheet(frame: pd.DataFrame, stem: Path) -> Path:
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
-    """With a column for each level of the index that has a name, and is no column yet."""
+    """Turn each named index level into a column, unless that column exists."""
     levels = [j for j, name in enumerate(frame.index.names) if name and name not in frame.columns]
     return frame.reset_index(levels, allow_duplicates=True) if levels else frame
 
 
-def _read(path: Path) -> Sheet:
+def _read_file(path: Path) -> Sheet:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _WORKBOOKS:
         raise UserError(f'{path}: is a workbook. Save its sheet as "CSV UTF-8", and give that.')
@@ -85,8 +85,8 @@ def _read(path: Path) -> Sheet:
     return Sheet(frame, str(path), ".parquet")
 
 
-def _tidied(sheet: Sheet) -> Sheet:
-    """With a name of its own for each column."""
+def _clean_column_names(sheet: Sheet) -> Sheet:
+    """Normalise the names, drop unnamed columns, and reject duplicate names."""
     names = [unicodedata.normalize("NFC", str(name).strip()) for name in sheet.frame.columns]
     named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
     for j, is_named in enumerate(named):
@@ -101,15 +101,15 @@ def _tidied(sheet: Sheet) -> Sheet:
     return replace(sheet, frame=frame)
 
 
-def _joined(sheets: list[Sheet]) -> Sheet:
+def _concatenate(sheets: list[Sheet]) -> Sheet:
     first, *others = sheets
     if not others:
         return first
     for other in others:
-        if odd := sorted(set(first.columns) ^ set(other.columns)):
+        if unshared := sorted(set(first.columns) ^ set(other.columns)):
             raise UserError(
                 f"{other.source}: only one of this file and {first.source} has the column "
-                f"{odd[0]!r}. Files that make one table need the same columns."
+                f"{unshared[0]!r}. Files that make one table need the same columns."
             )
     marks = {sheet.decimal for sheet in sheets}
     if {".", ","} <= marks:
@@ -117,11 +117,11 @@ def _joined(sheets: list[Sheet]) -> Sheet:
             f"{first.source}: some of the files that it is joined with have another decimal mark. "
             "Save them all the same way."
         )
-    places = [sheet.place(row) for sheet in sheets for row in range(len(sheet))]
+    locations = [sheet.location(row) for sheet in sheets for row in range(len(sheet))]
     return replace(
         first,
-        frame=pd.concat([sheet.frame for sheet in sheets]).set_axis(places),
+        frame=pd.concat([sheet.frame for sheet in sheets]).set_axis(locations),
         source=f"{first.source} and {len(others)} more",
         decimal=marks.pop() if len(marks) == 1 else None,
-        counted_in="",
+        index_unit="",
     )

@@ -1,4 +1,4 @@
-"""The rows at a table's edges: units under the header, totals at the foot, a header of data."""
+"""Detect rows that are not data (units below the header, totals at the end) and missing headers."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -8,42 +8,44 @@ import pandas as pd
 
 from metaopt.errors import notify
 from metaopt.tasks.sheets import numerals
-from metaopt.tasks.sheets.sheet import MISSING, Sheet, builtin_name
+from metaopt.tasks.sheets.sheet import MISSING, Sheet, canonical_text
 
 Rows = Iterable[Iterable[object]]
 
-_SAMPLE = 50  # rows that show what a column holds
-_FEWEST = 4  # rows; with fewer, any of them looks odd
-_ORNAMENT = re.compile(r"\W+|[(\[].*[)\]]")
+_SAMPLE_ROWS = 50  # inspected to see what a column holds
+_MIN_ROWS = 4  # with fewer, no row can be told from the others
+_SYMBOLS_OR_BRACKETS = re.compile(r"\W+|[(\[].*[)\]]")
 _TOTAL = re.compile(r"(grand )?totals?:?|(sum|mean|average|summe|totaal):?", re.IGNORECASE)
 
 
-def without_margins(sheet: Sheet) -> Sheet:
-    """Such a row would pass for one more item, or for one more class."""
-    if len(sheet) < _FEWEST:
+def drop_units_and_totals(sheet: Sheet) -> Sheet:
+    """Drop these rows, which would otherwise be read as another item or class."""
+    if len(sheet) < _MIN_ROWS:
         return sheet
     kept = np.ones(len(sheet), np.bool_)
-    if _is_caption(_cells(sheet.frame.head(_SAMPLE))):
-        notify(f"{sheet.place(0)}: was taken for units or a second header, and left out.")
+    if _is_units(_cells(sheet.frame.head(_SAMPLE_ROWS))):
+        notify(f"{sheet.location(0)}: was taken for units or a second header, and left out.")
         kept[0] = False
-    if _is_total(_cells(sheet.frame.tail(_SAMPLE)[::-1])):
-        notify(f"{sheet.place(-1)}: was taken for a row of totals, and left out.")
+    if _is_total(_cells(sheet.frame.tail(_SAMPLE_ROWS)[::-1])):
+        notify(f"{sheet.location(-1)}: was taken for a row of totals, and left out.")
         kept[-1] = False
-    return sheet.only(kept)
+    return sheet.subset(kept)
 
 
-def is_data(header: list[str], rows: list[list[str]]) -> bool:
-    """Whether half the names in a header look like the cells below them."""
-    fitting = [_fits(name, below) for name, below in _columns([header, *rows[:_SAMPLE]])]
-    return 2 * sum(fitting) >= len(fitting) > 0
+def header_looks_like_data(header: list[str], rows: list[list[str]]) -> bool:
+    """Whether at least half of the column names resemble the cells below them."""
+    resembling = [
+        _resembles(name, below) for name, below in _columns([header, *rows[:_SAMPLE_ROWS]])
+    ]
+    return 2 * sum(resembling) >= len(resembling) > 0
 
 
-def _is_caption(rows: Rows) -> bool:
-    """No cell of the first row fits its column, and it is ornament, or has words over digits."""
-    if any(_fits(cell, below) for cell, below in _columns(rows)):
+def _is_units(rows: Rows) -> bool:
+    """Whether the first row is unlike the rest, and has only symbols or words above numbers."""
+    if any(_resembles(cell, below) for cell, below in _columns(rows)):
         return False
     columns = [(cell, below) for cell, below in _columns(rows) if below]
-    if columns and all(_ORNAMENT.fullmatch(cell) for cell, _ in columns):
+    if columns and all(_SYMBOLS_OR_BRACKETS.fullmatch(cell) for cell, _ in columns):
         return True
     return any(
         all(map(_is_number, below)) or (all(map(_has_digit, below)) and not _has_digit(cell))
@@ -63,13 +65,13 @@ def _cells(frame: pd.DataFrame) -> Rows:
 
 
 def _columns(rows: Rows) -> Iterator[tuple[str, set[str]]]:
-    """Each filled cell of the first row, with the values in the rest of its column."""
+    """Yield each non-missing cell of the first row, with the other values of its column."""
     for first, *rest in zip(*rows, strict=True):
-        if (cell := builtin_name(first)) not in MISSING:
-            yield cell, set(map(builtin_name, rest)) - MISSING
+        if (cell := canonical_text(first)) not in MISSING:
+            yield cell, set(map(canonical_text, rest)) - MISSING
 
 
-def _fits(cell: str, others: set[str]) -> bool:
+def _resembles(cell: str, others: set[str]) -> bool:
     return _is_number(cell) or _shape(cell) in map(_shape, others)
 
 

@@ -1,4 +1,4 @@
-"""Numbers as spreadsheets write them: either decimal mark, thousands, percent and currency."""
+"""Parse numbers with a decimal point or comma, thousands separators, percent or currency signs."""
 
 import math
 import re
@@ -13,16 +13,16 @@ _PLAIN = {
 }
 _THOUSANDS = {".": r"[,\s'’]", ",": r"[.\s'’]"}
 _UNIT = re.compile(r"\s*[$€£¥%]\s*")
-_OWED = re.compile(r"\((.*)\)|(.*\d)-")  # negative, as accountants write it
+_ACCOUNTING_NEGATIVE = re.compile(r"\((.*)\)|(.*\d)-")  # (3) or 3-
 
 
 def parse(texts: Iterable[object], decimal: str) -> NDArray[np.float64]:
-    """Each text's number under this decimal mark, or NaN where it is none."""
+    """Parse each text with this decimal mark. A text that is not a number gives NaN."""
     return np.array([_number(str(text), decimal) for text in texts], np.float64)
 
 
-def evident_mark(frame: pd.DataFrame) -> str | None:
-    """The decimal mark under which more of the first rows' cells are numbers."""
+def detect_decimal_mark(frame: pd.DataFrame) -> str | None:
+    """Return the mark with which more cells of the first rows parse, or None on a tie."""
     cells = pd.unique(frame.head(1000).to_numpy(object).ravel())
     points, commas = (np.isfinite(parse(cells, mark)).sum() for mark in ".,")
     return None if points == commas else "." if points > commas else ","
@@ -32,8 +32,8 @@ def _number(text: str, decimal: str) -> float:
     if _PLAIN[decimal].fullmatch(text):
         return float(text.replace(",", "."))
     bare = _UNIT.sub("", text.strip()).replace("−", "-")
-    if owed := _OWED.fullmatch(bare):
-        bare = f"-{owed[1] or owed[2]}"
+    if negative := _ACCOUNTING_NEGATIVE.fullmatch(bare):
+        bare = f"-{negative[1] or negative[2]}"
     mark = _THOUSANDS[decimal]
     if whole := re.match(rf"[-+]?[1-9]\d{{0,2}}({mark}\d{{3}})+(?!\d)", bare):
         bare = re.sub(mark, "", whole[0]) + bare[whole.end() :]

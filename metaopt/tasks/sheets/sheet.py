@@ -1,4 +1,4 @@
-"""A table whose cells are not yet typed, and which knows where each of them came from."""
+"""`Sheet`: a table of untyped cells that remembers the file and line of each row."""
 
 import re
 import unicodedata
@@ -21,12 +21,14 @@ _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)")  # a spreadsheet's 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sheet:
-    frame: pd.DataFrame  # indexed by line, for a text file
+    """A user's table, with its source and format for error messages and for writing responses."""
+
+    frame: pd.DataFrame  # for a text file, indexed by line number
     source: str = "the data frame"
     suffix: str = ".csv"
     delimiter: str = ","
-    decimal: str | None = "."  # None where the file does not show which mark it uses
-    counted_in: str = "row"  # empty where the index holds whole places, as for several files
+    decimal: str | None = "."  # None if the file does not show which mark it uses
+    index_unit: str = "row"  # empty if the index holds full locations, as for several files
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -35,20 +37,20 @@ class Sheet:
     def columns(self) -> list[str]:
         return list(self.frame.columns)
 
-    def only(self, rows: NDArray[np.bool_]) -> "Sheet":
+    def subset(self, rows: NDArray[np.bool_]) -> "Sheet":
         return self if rows.all() else replace(self, frame=self.frame[rows])
 
     def without(self, name: str) -> "Sheet":
         return replace(self, frame=self.frame.drop(columns=name, errors="ignore"))
 
-    def like(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """The frame, with a note for `write_sheet` of this sheet's format."""
+    def tag_format(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """Record this sheet's format on the frame, for `write_sheet`."""
         frame.attrs = {"suffix": self.suffix, "delimiter": self.delimiter}
         return frame
 
-    def place(self, row: int | np.integer) -> str:
+    def location(self, row: int | np.integer) -> str:
         label = self.frame.index[row]
-        return f"{self.source}, {self.counted_in} {label}" if self.counted_in else str(label)
+        return f"{self.source}, {self.index_unit} {label}" if self.index_unit else str(label)
 
     def column(self, name: str) -> pd.Series:
         if not isinstance(name, str):
@@ -61,51 +63,51 @@ class Sheet:
         return self.frame[name]
 
     def texts(self, name: str) -> list[str]:
-        return [builtin_name(cell) for cell in self.column(name).tolist()]
+        return [canonical_text(cell) for cell in self.column(name).tolist()]
 
-    def names(self, name: str, *, any_text: bool = False) -> tuple[Codes, list[str]]:
-        """Each row's place among the column's values, or -1 where it is missing, and the values.
+    def factorize(self, name: str, *, any_text: bool = False) -> tuple[Codes, list[str]]:
+        """Return each row's code (-1 if missing), and the column's sorted distinct values.
 
-        They are sorted. With `any_text`, "NA" is a value.
+        With `any_text`, only empty cells are missing, so "NA" is a value.
         """
         column = self.column(name)
         try:
             found, values = pd.factorize(column)
         except TypeError:
             raise UserError(
-                f"{self.source}: the column {name!r} holds lists or the like. Give each number a "
-                "column of its own, or list the column under ignore."
+                f"{self.source}: the column {name!r} holds lists or other containers. Give each "
+                "number a column of its own, or list the column under ignore."
             ) from None
-        texts = [builtin_name(value) for value in values.tolist()]
+        texts = [canonical_text(value) for value in values.tolist()]
         names = sorted(set(texts) - ({""} if any_text else MISSING))
-        return recoded(found, texts, names), names
+        return recode(found, texts, names), names
 
     def categories(self, name: str) -> list[str]:
-        """The values that the column declares, in their order, or else those that it holds."""
+        """Return the column's declared categories in order, or else its distinct values."""
         column = self.column(name)
         if not isinstance(column.dtype, pd.CategoricalDtype):
-            return self.names(name)[1]
-        declared = dict.fromkeys(map(builtin_name, column.cat.categories.tolist()))
+            return self.factorize(name)[1]
+        declared = dict.fromkeys(map(canonical_text, column.cat.categories.tolist()))
         return [text for text in declared if text not in MISSING]
 
     def ids(self, name: str, *, any_text: bool = True) -> tuple[Codes, list[str]]:
-        """As `names`, for a column that every row must fill."""
-        codes, names = self.names(name, any_text=any_text)
+        """Like `factorize`, but reject missing values and ids that a spreadsheet has rounded."""
+        codes, names = self.factorize(name, any_text=any_text)
         if (codes < 0).any():
-            raise UserError(f"{self.place(codes.argmin())}: {name!r} is missing. Fill it in.")
+            raise UserError(f"{self.location(codes.argmin())}: {name!r} is missing. Fill it in.")
         if rounded := next(filter(_ROUNDED.fullmatch, names), None):
             raise UserError(
-                f"{self.place((codes == names.index(rounded)).argmax())}: the id {rounded!r} in "
+                f"{self.location((codes == names.index(rounded)).argmax())}: the id {rounded!r} in "
                 f"{name!r} is a long number that was rounded, so ids may have merged. Make the "
                 "table again from its source, with that column as text."
             )
         return codes, names
 
     def warn_of_spellings(self, name: str) -> None:
-        """Name values that are probably one, typed in two ways."""
-        firsts: dict[str, str] = {}
-        for text in self.names(name)[1]:
-            if (first := firsts.setdefault(loosely(text), text)) != text:
+        """Warn if two values are probably different spellings of one value."""
+        spellings: dict[str, str] = {}
+        for text in self.factorize(name)[1]:
+            if (first := spellings.setdefault(simplify_spelling(text), text)) != text:
                 notify(
                     f"{self.source}: {first!r} and {text!r} count as different values of "
                     f"{name!r}. If they are one, spell it so."
@@ -113,30 +115,30 @@ class Sheet:
                 return
 
     def numbers(self, name: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
-        """The column's numbers, NaN where missing, and the rows that hold something else."""
+        """Return the column's numbers (NaN if missing), and a mask of the non-numeric cells."""
         column = self.column(name)
         if column.dtype.kind in "biuf":
             numbers = column.to_numpy(np.float64, na_value=np.nan)
             return numbers, np.isinf(numbers)
-        codes, names = self.names(name)
-        likelier, rival = (",", ".") if self.decimal == "," else (".", ",")
-        values = other = numerals.parse(names, likelier)
+        codes, names = self.factorize(name)
+        expected, alternative = (",", ".") if self.decimal == "," else (".", ",")
+        values = other = numerals.parse(names, expected)
         if self.decimal is None or np.isnan(values).any():
-            other = numerals.parse(names, rival)
+            other = numerals.parse(names, alternative)
         if np.isnan(other).sum() < np.isnan(values).sum():
             values = other
-        elif self.decimal is None and (doubtful := np.abs(values - other) > 0).any():
-            text = names[doubtful.argmax()]
+        elif self.decimal is None and (ambiguous := np.abs(values - other) > 0).any():
+            text = names[ambiguous.argmax()]
             raise UserError(
-                f"{self.place((codes == doubtful.argmax()).argmax())}: the mark in {text!r} may "
-                'set off decimals or thousands. Set decimal = "." or decimal = ",".'
+                f"{self.location((codes == ambiguous.argmax()).argmax())}: the mark in {text!r} "
+                'may separate decimals or thousands. Set decimal = "." or decimal = ",".'
             )
         numbers = np.append(values, np.nan)[codes]
         return numbers, ~np.isfinite(numbers) & (codes >= 0)
 
 
-def builtin_name(value: object) -> str:
-    """One name for 1, 1.0 and "1.0", and one for True and "TRUE": each program writes its own."""
+def canonical_text(value: object) -> str:
+    """Return the same text for 1, 1.0 and "1.0", or for True and "TRUE". Programs differ here."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
     text = unicodedata.normalize("NFC", text.replace("\u00a0", " ").strip())
     if text.lower() in ("true", "false"):
@@ -145,13 +147,13 @@ def builtin_name(value: object) -> str:
     return text[:-2] if is_whole else text
 
 
-def loosely(name: str) -> str:
-    """Without what typing or a spreadsheet changes: case, width, a full stop, leading zeros."""
+def simplify_spelling(name: str) -> str:
+    """Remove differences in case, character width, a final full stop and leading zeros."""
     text = unicodedata.normalize("NFKC", name).casefold().removesuffix(".")
     return text.lstrip("0") or "0" if text.isdecimal() else text
 
 
-def recoded(codes: Codes, names: list[str], known: list[str], unseen: int = -1) -> Codes:
-    """Places among `names` as places among `known`. -1 stays."""
-    places = {name: place for place, name in enumerate(known)}
-    return np.array([*(places.get(name, unseen) for name in names), -1], np.intp)[codes]
+def recode(codes: Codes, names: list[str], known: list[str], unseen: int = -1) -> Codes:
+    """Convert indices into `names` to indices into `known`. Missing values (-1) stay missing."""
+    indices = {name: index for index, name in enumerate(known)}
+    return np.array([*(indices.get(name, unseen) for name in names), -1], np.intp)[codes]

@@ -1,4 +1,4 @@
-"""Ordinary classification: rows with a class each."""
+"""The task of classifying the rows of a table."""
 
 from metaopt.tasks.table.reader import TableReader
 from metaopt.tasks.table.task import Table

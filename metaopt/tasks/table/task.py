@@ -1,4 +1,4 @@
-"""Classification of a table's rows."""
+"""The `Table` task: classify the rows of a table."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,26 +10,49 @@ from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
-from metaopt.tasks.features import choose_columns, switches
-from metaopt.tasks.folds import commonest_classes, stratified_blocks
+from metaopt.tasks.features import choose_columns, feature_dimensions
+from metaopt.tasks.folds import majority_classes, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
-from metaopt.tasks.table.reader import Classes, TableReader, TableRows, find_label, labelled
+from metaopt.tasks.table.reader import Classes, TableReader, TableRows, drop_unlabelled, find_label
 from metaopt.tasks.task import Prepared, Task, Units
 
 
 class Table(Task, Prepared):
-    """Learn the column `label` of a data frame, or of a CSV, ARFF or Parquet file.
+    """A classification task on a data frame, or on CSV, ARFF or Parquet files.
 
-    A search validates on `dev` where it is given, and on stratified folds otherwise. Rows with
-    one value in the column `groups` stay in one fold. `positive` names the class that Fβ is
-    about, and sets it against all others. `features` lists the columns to learn from, `ignore`
-    those to leave out, and `nominal` those whose numbers are mere names. `decimal` is the decimal
-    mark, for a file that leaves it in doubt.
+    Parameters
+    ----------
+    train : DataFrame, path, or list of paths
+        The training rows. A path may be a folder or a glob; its files make one table.
+    label : str, optional
+        The column to predict. By default, the one called class, label, target or y, or else the
+        last attribute of an ARFF file.
+    dev : DataFrame, path, or list of paths, optional
+        The rows to validate on. Without them, a search uses stratified cross-validation.
+    positive : str or number, optional
+        The positive class for Fβ. All other classes are merged into one.
+    groups : str, optional
+        A column whose rows stay in the same fold when they have the same value.
+    features : list of str, optional
+        The columns to learn from. By default, all other columns that do not look like ids.
+    ignore : list of str
+        Columns to leave out.
+    nominal : list of str
+        Columns whose numbers are categories.
+    decimal : {".", ","}, optional
+        The decimal mark, for a file in which it is ambiguous.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"size": [3, 1, 4, 1], "kind": ["a", "b", "a", "b"]})
+    >>> Table(frame, label="kind")
+    <Table: 4 training rows, 1 feature, 2 classes>
     """
 
     usual_metric = "accuracy"
-    nbytes = 0  # nothing is fitted, so the task is its own preparation
+    nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
     reader: TableReader
 
     def __init__(
@@ -49,21 +72,21 @@ class Table(Task, Prepared):
         label = find_label(sheet, label)
         if groups is not None:
             sheet.column(groups)
-        sheet = labelled(sheet, label)
+        sheet = drop_unlabelled(sheet, label)
         classes = Classes.of(sheet, label, positive)
         self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
         self.reader = TableReader(self.columns, groups, decimal, classes)
         self.unit_name = "group" if groups else "row"
 
         rows = self.reader.rows(sheet)
-        leakage_checks.warn_of_giveaways(sheet.source, self.columns, rows.matrix, rows.truth)
+        leakage_checks.warn_of_label_leaks(sheet.source, self.columns, rows.matrix, rows.truth)
         if groups is None and dev is None:
             warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, rows.truth)
         self._rows = rows
         self._units = (
             stratified_blocks(rows.truth) if groups is None else rows.groups.astype(np.intp)
         )
-        self.strata = commonest_classes(self._units, rows.truth)
+        self.strata = majority_classes(self._units, rows.truth)
         self.training, self.dev = tuple(range(len(self.strata))), ()
         self.positive_share = float(np.mean(rows.truth > 0))
         self.space = self._space()
@@ -71,7 +94,7 @@ class Table(Task, Prepared):
         self._seen = [self._rows]
         self._seen_groups = set(sheet.ids(groups)[1] if groups else ())
         if dev is not None:
-            sheet, rows = self._unseen(dev, "dev")
+            sheet, rows = self._read_held_out(dev, "dev")
             self.dev = (len(self.training),)
             self._seen.append(replace(rows, groups=rows.groups + len(self._units)))
             self._seen_groups |= set(sheet.ids(groups)[1] if groups else ())
@@ -88,7 +111,7 @@ class Table(Task, Prepared):
     def rows(self, units: Units, values: Values) -> TableRows:
         if units == self.dev:
             return self._seen[-1]
-        return self._rows.only(np.isin(self._units, units))
+        return self._rows.subset(np.isin(self._units, units))
 
     def describe(self) -> dict[str, str]:
         classes = self.reader.classes
@@ -100,16 +123,16 @@ class Table(Task, Prepared):
             "rows": str(len(self._rows.ids)),
             "label": classes.label,
             "classes": str(len(classes.names)),
-            "positive": classes.names[1] if classes.are_two else "None",
+            "positive": classes.names[1] if classes.is_binary else "None",
         }
 
     def check_unseen(self, test: Any) -> None:
-        self._unseen(test, "test")
+        self._read_held_out(test, "test")
 
-    def _unseen(self, data: Source, role: str) -> tuple[Sheet, TableRows]:
-        sheet = labelled(read_sheet(data, self.reader.decimal), self.reader.classes.label)
+    def _read_held_out(self, data: Source, role: str) -> tuple[Sheet, TableRows]:
+        sheet = drop_unlabelled(read_sheet(data, self.reader.decimal), self.reader.classes.label)
         rows = self.reader.rows(sheet)
-        new, *known = (leakage_checks.fingerprints(r.matrix, r.truth) for r in (rows, *self._seen))
+        new, *known = (leakage_checks.row_hashes(r.matrix, r.truth) for r in (rows, *self._seen))
         leakage_checks.warn_of_repeats(sheet.source, role, new, np.concatenate(known))
         if self.reader.groups:
             leakage_checks.warn_of_shared_groups(
@@ -118,8 +141,8 @@ class Table(Task, Prepared):
         return sheet, rows
 
     def _space(self) -> Space:
-        dimensions = switches(self.columns)
-        if self.reader.classes.are_two:
+        dimensions = feature_dimensions(self.columns)
+        if self.reader.classes.is_binary:
             dimensions |= sampling.dimensions()
             dimensions["decoding.threshold"] = decoding.DIMENSIONS["decoding.threshold"]
         return Space(dimensions)
