@@ -169,7 +169,7 @@ def test_items_that_are_listed_in_several_blocks_are_noticed():
     pairs, gold = linkage()
     gold = gold[:120].assign(block=GOLD.index[:120] // 10)
     again = pd.concat([gold, gold[:10].assign(block=99)])
-    with pytest.warns(Notice, match="that flatters recall"):
+    with pytest.warns(Notice, match="recall will be too high"):
         OwnPairs(pairs, again, groups="block")
 
 

@@ -1,3 +1,6 @@
+import bz2
+import gzip
+import lzma
 from importlib.metadata import version
 
 import numpy as np
@@ -51,6 +54,13 @@ def matrix_of(source, decimal=None, nominal=()):
 @pytest.mark.filterwarnings("error")
 def test_every_form_reads_as_the_clean_one(tmp_path, name):
     np.testing.assert_array_equal(matrix_of(saved(tmp_path, name, FORMS[name])), MATRIX)
+
+
+@pytest.mark.parametrize("name", ["german.csv", "weka.arff"])
+@pytest.mark.parametrize(("suffix", "codec"), [(".gz", gzip), (".XZ", lzma), (".bz2", bz2)])
+def test_a_compressed_table_reads_as_the_clean_one(tmp_path, name, suffix, codec):
+    (path := tmp_path / (name + suffix)).write_bytes(codec.compress(FORMS[name].encode()))
+    np.testing.assert_array_equal(matrix_of(path), MATRIX)
 
 
 def test_frames_parquet_and_several_files_read_the_same(tmp_path):

@@ -213,7 +213,7 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
         ({"label": table().label}, "not by a value of the type Series"),
         ({"groups": table().colour}, "not by a value of the type Series"),
         ({"positive": "maybe"}, "unknown positive class"),
-        ({"features": ["label"]}, "another job"),
+        ({"features": ["label"]}, "is a label, id or group"),
         ({"dev": table().drop(columns="size")}, "unknown column 'size'"),
         ({"dev": table(classes=(0, 1))}, "none of the training classes"),
     ],

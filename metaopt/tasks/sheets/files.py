@@ -11,7 +11,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from metaopt._utils.files import write_bytes, write_text
+from metaopt._utils.files import without_compression_suffix, write_bytes, write_text
 from metaopt.corpus.paths import required_matches
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
@@ -70,7 +70,7 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _read_file(path: Path) -> Sheet:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    suffix = Path(without_compression_suffix(path.name.lower())).suffix
     if suffix in _WORKBOOKS:
         raise UserError(f'{path}: is a workbook. Save its sheet as "CSV UTF-8", and give that.')
     if suffix in _OTHER_FORMATS:
