@@ -108,7 +108,7 @@ def test_a_missing_header_is_noticed(tmp_path):
         read_sheet(saved(tmp_path, "bare.csv", "1,2,0.5\n1,3,0.25\n"))
 
 
-def test_an_index_and_a_footnote_are_left_out_with_a_word(tmp_path):
+def test_an_index_and_a_footnote_are_left_out_with_a_warning(tmp_path):
     text = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN)).to_csv() + "Source: us\n"
     with pytest.warns(Notice) as notices:
         np.testing.assert_array_equal(matrix_of(saved(tmp_path, "index.csv", text)), MATRIX)
@@ -226,7 +226,7 @@ def test_a_folder_as_spark_saves_it_is_one_table(tmp_path):
 
 
 @pytest.mark.filterwarnings("error")
-def test_rows_between_two_bare_quotation_marks_are_not_lost_in_silence(tmp_path):
+def test_rows_between_two_bare_quotation_marks_get_a_warning(tmp_path):
     text = 'n\tword\tkind\n1\t"\ta\n2\tso\tb\n3\t"\ta\n4\the\tb\n'
     with pytest.warns(Notice, match="line 2: a quotation mark makes the next 2 line"):
         read_sheet(saved(tmp_path, "words.tsv", text))

@@ -176,7 +176,7 @@ def test_outer_folds_pool_by_the_names_of_classes():
     assert fbeta.score(sum(fbeta.counts(a.comparison).sum(axis=0) for a in applied)) == expected
 
 
-def test_ids_are_left_out_and_giveaways_named():
+def test_ids_are_left_out_and_label_leaks_reported():
     frame = table().sort_values("label")
     ids = {"n": range(300), "name": [f"p{n}" for n in range(300)], "caseID": np.arange(300) // 3}
     with pytest.warns(Notice, match="looks like an id") as notices:
@@ -209,7 +209,7 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
     ("options", "message"),
     [
         ({"label": "lable"}, "Did you mean 'label'"),
-        ({"label": "noise"}, "no id or quantity"),
+        ({"label": "noise"}, "not an id or a continuous value"),
         ({"label": table().label}, "not by a value of the type Series"),
         ({"groups": table().colour}, "not by a value of the type Series"),
         ({"positive": "maybe"}, "unknown positive class"),
