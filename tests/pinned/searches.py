@@ -81,7 +81,9 @@ SEARCHES = {  # task, learner, metric, strategy, its settings, and options of `o
     "genetic": (gold, "memory", "conll", "genetic", {"generations": 3, "population": 4}, {}),
     "genetic-2005": (table, "ripper", "fbeta", "genetic-2005", {"generations": 3}, {"seed": 3}),
     "racing": (table, "c45", "fbeta", "genetic", {"generations": 3}, {"racing": True}),
-    "optuna": (table, "c45", "fbeta", "optuna", {"trials": 24, "groups": ALL_GROUPS}, {}),
+    # With more trials, TPE's own choices come to depend on the processor's instruction set.
+    "optuna": (table, "c45", "fbeta", "optuna", {"trials": 20, "groups": ["decoding"]}, {}),
+    "optuna-joint": (table, "c45", "fbeta", "optuna", {"trials": 16, "groups": ALL_GROUPS}, {}),
     "grid": (table, "memory", "accuracy", "grid", {"points": 2}, {"max_trials": 20}),
     "random": (gold, "c45", "lea", "random", {"trials": 12, "groups": ALL_GROUPS}, {"seed": 7}),
     "random-boosting": (pairs, "boosting", "conll", "random", {"trials": 3}, {}),

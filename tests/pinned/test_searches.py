@@ -16,6 +16,7 @@ def roughly(value):
     return pytest.approx(value, rel=1e-9) if isinstance(value, float) else value
 
 
+@pytest.mark.filterwarnings("ignore:.* of the pairs cross the folds")
 @pytest.mark.parametrize("name", [name for name in PINNED if name != "versions"])
 def test_a_search_gives_the_trials_that_it_gave(name):
     skip_unless_same(searches.libraries(name), PINNED["versions"])
