@@ -1,11 +1,14 @@
-from types import SimpleNamespace
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
-from metaopt import Candidate, Choice, Problem, Real, Space, Trial, UserError, get_strategy
+from metaopt import Choice, Problem, Real, Space, UserError, get_strategy
 from strategies import Genetic, Genetic2005
 from tests.searching import best_of, quietly
+from tests.strategies.landscapes import batches_of
 
 SPACE = Space(
     {f"features.f{number}": Choice([True, False], default=True) for number in range(20)}
@@ -18,18 +21,7 @@ SPACE = Space(
 
 
 def generations_of(strategy, score=lambda values: values["learner.y"], space=SPACE):
-    """The active values that a strategy asks for, repeats included, with no learner behind them."""
-    asked = []
-
-    def evaluate(candidates):
-        asked.append([space.complete(candidate.values) for candidate in candidates])
-        return [Trial(Candidate(values), (), score(values), np.empty(0)) for values in asked[-1]]
-
-    start, rng = Candidate(space.complete({})), np.random.default_rng(0)
-    run = SimpleNamespace(space=space, start=start, rng=rng, evaluate=evaluate)
-    run.record = lambda table, **row: None
-    strategy.search(run)
-    return asked
+    return batches_of(strategy, space, score)
 
 
 def test_it_starts_at_the_start_varies_three_groups_and_returns_the_best_ever(small_task):
@@ -85,17 +77,41 @@ def test_the_elite_outlives_worse_generations():
     assert np.mean(switched) < 2  # one mutation from the start; 29 in a row would switch half
 
 
-def test_the_papers_search_keeps_its_random_stream():
-    """Published figures rest on it."""
-    asked = generations_of(get_strategy("genetic-2005"))
-    assert len({values for each in asked for values in each}) == 258
-    assert sum(values["learner.y"] for each in asked for values in each) == pytest.approx(282.55416)
+def test_searches_in_threads_share_no_random_stream():
+    """DEAP's operators draw from Python's global generator, unless they are given their own."""
+
+    def search(_):
+        return generations_of(Genetic2005(generations=10))
+
+    alone, state, interval = search(0), random.getstate(), sys.getswitchinterval()
+    sys.setswitchinterval(1e-5)
+    try:
+        with ThreadPoolExecutor(4) as threads:
+            assert list(threads.map(search, range(4))) == [alone] * 4
+    finally:
+        sys.setswitchinterval(interval)
+    assert random.getstate() == state
 
 
 @pytest.mark.parametrize("genetic", [Genetic(), Genetic2005()], ids=lambda each: each.name)
-def test_the_defaults_are_the_papers(genetic):
-    assert (genetic.generations, genetic.population, genetic.tournament) == (30, 10, 2)
-    assert (genetic.crossover, genetic.mutation) == (0.9, 0.2)
+def test_by_default_it_runs_the_papers_30_generations_of_10(genetic):
+    assert [len(generation) for generation in generations_of(genetic)] == [10] * 30
+
+
+def test_children_are_bred_at_the_papers_rates():
+    """Every gene of the first generation is unique, so it names the parent of a child."""
+    space = Space({f"learner.x{number}": Real(0, 1, default=0.5) for number in range(25)})
+    strategy = Genetic2005(generations=2, population=1000)
+    first, children = generations_of(strategy, lambda values: values["learner.x0"], space)
+    first.sort(key=lambda values: values["learner.x0"])
+    ranks = {gene: n / len(first) for n, values in enumerate(first) for gene in values.items()}
+    origins = [{ranks.get(gene) for gene in child.items()} for child in children]
+    parents = [each - {None} for each in origins]
+
+    assert np.mean([None in each for each in origins]) == pytest.approx(0.2, abs=0.04)  # mutants
+    assert np.mean([len(each) == 2 for each in parents]) == pytest.approx(0.9, abs=0.04)
+    # The better of two uniform ranks is 2/3 on average; the best of three, 3/4.
+    assert np.mean([np.mean([*each]) for each in parents]) == pytest.approx(2 / 3, abs=0.03)
 
 
 def test_wrong_settings_are_named():

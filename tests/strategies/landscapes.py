@@ -1,0 +1,22 @@
+"""Run a strategy on a function of the values, with no learner behind it."""
+
+from types import SimpleNamespace
+
+import numpy as np
+
+from metaopt import Candidate, Trial
+
+
+def batches_of(strategy, space, score, seed=0):
+    """The active values that the strategy asks for, batch by batch, repeats included."""
+    batches = []
+
+    def evaluate(candidates):
+        batches.append([space.complete(candidate.values) for candidate in candidates])
+        return [Trial(Candidate(values), (), score(values), np.empty(0)) for values in batches[-1]]
+
+    start, rng = Candidate(space.complete({})), np.random.default_rng(seed)
+    run = SimpleNamespace(space=space, start=start, rng=rng, evaluate=evaluate)
+    run.record = lambda table, **row: None
+    strategy.search(run)
+    return batches
