@@ -1,4 +1,4 @@
-"""Search strategies. They use only the public names of metaopt, as an outsider's would."""
+"""The built-in search strategies. Like a plug-in, they use only the public names of metaopt."""
 
 from strategies.baselines import Default, Soon
 from strategies.chain import Chain

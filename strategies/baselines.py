@@ -1,23 +1,31 @@
-"""The two baselines of Zhao and Ng (2010). Neither searches."""
+"""The two baselines of Zhao and Ng (2010). Each evaluates one candidate."""
 
 from metaopt import Search, SearchStrategy, Trial, UserError
-from strategies.settings import checked
+from strategies.settings import validated
 
 
-@checked
+@validated
 class Default(SearchStrategy):
-    """No search: the starting point, which is all pairs and transitive closure unless moved."""
+    """No search: evaluate the starting values.
+
+    For coreference, these train on all pairs and decode by transitive closure, unless the
+    problem's `start` says otherwise. It has no settings.
+    """
 
     def search(self, run: Search) -> Trial:
         return run.evaluate([run.start])[0]
 
 
-@checked
+@validated
 class Soon(SearchStrategy):
-    """Soon et al. (2001): train up to each closest antecedent, and link closest-first."""
+    """No search: the training pairs and closest-first decoder of Soon et al. (2001).
+
+    Each anaphor is paired with its closest antecedent and with the mentions between the two.
+    It has no settings.
+    """
 
     def search(self, run: Search) -> Trial:
-        style = {"sampling.scheme": "soon", "decoding.decoder": "closest-first"}
         if "decoding.decoder" not in run.space:
             raise UserError("soon needs pairs of mentions, and a table has none. Use default.")
-        return run.evaluate([run.start.replace(style)])[0]
+        values = {"sampling.scheme": "soon", "decoding.decoder": "closest-first"}
+        return run.evaluate([run.start.replace(values)])[0]

@@ -1,4 +1,4 @@
-"""Strategies in sequence."""
+"""Run several strategies in sequence."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any
@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, InstanceOf
 from metaopt import Search, SearchStrategy, Trial, get_strategy
 from strategies.genetic import Genetic
 from strategies.mmst_links import MMSTLinks
-from strategies.settings import checked
+from strategies.settings import validated
 
 
 def _as_strategy(step: Any) -> SearchStrategy:
@@ -20,17 +20,28 @@ def _as_strategy(step: Any) -> SearchStrategy:
     return get_strategy(settings.pop("name"), **settings)
 
 
-Link = Annotated[InstanceOf[SearchStrategy], BeforeValidator(_as_strategy)]
+ChainStep = Annotated[InstanceOf[SearchStrategy], BeforeValidator(_as_strategy)]
 
 
-@checked
+@validated
 class Chain(SearchStrategy):
-    """Each strategy starts from the winner of the one before, all under one budget.
+    """Run strategies in sequence, each from the best candidate of the one before.
 
-    A step is a strategy, its name, or a table of its name and settings.
+    They share one budget.
+
+    Parameters
+    ----------
+    steps : sequence, default=(Genetic(), MMSTLinks())
+        Each is a strategy, a strategy's name, or a mapping of "name" and settings.
+
+    Examples
+    --------
+    >>> chain = Chain([{"name": "optuna", "trials": 20}, "threshold"])
+    >>> [step.name for step in chain.steps]
+    ['optuna', 'threshold']
     """
 
-    steps: Annotated[tuple[Link, ...], Field(min_length=1)] = (Genetic(), MMSTLinks())
+    steps: Annotated[tuple[ChainStep, ...], Field(min_length=1)] = (Genetic(), MMSTLinks())
 
     def search(self, run: Search) -> Trial:
         best = self.steps[0].search(run)

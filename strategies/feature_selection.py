@@ -1,36 +1,46 @@
 """Greedy feature selection, as in section 4.1 of Hoste and Daelemans (2005)."""
 
 from metaopt import Candidate, Search, SearchStrategy, Trial
-from strategies.settings import checked
+from strategies.settings import validated
+from strategies.trials import best_trial
 
 
-@checked
+@validated
 class Backward(SearchStrategy):
-    """Backward elimination: drop the feature whose loss gains most, until none gains."""
+    """Backward elimination: drop one feature at a time, while that raises the score.
+
+    Each round drops the feature whose removal raises the score most, and adds a row to the
+    result's table "selection". It has no settings.
+    """
 
     def search(self, run: Search) -> Trial:
-        return _climb(run, run.start, may_add=False)
+        return _hill_climb(run, run.start, may_add=False)
 
 
-@checked
+@validated
 class Bidirectional(SearchStrategy):
-    """Hill-climbing: drop or add the one feature that gains most, until none gains.
+    """Hill climbing: drop or add one feature at a time, while that raises the score.
 
-    It sets out from the starting features or, with `from_empty`, from the best single one.
+    Each round makes the best such move, and adds a row to the result's table "selection".
+
+    Parameters
+    ----------
+    from_empty : bool, default=False
+        Start from the best single feature, instead of the problem's starting features.
     """
 
     from_empty: bool = False
 
     def search(self, run: Search) -> Trial:
         if not self.from_empty:
-            return _climb(run, run.start, may_add=True)
-        none = {name: False for name in run.space.names("features") if False in run.space[name]}
-        singles = _neighbours(run, run.start.replace(none), may_add=True)
-        trials = run.evaluate(list(singles.values()) or [run.start])
-        return _climb(run, max(trials, key=lambda trial: trial.score).candidate, may_add=True)
+            return _hill_climb(run, run.start, may_add=True)
+        all_off = {name: False for name in run.space.names("features") if False in run.space[name]}
+        singles = _neighbours(run, run.start.replace(all_off), may_add=True)
+        best_single = best_trial(run.evaluate(list(singles.values()) or [run.start]))
+        return _hill_climb(run, best_single.candidate, may_add=True)
 
 
-def _climb(run: Search, start: Candidate, may_add: bool) -> Trial:
+def _hill_climb(run: Search, start: Candidate, may_add: bool) -> Trial:
     (current,) = run.evaluate([start])
     while moves := _neighbours(run, current.candidate, may_add):
         trials = dict(zip(moves, run.evaluate(list(moves.values())), strict=True))
@@ -44,7 +54,7 @@ def _climb(run: Search, start: Candidate, may_add: bool) -> Trial:
 
 
 def _neighbours(run: Search, candidate: Candidate, may_add: bool) -> dict[str, Candidate]:
-    """By the feature that is switched. The last feature is never dropped."""
+    """The candidates that differ in one feature, by its name. One feature always stays on."""
     used = {name: bool(candidate.values[name]) for name in run.space.names("features")}
     may_drop = sum(used.values()) > 1
     return {

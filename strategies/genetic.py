@@ -1,26 +1,63 @@
-"""Joint optimisation of features, parameters and sampling: Hoste and Daelemans (2005), on DEAP."""
+"""The genetic algorithm of Hoste and Daelemans (2005), built on DEAP."""
 
-import random
+from collections.abc import Iterable, Mapping
 from statistics import fmean
-from types import FunctionType
 
-from deap import algorithms, base, tools
+from deap import base
 
-from metaopt import Search, SearchStrategy, Trial
-from strategies.genome import Genes, Genome
-from strategies.settings import Count, Groups, Positive, Probability, checked
+from metaopt import Candidate, Choice, Integer, Real, Search, SearchStrategy, Trial, Value
+from strategies.seeded_deap import SeededOperators
+from strategies.settings import Count, Groups, Positive, Probability, validated
+from strategies.trials import best_trial
+
+_MAX_ATTEMPTS = 50  # to find a new candidate; a small space may have none left
+_MAX_SHARE_OF_FEATURES_SWITCHED = 0.4
 
 
-@checked
+@validated
 class Genetic(SearchStrategy):
-    """A genetic algorithm, with one genome for all `groups` of the space.
+    """A genetic algorithm over features, the learner's parameters and sampling together.
 
-    `mutation` is each individual's chance to mutate, and each gene's chance within a mutant
-    is `gene_mutation`. `sigma` is a numeric gene's Gaussian step, as a share of its range.
+    The start is in the first generation, and the best trial of all generations wins. The
+    result's table "generations" has each generation's best, mean and worst score.
 
-    Parents are the best genomes so far, as many as the share `elite` of a population; with 0,
-    they are the last generation. `renew` changes a genome that would repeat a trial. The first
-    generation has the starting features, unless `random_features` is set.
+    Parameters
+    ----------
+    generations : int, default=30
+    population : int, default=10
+        The number of individuals in each generation.
+    crossover : float between 0 and 1, default=0.9
+        The probability that two parents exchange genes, by uniform crossover.
+    tournament : int, default=2
+        Each parent is the best of this many individuals, drawn at random.
+    mutation : float between 0 and 1, default=0.2
+        The probability that an individual mutates.
+    gene_mutation : float between 0 and 1, default=0.2
+        The probability that each gene of a mutating individual changes.
+    sigma : float, default=0.2
+        The standard deviation of a numeric gene's mutation, as a share of its range.
+    groups : sequence of str, default=("features", "learner", "sampling")
+        The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
+        and "decoding".
+    elite : float between 0 and 1, default=0.4
+        Parents are drawn from the best individuals so far, one for each distinct score, up to
+        this share of `population`. With 0, they are drawn from the last generation.
+    renew : bool, default=True
+        Mutate an individual that would repeat an earlier trial until it is new.
+    random_features : bool, default=False
+        Draw the first generation's features at random. Otherwise it has the starting features.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> strategy = Genetic(generations=2, population=3)
+    >>> result = metaopt.optimize(problem, strategy, tracking=False, progress=False)
+    >>> len(result.trials)
+    6
+    >>> list(result.to_frame("generations"))
+    ['generation', 'best', 'mean', 'worst']
     """
 
     generations: Count = 30
@@ -36,46 +73,53 @@ class Genetic(SearchStrategy):
     random_features: bool = False
 
     def search(self, run: Search) -> Trial:
-        genes = Genes(run, run.space.names(*self.groups), self.sigma)
-        express = genes.express_anew if self.renew else genes.express
-        generator = random.Random()
-        select, vary, mate = (
-            _drawing_from(generator, operator)
-            for operator in (tools.selTournament, algorithms.varAnd, tools.cxUniform)
-        )
-        toolbox = base.Toolbox()
-        toolbox.register("mate", mate, indpb=0.5)
-        toolbox.register("mutate", genes.mutate, chance=self.gene_mutation)
+        genes = _Genes(run, run.space.names(*self.groups), self.sigma)
+        to_candidate = genes.new_candidate if self.renew else genes.candidate
+        operators, toolbox = SeededOperators(), base.Toolbox()
+        toolbox.register("mate", operators.mate, indpb=0.5)
+        toolbox.register("mutate", genes.mutate, probability=self.gene_mutation)
 
         population = [genes.start()]
         population += [genes.random(self.random_features) for _ in range(self.population - 1)]
-        parents: list[Genome] = []
-        seen: list[Trial] = []
+        parents: list[_Genome] = []
+        history: list[Trial] = []
         for generation in range(self.generations):
             if generation:
-                generator.seed(int(run.rng.integers(2**63)))
-                chosen = select(parents, self.population, self.tournament)
-                population = vary(chosen, toolbox, self.crossover, self.mutation)
-            trials = run.evaluate([express(genome) for genome in population])
+                operators.generator.seed(int(run.rng.integers(2**63)))
+                selected = operators.select(parents, self.population, self.tournament)
+                population = operators.vary(selected, toolbox, self.crossover, self.mutation)
+            trials = run.evaluate([to_candidate(genome) for genome in population])
             for genome, trial in zip(population, trials, strict=True):
                 genome.fitness.values = (trial.score,)
             parents = self._elite_of(parents + population) if self.elite else population
-            seen += trials
+            history += trials
             if scores := [trial.score for trial in trials if not trial.error]:
-                spread = {"best": max(scores), "mean": fmean(scores), "worst": min(scores)}
-                run.record("generations", generation=generation, **spread)
-        return max(seen, key=lambda trial: trial.score)
+                summary = {"best": max(scores), "mean": fmean(scores), "worst": min(scores)}
+                run.record("generations", generation=generation, **summary)
+        return best_trial(history)
 
-    def _elite_of(self, genomes: list[Genome]) -> list[Genome]:
-        """Equal scores mostly mean one model, which must not crowd out the rest: the last stays."""
+    def _elite_of(self, genomes: list["_Genome"]) -> list["_Genome"]:
+        """Keep only the last genome of each score: equal scores usually mean the same model."""
         by_score = {genome.fitness.values: genome for genome in genomes}
         size = max(round(self.elite * self.population), 1)
         return [by_score[score] for score in sorted(by_score, reverse=True)[:size]]
 
 
-@checked
+@validated
 class Genetic2005(Genetic):
-    """The genetic algorithm as published: a random first generation, no elite, and repeats."""
+    """The genetic algorithm with the settings of Hoste and Daelemans (2005).
+
+    It has all the settings of `Genetic`. Three have other defaults.
+
+    Parameters
+    ----------
+    elite : float between 0 and 1, default=0.0
+        With 0, parents are drawn from the last generation.
+    renew : bool, default=False
+        With False, an individual may repeat an earlier trial.
+    random_features : bool, default=True
+        Draw the first generation's features at random.
+    """
 
     elite: Probability = 0.0
     renew: bool = False
@@ -86,13 +130,79 @@ class Genetic2005(Genetic):
         return "genetic-2005"
 
 
-def _drawing_from(generator: random.Random, operator: FunctionType) -> FunctionType:
-    """A DEAP operator, and those that it calls, with a generator of its own.
+class _Fitness(base.Fitness):  # type: ignore[misc]  # DEAP has no type annotations
+    weights = (1.0,)  # one objective, maximised
 
-    DEAP takes none, and the global one is shared with every other thread, such as Dask's.
-    """
-    scope = operator.__globals__ | {"random": generator}
-    for name, value in operator.__globals__.items():
-        if isinstance(value, FunctionType) and value.__globals__ is operator.__globals__:
-            scope[name] = FunctionType(value.__code__, scope, name, value.__defaults__)
-    return FunctionType(operator.__code__, scope, operator.__name__, operator.__defaults__)
+
+class _Genome(list[Value]):
+    """One gene for each dimension. The gene of an inactive dimension is kept, but has no effect."""
+
+    def __init__(self, genes: Iterable[Value]) -> None:
+        super().__init__(genes)
+        self.fitness = _Fitness()
+
+
+class _Genes:
+    """Draws and mutates the genomes of one search, and turns them into candidates."""
+
+    def __init__(self, run: Search, names: list[str], sigma: float) -> None:
+        self._run, self._names, self._sigma = run, names, sigma
+        features = set(run.space.names("features"))
+        self._feature_genes = [index for index, name in enumerate(names) if name in features]
+        self._other_genes = [index for index, name in enumerate(names) if name not in features]
+        self._tried: set[Mapping[str, Value]] = set()
+
+    def start(self) -> _Genome:
+        values, space = self._run.start.values, self._run.space
+        return _Genome(values.get(name, space[name].default) for name in self._names)
+
+    def random(self, random_features: bool) -> _Genome:
+        genome = self.start()
+        for index in range(len(genome)) if random_features else self._other_genes:
+            genome[index] = self._run.space[self._names[index]].sample(self._run.rng)
+        return genome
+
+    def mutate(self, genome: _Genome, probability: float) -> tuple[_Genome]:
+        """Mutate in place, and return a tuple, as DEAP expects."""
+        self._mutate_genes(genome, range(len(genome)), probability)
+        return (genome,)
+
+    def candidate(self, genome: _Genome) -> Candidate:
+        """The genome's candidate. If all its features are off, one is switched on in place."""
+        values = dict(zip(self._names, genome, strict=True))
+        values = self._run.space.with_a_feature(values, self._run.rng)
+        genome[:] = values.values()
+        return self._run.start.replace(values)
+
+    def new_candidate(self, genome: _Genome) -> Candidate:
+        """Mutate the genome in place until its candidate has not been tried."""
+        for _ in range(_MAX_ATTEMPTS):
+            candidate = self.candidate(genome)
+            active = self._run.space.complete(candidate.values)
+            if active not in self._tried:
+                self._tried.add(active)
+                return candidate
+            self._mutate_duplicate(genome)
+        return self.candidate(genome)
+
+    def _mutate_duplicate(self, genome: _Genome) -> None:
+        """Change several features or one other gene, equally often: most features matter little."""
+        rng = self._run.rng
+        if self._other_genes and rng.random() < 0.5:
+            self._mutate_gene(genome, self._other_genes[rng.integers(len(self._other_genes))])
+        else:
+            share = rng.uniform(0, _MAX_SHARE_OF_FEATURES_SWITCHED)
+            self._mutate_genes(genome, self._feature_genes, share)
+
+    def _mutate_genes(self, genome: _Genome, indices: Iterable[int], probability: float) -> None:
+        for index in indices:
+            if self._run.rng.random() < probability:
+                self._mutate_gene(genome, index)
+
+    def _mutate_gene(self, genome: _Genome, index: int) -> None:
+        gene, dimension, rng = genome[index], self._run.space[self._names[index]], self._run.rng
+        if isinstance(dimension, Integer | Real) and isinstance(gene, int | float):
+            genome[index] = dimension.at(rng.normal(dimension.position(gene), self._sigma))
+        elif isinstance(dimension, Choice):
+            others = [option for option in dimension.options if option != gene] or [gene]
+            genome[index] = others[rng.integers(len(others))]

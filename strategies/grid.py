@@ -16,22 +16,33 @@ from metaopt import (
     Trial,
     Value,
 )
-from strategies.batches import best_of
-from strategies.settings import Groups, checked
+from strategies.settings import Groups, validated
+from strategies.trials import best_trial, evaluate_in_batches
 
 
-@checked
+@validated
 class Grid(SearchStrategy):
-    """Every combination of the active dimensions in some `groups` of the space, once.
+    """Grid search: every combination of values, by default of the learner's parameters.
 
-    A range gives `points` values, spread along its scale, and its starting value.
+    A conditional dimension is varied only where it is active, and a candidate without any
+    feature is skipped.
+
+    Parameters
+    ----------
+    groups : sequence of str, default=("learner",)
+        The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
+        and "decoding".
+    points : int, default=4
+        How many values to take from a numeric range, evenly spaced on its scale. Its starting
+        value is tried as well.
     """
 
     groups: Groups = ("learner",)
     points: Annotated[int, Field(ge=2)] = 4
 
     def search(self, run: Search) -> Trial:
-        return best_of(run, self._points(run, run.start, run.space.names(*self.groups)))
+        candidates = self._points(run, run.start, run.space.names(*self.groups))
+        return best_trial(evaluate_in_batches(run, candidates))
 
     def _points(self, run: Search, candidate: Candidate, names: list[str]) -> Iterator[Candidate]:
         active = run.space.complete(candidate.values)
@@ -54,5 +65,6 @@ class Grid(SearchStrategy):
                 return list(range(int(low), int(high) + 1))
             case Integer() | Real():
                 values = (dimension.at(i / (self.points - 1)) for i in range(self.points))
-                return [type(value)(float(f"{value:.10g}")) for value in values]  # no float dust
+                # Round, so that 0.30000000000000004 becomes 0.3.
+                return [type(value)(float(f"{value:.10g}")) for value in values]
         raise TypeError(f"grid cannot search a {type(dimension).__name__}")

@@ -1,6 +1,6 @@
-"""Maximum Metric Score Training: figure 2 of Zhao and Ng (2010), and their way to tune it."""
+"""Maximum Metric Score Training (Zhao and Ng 2010): the beam search of figure 2, and its tuning."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from metaopt import BudgetSpent, Candidate, Outcome, Search, SearchStrategy, Split, Trial
-from strategies.beam import beam_search
-from strategies.settings import Count, Positive, checked
+from metaopt import BudgetSpent, Candidate, Outcome, Search, SearchStrategy, Split, Step, Trial
+from strategies.settings import Count, Positive, validated
 
 _BEAM_SIZE = 6
 _BEAM_SIZES = tuple(range(2, 21, 2))
@@ -25,6 +24,8 @@ _BASELINES = {
 
 @dataclass(frozen=True)
 class FalsePositives:
+    """A step that adds `delta` to the weight of each negative row that the decoder links."""
+
     delta: float
 
     def __call__(self, outcome: Outcome) -> tuple[NDArray[np.intp], float]:
@@ -33,7 +34,10 @@ class FalsePositives:
 
 @dataclass(frozen=True)
 class FalseNegatives:
-    """Only those across response chains: a missed link inside a chain costs nothing."""
+    """A step that adds `delta` to the weight of each positive row whose mentions end up apart.
+
+    A missed link between two mentions of one response chain does not lower the score.
+    """
 
     delta: float
 
@@ -41,15 +45,43 @@ class FalseNegatives:
         return np.flatnonzero(outcome.labels & ~outcome.together), self.delta
 
 
-@checked
+@validated
 class MMST(SearchStrategy):
-    """A beam search over instance weights, ranked by the score on the training data.
+    """Maximum Metric Score Training (Zhao and Ng 2010): a beam search over instance weights.
 
-    Each state has two children: one adds `delta` to the weights of its false positives, the other
-    to those of its false negatives. The search ends when the whole beam has been expanded, or
-    after `max_depth` steps. With `ranking="held-out"` the folds or the dev set rank the states.
+    Each state is a set of weights, and has two children. One adds `delta` to the weights of its
+    false positives, and the other to those of its false negatives. The search ends when every
+    state in the beam has been expanded, or after `max_depth` steps.
 
-    `tune` first chooses among `beam_sizes`, at `delta`, and then among `deltas`.
+    Parameters
+    ----------
+    beam_size : int, default=6
+        The number of states kept: M in the paper.
+    delta : float, default=1.0
+        The weight that one step adds to a misclassified row.
+    ranking : {"training", "held-out"}, default="training"
+        Rank states by their training score, as published, or by the folds or the dev set.
+        The training score overfits with a learner that can memorise.
+    max_depth : int or None, default=None
+        The largest number of steps from the start.
+    tune : bool, default=False
+        First choose the beam size, at `delta`, and then delta. With ranking="training", each
+        setting searches two thirds of the training data and is scored on the other third.
+    beam_sizes : sequence of int, default=(2, 4, ..., 20)
+        The beam sizes that `tune` tries.
+    deltas : sequence of float, default=(0.1, 0.2, ..., 2.0)
+        The values of delta that `tune` tries.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> result = metaopt.optimize(problem, MMST(max_depth=1), tracking=False, progress=False)
+    >>> [trial.candidate.steps for trial in result.trials]
+    [(), (FalsePositives(delta=1.0),), (FalseNegatives(delta=1.0),)]
+    >>> result.best.scored_on
+    'train'
     """
 
     beam_size: Count = _BEAM_SIZE
@@ -69,31 +101,31 @@ class MMST(SearchStrategy):
     def search(self, run: Search) -> Trial:
         on = run.training if self.ranking == "training" else run.folds
         if not self.tune:
-            return self._winner(run, on, self.beam_size, self.delta)
+            return self._best_state(run, on, self.beam_size, self.delta)
 
-        ranked_on = judged_on = on
+        ranked_on = scored_on = on
         if self.ranking == "training":
             third = run.holdout(1 / 3)
-            ranked_on, judged_on = (Split(third.train, third.train, "train"),), (third,)
-        best = self._winner(run, on, *self._tuned(run, ranked_on, judged_on))
-        # Last, or a spent budget could make a baseline the result.
+            ranked_on, scored_on = (Split(third.train, third.train, "train"),), (third,)
+        best = self._best_state(run, on, *self._tune(run, ranked_on, scored_on))
+        # Evaluate the baselines last, so that one cannot win when the budget runs out.
         with suppress(BudgetSpent):
-            _record_baselines(run, judged_on)
+            _record_baselines(run, scored_on)
         return best
 
-    def _winner(self, run: Search, on: Sequence[Split], beam_size: int, delta: float) -> Trial:
+    def _best_state(self, run: Search, on: Sequence[Split], beam_size: int, delta: float) -> Trial:
         steps = FalsePositives(delta), FalseNegatives(delta)
         evaluate = partial(run.evaluate, on=on)
         return beam_search(run.start, lambda _: steps, evaluate, beam_size, self.max_depth)
 
-    def _tuned(
-        self, run: Search, ranked_on: Sequence[Split], judged_on: Sequence[Split]
+    def _tune(
+        self, run: Search, ranked_on: Sequence[Split], scored_on: Sequence[Split]
     ) -> tuple[int, float]:
-        """Of equals, the first. Beams of different sizes share states, and a repeat is free."""
+        """The best beam size and delta; ties go to the first. Shared states are evaluated once."""
 
         def score(tuning: str, beam_size: int, delta: float) -> float:
-            winner = self._winner(run, ranked_on, beam_size, delta)
-            (trial,) = run.evaluate([winner.candidate], on=judged_on)
+            best = self._best_state(run, ranked_on, beam_size, delta)
+            (trial,) = run.evaluate([best.candidate], on=scored_on)
             if not trial.error:
                 point = {"beam_size": beam_size, "delta": delta, "score": trial.score}
                 run.record("mmst_tuning", tuning=tuning, **point, scored_on=trial.scored_on)
@@ -105,9 +137,33 @@ class MMST(SearchStrategy):
         return beam_size, delta
 
 
+def beam_search(
+    start: Candidate,
+    steps: Callable[[Candidate], Sequence[Step]],
+    evaluate: Callable[[list[Candidate]], list[Trial]],
+    size: int,
+    max_depth: int | None,
+) -> Trial:
+    """The best state. A state has one child for each of its `steps`, and the best `size` are kept.
+
+    The search ends when the whole beam has been expanded, or `max_depth` steps from the start.
+    """
+    beam, depth = evaluate([start]), 0
+    expanded: set[Trial] = set()
+    while depth != max_depth and (leaves := [s for s in beam if s not in expanded and not s.error]):
+        children = {leaf: list(map(leaf.candidate.then, steps(leaf.candidate))) for leaf in leaves}
+        trials = iter(evaluate([child for own in children.values() for child in own]))
+        child_trials = {leaf: [next(trials) for _ in own] for leaf, own in children.items()}
+        expanded.update(leaves)
+        # The sort is stable, so a parent wins a tie with its child, and a plateau ends the search.
+        states = [each for state in beam for each in (state, *child_trials.get(state, ()))]
+        beam, depth = sorted(states, key=lambda state: -state.score)[:size], depth + 1
+    return beam[0]
+
+
 def _record_baselines(run: Search, on: Sequence[Split]) -> None:
-    for baseline, style in _BASELINES.items():
-        if all(value in run.space.get(name, ()) for name, value in style.items()):
-            (trial,) = run.evaluate([Candidate(run.start.values).replace(style)], on=on)
+    for baseline, values in _BASELINES.items():
+        if all(value in run.space.get(name, ()) for name, value in values.items()):
+            (trial,) = run.evaluate([Candidate(run.start.values).replace(values)], on=on)
             if not trial.error:
                 run.record("mmst_baselines", baseline=baseline, score=trial.score)

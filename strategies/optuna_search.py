@@ -1,4 +1,4 @@
-"""Optuna's tree-structured Parzen estimator, through ask and tell."""
+"""Optuna's tree-structured Parzen estimator (TPE), through its ask-and-tell interface."""
 
 import threading
 from collections.abc import Iterator
@@ -17,22 +17,43 @@ from metaopt import (
     UserError,
     Value,
 )
-from strategies.settings import Count, Groups, checked
+from strategies.settings import Count, Groups, validated
+from strategies.trials import best_trial
 
 if TYPE_CHECKING:
     import optuna
 
-_LOGGING = threading.Lock()
-_WARM_UP = 20  # trials
+_LOGGING_LOCK = threading.Lock()
+_WARM_UP_TRIALS = 20
 
 
-@checked
+@validated
 class OptunaSearch(SearchStrategy):
-    """TPE over some `groups` of the space, from the starting point on.
+    """Bayesian optimisation with Optuna's TPE, by default of the learner's parameters.
 
-    `batch_size` trials are asked for at once, to run in parallel. It shapes the result, so it is
-    a setting and does not follow the number of cores. Where features are searched with other
-    groups, the first trials keep the starting features.
+    The first trial has the starting values. When features are searched together with another
+    group, the first 20 trials (at most half of `trials`) keep the starting features.
+
+    Parameters
+    ----------
+    trials : int, default=100
+        The number of candidates, including the start. A repeated one is evaluated only once.
+    groups : sequence of str, default=("learner",)
+        The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
+        and "decoding".
+    batch_size : int, default=4
+        How many candidates are suggested at once and evaluated in parallel. It changes the
+        result, so it does not depend on the number of cores.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> strategy = OptunaSearch(trials=4, groups=["learner", "decoding"])
+    >>> result = metaopt.optimize(problem, strategy, tracking=False, progress=False)
+    >>> len(result.trials), result.best.scored_on
+    (4, 'folds')
     """
 
     trials: Count = 100
@@ -44,7 +65,7 @@ class OptunaSearch(SearchStrategy):
         return "optuna"
 
     def search(self, run: Search) -> Trial:
-        import optuna  # slow, and the other strategies do without it
+        import optuna  # slow to import, and no other strategy needs it
 
         names = run.space.names(*self.groups)
         if not names:
@@ -53,30 +74,31 @@ class OptunaSearch(SearchStrategy):
                 "Give the learner a space, or name other groups."
             )
         sampler = optuna.samplers.TPESampler(seed=int(run.rng.integers(2**32)))
-        with _quiet():
+        with _silence_optuna():
             study = optuna.create_study(direction="maximize", sampler=sampler)
-        for fixed in self._opening(run, names):
+        for fixed in self._initial_values(run, names):
             study.enqueue_trial(fixed)
-        seen: list[Trial] = []
-        while size := min(self.batch_size, self.trials - len(seen)):
+        history: list[Trial] = []
+        while size := min(self.batch_size, self.trials - len(history)):
             asked = [study.ask() for _ in range(size)]
             trials = run.evaluate([_candidate(run, names, each) for each in asked])
             for each, trial in zip(asked, trials, strict=True):
-                study.tell(each, trial.score)  # -inf teaches it to avoid what fails
-            seen += trials
-        return max(seen, key=lambda trial: trial.score)
+                study.tell(each, trial.score)  # a failure scores -inf, so TPE avoids it
+            history += trials
+        return best_trial(history)
 
-    def _opening(self, run: Search, names: list[str]) -> list[dict[str, Value]]:
-        """What is fixed in each of the first trials.
+    def _initial_values(self, run: Search, names: list[str]) -> list[dict[str, Value]]:
+        """The values that are fixed in each of the first trials.
 
-        TPE sets out at random, and the loss of half the features would drown every other effect.
+        TPE begins with random draws. These would drop half the features, which would hide the
+        effect of every other dimension.
         """
         values = run.start.values
         start = {n: values[n] for n in names if n in values and values[n] in run.space[n]}
         features = {name: start[name] for name in run.space.names("features") if name in start}
         if len(features) in (0, len(names)):
             return [start]
-        return [start, *[features] * (min(_WARM_UP, self.trials // 2) - 1)]
+        return [start, *[features] * (min(_WARM_UP_TRIALS, self.trials // 2) - 1)]
 
 
 def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:
@@ -99,11 +121,11 @@ def _suggest(asked: "optuna.Trial", name: str, dimension: Dimension) -> Value:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
-    """Optuna announces each new study, at one level of logging for all threads."""
+def _silence_optuna() -> Iterator[None]:
+    """Hide the log message for a new study. All threads share Optuna's log level, so lock it."""
     import optuna
 
-    with _LOGGING:
+    with _LOGGING_LOCK:
         verbosity = optuna.logging.get_verbosity()
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         try:

@@ -1,13 +1,22 @@
-"""The control for any search."""
+"""Random search, the baseline for every other search."""
 
 from metaopt import Candidate, Search, SearchStrategy, Trial
-from strategies.batches import best_of
-from strategies.settings import Count, Groups, checked
+from strategies.settings import Count, Groups, validated
+from strategies.trials import best_trial, evaluate_in_batches
 
 
-@checked
+@validated
 class RandomSearch(SearchStrategy):
-    """The starting point, and then uniformly random values in some `groups` of the space."""
+    """Random search: the starting values, then values drawn at random.
+
+    Parameters
+    ----------
+    trials : int, default=100
+        The number of candidates, including the start. A repeated one is evaluated only once.
+    groups : sequence of str, default=("features", "learner", "sampling")
+        The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
+        and "decoding".
+    """
 
     trials: Count = 100
     groups: Groups = ("features", "learner", "sampling")
@@ -23,4 +32,5 @@ class RandomSearch(SearchStrategy):
             values = {name: run.space[name].sample(run.rng) for name in names}
             return run.start.replace(run.space.with_a_feature(values, run.rng))
 
-        return best_of(run, (draw() if number else run.start for number in range(self.trials)))
+        candidates = (draw() if number else run.start for number in range(self.trials))
+        return best_trial(evaluate_in_batches(run, candidates))

@@ -1,4 +1,4 @@
-"""Strategies are frozen dataclasses, whose settings are checked when they are made."""
+"""The types of strategies' settings, and the decorator that validates them."""
 
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
@@ -15,7 +15,8 @@ Groups = Annotated[tuple[Group, ...], Field(min_length=1)]
 
 
 @dataclass_transform(frozen_default=True)
-def checked(strategy: type[T]) -> type[T]:
+def validated(strategy: type[T]) -> type[T]:
+    """Make a strategy a frozen dataclass that refuses unknown or invalid settings."""
     config = ConfigDict(extra="forbid", arbitrary_types_allowed=True)
-    made: Any = dataclass(strategy, frozen=True, config=config)
-    return made  # type: ignore[no-any-return]
+    decorated: Any = dataclass(strategy, frozen=True, config=config)
+    return decorated  # type: ignore[no-any-return]

@@ -1,17 +1,24 @@
-"""Two answers to skewed classes, from section 4.3 of Hoste and Daelemans (2005)."""
+"""Two methods for imbalanced classes, from section 4.3 of Hoste and Daelemans (2005)."""
 
 from typing import Literal
 
 from metaopt import Search, SearchStrategy, Trial, UserError
-from strategies.settings import checked
+from strategies.settings import validated
+from strategies.trials import best_trial
 
 
-@checked
+@validated
 class Downsample(SearchStrategy):
-    """Drop negative training rows in slices of 10%, down to as many as there are positives.
+    """Downsample negative training rows in steps of 10%, until the classes are balanced.
 
-    They go at random, or only from the true negatives: those that a first model gets right out
-    of sample. The rows that are scored keep their class distribution.
+    The rows that are scored keep their class distribution. The result's table "downsampling"
+    has the score at each step.
+
+    Parameters
+    ----------
+    scheme : {"random", "true-negatives"}, default="random"
+        Which negatives may be dropped: any, or only those that a first model classifies
+        correctly without having trained on them.
     """
 
     scheme: Literal["random", "true-negatives"] = "random"
@@ -22,17 +29,22 @@ class Downsample(SearchStrategy):
                 "downsample needs two classes, and this table has more. Name one of them with "
                 'positive = "...", or use mmst.'
             )
-        slices = [tenths / 10 for tenths in range(9, 0, -1) if tenths / 10 > run.balance]
-        shares = [*slices, run.balance] if run.balance < 1 else []
-        thinned = [{"sampling.scheme": self.scheme, "sampling.negatives": s} for s in shares]
-        everything = run.start.replace({"sampling.scheme": "all"})
-        trials = run.evaluate([everything, *map(run.start.replace, thinned)])
-        return _recorded(run, "downsampling", "negatives", [1.0, *shares], trials)
+        steps = [tenths / 10 for tenths in range(9, 0, -1) if tenths / 10 > run.balance]
+        shares = [*steps, run.balance] if run.balance < 1 else []
+        samplings = [{"sampling.scheme": self.scheme, "sampling.negatives": s} for s in shares]
+        all_rows = run.start.replace({"sampling.scheme": "all"})
+        trials = run.evaluate([all_rows, *map(run.start.replace, samplings)])
+        _record_curve(run, "downsampling", "negatives", [1.0, *shares], trials)
+        return best_trial(trials)
 
 
-@checked
+@validated
 class LossRatio(SearchStrategy):
-    """Lower RIPPER's loss ratio from 1 to 0.05, which trades precision for recall."""
+    """Lower RIPPER's loss ratio from 1 to 0.05, which trades precision for recall.
+
+    The loss ratio is the cost of a false positive divided by that of a false negative. The
+    result's table "loss_ratio" has the score at each ratio. It has no settings.
+    """
 
     @property
     def name(self) -> str:
@@ -46,13 +58,13 @@ class LossRatio(SearchStrategy):
             )
         ratios = [percent / 100 for percent in (*range(100, 0, -10), *range(9, 4, -1))]
         trials = run.evaluate([run.start.replace({"learner.loss_ratio": r}) for r in ratios])
-        return _recorded(run, "loss_ratio", "loss_ratio", ratios, trials)
+        _record_curve(run, "loss_ratio", "loss_ratio", ratios, trials)
+        return best_trial(trials)
 
 
-def _recorded(
+def _record_curve(
     run: Search, table: str, setting: str, values: list[float], trials: list[Trial]
-) -> Trial:
+) -> None:
     for value, trial in zip(values, trials, strict=True):
         if not trial.error:
             run.record(table, **{setting: value, "score": trial.score, **run.details(trial)})
-    return max(trials, key=lambda trial: trial.score)

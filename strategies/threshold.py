@@ -1,14 +1,28 @@
-"""The control for any method that moves the balance of recall and precision."""
+"""Tune the decoder and its threshold: the baseline for any method that reweights instances."""
 
 from collections.abc import Sequence
 
 from metaopt import Candidate, Choice, Search, SearchStrategy, Trial, UserError, Value
-from strategies.settings import checked
+from strategies.settings import validated
+from strategies.trials import best_trial
 
 
-@checked
+@validated
 class Threshold(SearchStrategy):
-    """The best decoder and threshold on validation. One fit a fold serves them all."""
+    """Choose the decoder and the decision threshold with the best validation score.
+
+    It tries every decoder at the thresholds 0.05, 0.1, ... 0.95, or at those that the space
+    allows. The learner is fitted only once for each fold. It has no settings.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> result = metaopt.optimize(problem, Threshold(), tracking=False, progress=False)
+    >>> len(result.trials)  # 3 decoders at 19 thresholds
+    57
+    """
 
     def search(self, run: Search) -> Trial:
         if "decoding.threshold" not in run.space:
@@ -18,23 +32,28 @@ class Threshold(SearchStrategy):
             )
         decoder = run.space.get("decoding.decoder")
         decoders = decoder.options if isinstance(decoder, Choice) else [None]
-        trials = run.evaluate([run.start, *decodings(run, run.start, decoders)])
-        return max(trials, key=lambda trial: trial.score)
+        candidates = [run.start, *with_each_threshold(run, run.start, decoders)]
+        return best_trial(run.evaluate(candidates))
 
 
-def decodings(run: Search, candidate: Candidate, decoders: Sequence[Value]) -> list[Candidate]:
-    """The candidate at each threshold, from the middle outwards: of equals the plainest wins."""
+def with_each_threshold(
+    run: Search, candidate: Candidate, decoders: Sequence[Value] = (None,)
+) -> list[Candidate]:
+    """The candidate at each threshold and decoder. A decoder of None keeps the candidate's own.
+
+    Thresholds nearer to 0.5 come first, so they win ties.
+    """
     allowed = run.space["decoding.threshold"]
     steps = sorted(range(1, 20), key=lambda step: abs(step - 10))
     thresholds: Sequence[Value] = [step / 20 for step in steps if step / 20 in allowed]
     if isinstance(allowed, Choice) or not thresholds:
         thresholds = allowed.extremes()
     return [
-        candidate.replace({"decoding.threshold": threshold} | _decoder(decoder))
+        candidate.replace({"decoding.threshold": threshold} | _decoder_value(decoder))
         for threshold in thresholds
         for decoder in decoders
     ]
 
 
-def _decoder(decoder: Value) -> dict[str, Value]:
+def _decoder_value(decoder: Value) -> dict[str, Value]:
     return {} if decoder is None else {"decoding.decoder": decoder}

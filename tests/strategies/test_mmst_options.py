@@ -82,11 +82,11 @@ def test_held_out_ranking_tunes_on_the_folds_too(problem):
 
 
 @pytest.mark.parametrize(
-    ("settings", "mend"),
+    ("settings", "fix"),
     [({"tune": True, "beam_size": 4}, "Remove beam_size"), ({"deltas": [1]}, "Add tune")],
 )
-def test_a_setting_that_would_be_ignored_is_refused(settings, mend):
-    with pytest.raises(UserError, match=mend):
+def test_a_setting_that_would_be_ignored_is_refused(settings, fix):
+    with pytest.raises(UserError, match=fix):
         get_strategy("mmst", **settings)
 
 
