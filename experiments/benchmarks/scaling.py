@@ -25,7 +25,7 @@ from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
 from metaopt.coreference import table_bytes
 from metaopt.search.jobs import Job
-from metaopt.search.pickling import Packer
+from metaopt.search.pickling import Pickler
 from metaopt.search.splits import Splits
 
 GUM = corpora_folder() / "gum"
@@ -101,7 +101,7 @@ def memory(gum: Path) -> None:
 
 
 def cluster(gum: Path) -> None:
-    """A job whose answer the worker has cached costs only its way there and back."""
+    """Repeat a job whose result the worker has cached, to measure only the communication."""
     from distributed import Client, LocalCluster
 
     small, problem = compile_kernels(), problem_of(gum / NEWS)
@@ -110,7 +110,7 @@ def cluster(gum: Path) -> None:
         seconds_of_jobs(c, small, 1)
         task = seconds_of_jobs(c, small, 200)[1]
         shipping = seconds_of_jobs(c, problem, 1)[0]
-    megabytes = sum(len(part) for part in Packer().pack(problem.task)) / 1e6
+    megabytes = sum(len(part) for part in Pickler().pickle(problem.task)) / 1e6
     print(f"a task costs c = {task * 1e3:.1f} ms beside its work")
     print(f"shipping the news table, {megabytes:.0f} MB, to a worker costs s = {shipping:.2f} s")
 
