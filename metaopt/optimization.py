@@ -2,6 +2,7 @@
 
 import math
 import os
+from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
 from pathlib import Path
@@ -101,8 +102,35 @@ def optimize(
     seed = int(seed) if np.issubdtype(type(seed), np.integer) else seed
     budget = Budget(max_trials, max_seconds, max_trial_seconds)
     plan = Plan(problem, get_strategy(strategy), seed, budget, racing)
-    cores = _cores(jobs, problem)
     name = name or f"{problem.learner.name} {plan.strategy.name} seed {seed}"
+    return run_plan(
+        plan,
+        jobs=jobs,
+        client=client,
+        test=test,
+        assess=assess,
+        out=out,
+        name=name,
+        tracking=tracking,
+        progress=SearchProgress if progress else None,
+    )
+
+
+def run_plan(
+    plan: Plan,
+    *,
+    jobs: int | None,
+    client: Any,
+    test: Any,
+    assess: bool,
+    out: str | os.PathLike[str] | None,
+    name: str,
+    tracking: bool | str,
+    progress: Callable[[Plan, str], Listener] | None,
+) -> Result:
+    """`optimize`, for a plan that may have been made in another process."""
+    problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
+    cores = _cores(jobs, problem)
     if test is not None:
         problem.task.check_unseen(test)
 
@@ -121,7 +149,7 @@ def optimize(
             executor = Threads(limited, cores)
         batches = BatchRunner(executor, problem.metric, limit)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
-        listeners: list[Listener] = [SearchProgress(plan, name)] if progress else []
+        listeners: list[Listener] = [progress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))
         files, tracker = SearchFiles(folder), None
         if folder is not None or tracking:

@@ -6,7 +6,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
 from functools import partial
 from itertools import islice, takewhile
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from metaopt.search.jobs import Job, SplitResult, Worker
 
@@ -21,17 +21,19 @@ class Threads:
 
     worker: Worker
     cores: int
+    spare_cores: ClassVar[int] = 0  # those that the finished searches of an experiment have left
 
     def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
         waiting, stopped = iter(jobs), threading.Event()
         running: dict[Future[list[SplitResult]], Job] = {}
-        threads = max(1, self.cores // max(count, 1))  # a learner gets the cores that jobs leave
 
         def work(job: Job) -> list[SplitResult]:
+            # A learner gets the cores that jobs leave.
+            threads = max(1, (self.cores + self.spare_cores) // max(count, 1))
             return list(takewhile(lambda _: not stopped.is_set(), self.worker.run(job, threads)))
 
         def fill() -> None:
-            for job in islice(waiting, self.cores - len(running)):
+            for job in islice(waiting, max(0, self.cores + self.spare_cores - len(running))):
                 running[in_background(partial(work, job))] = job
 
         try:
