@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN = .venv/bin
 LOWEST ?= .venv/lowest
 
-.PHONY: demo test lint wheel-check lowest
+.PHONY: demo quick test lint wheel-check lowest
 
 demo: .venv/.installed
 	$(BIN)/metaopt demo
+
+quick: .venv/.installed-dev
+	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
 test: .venv/.installed-dev
 	$(BIN)/pytest -n auto --dist worksteal

@@ -23,4 +23,4 @@ def test_type_checkers_see_the_same_names():
     typed = {
         node.name for node in nodes if isinstance(node, ast.alias) and node.name == node.asname
     }
-    assert typed == {*metaopt.__all__, "learners"}
+    assert typed == {*metaopt.__all__, "learners", "__version__"}
