@@ -192,6 +192,3 @@ def _read(paths: list[Path], data: Data) -> Sheet | None:
 def _options(data: Data, *further: str) -> dict[str, Any]:
     keys = {"groups", "features", "ignore", "nominal", "decimal", *further}
     return data.model_dump(include=keys, exclude_none=True)
-
-
-Round, rounds = DataSplit, data_splits

@@ -11,7 +11,7 @@ from typing import Any
 
 from metaopt.cluster import connected, queued
 from metaopt.errors import Notice
-from metaopt.experiment.data import Round, rounds
+from metaopt.experiment.data import DataSplit, data_splits
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.names import Names, as_file_name
 from metaopt.experiment.outputs import Results
@@ -36,7 +36,7 @@ def run_experiment(
     out = (out or Path("results", as_file_name(file.name))).absolute()
     with exclusive(out), _client(experiment, scheduler, out) as client:
         results = Results(experiment, out)
-        for data in rounds(experiment):
+        for data in data_splits(experiment):
             specialists: dict[Names, list[Result]] = defaultdict(list)
             for names, problem in _searches(experiment, data):
                 result = optimize(
@@ -61,7 +61,7 @@ def run_experiment(
         return results.finish()
 
 
-def _searches(experiment: Experiment, data: Round) -> list[tuple[Names, Problem]]:
+def _searches(experiment: Experiment, data: DataSplit) -> list[tuple[Names, Problem]]:
     """The searches on one data set and fold. All are checked before the first starts."""
     searches, seeds = [], experiment.file.seeds
     for dataset, task in data.tasks.items():
