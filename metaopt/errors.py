@@ -2,7 +2,11 @@
 
 import difflib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+
+_LEAKS: ContextVar[list[str]] = ContextVar("leaks")
 
 
 class UserError(ValueError):
@@ -15,6 +19,22 @@ class Notice(UserWarning):
 
 def notify(message: str) -> None:
     warnings.warn(message, Notice, stacklevel=2)
+
+
+def warn_of_leak(message: str) -> None:
+    """Warn that scores may be too high. The warning is also kept with the results."""
+    _LEAKS.get([]).append(message)
+    notify(message)
+
+
+@contextmanager
+def recorded_leaks() -> Iterator[list[str]]:
+    """Collect this thread's `warn_of_leak` messages, whatever the warning filters are."""
+    token = _LEAKS.set([])
+    try:
+        yield _LEAKS.get()
+    finally:
+        _LEAKS.reset(token)
 
 
 def unknown_name(kind: str, name: str, known: Iterable[str]) -> UserError:

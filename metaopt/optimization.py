@@ -12,7 +12,7 @@ import numpy as np
 from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 
 from metaopt.cluster import Workers, connected
-from metaopt.errors import UserError, notify
+from metaopt.errors import UserError, notify, recorded_leaks
 from metaopt.learners.threads import thread_limit
 from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
@@ -131,12 +131,12 @@ def run_plan(
     """`optimize`, for a plan that may have been made in another process."""
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
     cores = _cores(jobs, problem)
-    if test is not None:
-        problem.task.check_unseen(test)
-
     trainer = Trainer(problem, seed)
     folder = None if out is None else Path(out)
     with ExitStack() as stack:
+        leaks = stack.enter_context(recorded_leaks())
+        if test is not None:
+            problem.task.check_unseen(test)
         if folder is not None:
             stack.enter_context(exclusive(folder))
         stack.enter_context(thread_limit(1))
@@ -166,6 +166,7 @@ def run_plan(
             cores=cores,
             test=test,
             assess=assess,
+            leaks=leaks,
         )
     return replace(result, run_id=tracker.run_id) if tracker else result
 

@@ -31,7 +31,7 @@ from metaopt.metrics import Matching, Metric
 from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
 from metaopt.tasks.memory import Need, require_room
-from metaopt.tasks.task import Prepared, Task, Units
+from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 _MAX_STRAY_SINGLETONS = 0.05  # a smaller share of chains is taken for annotation errors
 
@@ -70,6 +70,7 @@ class Coreference(Task):
     ['same_text', 'head_match']
     """
 
+    @keeps_warnings
     def __init__(
         self,
         train: Iterable[Document],

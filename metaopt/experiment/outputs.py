@@ -1,6 +1,7 @@
 """Write an experiment's `results.json`, models, responses and report."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -15,6 +16,7 @@ from metaopt._version import __version__
 from metaopt.experiment.loading import Experiment
 from metaopt.experiment.names import Names
 from metaopt.metrics import Comparison, Counts, Metric
+from metaopt.metrics.pooling import needs_pooling
 from metaopt.model import CombinedModel, Model
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
@@ -102,7 +104,8 @@ def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> 
         "search_score": result.scores[scored_on],
         "scored_on": scored_on,
         "chosen_by": list(result.optimistic),
-        "scores": {**result.scores, **({"test": result.test.score} if result.test else {})},
+        "scores": {**result.scores, **_test_score(result.test)},
+        "warnings": list(result.warnings),
         "start_scores": dict(result.start_scores),
         "best": dict(result.best.candidate.values),
         **_fold_facts(problem, names.seed),
@@ -122,7 +125,7 @@ def _combined_entry(
 ) -> Entry:
     """The specialists' rows partition the table, so counts on the same splits add up."""
     winners = [result.best for result in specialists]
-    scores = {"test": test.score} if test else {}
+    scores = _test_score(test)
     if all(winner.on == winners[0].on for winner in winners):
         totals = sum((winner.counts for winner in winners[1:]), winners[0].counts).sum(axis=0)
         scores = {winners[0].scored_on: metric.score(totals), **scores}
@@ -133,8 +136,14 @@ def _combined_entry(
         "scored_on": winners[0].scored_on,
         "chosen_by": sorted({kind for result in specialists for kind in result.optimistic}),
         "scores": scores,
+        "warnings": list(dict.fromkeys(w for each in specialists for w in each.warnings)),
         **_save_model(model, test, out, names.folder),
     }
+
+
+def _test_score(test: Tested | None) -> dict[str, float]:
+    """Leave out an undefined score, such as AUC on an outer fold of one class."""
+    return {} if test is None or math.isnan(test.score) else {"test": test.score}
 
 
 def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
@@ -191,9 +200,10 @@ class OuterFoldPool:
                 "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
                 "scores": means | {"test": self._metric.score(counts.sum(axis=0))},
                 "test": scores(whole),
+                "warnings": list(dict.fromkeys(w for each in entries for w in each["warnings"])),
             }
         )
-        if not self._metric.per_document:
+        if not (self._metric.per_document or any(needs_pooling(self._metric, p) for p in parts)):
             return {}
         shares = np.split(counts, np.cumsum([part.n_groups for part in parts])[:-1])
         return {each["folder"]: own for each, own in zip(entries, shares, strict=True)}

@@ -135,17 +135,26 @@ class Symmetric(FScore):
 
 
 class WholeSplit(Metric):
-    """A metric that is defined only on a whole split. Several splits are averaged."""
+    """A metric that is defined only on a whole split. `pooling` joins several splits."""
 
     per_document = False
 
     def counts(self, comparison: Comparison) -> Counts:
         counts = np.zeros((comparison.n_groups, 2))
-        counts[:1] = self._value(comparison), 1
+        try:
+            counts[:1] = self._value(comparison), 1
+        except ValueError:
+            if not (self.scores_rows(comparison) and comparison.rows(self.name).absent.size):
+                raise
+            counts[:1] = math.nan, 1  # undefined, as AUC is
         return counts
 
     def score(self, totals: Floats) -> float:
         return ratio(float(totals[0]), float(totals[1]))
+
+    def scores_rows(self, comparison: Comparison) -> bool:
+        """Whether it reads the classes of the rows, rather than the chains."""
+        return comparison.key is None and comparison.decisions is not None
 
     @abstractmethod
     def _value(self, comparison: Comparison) -> float: ...

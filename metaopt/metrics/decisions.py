@@ -46,6 +46,12 @@ class Decisions:
             raise ValueError("labels, predicted and groups must have one entry for each row")
         freeze_arrays(self)
 
+    @property
+    def absent(self) -> Integers:
+        """The classes that are no row's true class."""
+        sizes = np.bincount(self.labels.astype(np.intp), minlength=max(len(self.classes), 2))
+        return np.flatnonzero(sizes == 0)
+
     @classmethod
     def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
         """Concatenate decisions, renumbering their documents and classes.

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from metaopt.metrics import Counts, Metric
+from metaopt.metrics.pooling import Part, joined_counts
 from metaopt.search.jobs import Executor, Job, SplitResult, format_error, timeout_error
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial
@@ -29,7 +30,10 @@ class Race:
     rivals: Sequence[Trial]  # complete, and on the same splits
 
     def first_folds(self, on: tuple[Split, ...]) -> tuple[Split, ...]:
-        return on if len(self.rivals) < _MIN_RIVALS else on[: math.ceil(len(on) / 3)]
+        # Folds that were scored together have one row of counts, and no scores of their own.
+        if len(self.rivals) < _MIN_RIVALS or len(self.rivals[0].counts) < len(on):
+            return on
+        return on[: math.ceil(len(on) / 3)]
 
     def is_hopeless(self, counts: Counts) -> bool:
         """Whether it is below the median rival here, and significantly behind the leader."""
@@ -94,6 +98,7 @@ class BatchRunner:
                 so_far = ended[candidate]
                 so_far[job.split] = result
                 if len(so_far) == len(set(on)):
+                    del ended[candidate]  # results may hold every prediction
                     yield candidate, [so_far[split] for split in on]
 
     def _pooled(
@@ -105,9 +110,7 @@ class BatchRunner:
         if seconds > self.max_trial_seconds:
             return _failed(candidate, on, timeout_error(self.max_trial_seconds), seconds)
         try:
-            counts = np.concatenate(
-                [p.counts for p in results if p.counts is not None], dtype=float
-            )
+            counts = joined_counts(self.metric, [Part(p.counts, p.comparison) for p in results])
             score = float(self.metric.score(counts.sum(axis=0)))
         except Exception as cause:  # a user's metric may raise anything
             return _failed(candidate, on, format_error(cause), seconds)

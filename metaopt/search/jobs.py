@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
-from metaopt.metrics import Counts
+from metaopt.metrics import Comparison, Counts
 from metaopt.search.splits import Split
 from metaopt.space import Candidate
 
@@ -20,6 +20,7 @@ class SplitResult:
     counts: Counts | None
     error: str | None
     seconds: float
+    comparison: Comparison | None = None  # with `counts`, a `metrics.pooling.Part`
 
 
 @dataclass(frozen=True, eq=False)

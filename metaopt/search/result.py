@@ -71,6 +71,8 @@ class Result:
         The search's run in MLflow.
     optimistic : tuple of str
         The keys of `scores` whose data helped to choose the winner. Do not report these.
+    warnings : tuple of str
+        Signs that the scores are too high, such as test rows that repeat training rows.
     """
 
     best: Trial
@@ -84,6 +86,7 @@ class Result:
     weights: tuple[Weights, Weights] | None = None
     run_id: str | None = None
     optimistic: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """Return the trials as a data frame, or the recorded table that `table` names."""
@@ -115,6 +118,7 @@ class Result:
         frames += [(f"to_frame({name!r})", len(own)) for name, own in self.tables.items()]
         return notebook.card(
             title,
+            *(notebook.facts({"Warning": warning}) for warning in self.warnings),
             notebook.table(["Scored on", f"{metric.name if metric else 'Score'} (%)", ""], rows),
             notebook.settings(best.values, best.steps),
             self.model._description_html(),

@@ -5,8 +5,9 @@ from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from metaopt.errors import UserError
+from metaopt.errors import UserError, warn_of_leak
 from metaopt.metrics import Metric
+from metaopt.metrics.pooling import absence_warning, needs_pooling
 from metaopt.model.combined import CombinedModel
 from metaopt.model.model import Model
 from metaopt.search.batch import BatchRunner
@@ -33,6 +34,7 @@ def run_search(
     cores: int,
     test: Any,
     assess: bool,
+    leaks: Sequence[str] = (),
 ) -> Result:
     """Search, fit the winner on all training data, and only then look at the test data."""
     problem, splits, tables = plan.problem, plan.splits, _Tables()
@@ -67,6 +69,7 @@ def run_search(
             start_scores=start_scores,
             weights=weights,
             optimistic=tuple(sorted(optimistic_kinds(runner.trials, problem.task) & set(scores))),
+            warnings=tuple(dict.fromkeys([*problem.task.warnings, *leaks])),
         )
         listener.finished(result)
     except BaseException as cause:
@@ -104,6 +107,9 @@ def _training_and_validation_scores(
 
 def score_on_test(test: Any, model: Model | CombinedModel, metric: Metric) -> Tested:
     applied = model.apply(test)
+    if needs_pooling(metric, applied.comparison):
+        warning = absence_warning(metric, applied.comparison, "test")
+        warn_of_leak(f"{warning} A score over all outer folds is not affected.")
     score = metric.score(metric.counts(applied.comparison).sum(axis=0))
     return Tested(score, model.scores(applied.comparison), applied.comparison, applied.response)
 

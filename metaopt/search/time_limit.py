@@ -109,7 +109,7 @@ class _Process:
                 case bool():
                     clock_runs = answer
                 case SplitResult():
-                    return SplitResult(answer.counts, answer.error, used)
+                    return SplitResult(answer.counts, answer.error, used, answer.comparison)
                 case _:
                     self.kill()
                     raise EOFError

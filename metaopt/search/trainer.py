@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
 from metaopt.learners.builtin import builtin_name
-from metaopt.metrics import Counts, counts_of
+from metaopt.metrics import Comparison
+from metaopt.metrics.pooling import Part, part_of
 from metaopt.model.model import Model
 from metaopt.search.jobs import Job, SplitResult, format_error
 from metaopt.search.problem import Problem
@@ -45,17 +46,17 @@ class Trainer:
 
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         for candidate in job.candidates:
-            began, counts, error = time.perf_counter(), None, None
+            began, part, error = time.perf_counter(), Part(None), None
             try:
-                counts = self.counts(candidate, job.split, threads)
+                part = part_of(self._problem.metric, self.compare(candidate, job.split, threads))
             except Exception as cause:  # a learner or a metric may raise anything
                 error = format_error(cause)
-            yield SplitResult(counts, error, time.perf_counter() - began)
+            yield SplitResult(part.counts, error, time.perf_counter() - began, part.comparison)
 
-    def counts(self, candidate: Candidate, split: Split, threads: int = 1) -> Counts:
+    def compare(self, candidate: Candidate, split: Split, threads: int = 1) -> Comparison:
         scores = self._score(candidate, split.train, split.test, threads)
         rows = self._rows(candidate.values, split.train, split.test)
-        return counts_of(self._problem.metric, rows.compare(scores, candidate.values))
+        return rows.compare(scores, candidate.values)
 
     def model(self, candidate: Candidate, threads: int = 1) -> Model:
         """The candidate, fitted on all training data."""

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metaopt.errors import notify
+from metaopt.errors import notify, warn_of_leak
 from metaopt.learners import Column
 
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|row|nr|no)\.?)|.*[a-z](Id|ID)")
@@ -70,7 +70,7 @@ def warn_of_label_leaks(
         if len(values) > max(len(sizes), baseline / 5):  # many values overfit: count the splits
             errors += np.count_nonzero(np.diff(counts.argmax(axis=1))) - (len(sizes) - 1)
         if errors <= _LEAK_ERROR_RATIO * baseline:
-            notify(
+            warn_of_leak(
                 f"{source}: the column {column.name!r} alone tells the right answer on nearly "
                 "every row. If it was derived from the label, list it under ignore, or every score "
                 "will be too high."
@@ -82,7 +82,7 @@ def warn_of_hidden_groups(
 ) -> None:
     """Warn about duplicate or related rows that cross-validation would put in different folds."""
     if copies := _count_duplicates(matrix, truth):
-        notify(
+        warn_of_leak(
             f"{source}: {copies} of {len(truth)} rows are copies of another. Folds are then scored "
             "on their own training rows, so scores are too high. Remove them, or give each row and "
             "its copies one value in a column that you name as groups."
@@ -90,7 +90,7 @@ def warn_of_hidden_groups(
         return
     for column, cells in zip(columns, matrix.T, strict=True):
         if _looks_like_group(cells, truth):
-            notify(
+            warn_of_leak(
                 f"{source}: rows with one value of {column.name!r} nearly always share their "
                 "class. If they come from one person or source, splitting them across folds makes "
                 "scores too high. Name that column as groups."
@@ -102,7 +102,7 @@ def warn_of_repeats(source: str, role: str, new: NDArray[Any], known: NDArray[An
     chance = pd.Series(known).duplicated(keep=False).mean()
     repeats = int(np.isin(new, known).sum())
     if repeats > len(new) * chance + 3 * np.sqrt(len(new) * chance * (1 - chance)):
-        notify(
+        warn_of_leak(
             f"{source}: {repeats} of {len(new)} {role} rows repeat a row that the search also "
             "uses, so scores on them will be too high. Remove them from one side."
         )
@@ -110,7 +110,7 @@ def warn_of_repeats(source: str, role: str, new: NDArray[Any], known: NDArray[An
 
 def warn_of_shared_groups(source: str, role: str, new: Sequence[str], known: set[str]) -> None:
     if shared := sorted(known.intersection(new)):
-        notify(
+        warn_of_leak(
             f"{source}: {len(shared)} of {len(new)} {role} groups, such as {shared[0]!r}, have "
             "rows that the search uses, so scores on them may be too high. Keep each group in one "
             "split."

@@ -10,6 +10,7 @@ from typing import Any
 from metaopt._version import __version__
 from metaopt.learners import Column
 from metaopt.metrics import Comparison, Metric
+from metaopt.metrics.pooling import is_undefined
 from metaopt.metrics.scoring import choose_metrics, figures
 from metaopt.tasks.sheets import write_sheet
 from metaopt.tasks.task import Reader
@@ -39,5 +40,6 @@ class SheetReader(Reader):
         comparison: Comparison, usual: Sequence[str], further: Sequence[Metric], settings: str
     ) -> dict[str, Any]:
         metrics = list({each.name: each for each in (*choose_metrics(usual), *further)}.values())
+        metrics = [metric for metric in metrics if not is_undefined(metric, comparison)]
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
         return {**scores, "signature": f"{settings}|metaopt:{__version__}"}

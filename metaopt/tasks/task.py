@@ -9,12 +9,14 @@ import zipfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt.errors import recorded_leaks
 from metaopt.learners import Column, Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Values
@@ -23,6 +25,7 @@ from metaopt.tasks.memory import MemoryEstimate
 Units = tuple[int, ...]  # sorted indices of what folds are made of, such as documents
 Scores = NDArray[np.float64]
 Mask = NDArray[np.bool_]
+Init = TypeVar("Init", bound=Callable[..., None])
 
 
 class Rows(ABC):
@@ -126,6 +129,8 @@ class Task(ABC):
         What messages call a unit.
     strata : array of int, or None
         A stratum for each training unit. Each stratum is spread evenly over the folds.
+    warnings : tuple of str
+        Signs of leaks in the data. They are added to the result of every search.
     """
 
     training: Units
@@ -137,6 +142,7 @@ class Task(ABC):
     usual_metric = "conll"
     unit_name = "document"
     strata: NDArray[np.intp] | None = None
+    warnings: tuple[str, ...] = ()
 
     @abstractmethod
     def prepare(self, train: Units, seed: int) -> Prepared:
@@ -172,3 +178,15 @@ class Task(ABC):
 
     def check_folds(self, folds: Sequence[Units]) -> None:  # noqa: B027
         """Warn if scores on `folds` (the units of each) would be misleading."""
+
+
+def keeps_warnings(init: Init) -> Init:
+    """Decorate a task's `__init__`, to keep the leaks that it warns of in `warnings`."""
+
+    @wraps(init)
+    def recording(task: Task, /, *arguments: Any, **options: Any) -> None:
+        with recorded_leaks() as leaks:
+            init(task, *arguments, **options)
+        task.warnings = tuple(leaks)
+
+    return cast(Init, recording)

@@ -12,7 +12,7 @@ from metaopt.tracking.records import KEY, RunRecord, SearchRecord
 from metaopt.tracking.store import Store, tracking_uri
 
 _BATCH = 200
-_RESULT_TAGS = ("best.", "budget.", "error", "optimistic", "result")
+_RESULT_TAGS = ("best.", "budget.", "error", "optimistic", "result", "warnings")
 _SCORE_METRICS = ("score_", "test/")
 _PATIENCE_SECONDS = 10.0  # for each upload of the report
 

@@ -105,7 +105,9 @@ def add_result(run: RunRecord, result: Result) -> None:
         metrics["score_test"] = result.test.score
         metrics |= flat_scores(result.test.scores)
     history = [(trial.digest, trial.score) for trial in result.trials]
-    run.tags["result"] = digest(result.best.digest, history, metrics)
+    run.tags["result"] = digest(result.best.digest, history, metrics, *result.warnings)
+    if result.warnings:
+        run.tags["warnings"] = "\n".join(result.warnings)[:5000]
     run.metrics = _valid_keys(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
     if result.optimistic:
         run.tags["optimistic"] = " ".join(f"score_{kind}" for kind in result.optimistic)

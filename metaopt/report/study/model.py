@@ -176,6 +176,12 @@ class Study:
     def is_finished(self) -> bool:
         return self.results["significance"] is not None
 
+    @property
+    def warnings(self) -> list[str]:
+        """The searches' distinct warnings of leaks. Early files have none."""
+        entries = self.results["results"]
+        return list(dict.fromkeys(text for each in entries for text in each.get("warnings", ())))
+
     @cached_property
     def datasets(self) -> list[Dataset]:
         by_name = grouped(self.searches, lambda search: search.dataset)

@@ -1,6 +1,7 @@
 """Store each search as `search.json`, and load an experiment's output folder."""
 
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import fields
@@ -25,6 +26,7 @@ _FIX = "Run the experiment again with the same --out: finished trials are not re
 
 def store_search(result: Result, problem: Problem, method: str, folder: Path) -> None:
     counts = result.test and problem.metric.counts(result.test.comparison).tolist()
+    counts = None if result.test and math.isnan(result.test.score) else counts
     content = {
         "format": FORMAT,
         "method": method,

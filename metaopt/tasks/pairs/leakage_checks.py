@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metaopt.errors import notify
+from metaopt.errors import notify, warn_of_leak
 from metaopt.tasks import leakage_checks
 from metaopt.tasks.features import Matrix
 from metaopt.tasks.pairs.graph import Graph, Layout, is_label
@@ -59,7 +59,7 @@ def warn_of_ambiguous_clusters(clusters: Sheet, layout: Layout) -> None:
     for name, size in zip(names, sizes.tolist(), strict=True):
         is_catch_all = name == "0" and size > 3 * np.sort(sizes)[:-1].max(initial=1)
         if size > 1 and (_NO_CLUSTER.fullmatch(name) or (is_catch_all and not layout.documents)):
-            notify(
+            warn_of_leak(
                 f"{clusters.source}: the {size} items of cluster {name} count as one cluster. If "
                 "they are singletons, give each a cluster of its own."
             )
@@ -69,7 +69,7 @@ def warn_of_ambiguous_clusters(clusters: Sheet, layout: Layout) -> None:
         if _count_distinct(items, codes) == _count_distinct(items) and _count_distinct(
             codes, documents
         ) > len(names):
-            notify(
+            warn_of_leak(
                 f"{clusters.source}: clusters of one name in different groups count as different "
                 "clusters. If they are one, recall will be too high: take "
                 f"{layout.documents!r} out of this table."
@@ -79,12 +79,12 @@ def warn_of_ambiguous_clusters(clusters: Sheet, layout: Layout) -> None:
 def warn_of_biased_pairs(source: str, role: str, graph: Graph) -> None:
     """Warn if all pairs have the same label, or if most matched items occur in no pair."""
     if not graph.labels.any():
-        notify(
+        warn_of_leak(
             f"{source}: no {role} pair is a match, so a model that links nothing scores best. "
             "Check that the gold clusters belong to these pairs."
         )
     elif graph.labels.all():
-        notify(
+        warn_of_leak(
             f"{source}: every {role} pair is a match, so no wrong link is possible, and scores on "
             "them will be too high. Give all candidate pairs."
         )
@@ -108,7 +108,7 @@ def warn_of_overlap(
     matches = np.count_nonzero(graph.labels)
     # Data sets with the same numbering of items share some matches by chance.
     if (shared := max(_shared_matches(graph, other) for other, _ in seen)) > matches / 2:
-        notify(
+        warn_of_leak(
             f"{source}: {shared} of {matches} {role} matches lie in a gold cluster that the search "
             "also uses, so scores on them will mislead, unless the two sides only number their "
             "items alike. Split by cluster, and give each side the clusters of its own items."

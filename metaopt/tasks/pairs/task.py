@@ -7,7 +7,7 @@ import numpy as np
 
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
-from metaopt.errors import UserError, notify
+from metaopt.errors import UserError, notify, warn_of_leak
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
@@ -23,7 +23,7 @@ from metaopt.tasks.pairs.leakage_checks import (
 )
 from metaopt.tasks.pairs.reader import OwnPairRows, PairsReader, read_with_ids
 from metaopt.tasks.sheets import Sheet, Source
-from metaopt.tasks.task import Prepared, Task, Units
+from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 _N_UNITS = 240  # divisible by the usual numbers of folds
 
@@ -65,6 +65,7 @@ class OwnPairs(Task, Prepared):
     nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
     reader: PairsReader
 
+    @keeps_warnings
     def __init__(
         self,
         pairs: Source,
@@ -161,12 +162,12 @@ class OwnPairs(Task, Prepared):
             self._check_blocks()
         graph = self._seen[0][0]
         if any(np.isin(self._units[graph.later[graph.labels]], units).all() for units in folds):
-            notify(
+            warn_of_leak(
                 "one fold holds every match, so its model learns from none, and scores on the "
                 "folds are meaningless. Give more data, a dev set, or another seed."
             )
         if share := self.fold_facts(folds).get("crossing_share"):
-            notify(
+            warn_of_leak(
                 f"{share:.1%} of the pairs cross the folds, and are in no fold's score. All of "
                 "them are non-matches, so the folds overestimate precision, and a threshold tuned "
                 "on them is too low. Give groups or a dev set to avoid this."

@@ -15,7 +15,7 @@ from metaopt.tasks.folds import majority_classes, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
 from metaopt.tasks.table.reader import Classes, TableReader, TableRows, drop_unlabelled, find_label
-from metaopt.tasks.task import Prepared, Task, Units
+from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 
 class Table(Task, Prepared):
@@ -55,6 +55,7 @@ class Table(Task, Prepared):
     nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
     reader: TableReader
 
+    @keeps_warnings
     def __init__(
         self,
         train: Source,
