@@ -30,7 +30,7 @@ from metaopt.learners import Column
 from metaopt.metrics import Matching, Metric
 from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
-from metaopt.tasks.memory import Need, require_room
+from metaopt.tasks.memory import MemoryEstimate, require_room
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 _MAX_STRAY_SINGLETONS = 0.05  # a smaller share of chains is taken for annotation errors
@@ -284,10 +284,12 @@ def _positive_share(table: PairTable, documents: int) -> float:
     return int(labels.sum()) / max(len(labels), 1)
 
 
-def _memory_need(documents: list[Document], mentions: str, extra: int, window: int | None) -> Need:
+def _memory_need(
+    documents: list[Document], mentions: str, extra: int, window: int | None
+) -> MemoryEstimate:
     pairs = count_pairs(documents, mentions, window)
     columns = len(BUILT_IN_FEATURES) + len(LEARNED_FEATURES) + extra
-    return Need.of(pairs, table_bytes(pairs) + pairs * extra, columns)
+    return MemoryEstimate.of(pairs, table_bytes(pairs) + pairs * extra, columns)
 
 
 def _marks_singletons(documents: list[Document]) -> bool:

@@ -44,9 +44,6 @@ class MemoryEstimate:
         return max(1, min(wanted, (available() - self.shared) // self.each_job))
 
 
-Need = MemoryEstimate
-
-
 def require_room(estimate_at: Callable[[int | None], MemoryEstimate], window: int | None) -> None:
     """Raise a `UserError` if even a single job would not fit in memory with this window."""
     need, free = estimate_at(window), available()
