@@ -9,6 +9,7 @@ from metaopt.learners.learner import Learner
 from metaopt.learners.named import LEARNERS, get_learner
 
 if TYPE_CHECKING:
+    from metaopt.learners.bagging import Bagging
     from metaopt.learners.c45 import C45
     from metaopt.learners.memory import MemoryBased
     from metaopt.learners.ripper import Ripper
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 __all__ = [
     "C45",
     "LEARNERS",
+    "Bagging",
     "Column",
     "Fitted",
     "Learner",
@@ -25,7 +27,7 @@ __all__ = [
     "load_fitted",
 ]
 
-_PACKAGES = {"C45": "c45", "Ripper": "ripper", "MemoryBased": "memory"}
+_PACKAGES = {"C45": "c45", "Ripper": "ripper", "MemoryBased": "memory", "Bagging": "bagging"}
 
 
 def __getattr__(name: str) -> Any:

@@ -11,6 +11,7 @@ ESTIMATORS = {
     "boosting": "metaopt.learners.ensembles.boosting:Boosting",
     "logistic": "metaopt.learners.logistic:Logistic",
     "forest": "metaopt.learners.ensembles.forest:Forest",
+    "bagging": "metaopt.learners.bagging:Bagging",
 }
 
 

@@ -123,7 +123,7 @@ class Learner:
         seed : int, default=0
             Used for every `random_state` that is None or at its default.
         threads : int, default=1
-            Threads for the built-in boosting and forest. The result does not depend on it.
+            Threads for the built-in tree ensembles. The result does not depend on it.
 
         Returns
         -------

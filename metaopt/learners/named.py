@@ -141,6 +141,20 @@ def forest() -> Learner:
     return Learner("forest", start, space)
 
 
+def bagging() -> Learner:
+    from metaopt.learners.bagging import Bagging
+
+    start = Bagging()
+    space = _space(
+        max_features=Choice(["sqrt", 0.1, 0.3, 0.6], default=start.max_features),
+        min_samples_leaf=Integer(1, 30, log=True, default=start.min_samples_leaf),
+        random_cuts=_boolean(start.random_cuts),
+        bootstrap=_boolean(start.bootstrap),
+        smoothing=Real(0.1, 30.0, log=True, default=start.smoothing),
+    )
+    return Learner("bagging", start, space)
+
+
 def _space(**dimensions: Dimension) -> Space:
     return Space({f"learner.{name}": dimension for name, dimension in dimensions.items()})
 

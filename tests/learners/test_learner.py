@@ -24,7 +24,7 @@ from metaopt.learners import C45, LEARNERS, Learner, get_learner
 from metaopt.space import Integer, Space
 from tests.learners.tables import COLUMNS, byte_table, float_table
 
-NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest"]
+NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging"]
 SMALL = {"boosting": {"n_estimators": 25}, "forest": {"n_estimators": 10}}
 
 
@@ -57,7 +57,7 @@ def fit(spec, X, y, **options):
 
 
 def test_the_names():
-    assert LEARNERS.names()[:6] == NAMES
+    assert LEARNERS.names()[: len(NAMES)] == NAMES
 
 
 @pytest.mark.parametrize("table", [byte_table, float_table])
@@ -111,7 +111,7 @@ def test_threads_change_nothing(spec):
         assert all(np.array_equal(alone, other) for other in pool.map(scores, [1, 2]))
 
 
-@pytest.mark.parametrize("spec", ["boosting", "forest", RandomForestClassifier(3)])
+@pytest.mark.parametrize("spec", ["boosting", "forest", "bagging", RandomForestClassifier(3)])
 def test_the_seed_matters_unless_the_user_chose_one(spec):
     X, y = byte_table()
     assert not np.array_equal(*(fit(spec, X, y, seed=seed).scores(X) for seed in (1, 2)))

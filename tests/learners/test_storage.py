@@ -15,7 +15,7 @@ from metaopt.errors import UserError
 from metaopt.learners import C45, get_learner, load_fitted
 from tests.learners.tables import COLUMNS, byte_table, float_table
 
-NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest"]
+NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging"]
 
 
 def fit(spec, X, y, **options):
@@ -98,6 +98,7 @@ def test_a_tree_that_points_outside_itself_is_refused():
 INDICES = {
     "c45": ["tree_.tests", "tree_.parents", "encoding_.starts", "encoding_.sizes"],
     "ripper": ["rules_.starts", "rules_.tests", "rules_.labels"],
+    "bagging": ["trees_.starts", "binning_.starts"],
     "logistic": ["one_hot_.source"],
     "memory": [
         *(f"store_.metric.{name}" for name in ("columns", "lowest", "starts")),
@@ -127,7 +128,7 @@ def npy(array):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("name", ["c45", "ripper", "memory", "logistic"])
+@pytest.mark.parametrize("name", ["c45", "ripper", "memory", "logistic", "bagging"])
 def test_the_smallest_models_pass_the_checks(name):
     X, y = byte_table()
     fitted = fit(name, np.zeros_like(X), y)
