@@ -36,6 +36,7 @@ def resolve(
     from metaopt.coreference.resolver import Resolver
     from metaopt.corpus import locate, read_corpus, write_corpus
     from metaopt.metrics import score
+    from metaopt.metrics.documents import responses_in_order
     from metaopt.model import load_model
     from metaopt.report.resolved import to_html, to_json
 
@@ -65,9 +66,16 @@ def resolve(
     elif format == "html":
         write_text(out, to_html(responses, keys, matching, caption))
     else:
+        if keys and _formats(keys) == {format} != _formats(responses):  # scorers need its headers
+            pairs = zip(keys, responses_in_order(keys, responses), strict=True)
+            responses = [gold.with_chains(response.chains) for gold, response in pairs]
         write_corpus(responses, out, format)
     if caption:
         print(caption)
+
+
+def _formats(documents: "list[Document]") -> set[str]:
+    return {document.source.format for document in documents if document.source}
 
 
 def _format_of(out: Path) -> str:

@@ -6,7 +6,13 @@ from typing import Any
 import pandas as pd
 
 from metaopt._utils.progress import track
-from metaopt.coreference.annotation import annotate, default_pipeline, parse_text, pipeline_language
+from metaopt.coreference.annotation import (
+    annotate,
+    default_pipeline,
+    parse_text,
+    pipeline_language,
+    warn_unless_universal,
+)
 from metaopt.coreference.languages import UNDETERMINED, WITH_WORD_LISTS, choose_language
 from metaopt.coreference.settings import Settings
 from metaopt.corpus import Document
@@ -48,6 +54,7 @@ def prepare_input(data: Any, settings: Settings) -> tuple[list[Document], list[D
         )
         parsed = [parses.get(document, document) for document in documents]
     _check_language(documents, settings.language)
+    warn_unless_universal(parsed, settings.pipeline)
     return documents, parsed
 
 

@@ -103,6 +103,7 @@ class Coreference(Task):
         require_room(need_at, window)
         self.memory = need_at(window)
         parsed = annotation.annotate(self.documents, annotate) if annotate else self.documents
+        annotation.warn_unless_universal(parsed, annotate)
         full_table = cached_table(parsed, mentions, language, window, extra_features)
         self.table = _without(full_table, excluded)
         self.positive_share = _positive_share(self.table, len(training))

@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from metaopt.corpus.paths import Paths, find_files
 from metaopt.errors import UserError, unknown_name
 
 _WRITABLE = [name for name, form in FORMATS.items() if form.writable]
+_JSON = re.compile(r'[\s\[]*\{\s*"')  # its known keys may come after a long text
 _MIN_BYTES_FOR_PROGRESS = 8 << 20  # smaller corpora are not worth importing tqdm for
 
 
@@ -43,7 +45,7 @@ def read_corpus(paths: Paths, *, skip_broken: bool = False) -> list[Document]:
     documents: list[Document] = []
     for path in _with_progress(find_files(paths)):
         text, context = read_text(path), ReadContext(path, skip_broken, warnings)
-        format = formats.detect(text)
+        format = "jsonlines" if _JSON.match(text) else formats.detect(text)
         if format is None:
             raise _unrecognised(text, context)
         documents += formats.reader(format)(text, context)

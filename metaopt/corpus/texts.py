@@ -11,8 +11,11 @@ from metaopt.errors import UserError, notify
 
 _SUFFIXES = ("", ".txt", ".text", ".md")  # in a folder, only these files are read as text
 _MARKUP = re.compile(r'[\s\[]*\{\s*"|\s*<(\?xml|!doctype|html)|\{\\rtf|%PDF', re.IGNORECASE)
-_ROW = re.compile(r"(\t[^\t]*){4}|\S\s+(_|-|\|?(\([\w-]*\d\)?|\d+\))[\d()|]*)$")
-_COMMENT = re.compile(r"#\s*(text\s*=|end\s+document)")
+# Five cells between tabs, an empty coreference cell after a word or its number, or a comment.
+_ROW = re.compile(
+    r"(\t[^\t]*){4}|^(\S+|(\S+\s+){0,2}\d+\s.*)\s+[-_]$|^#\s*(text\s*=|end\s+document)"
+)
+_BRACKETS = re.compile(r"\s[\d()|]*(\([\w-]*\d|\d\))[\d()|]*$")  # a mention, or a year in prose
 
 
 def holds_corpus(path: Path) -> bool:
@@ -45,8 +48,9 @@ def _read_plain_text(path: Path) -> str:
     """Refuse columns and markup, which may be a corpus file that lacks its header."""
     text = read_text(path)
     lines = [line.strip() for line in text[: formats.SIGNATURE_LENGTH].split("\n")]
-    rows = [n for n, line in enumerate(lines, 1) if _ROW.search(line) or _COMMENT.match(line)]
-    in_columns = len(rows) > 1 and 2 * len(rows) > sum(map(bool, lines))
+    rows = [number for number, line in enumerate(lines, 1) if _ROW.search(line)]
+    prose = [line for line in lines if line and not (_ROW.search(line) or _BRACKETS.search(line))]
+    in_columns = len(rows) > len(prose) and sum(map(bool, lines)) > 1
     if in_columns or _MARKUP.match(text):
         raise UserError(
             f"{path}, line {rows[0] if in_columns else 1}: holds "

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from metaopt.corpus import alignment
 from metaopt.corpus.document import Document
 from metaopt.errors import UserError, notify
 
@@ -16,10 +17,7 @@ def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) 
     if not keys:
         raise UserError("the key has no documents, so there is nothing to score.")
     by_key, by_response = _by_name(keys, "key"), _by_name(responses, "response")
-    single = [*keys, *responses] if len(keys) == len(responses) == 1 else []
-    if any(document.source and not document.source.named for document in single):
-        by_response = dict.fromkeys(by_key, responses[0])  # its id is only its file's name
-    if by_key.keys() != by_response.keys():
+    if (paired := alignment.paired(keys, responses)) is None:
         raise UserError(
             "key and response hold different documents. "
             f"Only in the key: {_listing([d for n, d in by_key.items() if n not in by_response])}. "
@@ -27,8 +25,12 @@ def responses_in_order(keys: Sequence[Document], responses: Sequence[Document]) 
             f"{_listing([d for n, d in by_response.items() if n not in by_key])}. "
             "Give both sides the same ids and part numbers."
         )
-    _check_words((key, by_response[name]) for name, key in by_key.items())
-    return [by_response[name] for name in by_key]
+    ordered, widened = zip(*map(alignment.on_words_of, keys, paired), strict=True)
+    if any(widened):
+        notify(f"{sum(widened)} response mention(s) split a word of the key, and were widened.")
+    _check_words(zip(keys, ordered, strict=True))
+    alignment.warn_of_shifted_offsets(keys, ordered)
+    return list(ordered)
 
 
 def _by_name(documents: Sequence[Document], side: str) -> dict[tuple[str, int], Document]:

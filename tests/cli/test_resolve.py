@@ -92,3 +92,15 @@ def test_mistakes_are_told_before_any_work(model, sample):
         resolve(model, "text.txt", Path("out.html"), key="key.conllu")
     with pytest.raises(UserError, match="no such file"):
         resolve(model, "text.tx", Path("out.html"))
+
+
+def test_a_response_in_the_format_of_the_key_has_its_headers(model, sample):
+    metaopt.write_corpus(sample[1][0], "input.conllu")
+    metaopt.write_corpus(sample[1][0], "key.conll")
+    rows = Path("key.conll").read_text("utf-8").partition("\n")[2]
+    Path("key.conll").write_text(f"# begin document \n{rows}", "utf-8")
+    resolve(model, "input.conllu", Path("out.conll"), key="key.conll")
+    assert Path("out.conll").read_text("utf-8").startswith("# begin document \n")
+    assert chains_of(metaopt.read_corpus("out.conll")) == chains_of(
+        trained().resolve(sample[1][:1])
+    )

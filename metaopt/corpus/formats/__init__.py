@@ -30,7 +30,7 @@ _CONLLU_ROW = r"1(?:\t[^\t\n]*){8,9}$|1(?: +\S+){5} +[\d_]+(?: +\S+){3} *$"
 # Signatures are tried in this order.
 FORMATS = {
     "jsonlines": Format(
-        r'(?s)\A[\s\[]*\{.*?"(?:doc_key|sentences|clusters)"\s*:',
+        r'(?s)\A[\s\[]*\{.*?"(?:doc_key|sentences|clusters|coref_chains)"\s*:',
         (".jsonlines", ".jsonl", ".ndjson"),
         module="jsonlines",
         writable=True,

@@ -34,6 +34,9 @@ class Brackets:
         """The labels, in order of first appearance."""
         return list(self._open)
 
+    def is_open(self, label: str) -> bool:
+        return bool(self._open.get(_ascii_digits(label)))
+
     def open(self, label: str, position: int, line: int, attributes: str = "") -> None:
         self._open.setdefault(_ascii_digits(label), []).append((position, attributes, line))
         self._depth += 1

@@ -6,15 +6,22 @@ from dataclasses import dataclass, field
 from itertools import count
 
 from metaopt.corpus.document import Document, EmptyNode, Node, Source, Syntax, all_nodes, in_order
+from metaopt.corpus.formats import stanza
 from metaopt.corpus.formats.entities import DEFAULT_LAYOUT, Layout, format_chains, read_chains
+from metaopt.corpus.formats.names import may_stay_nameless
 from metaopt.corpus.formats.reading import ReadContext, layer, parse_int, quoted
 
 _EMPTY_NODE = re.compile(r"(\d{1,9})\.(\d{1,9})")
 _MULTIWORD = re.compile(r"\d+-\d+")
-_ENTITY = re.compile(r"(?:^|\|)Entity=([^|]*)")
-_NEWDOC = re.compile(r"#\s*newdoc\b")
+# An attribute that is named like coreference, or holds numbered brackets.
+_OTHER_COREFERENCE = re.compile(
+    r"(?i)(?<![^|\n])(?:(?:\w*(?:coref|cluster|chain|mention|antec)|entit)\w*=[^|\n_-]"
+    r"|(?:\w+=)?\([\w-]*\d)[^|\n]*"
+)
+_NEWDOC = re.compile(r"#\s*newdoc(?:\b|_id)")
 # Bridging and split antecedents point at the ids of the chains that are being replaced.
-_COREFERENCE = ("Entity=", "Bridge=", "SplitAnte=", "Split=")
+_COREFERENCE = ("Entity=", "Bridge=", "SplitAnte=", "Split=", f"{stanza.ATTRIBUTE}=")
+_NO_TAG, _NO_LABELS = "X", frozenset(("_", "root", "dep"))
 _HEADER = ("global.Entity", "meta::part")
 
 
@@ -22,9 +29,11 @@ def read(text: str, context: ReadContext) -> Iterator[Document]:
     lines = text.split("\n")
     layout = Layout(DEFAULT_LAYOUT)
     starts = _document_starts(lines)
-    for index, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True)):
-        default_id = f"{context.stem}-{index + 1}" if len(starts) > 1 else context.stem
-        parser = _DocumentParser(context, layout, default_id)
+    # Stanza keeps the `Entity=` of its input, which would score 100.
+    attribute = stanza.ATTRIBUTE if f"{stanza.ATTRIBUTE}=" in text else "Entity"
+    for number, (start, end) in enumerate(zip(starts, [*starts[1:], len(lines)], strict=True), 1):
+        default_id = context.default_id(number, len(starts))
+        parser = _DocumentParser(context, layout, default_id, attribute)
         yield parser.read(lines[start:end], start + 1)
         layout = parser.layout  # a declaration applies until the next one
 
@@ -66,6 +75,7 @@ class _DocumentParser:
     context: ReadContext
     layout: Layout
     default_id: str  # the id, if the file gives none
+    attribute: str  # of MISC, which holds the chains
     id: str = ""
     part: int = 0
     rows: list[list[str]] = field(default_factory=list)
@@ -92,6 +102,11 @@ class _DocumentParser:
                     self.sentence_starts.append(len(self.rows))
                     in_sentence = True
                 self._read_row(row, line_number)
+        if self.attribute == stanza.ATTRIBUTE:
+            chains = stanza.read_chains(self.entities, self.nodes, self.context)
+        else:
+            chains = read_chains(self.entities, self.nodes, self.layout, self.context)
+        self._report_unread_coreference()
         text, word_lines = "\n".join(lines), tuple(self.word_lines)
         sentences = range(len(self.sentence_starts))
         return Document(
@@ -99,7 +114,7 @@ class _DocumentParser:
             part=self.part,
             words=tuple([row[1] for row in self.rows]),
             sentence_starts=tuple(self.sentence_starts),
-            chains=read_chains(self.entities, self.nodes, self.layout, self.context),
+            chains=chains,
             syntax=self._syntax(),
             speakers=layer(self.speakers.get(sentence, "") for sentence in sentences),
             addressees=layer(self.addressees.get(sentence, "") for sentence in sentences),
@@ -108,9 +123,21 @@ class _DocumentParser:
             source=Source(self.context.path, "conllu", first_line, text, word_lines, bool(self.id)),
         )
 
+    def _report_unread_coreference(self) -> None:
+        lines = {row[9]: line for row, line in zip(self.rows, self.word_lines, strict=True)}
+        found = (item[0] for item in _OTHER_COREFERENCE.finditer("\n".join(lines)))
+        item = next((each for each in found if not each.startswith(f"{self.attribute}=")), "")
+        if item and (self.entities or self.attribute != "Entity"):
+            message = f"{self.attribute}= was read, and {item.partition('=')[0]}= beside it was not"
+            self.context.warnings.add(message, str(self.context.path))
+        elif item:
+            line = next(line for misc, line in lines.items() if item in misc)
+            cause = f"{quoted(item)} looks like coreference, which is read only from Entity="
+            self.context.report_broken(line, f"{cause} and Stanza's {stanza.ATTRIBUTE}=")
+
     def _read_comment(self, line: str, line_number: int) -> None:
         key, value = _split_comment(line)
-        if key in ("newdoc id", "newdoc"):
+        if key in ("newdoc id", "newdoc_id", "newdoc"):
             self.id = self.context.document = value
         elif key == "meta::part":
             self.part = parse_int(value) or 0
@@ -134,7 +161,7 @@ class _DocumentParser:
                 line, f"a CoNLL-U row has 10 columns separated by tabs, and this has {len(row)}."
             )
         expected = len(self.rows) - self.sentence_starts[-1] + 1
-        entity = _ENTITY.search(row[9]) if "Entity=" in row[9] else None
+        entity = f"|{row[9]}".partition(f"|{self.attribute}=")[2].partition("|")[0]
         if row[0] == str(expected):
             self.nodes.append(len(self.rows))
             self.rows.append(row)
@@ -144,14 +171,14 @@ class _DocumentParser:
         elif _MULTIWORD.fullmatch(row[0]):
             if entity:
                 self.context.report_broken(
-                    line, "Entity= is on a multiword token, not on its words"
+                    line, f"{self.attribute}= is on a multiword token, not on its words"
                 )
             return
         else:
             message = f"the id is {quoted(row[0])} but should be {expected}. Is a row missing?"
             raise self.context.error(line, message)
-        if entity and entity[1] != "_":
-            self.entities.append((len(self.nodes) - 1, entity[1], line))
+        if entity not in ("", "_"):
+            self.entities.append((len(self.nodes) - 1, entity, line))
 
     def _add_empty_node(self, label: tuple[int, int], deps: str, line: int) -> None:
         edges = [edge.partition(":") for edge in deps.split("|")]
@@ -164,21 +191,20 @@ class _DocumentParser:
     def _syntax(self) -> Syntax:
         if not self.rows:
             return Syntax()
-        _, _, lemmas, upos, xpos, features, heads, relations, deps, _ = zip(*self.rows, strict=True)
+        ids, _, lemmas, upos, xpos, features, heads, labels, deps, _ = zip(*self.rows, strict=True)
+        has_tree = not _is_placeholder(ids, heads, labels)
         return Syntax(
             lemmas=layer(lemmas),
-            upos=layer(upos),
+            upos=layer(upos) if set(upos) != {_NO_TAG} else None,
             xpos=layer(xpos),
             features=layer(features),
-            heads=self._heads(heads),
-            relations=layer(relations),
+            heads=self._heads(heads) if has_tree else None,
+            relations=layer(labels) if has_tree or not _NO_LABELS.issuperset(labels) else None,
             enhanced=layer(deps),
         )
 
-    def _heads(self, column: tuple[str, ...]) -> tuple[int, ...] | None:
+    def _heads(self, column: tuple[str, ...]) -> tuple[int, ...]:
         values = set(column)
-        if values == {"_"} or (values <= {"_", "0"} and len(column) > len(self.sentence_starts)):
-            return None  # converters fill the column with 0 where they have no tree
         numbers = {value: 0 if value == "_" else parse_int(value) for value in values}
         heads = []
         ends = [*self.sentence_starts[1:], len(column)]
@@ -195,6 +221,16 @@ class _DocumentParser:
         return tuple(heads)
 
 
+def _is_placeholder(ids: Sequence[str], heads: Sequence[str], labels: Sequence[str]) -> bool:
+    """Without a tree, tools attach each word to nothing, the first word, or the word before it."""
+    values = set(heads)
+    if values <= {"_", "0"}:
+        return values == {"_"} or set(ids) != {"1"}
+    return _NO_LABELS.issuperset(labels) and (
+        values <= {"0", "1"} or heads == tuple(str(int(id) - 1) for id in ids)
+    )
+
+
 def _find_cycle(heads: list[int]) -> int | None:
     reached_from = [-1] * len(heads)
     for start in range(len(heads)):
@@ -209,15 +245,17 @@ def _find_cycle(heads: list[int]) -> int | None:
 
 def write(documents: Sequence[Document]) -> Iterator[str]:
     """Yield each document's original lines, or new ones, with its chains in `Entity=`."""
-    ids = count(1)
+    ids, nameless = count(1), may_stay_nameless(documents)
     for document in documents:
         entities = format_chains(document, ids)
         nodes = iter(all_nodes(document))
-        if document.source and document.source.format == "conllu":
-            lines = document.source.text.strip("\n").split("\n")
-        else:
-            lines = list(_new_lines(document))[:-1]
-        yield f"# newdoc id = {_one_line(document.id)}"
+        source = document.source
+        text = source.text if source and source.format == "conllu" else ""
+        lines = text.strip("\n").split("\n") if text else list(_new_lines(document))[:-1]
+        if not (text and document in nameless):
+            yield f"# newdoc id = {_one_line(document.id)}"
+        elif document is not documents[0] or any(map(_NEWDOC.match, lines)):
+            yield "# newdoc"  # the CorefUD scorer requires the key's own
         yield f"# global.Entity = {DEFAULT_LAYOUT}"
         if document.part:
             yield f"# meta::part = {document.part}"
@@ -270,14 +308,17 @@ def _new_lines(document: Document) -> Iterator[str]:
 
 def _word_row(document: Document, word: int, sentence_start: int) -> list[str]:
     syntax = document.syntax
-    layers = (syntax.lemmas, syntax.upos, syntax.xpos, syntax.features)
-    head = str(max(syntax.heads[word] - sentence_start + 1, 0)) if syntax.heads else ""
+    layers = syntax.lemmas, syntax.upos, syntax.xpos, syntax.features, syntax.relations
+    lemma, upos, xpos, features, relation = (layer[word] if layer else "" for layer in layers)
+    # Valid CoNLL-U has a tag and a tree, so a document without one gets a flat tree.
+    head = syntax.heads[word] + 1 - sentence_start if syntax.heads else int(word > sentence_start)
     return [
         str(word - sentence_start + 1),
         document.words[word],
-        *(layer[word] if layer else "" for layer in layers),
-        head,
-        *(layer[word] if layer else "" for layer in (syntax.relations, syntax.enhanced)),
+        *(lemma, upos or _NO_TAG, xpos, features),
+        str(max(head, 0)),
+        relation or ("dep" if head > 0 else "root"),
+        syntax.enhanced[word] if syntax.enhanced else "",
         "" if _space_after(document, word) else "SpaceAfter=No",
     ]
 
@@ -289,7 +330,9 @@ def _empty_row(node: EmptyNode) -> list[str]:
 
 def _space_after(document: Document, word: int) -> bool:
     offsets = document.offsets
-    return not offsets or word + 1 == len(offsets) or offsets[word][1] < offsets[word + 1][0]
+    if not offsets or word + 1 == len(offsets):
+        return True
+    return offsets[word][1] < offsets[word + 1][0] or word + 1 in document.paragraph_starts
 
 
 def _one_line(text: str) -> str:

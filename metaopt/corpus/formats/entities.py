@@ -53,7 +53,7 @@ def read_chains(
             context.report_broken(pieces[0].line, f"{cause}, the mention's length")
             continue
         groups[chain].append(
-            (_mention(members, members[head - 1] if head else None), pieces[0].line)
+            (mention_of(members, members[head - 1] if head else None), pieces[0].line)
         )
     return context.chains(groups.values())
 
@@ -113,7 +113,7 @@ def _join_pieces(spans: list[Span], context: ReadContext) -> Iterator[tuple[str,
             )
 
 
-def _mention(members: list[Node], head: Node | None) -> Mention:
+def mention_of(members: list[Node], head: Node | None) -> Mention:
     words = [node for node in members if isinstance(node, int)]
     if words and len(words) == len(members) == words[-1] + 1 - words[0]:
         return Mention(words[0], words[-1] + 1, head=head)

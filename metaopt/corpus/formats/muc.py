@@ -14,7 +14,7 @@ def read(text: str, context: ReadContext) -> Iterator[Document]:
     starts = [0, *[match.start() for match in _DOC.finditer(text)][1:]]
     line = 1
     for index, (start, end) in enumerate(zip(starts, [*starts[1:], len(text)], strict=True)):
-        default_id = f"{context.stem}-{index + 1}" if len(starts) > 1 else context.stem
+        default_id = context.default_id(index + 1, len(starts))
         yield _document(sgml.parse(text[start:end], line), default_id, line, context)
         line += text.count("\n", start, end)
 

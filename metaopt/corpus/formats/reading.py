@@ -3,9 +3,10 @@
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any, TypeGuard
 
-from metaopt._utils.files import without_compression_suffix
 from metaopt.corpus.document import Chain, Mention
+from metaopt.corpus.formats.names import stem_of
 from metaopt.errors import UserError, notify
 
 MAX_NESTING = 1000  # mentions open at one word
@@ -40,10 +41,9 @@ class ReadContext:
     warnings: Warnings = field(default_factory=Warnings)
     document: str = ""  # the name of the current document
 
-    @property
-    def stem(self) -> str:
-        """The id for a document that has none."""
-        return Path(without_compression_suffix(self.path.name)).stem
+    def default_id(self, number: int, total: int) -> str:
+        """The id of a document that has none, and is `number` of `total` in its file."""
+        return stem_of(self.path) + (f"-{number}" if total != 1 else "")
 
     def place(self, line: int) -> str:
         document = f", document {self.document[:200]}" if self.document else ""
@@ -100,6 +100,10 @@ def _span(mention: Mention) -> tuple[int, int, tuple[int, ...], tuple[object, ..
 def parse_int(text: str) -> int | None:
     """Parse an unsigned integer of at most 18 digits, or return None."""
     return int(text) if text.isdecimal() and len(text) < 19 else None
+
+
+def is_list_of(kind: type, value: Any) -> TypeGuard[list[Any]]:
+    return isinstance(value, list) and all(type(item) is kind for item in value)
 
 
 def quoted(text: str) -> str:

@@ -1,7 +1,7 @@
 """Split the SGML of MUC and ACE into tags, words and sentences.
 
 Tokenisation ignores the mention tags. A key and a response therefore have the same words, and word
-boundaries do not leak the gold mentions to a learner.
+boundaries do not leak the gold mentions to a learner. A sentence never ends inside a mention.
 """
 
 import html
@@ -11,19 +11,22 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from metaopt.corpus.document import Chain, Document, Source
-from metaopt.corpus.formats.reading import ReadContext
+from metaopt.corpus.formats.reading import ReadContext, layer
 
 _TAG = re.compile(r"<(/?)([A-Za-z][\w.:-]*+)([^<>]*+)>|<[!?][^<>]*+>")
 _ATTRIBUTE = re.compile(r"""\b(\w++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s"']++))""")
 _INLINE = frozenset(("COREF", "ENAMEX", "TIMEX", "NUMEX", "TIMEX2"))
 _IDS = ("DOCNO", "DOCID")
+_SPEAKERS, _TURNS = ("SPEAKER", "POSTER"), ("TURN", "/TURN", "POST", "/POST", "/TEXT")
+# The typesetting codes of newswire, as in MUC-7: a dash, changes of font, and alignment.
+_CODES = {"&MD;": "—"} | dict.fromkeys(("&LR;", "&UR;", "&QC;", "&QL;", "&QR;", "&HT;", "&TL;"), "")
 _ABBREVIATIONS = (
     "Mr|Mrs|Ms|Messrs|Dr|Prof|Gen|Gov|Sen|Rep|Col|Lt|Sgt|Capt|Adm|Rev|St|Mt|Jr|Sr|Co|Cos|Corp|Inc|"
-    "Ltd|Bros|Jan|Feb|Aug|Sept|Oct|Nov|Dec|Calif|Fla|Conn|vs"
+    "Ltd|Bros|Jan|Feb|Aug|Sept|Oct|Nov|Dec|Calif|Fla|Conn|vs|Cmdr|Cdr|Maj|Brig|Cpl|Pvt|Ft|Ave|Blvd"
 )
 _WORD = re.compile(
     rf"""&\#?\w{{1,8}};                             # a character entity
-    | (?:[A-Za-z]\.){{2,}} | [A-Z]\. | (?:{_ABBREVIATIONS})\.
+    | (?:[A-Za-z]\.){{2,}} | [A-Z]\. | (?:{_ABBREVIATIONS}|{_ABBREVIATIONS.upper()})\.
     | \d++(?:[.,:]\d++)++
     | (?i:\w+?(?=n['’]t\b) | n['’]t\b | (?<=[\w.])['’](?:s|re|ve|ll|d|m)\b)
     | \w+ | `` | '' | --+ | \.\.+ | \S""",
@@ -52,8 +55,8 @@ class Text:
     tags: list[Tag] = field(default_factory=list)
     offsets: list[tuple[int, int]] = field(default_factory=list)
     word_lines: list[int] = field(default_factory=list)
-    sentence_starts: list[int] = field(default_factory=list)
     paragraph_starts: list[int] = field(default_factory=list)
+    speakers: dict[int, str] = field(default_factory=dict)  # by the first word of the sentence
 
     def words_at(self, start: int, end: int) -> tuple[int, int] | None:
         """Return the span of the words that overlap a span of characters."""
@@ -75,12 +78,15 @@ class Text:
 
     def document(self, id: str, chains: tuple[Chain, ...], source: Source) -> Document:
         words = (self.text[start:end] for start, end in self.offsets)
+        inside = {word for chain in chains for m in chain for word in range(m.start + 1, m.end)}
+        starts = tuple(start for start in self.speakers if start not in inside)
         return Document(
             id=id,
-            words=tuple(html.unescape(word).strip() or word for word in words),
-            sentence_starts=tuple(self.sentence_starts),
+            words=tuple(html.unescape(_CODES.get(word, word)).strip() or word for word in words),
+            sentence_starts=starts,
             chains=chains,
-            paragraph_starts=tuple(self.paragraph_starts),
+            speakers=layer(self.speakers[start] for start in starts),
+            paragraph_starts=tuple(start for start in self.paragraph_starts if start not in inside),
             text=self.text,
             offsets=tuple(self.offsets),
             source=source,
@@ -113,21 +119,26 @@ def _find_words(result: Text) -> None:
     blocks = [Tag("", "", 0, 0), *blocks]
     ends = [*(tag.offset for tag in blocks[1:]), len(result.text)]
     ids = {}
-    new_paragraph = True
+    new_paragraph, speaker = True, ""
     for tag, end in zip(blocks, ends, strict=True):
         new_paragraph = new_paragraph or tag.name not in ("S", "/S")
         if tag.name in _IDS:
             ids[tag.name] = " ".join(result.text[tag.offset : end].split())
             continue
+        if tag.name in _SPEAKERS or tag.name in _TURNS:
+            name = result.text[tag.offset : end] if tag.name in _SPEAKERS else ""
+            speaker = " ".join(html.unescape(name).split())
         previous, ended = None, False
         for word in _WORD.finditer(result.text, tag.offset, end):
+            if _CODES.get(word[0]) == "":
+                continue
             space = result.text[previous : word.start()] if previous else ""
             if tag.name != "S" and _BLANK_LINE.search(space):
                 new_paragraph = True
             if new_paragraph:
                 result.paragraph_starts.append(len(result.offsets))
             if new_paragraph or previous is None or (tag.name != "S" and ended and space):
-                result.sentence_starts.append(len(result.offsets))
+                result.speakers[len(result.offsets)] = speaker
             # A closing quote or bracket stays with the sentence that it follows.
             ended = word[0] in (".", "?", "!") or (ended and not space and not word[0].isalnum())
             previous, new_paragraph = word.end(), False
