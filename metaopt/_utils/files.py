@@ -16,6 +16,7 @@ MAX_LINE_CHARACTERS = 1 << 24  # jsonlines has a whole book on one line
 _BLOCK = 1 << 24
 _COMPRESSED = re.compile(rb"\x1f\x8b|\xfd7zXZ|BZh[1-9](1AY|\x17)")  # gzip, xz, bzip2
 _BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF8, "utf-8"),
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
     (codecs.BOM_UTF16_LE, "utf-16"),
@@ -28,9 +29,12 @@ def without_compression_suffix(name: str) -> str:
     return name.rpartition(".")[0] if name.endswith(COMPRESSION_SUFFIXES) else name
 
 
-def read_text(path: Path) -> str:
-    """Return the file's decompressed text, with every kind of line end turned into a line feed."""
-    text = _decode(_read_bytes(path), path)
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Return the file's decompressed text, with every kind of line end turned into a line feed.
+
+    A byte-order mark overrules `encoding`. Pass None if users have no option of that name.
+    """
+    text = _decode(_read_bytes(path), path, encoding)
     if "\r" not in text:
         return text
     # Windows turns "\r\n" into "\r\r\n" when it is written in text mode.
@@ -90,22 +94,27 @@ def _read_bytes(path: Path) -> bytes:
     return b"".join(blocks)
 
 
-def _decode(data: bytes, path: Path) -> str:
-    encoding = next((name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark)), "utf-8")
+def _decode(data: bytes, path: Path, given: str | None) -> str:
+    marked = (name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark))
+    encoding = next(marked, given or "utf-8")
+    key = ' Or name its encoding, such as encoding = "{}".' if given else ""
     if encoding == "utf-8" and (zero := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, zero) + 1
         raise UserError(
             f"{path}, line {line}: holds a zero byte, so this is a binary file, or UTF-16 without "
             "a byte-order mark. Give text saved as UTF-8; unpack an archive first."
+            + key.format("utf-16-le")
         )
     try:
         text = data.decode(encoding)
+    except LookupError:
+        raise UserError(f'unknown encoding {encoding!r}. Give one such as "cp1252".') from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise UserError(
             f"{path}, line {line}: the byte 0x{data[error.start]:02X} is not {encoding.upper()}, "
             "so the file has another encoding. Save it as UTF-8, for instance with "
-            "`iconv -f WINDOWS-1252 -t UTF-8`."
+            "`iconv -f WINDOWS-1252 -t UTF-8`." + key.format("cp1252")
         ) from error
     _check_line_lengths(text, path)
     # Files joined with `cat` have a byte-order mark at the start of each.

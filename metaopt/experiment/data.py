@@ -130,7 +130,7 @@ def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tu
 def _table(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:
     data, positive = experiment.file.data, experiment.file.data.positive
     with located(experiment.path, "data"):
-        train, test = read_sheet(files["train"], data.decimal), _read(files["test"], data)
+        train, test = _sheet(files["train"], data), _read(files["test"], data)
         if outer:
             label = find_label(train, data.label)
             whole = drop_unlabelled(train, label)
@@ -186,9 +186,13 @@ def _split_by_document(
 
 
 def _read(paths: list[Path], data: Data) -> Sheet | None:
-    return read_sheet(paths, data.decimal) if paths else None
+    return _sheet(paths, data) if paths else None
+
+
+def _sheet(paths: list[Path], data: Data) -> Sheet:
+    return read_sheet(paths, data.decimal, data.encoding, data.missing)
 
 
 def _options(data: Data, *further: str) -> dict[str, Any]:
-    keys = {"groups", "features", "ignore", "nominal", "decimal", *further}
+    keys = {"groups", "features", "ignore", "nominal", "decimal", "encoding", "missing", *further}
     return data.model_dump(include=keys, exclude_none=True)

@@ -83,7 +83,7 @@ SpaceTable = dict[str, Annotated[Values, BeforeValidator(_as_options)]]
 
 ROLES = ("train", "dev", "test")
 FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
-_TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal"}
+_TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal", "encoding", "missing"}
 _COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features"}
 _TASK_KEYS = {  # all remaining keys belong to coreference
     "table": _TABULAR_KEYS | {"label", "positive"},
@@ -136,6 +136,12 @@ class Data(Section):
     """Tables and pairs: columns whose numbers stand for categories."""
     decimal: Literal[".", ","] | None = None
     """Tables and pairs: the decimal mark, `"."` or `","`, if the file leaves it ambiguous."""
+    encoding: str | None = None
+    """Tables and pairs: the encoding of CSV and ARFF files that are not UTF-8, such as `"cp1252"`
+    for those that Excel saves on Western European Windows."""
+    missing: Names | None = None
+    """Tables and pairs: the texts that stand for a missing value, besides an empty cell. `["?"]`
+    makes `NA` an ordinary value."""
     label: str | None = None
     """Tables: the column that holds the class."""
     positive: Scalar | None = None

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.memory import available, format_size
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.builtin import ESTIMATORS, builtin_name
 from metaopt.learners.column import Column
@@ -24,6 +25,8 @@ from metaopt.learners.parameters import (
 )
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 from metaopt.space.space import SpelledOut
+
+_MANY_VALUES = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -153,7 +156,10 @@ class Learner:
             estimator = SklearnAdapter(estimator, columns, seed)
         if groups is not None and accepts(estimator.fit, "groups"):
             extras["groups"] = groups
-        estimator.fit(X, y, **extras)
+        try:
+            estimator.fit(X, y, **extras)
+        except MemoryError as error:
+            raise MemoryError(_memory_advice(self.name, columns, n_classes, error)) from error
         return Fitted(estimator, tuple(columns), shares / shares.sum())
 
     def _warn_of_resampling(self, weights: NDArray[Any] | None) -> None:
@@ -165,6 +171,21 @@ class Learner:
             notify(
                 f"{self.name} takes no sample_weight, so it is given repeated or resampled rows."
             )
+
+
+def _memory_advice(name: str, columns: Sequence[Column], classes: int, error: MemoryError) -> str:
+    """Name what a fit's memory grows with: the classes, or the nominal column with most values."""
+    widest = max(columns, key=lambda column: len(column.values or ()))
+    values, advice = len(widest.values or ()), "Use fewer rows or features"
+    if values > max(classes, _MANY_VALUES):
+        advice = (
+            f"The column {widest.name!r} has {values:,} distinct values. Merge the rare ones, list "
+            "it under ignore, or use a learner without indicators, such as boosting"
+        )
+    elif classes > _MANY_VALUES:
+        advice = f"The label column has {classes:,} classes. Merge the rare ones"
+    limit = format_size(available())
+    return f"{name} needs more memory than the limit, the {limit} that is free ({error}). {advice}."
 
 
 def _check_classifier(estimator: Any) -> None:

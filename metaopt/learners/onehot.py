@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
+from metaopt._utils.memory import fits_in_memory
 
 _MISSING = -1.0  # the code of a missing-value indicator
 _CHUNK_CELLS = 1 << 20
+_MANY_INDICATORS = 1000  # with more, check the memory before the system ends the process
 
 
 class OneHot(NamedTuple):
@@ -38,6 +40,10 @@ class OneHot(NamedTuple):
                 outputs.append((j, np.nan, known.mean() if len(known) else 0.0))
                 if len(known) < len(column):
                     outputs.append((j, _MISSING, 1.0))
+        if len(outputs) > X.shape[1] + _MANY_INDICATORS and not fits_in_memory(
+            8 * len(X) * len(outputs)
+        ):
+            raise MemoryError(f"a table of {len(X):,} rows and {len(outputs):,} indicators")
         source, code, filler = np.array(outputs, np.float64).T.copy()
         return cls(source.astype(np.int64), code, filler)
 

@@ -76,7 +76,7 @@ class Trainer:
             rows, candidate.values, self._seed, lambda: self._true_negatives(candidate, train)
         )
         if sampled is None and candidate.parent is None:
-            return None
+            return rows.weights
         weights = np.ones(len(rows.ids)) if sampled is None else sampled.astype(np.float64)
         for parent, step in candidate.lineage:
             ids, increments = self._step(parent, step, train)
@@ -84,7 +84,8 @@ class Trainer:
             places = np.searchsorted(rows.ids, ids).clip(max=len(weights) - 1)
             shared = rows.ids[places] == ids
             np.add.at(weights, places[shared], increments[shared])
-        return weights.clip(min=0)  # a step may take weight from a row that sampling left out
+        weights = weights.clip(min=0)  # a step may take weight from a row that sampling left out
+        return weights if rows.weights is None else weights * rows.weights
 
     def weight_counts(self, candidate: Candidate) -> Weights:
         """The weights of the candidate's fit on all training data.

@@ -1,6 +1,7 @@
 """Choose and type the feature columns of a table, and encode them. Labels are never read."""
 
 from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,21 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError, notify
 from metaopt.learners import Column
 from metaopt.space import Choice, Dimension
-from metaopt.tasks.leakage_checks import looks_like_id, warn_if_empty, warn_of_numeric_text
+from metaopt.tasks.leakage_checks import (
+    looks_like_id,
+    warn_if_empty,
+    warn_of_numeric_text,
+    warn_of_possible_id,
+)
 from metaopt.tasks.sheets import Sheet
-from metaopt.tasks.sheets.sheet import recode
+from metaopt.tasks.sheets.sheet import MISSING, recode
 
 Matrix = NDArray[Any]  # uint8 if every value fits, otherwise float64 with NaN for missing
 
 _FEW_NUMBERS = 5  # a column such as 2, 3, 4 and "5more" is nominal
 _RARE_SHARE = 0.1  # of the rows
+_C45_GAP = 1e-5  # C4.5, like J48, puts no threshold between closer numbers
+MAX_NOMINAL_VALUES = 1_000_000
 
 
 def choose_columns(
@@ -41,14 +49,18 @@ def choose_columns(
         if name in reserved or name in ignore:
             continue
         column = _infer_column(sheet, name, name in nominal)
-        if features is None and looks_like_id(column, _encode_column(sheet, column)):
+        cells = _encode_column(sheet, column)
+        if features is None and looks_like_id(column, cells):
             notify(
                 f"{sheet.source}: the column {name!r} looks like an id, which could leak the "
                 "label, so it was left out. List it under ignore to confirm, or list the features. "
                 "If rows with one id belong together, name it as groups."
             )
-        else:
-            columns.append(column)
+            continue
+        if features is None:
+            warn_of_possible_id(sheet.source, column, cells)
+        _check_values(sheet.source, column, cells)
+        columns.append(column)
     if not columns:
         raise UserError(f"{sheet.source}: no column is left to learn from. Add a feature.")
     return tuple(columns)
@@ -103,9 +115,28 @@ def _infer_column(sheet: Sheet, name: str, is_nominal: bool) -> Column:
             )
         if distinct > words or (distinct and invalid.mean() < _RARE_SHARE):
             notify(f"{_not_a_number(sheet, name, invalid)} For now, the column is nominal.")
-        warn_of_numeric_text(sheet.source, name, sheet.categories(name))
+        else:
+            warn_of_numeric_text(sheet.source, name, sheet.categories(name))
     sheet.warn_of_spellings(name)
     return Column(name, True, sheet.categories(name))
+
+
+def _check_values(source: str, column: Column, cells: NDArray[np.float64]) -> None:
+    if len(column.values or ()) > MAX_NOMINAL_VALUES:
+        raise UserError(
+            f"{source}: the column {column.name!r} has more distinct values than the limit of "
+            f"{MAX_NOMINAL_VALUES:,}. Merge the rare ones, or list it under ignore."
+        )
+    values = np.unique(cells[~np.isnan(cells)])
+    gaps = np.diff(values)
+    gaps = gaps[gaps > 1e-12 * np.abs(values[1:])]  # the others are rounding errors
+    runs = np.diff(np.flatnonzero(np.r_[True, gaps > _C45_GAP, True])) - 1
+    if runs.max() > len(gaps) / 2:
+        notify(
+            f"{source}: most values of {column.name!r} are at most {_C45_GAP:.5f} apart. C4.5 "
+            "cannot split values so close, and other trees may not. Multiply the column by "
+            f"1e{int(np.ceil(-np.log10(np.median(gaps))))}, or use a smaller unit."
+        )
 
 
 def _encode_column(sheet: Sheet, column: Column) -> NDArray[np.float64]:
@@ -114,7 +145,10 @@ def _encode_column(sheet: Sheet, column: Column) -> NDArray[np.float64]:
         if invalid.any():
             raise _not_a_number(sheet, column.name, invalid)
         return numbers
-    codes = recode(*sheet.factorize(column.name), list(column.values), len(column.values))
+    # Training decides whether "NA" is a value, whatever the format of the new data.
+    sheet = replace(sheet, missing=sheet.missing or MISSING)
+    found = sheet.factorize(column.name, column.values)
+    codes = recode(*found, list(column.values), len(column.values))
     return np.where(codes < 0, np.nan, codes)
 
 
@@ -122,5 +156,6 @@ def _not_a_number(sheet: Sheet, name: str, invalid: NDArray[np.bool_], more: str
     row = invalid.argmax()
     return UserError(
         f"{sheet.location(row)}: the column {name!r} holds numbers, and here "
-        f"{str(sheet.column(name).iloc[row])!r}. Write a finite number, or ? for missing.{more}"
+        f"{str(sheet.column(name).iloc[row])!r:.80}. Write a finite number, leave the cell "
+        f"empty, or list the text under missing.{more}"
     )

@@ -15,8 +15,10 @@ from numpy.typing import NDArray
 from metaopt.errors import notify, warn_of_leak
 from metaopt.learners import Column
 
-_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|index|row|nr|no)\.?)|.*[a-z](Id|ID)")
-_NUMERIC_TEXT = re.compile(r"\d\.\d|\d days")  # as in tensor(0.93), 3.5 kg, or a span of time
+_ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)\.?)|.*[a-z](Id|ID)")
+_SERIAL_NAME = re.compile(r".+[\W_][Nn][or]\.?")  # "case no", but not the gas NO
+_POSSIBLE_ID_NAME = re.compile(r"(.*[\W_])?(index|row|nr|no)\.?", re.IGNORECASE)
+_NUMERIC_TEXT = re.compile(r"\b\d")  # as in 5 kg, tensor(0.93) or a date, but not in the code A11
 _MIN_COUNT = 10  # rows or values; with fewer, any pattern may be chance
 _MAX_ROWS = 100_000
 _LEAK_ERROR_RATIO = 0.02  # relative to the errors of the majority baseline
@@ -26,23 +28,38 @@ _RARE_SHARE = 0.05
 
 def looks_like_id(column: Column, cells: NDArray[np.float64]) -> bool:
     """Detect nearly unique strings, row numbers, or many values under a name such as "id"."""
-    values = pd.unique(cells[~np.isnan(cells)])
-    if len(values) < _MIN_COUNT or (values != values.round()).any():
-        return False
+    values = _whole_values(cells)
     if _ID_NAME.fullmatch(column.name) and len(values) > min(2 * _MIN_COUNT, len(cells) / 2):
         return True
     if column.nominal:
         return len(values) > 0.9 * len(cells)
-    is_sorted = abs(np.sign(np.diff(values)).sum()) == len(values) - 1
-    return len(values) == len(cells) and bool(is_sorted or np.ptp(values) < 2 * len(values))
+    if len(values) < len(cells):
+        return False
+    counts_rows = values.min() >= 0 and values.max() < 2 * len(values)  # a split has only some
+    return bool(counts_rows or _SERIAL_NAME.fullmatch(column.name))
+
+
+def warn_of_possible_id(source: str, column: Column, cells: NDArray[np.float64]) -> None:
+    """Warn about a column that may be an id, but may as well be a year, an income or a gas."""
+    values = _whole_values(cells)
+    is_named = len(values) > min(2 * _MIN_COUNT, len(cells) / 2)
+    is_named &= bool(_POSSIBLE_ID_NAME.fullmatch(column.name))
+    is_serial = len(values) == len(cells) and (
+        abs(np.sign(np.diff(values)).sum()) == len(values) - 1 or np.ptp(values) < 2 * len(values)
+    )
+    if is_named or is_serial:
+        warn_of_leak(
+            f"{source}: the column {column.name!r} is used as a feature, but may be an id, which "
+            "could leak the label. List it under ignore, or list the features to confirm."
+        )
 
 
 def warn_of_numeric_text(source: str, name: str, values: Sequence[str]) -> None:
-    """Warn if numbers are read as nominal values, since they then lose their order."""
+    """Warn if quantities or dates are read as nominal values, since they then lose their order."""
     found = list(filter(_NUMERIC_TEXT.search, values))
-    if len(found) >= max(_MIN_COUNT, len(values) / 2):
+    if len(found) > max(2, len(values) / 2):
         notify(
-            f"{source}: the values of {name!r}, such as {found[0]!r}, are read as names. Write "
+            f"{source}: the values of {name!r}, such as {found[0]!r:.80}, are read as names. Write "
             "plain numbers, or list the column under nominal to confirm."
         )
 
@@ -124,6 +141,12 @@ def row_hashes(*parts: NDArray[Any]) -> NDArray[np.uint64]:
     for column in columns:
         hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(column.astype(np.float64))
     return hashes
+
+
+def _whole_values(cells: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the distinct values in order of appearance, or none if they cannot be ids."""
+    values = pd.unique(cells[~np.isnan(cells)])
+    return np.asarray(values[:0] if len(values) < _MIN_COUNT or (values % 1).any() else values)
 
 
 def _count_duplicates(matrix: NDArray[Any], truth: NDArray[np.intp]) -> int:

@@ -3,7 +3,7 @@
 import json
 import zipfile
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from metaopt.learners import Column
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.pooling import is_undefined
 from metaopt.metrics.scoring import choose_metrics, figures
-from metaopt.tasks.sheets import write_sheet
+from metaopt.tasks.sheets import Sheet, Source, read_sheet, write_sheet
 from metaopt.tasks.task import Reader
 
 _FILE = "reader.json"  # holds the dataclass fields, so their names are part of the model format
@@ -23,6 +23,12 @@ class SheetReader(Reader):
     columns: tuple[Column, ...]
     groups: str | None
     decimal: str | None
+    encoding: str | None = field(default=None, kw_only=True)
+    missing: Sequence[str] | None = field(default=None, kw_only=True)
+
+    def read(self, source: Source) -> Sheet:
+        """Read new data with the options of the training data."""
+        return read_sheet(source, self.decimal, self.encoding, self.missing)
 
     def write_response(self, response: Any, stem: Path) -> Path:
         return write_sheet(response, stem)

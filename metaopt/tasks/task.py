@@ -34,6 +34,7 @@ class Rows(ABC):
     ids: NDArray[np.int32]  # row numbers in the task's table, ascending
     labels: NDArray[Any]  # whether each row is positive; with several classes, its class
     groups: NDArray[np.int32]  # rows that belong together, such as a document's
+    weights: Scores | None = None  # the user's weights for training, as in an ARFF file
 
     @abstractmethod
     def features(self, columns: Sequence[int], only: Mask | None = None) -> NDArray[Any]:

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from metaopt import Coreference, Notice, Problem, UserError
-from metaopt.tasks.memory import control_group_rooms
+from metaopt._utils.memory import control_group_rooms
 from tests.searching import quietly
 
 

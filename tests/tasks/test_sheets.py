@@ -1,4 +1,5 @@
 import bz2
+import csv
 import gzip
 import lzma
 from importlib.metadata import version
@@ -7,9 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metaopt import Notice, UserError
+from metaopt import Notice, OwnPairs, Problem, Table, UserError, load_model
 from metaopt.tasks.features import choose_columns, encode
 from metaopt.tasks.sheets import read_sheet, write_sheet
+from tests.searching import quietly
 
 CLEAN = "size,colour,kind\n1.5,red,a\n,none,b\n1200.25,dark red,a\n-3,,b\n"
 MATRIX = [[1.5, 2], [np.nan, 1], [1200.25, 0], [-3, np.nan]]
@@ -37,6 +39,9 @@ FORMS = {
     "padded.csv": ("Things,,\n,,\n" + CLEAN + ",,\n").replace("\n", ",\n"),
     "joined.csv": CLEAN.replace("-3", "size,colour,kind\n-3"),
     "weka.arff": ARFF,
+    "unquoted.arff": ARFF.replace("'dark red'", "dark red").replace('"', ""),
+    "comment.csv": "# made by us, in May, with care\n# size, colour, kind\n" + CLEAN,
+    "rupees.csv": CLEAN.replace("1.5", "₹1.5"),
 }
 
 
@@ -90,7 +95,12 @@ def test_frames_parquet_and_several_files_read_the_same(tmp_path):
         ("damaged.parquet", "PAR1", "Parquet"),
         ("long.arff", ARFF + "1,red,a,b\n", "line 12: has 4 values"),
         ("value.arff", ARFF + "1,blue,a\n", "line 12: 'blue'"),
-        ("sparse.arff", ARFF + "{0 1}\n", "line 12: is a sparse row"),
+        ("sparse.arff", ARFF + "{3 1}\n", "line 12: is no sparse row"),
+        ("odd.arff", ARFF + "{0 1, 2}\n", "line 12: is no sparse row"),
+        ("weight.arff", ARFF + "1,red,a,{-1}\n", "line 12: its weight"),
+        ("comma.arff", ARFF + "'1,234',red,a\n", "line 12: .*1,234.* does not fit"),
+        ("bag.arff", "@relation r\n@attribute bag relational\n", "line 2: .*a type: numeric"),
+        ("split.csv", "size,n,kind\n1,5,7,a\n1,25,8,b\n", "line 2: has 4 cells"),
     ],
 )
 def test_a_mistake_is_named_with_its_place(tmp_path, name, text, message):
@@ -234,10 +244,133 @@ def test_rows_between_two_bare_quotation_marks_get_a_warning(tmp_path):
     assert len(read_sheet(saved(tmp_path, "long.csv", CLEAN + '1,"red,\nnearly",a\n'))) == 5
 
 
-@pytest.mark.parametrize("form", ["tensor({:.4f})".format, "[{:.4f}]".format, pd.Timedelta])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "tensor({:.4f})".format,
+        "[{:.4f}]".format,
+        pd.Timedelta,
+        lambda n: f"{n % 4} kg",
+        lambda n: f"EUR {n}",
+        lambda n: f"2020-03-{n + 1:02}",
+        lambda n: f"May {n + 1}, 2020",
+        lambda n: pd.Timestamp(2020, 3, n + 1),
+    ],
+)
 @pytest.mark.filterwarnings("error")
 def test_quantities_that_would_be_read_as_names_are_noticed(form):
     frame = pd.DataFrame({"score": [form(n // 2) for n in range(40)]})
     with pytest.warns(Notice, match="'score', such as .* are read as names"):
         matrix_of(frame)
     matrix_of(frame, nominal="score")
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_a_late_decimal_comma_is_not_taken_for_thousands(tmp_path, delimiter):
+    frame = pd.DataFrame({"size": ["5"] * 1500 + ["76,125"], "kind": "a"})
+    frame.to_csv(path := tmp_path / "late.csv", sep=delimiter, index=False)
+    for source, place in ((path, "line 1502"), (frame, "row 1500")):
+        with pytest.raises(UserError, match=f"{place}: the mark in '76,125'.*Set decimal"):
+            matrix_of(source)
+        assert matrix_of(source, ",")[-1, 0] == 76.125
+    assert matrix_of(frame.assign(other=["1"] * 1500 + ["0,5"]))[-1].tolist() == [76.125, 0.5]
+
+
+@pytest.mark.parametrize(("text", "other"), [("76,125", "1.2"), ("76.125", "1,2")])
+@pytest.mark.filterwarnings("error")
+def test_a_mark_is_dropped_as_thousands_only_with_a_warning(tmp_path, text, other):
+    path = saved(tmp_path, "mixed.csv", f"size;version;kind\n{text};{other};a\n2;1;b\n")
+    with pytest.warns(Notice, match=f"line 2: the mark in '{text}' was taken to separate thous"):
+        assert matrix_of(path)[0].tolist() == [76125, 1.2]
+    assert matrix_of(path, text[2])[0].tolist() == [76.125, 1.2]
+
+
+@pytest.mark.parametrize("first", ["# of visits", "#", "#visits", "# x"])
+@pytest.mark.filterwarnings("error")
+def test_a_header_may_start_with_a_hash(tmp_path, first):
+    text = "# a comment, with, commas\n" + CLEAN.replace("size", first)
+    assert read_sheet(saved(tmp_path, "hash.csv", text)).columns == [first, "colour", "kind"]
+
+
+@pytest.mark.parametrize("delimiter", " \t,;")
+@pytest.mark.parametrize("corner", [[], ['""']])
+@pytest.mark.parametrize("width", [2, 3])
+def test_the_row_names_of_r_are_left_out(tmp_path, delimiter, corner, width):
+    rows = [['"1"', "1.5", '"a"', '"dark red"'], ['"2"', "NA", '"b"', '"red"']]
+    rows.append(['"3"', "1e+05", '"a"', '"red"'])
+    lines = [corner + ['"size"', '"kind"', '"colour"'][:width], *(r[: width + 1] for r in rows)]
+    path = saved(tmp_path, "r.txt", "\n".join(map(delimiter.join, lines)))
+    with pytest.warns(Notice, match="column 1 has no name") as notices:
+        np.testing.assert_array_equal(matrix_of(path)[:, 0], [1.5, np.nan, 1e5])
+    assert len(notices) == 1
+
+
+def test_a_title_is_no_header_above_row_names(tmp_path):
+    path = saved(tmp_path, "title.csv", "Things, all of them\n" + CLEAN.replace(",none", "7,none"))
+    assert read_sheet(path).columns == ["size", "colour", "kind"]
+
+
+@pytest.mark.filterwarnings("ignore:.*alone tells")
+def test_the_encoding_and_the_missing_values_stay_with_a_model(tmp_path):
+    text = "city;x;class\r\n" + "Zürich;-999;NA\r\nKöln;7,5;EU\r\n" * 6
+    (path := tmp_path / "excel.csv").write_bytes(text.encode("cp1252"))
+    with pytest.raises(UserError, match=r'line 2: the byte 0xFC.*encoding = "cp1252"'):
+        Table(path)
+    with pytest.raises(UserError, match="unknown encoding 'windoze'"):
+        Table(path, encoding="windoze")
+    with pytest.warns(Notice, match="If 'NA' is a value, set missing"), pytest.raises(UserError):
+        Table(path, encoding="cp1252")
+    task = Table(path, encoding="cp1252", missing=["-999"])
+    assert task.columns[0].values == ("Köln", "Zürich")
+    quietly(Problem(task), "default").model.save(tmp_path / "model")
+    model = load_model(tmp_path / "model")
+    for source in (path, saved(tmp_path, "marked.csv", "\ufeff" + text)):
+        assert model.resolve(source)["class"].tolist() == ["NA", "EU"] * 6
+        assert model.evaluate(source)["accuracy"]["score"] == 1
+
+
+def test_a_number_can_stand_for_missing(tmp_path):
+    path = saved(tmp_path, "codes.csv", "size,kind\n-999,a\n1.5,b\n")
+    for source in (path, pd.read_csv(path)):
+        numbers, _ = read_sheet(source, missing=["-999"]).numbers("size")
+        np.testing.assert_array_equal(numbers, [np.nan, 1.5])
+
+
+def test_pairs_take_an_encoding_and_missing_values(tmp_path):
+    (pairs := tmp_path / "pairs.csv").write_bytes("a,b,x\né,è,1\né,ü,0\n".encode("cp1252"))
+    (gold := tmp_path / "gold.csv").write_bytes("item,cluster\né,NA\nè,NA\nü,EU\n".encode("cp1252"))
+    with pytest.raises(UserError, match="If 'NA' is a value, set missing"):
+        OwnPairs(pairs, gold, encoding="cp1252")
+    assert OwnPairs(pairs, gold, encoding="cp1252", missing=[]).positive_share == 0.5
+
+
+def test_a_long_cell_is_read_up_to_a_limit(tmp_path):
+    text = CLEAN.replace("none", '"' + "1  " * 50_000 + 'x"')
+    assert len(matrix_of(saved(tmp_path, "long.csv", text))) == 4
+    sheet = read_sheet(saved(tmp_path, "longer.csv", CLEAN.replace("none", "x" * 1_000_001)))
+    assert len(choose_columns(sheet, ["kind"], None, ["colour"], ())) == 1
+    with pytest.raises(UserError, match=r"line 3: the cell of 'colour' .* limit of 1,000,000"):
+        matrix_of(sheet)
+
+
+@pytest.mark.parametrize("dtype", [object, "string", "category"])
+def test_every_formula_in_a_response_is_guarded(tmp_path, dtype):
+    formulas = [
+        "-A1+B1",
+        "+1+1",
+        "-2+3",
+        "=1",
+        "@SUM(A1)",
+        "\t=A1",
+        "\r=A1",
+        " =A1",
+        "＝A1",
+        "- A1",
+    ]
+    harmless = ["-3", "+1.5e3", "-1,5", "-5%", "-", "+", "a-b", "a\r=A1"]
+    frame = pd.DataFrame({"self": formulas + harmless, "=name": -1}).astype({"self": dtype})
+    with write_sheet(frame, tmp_path / "response").open(newline="", encoding="utf-8") as file:
+        header, *rows = csv.reader(file)
+    expected = [f"'{text}" for text in formulas] + harmless
+    assert rows == [[text.replace("\r", "\n"), "-1"] for text in expected]
+    assert header == ["self", "'=name"]

@@ -90,7 +90,7 @@ def learn(
         extras = Extras(missing, np.zeros(tally.weights.shape, np.int64))
     table = Table(codes, sizes, histogram_layout(sizes), unit)
     buffer = np.empty(len(rows), BUFFER_ROW)
-    tree = allocate_tree(len(rows) + 16 * int(sizes.max()), classes)
+    tree = allocate_tree(len(rows) + 16 * int(sizes[encoding.nominal].max(initial=2)), classes)
     while not grow(table, extras, columns, options, pruning, tally, rows, buffer, tree):
         tree = allocate_tree(4 * len(tree.nodes), classes)
     return compact(tree.nodes, tree.counts, unit)

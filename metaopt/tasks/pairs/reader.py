@@ -20,7 +20,7 @@ from metaopt.tasks.pair_rows import PairRows
 from metaopt.tasks.pairs.graph import Graph, Layout
 from metaopt.tasks.pairs.leakage_checks import warn_of_ambiguous_clusters, warn_of_biased_pairs
 from metaopt.tasks.sheet_reader import SheetReader
-from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.files import with_index
 from metaopt.tasks.sheets.sheet import canonical_text
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
@@ -82,9 +82,9 @@ class PairsReader(SheetReader):
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
         """Return a table of clusters for pairs, or for (pairs, items) to include unpaired items."""
         pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
-        pairs = read_with_ids(pairs, "pairs", self.decimal)
+        pairs = read_with_ids(pairs, "pairs", self.read)
         if items is not None:
-            items = read_with_ids(items, "items", item=self.layout.item)
+            items = read_with_ids(items, "items", self.read, self.layout.item)
             items = items.without(self.layout.cluster)
         graph, matrix = self.encoded(pairs, items)
         rows = self.rows(graph, matrix)
@@ -112,8 +112,8 @@ class PairsReader(SheetReader):
     def sheets(self, data: Any) -> tuple[Sheet, Sheet]:
         if not isinstance(data, tuple | list) or len(data) != 2:
             raise UserError("scoring pairs needs their gold clusters. Give (pairs, clusters).")
-        pairs = read_with_ids(data[0], "pairs", self.decimal)
-        clusters = read_with_ids(data[1], "clusters", item=self.layout.item)
+        pairs = read_with_ids(data[0], "pairs", self.read)
+        clusters = read_with_ids(data[1], "clusters", self.read, self.layout.item)
         warn_of_ambiguous_clusters(clusters, self.layout)
         return pairs, clusters
 
@@ -148,11 +148,11 @@ class PairsReader(SheetReader):
 
 
 def read_with_ids(
-    source: Any, what: str, decimal: str | None = None, item: str | None = None
+    source: Any, what: str, read: Callable[[Any], Sheet], item: str | None = None
 ) -> Sheet:
     """Read a table. A data frame's named index becomes columns if it appears to hold the ids."""
     if not isinstance(source, pd.DataFrame | pd.Series):
-        return read_sheet(source, decimal)
+        return read(source)
     frame, title = pd.DataFrame(source), f"the data frame of {what}"
     names = frame.index.names
     if all(names) and (len(names) > 1 or frame.shape[1] == 1 or item in names):
@@ -162,7 +162,7 @@ def read_with_ids(
             f"{title}: its index has no name, so it was left out. If it holds ids, name it with "
             "rename_axis."
         )
-    return replace(read_sheet(frame, decimal), source=title)
+    return replace(read(frame), source=title)
 
 
 def _original_ids(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:

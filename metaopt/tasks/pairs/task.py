@@ -1,6 +1,7 @@
 """The `OwnPairs` task: classify a user's pairs of items, and score the resulting clusters."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,7 @@ from metaopt.tasks.pairs.leakage_checks import (
     warn_of_overlap,
 )
 from metaopt.tasks.pairs.reader import OwnPairRows, PairsReader, read_with_ids
-from metaopt.tasks.sheets import Sheet, Source
+from metaopt.tasks.sheets import Sheet, Source, read_sheet
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 _N_UNITS = 240  # divisible by the usual numbers of folds
@@ -50,7 +51,7 @@ class OwnPairs(Task, Prepared):
         Whether ids are positions in a text. This defines which antecedent is the closest.
     singletons : {"keep", "drop"}
         Whether clusters of one item are scored.
-    features, ignore, nominal, decimal
+    features, ignore, nominal, decimal, encoding, missing
         As for `Table`.
 
     Examples
@@ -82,10 +83,13 @@ class OwnPairs(Task, Prepared):
         ignore: Sequence[str] = (),
         nominal: Sequence[str] = (),
         decimal: str | None = None,
+        encoding: str | None = None,
+        missing: Sequence[str] | None = None,
     ) -> None:
         Matching(singletons=singletons)  # checks the name
-        sheet = read_with_ids(pairs, "pairs", decimal)
-        gold = read_with_ids(clusters, "clusters", item=item)
+        read = partial(read_sheet, decimal=decimal, encoding=encoding, missing=missing)
+        sheet = read_with_ids(pairs, "pairs", read)
+        gold = read_with_ids(clusters, "clusters", read, item)
         layout = find_layout(sheet, gold, ids, item, cluster, groups, ordered)
         warn_of_ambiguous_clusters(gold, layout)
         graph = Graph.of(sheet, gold, layout)
@@ -98,7 +102,10 @@ class OwnPairs(Task, Prepared):
             free = [name for name in sheet.columns if name not in taken]
             reserved += find_label_columns(sheet, gold, layout, free)
         self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
-        self.reader = PairsReader(self.columns, groups, decimal, layout, singletons)
+        self.reader = PairsReader(
+            self.columns, groups, decimal, layout, singletons, encoding=encoding, missing=missing
+        )
+        self._weights = None if sheet.weights is None else sheet.weights[graph.rows]
         matrix = encode(sheet, self.columns)[graph.rows]
         leakage_checks.warn_of_label_leaks(sheet.source, self.columns, matrix, graph.labels)
 
@@ -129,14 +136,16 @@ class OwnPairs(Task, Prepared):
             graph, matrix = self._seen[-1]
             return self.reader.rows(graph, matrix, np.full_like(graph.key, units[0]))
         chosen = np.where(np.isin(self._units, units), self._units, np.int32(-1))
-        return self.reader.rows(*self._seen[0], chosen)
+        rows = self.reader.rows(*self._seen[0], chosen)
+        rows.weights = None if self._weights is None else self._weights[rows.ids]
+        return rows
 
     def describe(self) -> dict[str, str]:
         arrays = [(g.key, g.parts, g.later, g.earlier) for g, _ in self._seen]
-        graph = self._seen[0][0]
+        graph, weights = self._seen[0][0], [] if self._weights is None else [self._weights]
         return {
             "task": "pairs",
-            "data": digest(self._units, *(array for part in arrays for array in part)),
+            "data": digest(self._units, *(array for part in arrays for array in part), *weights),
             "features": digest(self.columns, *(matrix for _, matrix in self._seen)),
             "items": str(len(graph.key)),
             "pairs": str(len(graph.later)),

@@ -15,28 +15,32 @@ from pathlib import Path
 
 import pandas as pd
 
-from metaopt._utils.files import read_text
+from metaopt._utils.files import MAX_LINE_CHARACTERS, read_text
 from metaopt._utils.progress import track
 from metaopt.errors import UserError, notify
-from metaopt.tasks.sheets import non_data_rows, numerals
-from metaopt.tasks.sheets.sheet import TEXT, Sheet
+from metaopt.tasks.sheets import non_data_rows
+from metaopt.tasks.sheets.sheet import TEXT, Sheet, check_size
 
 Record = tuple[int, list[str]]  # the number of its first line, and its cells
 
 _DELIMITERS = "\t;|,"  # a tie goes to the earlier one, since commas also occur in numbers
 _HEAD = 200  # records inspected to find the delimiter and the header
 _CHUNK = 20_000
-_FORMULA = r"[=@].|[-+].*[(!|]"  # text that a spreadsheet would run as a formula
+_FORMULA = r"\s*[-+=@－＋＝＠]\s*\S"  # the start of text that a spreadsheet would run as a formula
+_SIGNED_NUMBER = r"[-+][\d.,]+([eE][-+]?\d+)?%?"
 _ESCAPED_FORMULA = f"^'({_FORMULA})"
 
 
-def read(path: Path) -> Sheet:
-    text = read_text(path)
+def read(path: Path, encoding: str) -> Sheet:
+    text = read_text(path, encoding)
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     delimiter = max(_DELIMITERS, key=lambda each: _count_equal_widths(text, each, path))
+    if re.match(r'"[^"\n]*" "', text):  # R's write.table
+        delimiter = " "
     head = list(islice(_records(text, delimiter, path), _HEAD))
     start, header = _find_header(head, path)
-    below = [cells for line, cells in head if line > start and len(cells) == len(header)]
-    if non_data_rows.header_looks_like_data(header, [cells for cells in below if cells != header]):
+    check_size(str(path), 0, len(header))
+    if _looks_like_data(header, [cells for line, cells in head if line > start]):
         notify(f"{path}, line {start}: its cells were taken for the columns' names. Add a header.")
     body = (record for record in _records(text, delimiter, path) if record[0] > start)
     rows = iter(track(_data_rows(body, header, path), f"Reading {path.name}", "row"))
@@ -50,21 +54,23 @@ def read(path: Path) -> Sheet:
         _warn_of_merged_rows(frame, delimiter, path)
     if "'" in text:
         frame = frame.apply(lambda cells: cells.str.replace(_ESCAPED_FORMULA, r"\1", regex=True))
-    decimal = numerals.detect_decimal_mark(frame)
-    if decimal is None and delimiter != ";" and not _has_comma_numbers(head):
-        decimal = "."
     suffix = ".tsv" if delimiter == "\t" else ".csv"
-    return Sheet(frame.set_axis(header, axis=1), str(path), suffix, delimiter, decimal, "line")
+    frame = frame.set_axis(header, axis=1)
+    return Sheet(frame, str(path), suffix, delimiter.replace(" ", ","), index_unit="line")
 
 
 def to_text(frame: pd.DataFrame, delimiter: str) -> str:
     """Format as CSV. Text that looks like a formula gets an apostrophe, which `read` removes."""
 
     def escape(cell: object) -> object:
-        return f"'{cell}" if isinstance(cell, str) and re.match(_FORMULA, cell) else cell
+        if not isinstance(cell, str) or re.fullmatch(_SIGNED_NUMBER, cell):
+            return cell
+        text = re.sub("\r\n?", "\n", cell)  # a carriage return is not quoted, so it ends the row
+        return f"'{text}" if re.match(_FORMULA, text) else text
 
-    texts = {name: cells.map(escape) for name, cells in frame.items() if cells.dtype.kind == "O"}
-    safe = frame.assign(**texts).rename(columns=escape)
+    safe = frame.rename(columns=escape)
+    for j in (j for j, dtype in enumerate(frame.dtypes) if dtype.kind in "OU"):
+        safe.isetitem(j, frame.iloc[:, j].astype(object).map(escape))
     return str(safe.to_csv(sep=delimiter, index=False, lineterminator="\n"))
 
 
@@ -101,18 +107,31 @@ def _find_header(head: list[Record], path: Path) -> Record:
         return head[0]
     filled = Counter(j for cells in wide for j, cell in enumerate(cells) if cell.strip())
     used = sorted(j for j, count in filled.items() if count > len(wide) / 2)
-    for line, cells in head:
+    for i, (line, cells) in enumerate(head):
+        below = [each for _, each in head[i + 1 :]]
+        is_above_data = bool(below) and _looks_like_data(below[0], below[1:])
+        if cells[0].startswith("# ") and (not is_above_data or below[0][0].startswith("# ")):
+            continue  # a comment
+        if is_above_data and _has_row_names(below, len(cells)):
+            cells = ["", *cells]
         named = {j for j, cell in enumerate(cells) if cell.strip()}
-        if (
-            len(named) > 1
-            and not cells[0].startswith("# ")
-            and len(set(used) - named - {0}) <= (len(used) // 4)
-        ):
+        if len(named) > 1 and len(set(used) - named - {0}) <= len(used) // 4:
             return line, [re.sub(_ESCAPED_FORMULA, r"\1", cell) for cell in cells]
     raise UserError(
         f"{path}: holds no table. It needs a line that names two columns or more, separated by "
         "commas, semicolons or tabs."
     )
+
+
+def _looks_like_data(cells: list[str], below: list[list[str]]) -> bool:
+    rows = [row for row in below if len(row) == len(cells) and row != cells]
+    return non_data_rows.header_looks_like_data(cells, rows)
+
+
+def _has_row_names(rows: list[list[str]], width: int) -> bool:
+    """Whether each row starts with a name of its own that has no header cell, as R writes it."""
+    names = {row[0] for row in rows if len(row) == width + 1}
+    return len(names) == len(rows) and any(row[-1].strip() for row in rows)
 
 
 def _data_rows(records: Iterator[Record], header: list[str], path: Path) -> Iterator[Record]:
@@ -147,7 +166,3 @@ def _warn_of_merged_rows(frame: pd.DataFrame, delimiter: str, path: Path) -> Non
                     'one cell. If they are rows, write a lone mark as """", or use Parquet.'
                 )
                 return
-
-
-def _has_comma_numbers(head: list[Record]) -> bool:
-    return any(re.fullmatch(r"-?\d+,\d{3}", cell) for _, cells in head for cell in cells)

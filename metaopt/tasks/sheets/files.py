@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
 import pandas as pd
 
 from metaopt._utils.files import without_compression_suffix, write_bytes, write_text
@@ -16,7 +17,7 @@ from metaopt.corpus.paths import required_matches
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
 from metaopt.tasks.sheets.non_data_rows import drop_units_and_totals
-from metaopt.tasks.sheets.sheet import Sheet
+from metaopt.tasks.sheets.sheet import Sheet, canonical_text, check_size
 
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -31,8 +32,13 @@ def find_sheets(pattern: str, base: Path) -> list[Path]:
     return [path for path in paths if path.name not in _METADATA_FILES] or paths
 
 
-def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
-    """Read one table from a data frame or from files. `decimal` overrides the detected mark."""
+def read_sheet(
+    source: Source,
+    decimal: str | None = None,
+    encoding: str | None = None,
+    missing: Sequence[str] | None = None,
+) -> Sheet:
+    """Read one table from a data frame or from files. The options are those of `Table`."""
     if decimal not in (None, ".", ","):
         raise unknown_name("decimal mark", str(decimal), ".,")
     if isinstance(source, Sheet):
@@ -46,9 +52,12 @@ def read_sheet(source: Source, decimal: str | None = None) -> Sheet:
                 f"{source!r:.60} is no table. Give a pandas data frame, or a file's path."
             )
         paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]
-        sheets = [_read_file(path) for path in dict.fromkeys(paths)]
+        sheets = [_read_file(path, encoding or "utf-8") for path in dict.fromkeys(paths)]
     sheet = _concatenate([drop_units_and_totals(_clean_column_names(each)) for each in sheets])
-    return replace(sheet, decimal=decimal) if decimal else sheet
+    if missing is not None:
+        words = [missing] if isinstance(missing, str) else missing
+        sheet = replace(sheet, missing=frozenset(["", *map(canonical_text, words)]))
+    return replace(sheet, decimal=decimal)
 
 
 def write_sheet(frame: pd.DataFrame, stem: Path) -> Path:
@@ -69,14 +78,14 @@ def with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.reset_index(levels, allow_duplicates=True) if levels else frame
 
 
-def _read_file(path: Path) -> Sheet:
+def _read_file(path: Path, encoding: str) -> Sheet:
     suffix = Path(without_compression_suffix(path.name.lower())).suffix
     if suffix in _WORKBOOKS:
         raise UserError(f'{path}: is a workbook. Save its sheet as "CSV UTF-8", and give that.')
     if suffix in _OTHER_FORMATS:
         raise UserError(f"{path}: tables are not read in this format. Save it as CSV or Parquet.")
     if suffix not in (".parquet", ".pq"):
-        return arff.read(path) if suffix == ".arff" else delimited.read(path)
+        return (arff.read if suffix == ".arff" else delimited.read)(path, encoding)
     try:
         frame = pd.read_parquet(path, engine="pyarrow")
     except (OSError, ValueError, KeyError, NotImplementedError) as error:
@@ -87,6 +96,7 @@ def _read_file(path: Path) -> Sheet:
 
 def _clean_column_names(sheet: Sheet) -> Sheet:
     """Normalise the names, drop unnamed columns, and reject duplicate names."""
+    check_size(sheet.source, 0, len(sheet.columns))
     names = [unicodedata.normalize("NFC", str(name).strip()) for name in sheet.frame.columns]
     named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
     for j, is_named in enumerate(named):
@@ -111,17 +121,18 @@ def _concatenate(sheets: list[Sheet]) -> Sheet:
                 f"{other.source}: only one of this file and {first.source} has the column "
                 f"{unshared[0]!r}. Files that make one table need the same columns."
             )
-    marks = {sheet.decimal for sheet in sheets}
-    if {".", ","} <= marks:
+    if {".", ","} <= {sheet.shown_mark for sheet in sheets}:
         raise UserError(
             f"{first.source}: some of the files that it is joined with have another decimal mark. "
             "Save them all the same way."
         )
     locations = [sheet.location(row) for sheet in sheets for row in range(len(sheet))]
+    weights = np.concatenate([np.ones(len(s)) if s.weights is None else s.weights for s in sheets])
     return replace(
         first,
         frame=pd.concat([sheet.frame for sheet in sheets]).set_axis(locations),
         source=f"{first.source} and {len(others)} more",
-        decimal=marks.pop() if len(marks) == 1 else None,
         index_unit="",
+        missing=frozenset().union(*(sheet.missing for sheet in sheets)),
+        weights=weights if (weights != 1).any() else None,
     )

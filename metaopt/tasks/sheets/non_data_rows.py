@@ -20,7 +20,7 @@ _TOTAL = re.compile(r"(grand )?totals?:?|(sum|mean|average|summe|totaal):?", re.
 
 def drop_units_and_totals(sheet: Sheet) -> Sheet:
     """Drop these rows, which would otherwise be read as another item or class."""
-    if len(sheet) < _MIN_ROWS:
+    if len(sheet) < _MIN_ROWS or sheet.suffix == ".arff":  # in ARFF, every row is data
         return sheet
     kept = np.ones(len(sheet), np.bool_)
     if _is_units(_cells(sheet.frame.head(_SAMPLE_ROWS))):

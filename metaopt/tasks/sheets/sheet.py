@@ -2,12 +2,15 @@
 
 import re
 import unicodedata
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metaopt._utils.memory import require_memory
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import numerals
 
@@ -15,7 +18,12 @@ Codes = NDArray[np.intp]
 TEXT = "string[pyarrow]"  # far smaller than Python's strings
 
 # "None" and "none" are ordinary values, such as a kind of contact lens.
-MISSING = {"", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"}
+MISSING = frozenset(
+    ["", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>", "\\N"]
+)
+MAX_COLUMNS = 100_000
+MAX_CELL_CHARACTERS = 1_000_000
+_BYTES_PER_CELL = 32  # while a table is read and encoded
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)")  # a spreadsheet's 1.23457E+15
 
 
@@ -27,8 +35,10 @@ class Sheet:
     source: str = "the data frame"
     suffix: str = ".csv"
     delimiter: str = ","
-    decimal: str | None = "."  # None if the file does not show which mark it uses
+    decimal: str | None = None  # the mark that the user gave
     index_unit: str = "row"  # empty if the index holds full locations, as for several files
+    missing: frozenset[str] = MISSING  # the texts that stand for no value
+    weights: NDArray[np.float64] | None = None  # of the rows, in training
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -38,7 +48,8 @@ class Sheet:
         return list(self.frame.columns)
 
     def subset(self, rows: NDArray[np.bool_]) -> "Sheet":
-        return self if rows.all() else replace(self, frame=self.frame[rows])
+        weights = None if self.weights is None else self.weights[rows]
+        return self if rows.all() else replace(self, frame=self.frame[rows], weights=weights)
 
     def without(self, name: str) -> "Sheet":
         return replace(self, frame=self.frame.drop(columns=name, errors="ignore"))
@@ -65,10 +76,10 @@ class Sheet:
     def texts(self, name: str) -> list[str]:
         return [canonical_text(cell) for cell in self.column(name).tolist()]
 
-    def factorize(self, name: str, *, any_text: bool = False) -> tuple[Codes, list[str]]:
+    def factorize(self, name: str, keep: Collection[str] = ()) -> tuple[Codes, list[str]]:
         """Return each row's code (-1 if missing), and the column's sorted distinct values.
 
-        With `any_text`, only empty cells are missing, so "NA" is a value.
+        The texts in `keep` are values even if they would otherwise be missing, as "NA" is.
         """
         column = self.column(name)
         try:
@@ -79,7 +90,13 @@ class Sheet:
                 "number a column of its own, or list the column under ignore."
             ) from None
         texts = [canonical_text(value) for value in values.tolist()]
-        names = sorted(set(texts) - ({""} if any_text else MISSING))
+        if (lengths := list(map(len, texts))) and max(lengths) > MAX_CELL_CHARACTERS:
+            raise UserError(
+                f"{self.location((found == np.argmax(lengths)).argmax())}: the cell of {name!r} is "
+                f"longer than the limit of {MAX_CELL_CHARACTERS:,} characters. Shorten it, or list "
+                "the column under ignore."
+            )
+        names = sorted(set(texts) - self.missing.difference(keep))
         return recode(found, texts, names), names
 
     def categories(self, name: str) -> list[str]:
@@ -88,13 +105,16 @@ class Sheet:
         if not isinstance(column.dtype, pd.CategoricalDtype):
             return self.factorize(name)[1]
         declared = dict.fromkeys(map(canonical_text, column.cat.categories.tolist()))
-        return [text for text in declared if text not in MISSING]
+        return [text for text in declared if text not in self.missing]
 
     def ids(self, name: str, *, any_text: bool = True) -> tuple[Codes, list[str]]:
         """Like `factorize`, but reject missing values and ids that a spreadsheet has rounded."""
-        codes, names = self.factorize(name, any_text=any_text)
+        codes, names = self.factorize(name, self.missing - {""} if any_text else ())
         if (codes < 0).any():
-            raise UserError(f"{self.location(codes.argmin())}: {name!r} is missing. Fill it in.")
+            raise UserError(
+                f"{self.location(codes.argmin())}: {name!r} is missing. Fill it in."
+                + self.advice_on_missing(name, codes < 0)
+            )
         if rounded := next(filter(_ROUNDED.fullmatch, names), None):
             raise UserError(
                 f"{self.location((codes == names.index(rounded)).argmax())}: the id {rounded!r} in "
@@ -102,6 +122,11 @@ class Sheet:
                 "table again from its source, with that column as text."
             )
         return codes, names
+
+    def advice_on_missing(self, name: str, rows: NDArray[np.bool_]) -> str:
+        """Say how to keep a word that was taken for a missing value in these rows, if one was."""
+        words = set(map(canonical_text, self.column(name)[rows].dropna().unique())) - {"", "?"}
+        return f' If {min(words)!r} is a value, set missing = ["?"].' if words else ""
 
     def warn_of_spellings(self, name: str) -> None:
         """Warn if two values are probably different spellings of one value."""
@@ -119,22 +144,50 @@ class Sheet:
         column = self.column(name)
         if column.dtype.kind in "biuf":
             numbers = column.to_numpy(np.float64, na_value=np.nan)
+            if self.missing - MISSING:  # the user's list may hold a number, such as -999
+                numbers = np.where(self.factorize(name)[0] < 0, np.nan, numbers)
             return numbers, np.isinf(numbers)
         codes, names = self.factorize(name)
-        expected, alternative = (",", ".") if self.decimal == "," else (".", ",")
-        values = other = numerals.parse(names, expected)
-        if self.decimal is None or np.isnan(values).any():
-            other = numerals.parse(names, alternative)
-        if np.isnan(other).sum() < np.isnan(values).sum():
-            values = other
-        elif self.decimal is None and (ambiguous := np.abs(values - other) > 0).any():
-            text = names[ambiguous.argmax()]
-            raise UserError(
-                f"{self.location((codes == ambiguous.argmax()).argmax())}: the mark in {text!r} "
-                'may separate decimals or thousands. Set decimal = "." or decimal = ",".'
-            )
-        numbers = np.append(values, np.nan)[codes]
+        numbers = np.append(numerals.parse(names, self._decimal_mark(name, names)), np.nan)[codes]
         return numbers, ~np.isfinite(numbers) & (codes >= 0)
+
+    @cached_property
+    def shown_mark(self) -> str | None:
+        """The decimal mark of the columns of text that show one, if they agree."""
+        texts = (cells.tolist() for _, cells in self.frame.items() if cells.dtype.kind in "OU")
+        marks = {numerals.shown_mark(map(str, cells)) for cells in texts} - {None}
+        return marks.pop() if len(marks) == 1 else None
+
+    def _decimal_mark(self, name: str, texts: list[str]) -> str:
+        """Choose a column's mark. A possible decimal mark is never dropped in silence."""
+        mark = numerals.shown_mark(texts) or self.decimal
+        examples = {each[1]: each[0] for each in map(numerals.AMBIGUOUS.fullmatch, texts) if each}
+        if self.decimal or not examples:
+            return mark or "."
+        is_usual = "," not in examples and self.delimiter != ";"
+        mark = mark or self.shown_mark or ("." if is_usual else None)
+        if text := next((examples[each] for each in sorted(examples) if each != mark), None):
+            place = f"{self.location(self.texts(name).index(text))}: the mark in {text!r}"
+            if mark is None:
+                raise UserError(
+                    f'{place} may separate decimals or thousands. Set decimal = "." or '
+                    'decimal = ",".'
+                )
+            notify(
+                f"{place} was taken to separate thousands, since other cells have the decimal mark "
+                f'"{mark}". Set decimal = "{mark}" to confirm, or give the other mark.'
+            )
+        return mark or "."
+
+
+def check_size(source: str, rows: int, columns: int) -> None:
+    if columns > MAX_COLUMNS:
+        raise UserError(
+            f"{source}: has {columns:,} columns, and the limit is {MAX_COLUMNS:,}. Keep fewer, or "
+            "check that each row is an instance."
+        )
+    what = f"{source}: a table of {rows:,} rows and {columns:,} columns"
+    require_memory(rows * columns * _BYTES_PER_CELL, what, "Use fewer rows or columns.")
 
 
 def canonical_text(value: object) -> str:

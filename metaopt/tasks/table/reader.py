@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metaopt._utils.memory import require_memory
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners import Fitted
 from metaopt.metrics import Comparison, Decisions, Metric
@@ -19,7 +20,7 @@ from metaopt.tasks import decoding
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.sheet_reader import SheetReader
-from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import canonical_text, recode
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
@@ -28,6 +29,8 @@ _AMBIGUOUS_LABEL_NAMES = ("class", "y")  # may be features: a ticket class, a co
 _POSITIVE_NAMES = ("1", "true", "yes", "y", "positive", "pos", "+")
 _NEGATIVE_NAMES = ("0", "-1", "false", "no", "n", "negative", "neg", "-")
 _MANY_CLASSES = 20
+MAX_CLASSES = 10_000
+_BYTES_PER_SCORE = 32  # a search holds a few copies of each row's score for each class
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class Classes:
     def of(cls, sheet: Sheet, label: str, positive: object = None) -> "Classes":
         codes, names = sheet.factorize(label)
         sizes = dict(zip(names, np.bincount(codes[codes >= 0]).tolist(), strict=True))
-        _check_classes(sheet, label, sizes)
+        _check_classes(sheet, label, len(sizes), is_merged=positive is not None)
         names = sorted(names, key=lambda name: (-sizes[name], name))
         if positive is None:
             first, second = (name.lower() for name in names[:2])
@@ -63,7 +66,7 @@ class Classes:
 
     def encode(self, sheet: Sheet) -> tuple[NDArray[np.intp], tuple[str, ...]]:
         """Return each row's class index, and the class names extended by any unseen ones."""
-        codes, found = sheet.factorize(self.label)
+        codes, found = sheet.factorize(self.label, self.names)
         if self.merges:
             if self.names[1] not in found:
                 notify(
@@ -91,13 +94,15 @@ class TableRows(Rows):
     ids: NDArray[np.int32]
     groups: NDArray[np.int32]  # not the stratified blocks, which would leak the class
     is_grouped: bool  # the user named groups; otherwise each row is its own group
+    weights: Scores | None = None
 
     def __post_init__(self) -> None:
         self.labels = self.truth == 1 if self.has_positive else self.truth
 
     def subset(self, rows: Mask) -> "TableRows":
-        arrays = ("matrix", "truth", "ids", "groups")
-        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+        arrays = {name: getattr(self, name) for name in ("matrix", "truth", "ids", "groups")}
+        weights = None if self.weights is None else self.weights[rows]
+        return replace(self, weights=weights, **{name: each[rows] for name, each in arrays.items()})
 
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Matrix:
         return select(self.matrix, columns, only)
@@ -156,12 +161,12 @@ class TableReader(SheetReader):
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
         """Return the table with the predicted classes in its label column."""
-        sheet = read_sheet(data, self.decimal)
+        sheet = self.read(data)
         rows = self._rows(sheet, np.zeros(len(sheet), np.intp), self.classes.names, None)
         return self._response(sheet, rows.predicted(score(rows), values))
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
-        sheet = drop_unlabelled(read_sheet(data, self.decimal), self.classes.label)
+        sheet = self.read_labelled(data)
         rows = self.rows(sheet)
         scores = score(rows)
         response = self._response(sheet, rows.predicted(scores, values))
@@ -178,6 +183,9 @@ class TableReader(SheetReader):
         fields = cls._load_fields(archive)
         classes = fields.pop("classes")
         return cls(**fields, classes=Classes(**classes | {"names": tuple(classes["names"])}))
+
+    def read_labelled(self, data: Any) -> Sheet:
+        return drop_unlabelled(self.read(data), self.classes.label, self.classes.names)
 
     def rows(self, sheet: Sheet) -> TableRows:
         """Encode a sheet in which every row has a class."""
@@ -200,9 +208,8 @@ class TableReader(SheetReader):
         ids = np.arange(len(sheet), dtype=np.int32)
         matrix = encode(sheet, self.columns)
         groups = ids if group_codes is None else group_codes.astype(np.int32)
-        return TableRows(
-            matrix, truth, names, self.classes.is_binary, ids, groups, group_codes is not None
-        )
+        is_binary, is_grouped = self.classes.is_binary, group_codes is not None
+        return TableRows(matrix, truth, names, is_binary, ids, groups, is_grouped, sheet.weights)
 
     def _response(self, sheet: Sheet, predicted: NDArray[np.intp]) -> pd.DataFrame:
         frame = sheet.frame.copy()
@@ -231,22 +238,29 @@ def find_label(sheet: Sheet, label: str | None) -> str:
     )
 
 
-def drop_unlabelled(sheet: Sheet, label: str) -> Sheet:
-    known = sheet.factorize(label)[0] >= 0
+def drop_unlabelled(sheet: Sheet, label: str, classes: Sequence[str] = ()) -> Sheet:
+    known = sheet.factorize(label, classes)[0] >= 0
     if not known.any():
         raise UserError(f"{sheet.source}: the column {label!r} is empty. Give each row its class.")
     if not known.all():
         notify(
             f"{sheet.location(known.argmin())}: {np.count_nonzero(~known)} row(s) without a class "
             f"in {label!r} are neither learned from nor scored."
+            + sheet.advice_on_missing(label, ~known)
         )
     return sheet.subset(known)
 
 
-def _check_classes(sheet: Sheet, label: str, sizes: dict[str, int]) -> None:
-    if len(sizes) < 2 or len(sizes) > max(_MANY_CLASSES, len(sheet) / 2):
+def _check_classes(sheet: Sheet, label: str, count: int, *, is_merged: bool) -> None:
+    found = f"{sheet.source}: the column {label!r} has {count:,} value(s) in {len(sheet):,} rows"
+    if count < 2 or count > max(_MANY_CLASSES, len(sheet) / 2):
         raise UserError(
-            f"{sheet.source}: the column {label!r} has {len(sizes)} value(s) in {len(sheet)} rows. "
-            "Name a label that holds two classes or more, not an id or a continuous value."
+            f"{found}. Name a label that holds two classes or more, not an id or a continuous "
+            "value."
         )
+    fix = "Merge rare classes, or name a positive one."
+    if count > MAX_CLASSES and not is_merged:
+        raise UserError(f"{found}, and the limit is {MAX_CLASSES:,} classes. {fix}")
+    if count > _MANY_CLASSES and not is_merged:
+        require_memory(len(sheet) * count * _BYTES_PER_SCORE, f"{found}, so a search", fix)
     sheet.warn_of_spellings(label)

@@ -42,6 +42,11 @@ class Table(Task, Prepared):
         Columns whose numbers are categories.
     decimal : {".", ","}, optional
         The decimal mark, for a file in which it is ambiguous.
+    encoding : str, optional
+        The encoding of CSV and ARFF files, such as "cp1252". By default, UTF-8.
+    missing : list of str, optional
+        The texts that stand for a missing value, besides an empty cell. By default, ?, NA, NULL
+        and the like.
 
     Examples
     --------
@@ -68,15 +73,19 @@ class Table(Task, Prepared):
         ignore: Sequence[str] = (),
         nominal: Sequence[str] = (),
         decimal: str | None = None,
+        encoding: str | None = None,
+        missing: Sequence[str] | None = None,
     ) -> None:
-        sheet = read_sheet(train, decimal)
+        sheet = read_sheet(train, decimal, encoding, missing)
         label = find_label(sheet, label)
         if groups is not None:
             sheet.column(groups)
         sheet = drop_unlabelled(sheet, label)
         classes = Classes.of(sheet, label, positive)
         self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
-        self.reader = TableReader(self.columns, groups, decimal, classes)
+        self.reader = TableReader(
+            self.columns, groups, decimal, classes, encoding=encoding, missing=missing
+        )
         self.unit_name = "group" if groups else "row"
 
         rows = self.reader.rows(sheet)
@@ -117,9 +126,10 @@ class Table(Task, Prepared):
     def describe(self) -> dict[str, str]:
         classes = self.reader.classes
         parts = [(r.classes, r.truth, r.groups) for r in self._seen]
+        weights = [] if self._rows.weights is None else [self._rows.weights]
         return {
             "task": "table",
-            "data": digest(*(each for part in parts for each in part)),
+            "data": digest(*(each for part in parts for each in part), *weights),
             "features": digest(self.columns, *(rows.matrix for rows in self._seen)),
             "rows": str(len(self._rows.ids)),
             "label": classes.label,
@@ -131,7 +141,7 @@ class Table(Task, Prepared):
         self._read_held_out(test, "test")
 
     def _read_held_out(self, data: Source, role: str) -> tuple[Sheet, TableRows]:
-        sheet = drop_unlabelled(read_sheet(data, self.reader.decimal), self.reader.classes.label)
+        sheet = self.reader.read_labelled(data)
         rows = self.reader.rows(sheet)
         new, *known = (leakage_checks.row_hashes(r.matrix, r.truth) for r in (rows, *self._seen))
         leakage_checks.warn_of_repeats(sheet.source, role, new, np.concatenate(known))
