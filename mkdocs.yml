@@ -37,6 +37,7 @@ plugins:
             docstring_style: numpy
             docstring_section_style: list
             docstring_options: {warn_missing_types: false}
+            extensions: [docs/griffe_extension.py]
             filters: ["!^_"]
             members_order: source
             merge_init_into_class: true
