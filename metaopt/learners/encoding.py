@@ -94,8 +94,12 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
     """
     if is_bytes(table) and encoding.from_bytes:
         return _read_only(np.ascontiguousarray(table))
-    queries = np.empty(table.shape)
-    for j, column in enumerate(_series(table)):
+    if _is_floats(table) and not np.isinf(table).any():  # pandas takes longer than a small fit
+        queries = np.array(table, np.float64, order="C")
+        columns = {int(j): pd.Series(queries[:, j]) for j in np.flatnonzero(encoding.nominal)}
+    else:
+        queries, columns = np.empty(table.shape), dict(enumerate(_series(table)))
+    for j, column in columns.items():
         if encoding.nominal[j]:
             found, names = _factorize(column)
             known = {name: code for code, name in enumerate(encoding.names_of(j))}
@@ -104,6 +108,10 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
         else:
             queries[:, j] = _numbers(column)
     return _read_only(queries)
+
+
+def _is_floats(table: Table | pd.Series) -> bool:
+    return not isinstance(table, pd.DataFrame) and table.dtype == np.float64
 
 
 def _read_only(array: NDArray[Any]) -> NDArray[Any]:
@@ -126,6 +134,8 @@ def _series(table: Table) -> list[pd.Series]:
 
 
 def _holds_numbers(column: pd.Series) -> bool:
+    if _is_floats(column):
+        return True
     return pd.api.types.infer_dtype(column.dropna()) in _NUMBERS or (
         column.dtype == object and all(isinstance(value, Real) for value in column.dropna())
     )
@@ -133,7 +143,11 @@ def _holds_numbers(column: pd.Series) -> bool:
 
 def _numbers(column: pd.Series) -> NDArray[np.float64]:
     try:
-        numbers = np.asarray(pd.to_numeric(column).to_numpy(np.float64, na_value=np.nan))
+        numbers = np.asarray(
+            column
+            if _is_floats(column)
+            else pd.to_numeric(column).to_numpy(np.float64, na_value=np.nan)
+        )
     except (TypeError, ValueError) as error:
         raise UserError(
             f"column {column.name!r} held numbers in training, but not now ({error}). "
