@@ -24,7 +24,7 @@ from metaopt.search.journal import Journal, exclusive
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import open_journal
 from metaopt.search.run import run_search
-from metaopt.search.strategy import get_strategy
+from metaopt.search.strategy import ChildRuns, get_strategy
 from metaopt.search.time_limit import TimeLimitedTrainer
 from metaopt.search.trainer import Trainer
 from metaopt.tracking import Tracker
@@ -46,6 +46,7 @@ def optimize(
     out: str | os.PathLike[str] | None = None,
     name: str | None = None,
     tracking: bool | str = True,
+    child_runs: ChildRuns | None = None,
     progress: bool = True,
 ) -> Result:
     """Search for the best candidate, and fit it on all training data.
@@ -80,6 +81,9 @@ def optimize(
         What the progress bar and MLflow call the search.
     tracking : bool or str
         False to leave out MLflow, or the name of the MLflow experiment.
+    child_runs : {"all", "best"}, optional
+        Which trials get an MLflow run of their own: all, or only the start, each new best and the
+        finalists. By default, the strategy's `child_runs`.
     progress : bool
         Whether to show a progress bar.
 
@@ -99,6 +103,8 @@ def optimize(
     """
     if not isinstance(problem, Problem):
         raise UserError(f"optimize needs a metaopt.Problem(task), not {problem!r:.60}.")
+    if child_runs not in (None, "all", "best"):
+        raise UserError(f'child_runs must be "all" or "best", not {child_runs!r}.')
     seed = int(seed) if np.issubdtype(type(seed), np.integer) else seed
     budget = Budget(max_trials, max_seconds, max_trial_seconds)
     plan = Plan(problem, get_strategy(strategy), seed, budget, racing)
@@ -112,6 +118,7 @@ def optimize(
         out=out,
         name=name,
         tracking=tracking,
+        child_runs=child_runs,
         progress=SearchProgress if progress else None,
     )
 
@@ -127,6 +134,7 @@ def run_plan(
     name: str,
     tracking: bool | str,
     progress: Callable[[Plan, str], Listener] | None,
+    child_runs: ChildRuns | None = None,
 ) -> Result:
     """`optimize`, for a plan that may have been made in another process."""
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
@@ -156,7 +164,7 @@ def run_plan(
             listeners.append(files)
         if tracking:
             experiment = tracking if isinstance(tracking, str) else "metaopt"
-            listeners.append(tracker := Tracker(plan, experiment, name, folder, files))
+            listeners.append(tracker := Tracker(plan, experiment, name, folder, files, child_runs))
         result = run_search(
             plan,
             trainer=trainer,

@@ -1,5 +1,8 @@
 """Greedy feature selection, as in section 4.1 of Hoste and Daelemans (2005)."""
 
+from collections.abc import Iterator
+from dataclasses import dataclass
+
 from metaopt import Candidate, Search, SearchStrategy, Trial
 from strategies.settings import validated
 from strategies.trials import best_trial
@@ -36,14 +39,13 @@ class Bidirectional(SearchStrategy):
             return _hill_climb(run, run.start, may_add=True)
         all_off = {name: False for name in run.space.names("features") if False in run.space[name]}
         singles = _neighbours(run, run.start.replace(all_off), may_add=True)
-        best_single = best_trial(run.evaluate(list(singles.values()) or [run.start]))
+        best_single = best_trial(singles.values() or run.evaluate([run.start]))
         return _hill_climb(run, best_single.candidate, may_add=True)
 
 
 def _hill_climb(run: Search, start: Candidate, may_add: bool) -> Trial:
     (current,) = run.evaluate([start])
-    while moves := _neighbours(run, current.candidate, may_add):
-        trials = dict(zip(moves, run.evaluate(list(moves.values())), strict=True))
+    while trials := _neighbours(run, current.candidate, may_add):
         name = max(trials, key=lambda name: trials[name].score)
         if trials[name].score <= current.score:
             break
@@ -53,12 +55,29 @@ def _hill_climb(run: Search, start: Candidate, may_add: bool) -> Trial:
     return current
 
 
-def _neighbours(run: Search, candidate: Candidate, may_add: bool) -> dict[str, Candidate]:
-    """The candidates that differ in one feature, by its name. One feature always stays on."""
+def _neighbours(run: Search, candidate: Candidate, may_add: bool) -> dict[str, Trial]:
+    """Evaluate the candidates that differ in one feature, by its name. One always stays on."""
     used = {name: bool(candidate.values[name]) for name in run.space.names("features")}
     may_drop = sum(used.values()) > 1
-    return {
-        name: candidate.replace({name: not is_used})
+    names = [
+        name
         for name, is_used in used.items()
         if (may_drop if is_used else may_add) and (not is_used) in run.space[name]
-    }
+    ]
+    trials = run.evaluate(_Switched(candidate, names)) if names else []
+    return dict(zip(names, trials, strict=True))
+
+
+@dataclass(frozen=True)
+class _Switched:
+    """The candidate with each feature switched in turn. A list would be quadratic in size."""
+
+    candidate: Candidate
+    names: list[str]
+
+    def __iter__(self) -> Iterator[Candidate]:
+        values = self.candidate.values
+        return (self.candidate.replace({name: not values[name]}) for name in self.names)
+
+    def __len__(self) -> int:
+        return len(self.names)

@@ -1,5 +1,6 @@
 """Exhaustive search, as in section 4.2 of Hoste and Daelemans (2005)."""
 
+from collections import ChainMap
 from collections.abc import Iterator
 from typing import Annotated
 
@@ -17,7 +18,7 @@ from metaopt import (
     Value,
 )
 from strategies.settings import Groups, validated
-from strategies.trials import best_trial, evaluate_in_batches
+from strategies.trials import best_trial, evaluate_in_batches, is_active
 
 
 @validated
@@ -41,21 +42,29 @@ class Grid(SearchStrategy):
     points: Annotated[int, Field(ge=2)] = 4
 
     def search(self, run: Search) -> Trial:
-        candidates = self._points(run, run.start, run.space.names(*self.groups))
+        candidates = self._points(run, run.space.names(*self.groups))
         return best_trial(evaluate_in_batches(run, candidates))
 
-    def _points(self, run: Search, candidate: Candidate, names: list[str]) -> Iterator[Candidate]:
-        active = run.space.complete(candidate.values)
-        if not names:
-            features = active.group("features")
+    def _points(self, run: Search, names: list[str]) -> Iterator[Candidate]:
+        """Depth first, with the last name changing fastest. Recursion would limit the names."""
+        space, start = run.space, run.start.values
+        values = ChainMap[str, Value]({}, dict(start))
+        untried: list[list[Value]] = []  # for each of the names that have been reached
+        while True:
+            for name in names[len(untried) :]:
+                untried.append([])
+                if is_active(space, name, values):
+                    own = [start.get(name, space[name].default), *self._values(space[name])]
+                    values[name], *untried[-1] = dict.fromkeys(own)
+            features = space.complete(values).group("features")
             if not features or any(features.values()):
-                yield candidate
-        elif names[0] not in active:
-            yield from self._points(run, candidate, names[1:])
-        else:
-            name = names[0]
-            for value in dict.fromkeys([active[name], *self._values(run.space[name])]):
-                yield from self._points(run, candidate.replace({name: value}), names[1:])
+                yield run.start.replace(values)
+            while untried and not untried[-1]:
+                untried.pop()
+                values.pop(names[len(untried)], None)
+            if not untried:
+                return
+            values[names[len(untried) - 1]] = untried[-1].pop(0)
 
     def _values(self, dimension: Dimension) -> list[Value]:
         match dimension:

@@ -1,6 +1,7 @@
 """Optuna's tree-structured Parzen estimator (TPE), through its ask-and-tell interface."""
 
 import threading
+from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -18,7 +19,7 @@ from metaopt import (
     Value,
 )
 from strategies.settings import Count, Groups, validated
-from strategies.trials import best_trial
+from strategies.trials import best_trial, is_active
 
 if TYPE_CHECKING:
     import optuna
@@ -103,8 +104,9 @@ class OptunaSearch(SearchStrategy):
 
 def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:
     suggested: dict[str, Value] = {}
+    values = ChainMap(suggested, dict(run.start.values))
     for name in names:
-        if name in run.space.complete({**run.start.values, **suggested}):
+        if is_active(run.space, name, values):
             suggested[name] = _suggest(asked, name, run.space[name])
     return run.start.replace(run.space.with_a_feature(suggested, run.rng))
 

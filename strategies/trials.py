@@ -1,9 +1,9 @@
-"""Evaluate many candidates, and pick the best trial."""
+"""Build and evaluate many candidates, and pick the best trial."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from metaopt import Candidate, Search, Trial
+from metaopt import Candidate, Search, Space, Trial, Value
 
 # Large enough to keep workers busy. Racing compares a candidate with earlier batches only.
 _BATCH_SIZE = 32
@@ -19,3 +19,12 @@ def evaluate_in_batches(run: Search, candidates: Iterable[Candidate]) -> Iterato
     remaining = iter(candidates)
     while batch := list(islice(remaining, _BATCH_SIZE)):
         yield from run.evaluate(batch)
+
+
+def is_active(space: Space, name: str, values: Mapping[str, Value]) -> bool:
+    """Whether `space.complete(values)` has `name`, without a pass over all dimensions."""
+    conditions = space[name].when.items()
+    return all(
+        is_active(space, other, values) and values.get(other, space[other].default) in allowed
+        for other, allowed in conditions
+    )

@@ -51,6 +51,7 @@ def run_experiment(
                     out=out / names.folder,
                     name=names.title,
                     tracking=file.name,
+                    child_runs=file.tracking.child_runs,
                     **file.budget.model_dump(),
                 )
                 results.add(names, result, problem)

@@ -224,6 +224,12 @@ class BudgetSection(Section):
     """The time after which a running trial is killed and recorded as failed."""
 
 
+class TrackingSection(Section):
+    child_runs: Literal["all", "best"] | None = None
+    """Which trials get an MLflow run of their own: `"all"`, or `"best"` for the start, each new
+    best and the finalists. By default, each strategy decides."""
+
+
 class ClusterSection(Section):
     """Any further keys are passed to dask-jobqueue."""
 
@@ -288,6 +294,8 @@ class ExperimentFile(Section):
     """How trials are compared, and whether cross-validation is nested."""
     budget: BudgetSection = BudgetSection()
     """The limits of each search."""
+    tracking: TrackingSection = TrackingSection()
+    """What is logged to MLflow."""
     cluster: ClusterSection | None = None
     """The batch system on which to run the trials."""
     start: Annotated[dict[str, Scalar], BeforeValidator(_flattened)] = {}

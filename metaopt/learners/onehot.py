@@ -1,5 +1,6 @@
 """One-hot encoding of nominal columns, for classifiers that accept only numbers."""
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,6 +36,8 @@ class OneHot(NamedTuple):
                 outputs += [(j, code, 0.0) for code in _indicated(column)]
             elif keep_missing:
                 outputs.append((j, np.nan, np.nan))
+            elif column.dtype == np.float64 and not math.isnan(total := np.add.reduce(column)):
+                outputs.append((j, np.nan, total / max(len(column), 1)))  # nothing is missing
             else:
                 known = column[~np.isnan(column)] if column.dtype.kind == "f" else column
                 outputs.append((j, np.nan, known.mean() if len(known) else 0.0))

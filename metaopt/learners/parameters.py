@@ -67,7 +67,14 @@ def _default_seed(estimator: Any) -> Any:
 
 
 def accepts(method: Any, argument: str) -> bool:
+    if inspect.ismethod(method):
+        return argument in _arguments_of(method.__func__)
     return argument in inspect.signature(method).parameters
+
+
+@functools.lru_cache(maxsize=256)
+def _arguments_of(function: Any) -> frozenset[str]:
+    return frozenset(inspect.signature(function).parameters)
 
 
 def final_step(estimator: Any) -> tuple[str, Any]:

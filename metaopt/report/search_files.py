@@ -1,6 +1,7 @@
 """Build the tables and figures of one search, for its output folder and for MLflow."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -9,7 +10,7 @@ from metaopt.search import Listener, Result, Trial
 from metaopt.search.result import Weights
 from metaopt.search.trial import trial_rows
 
-BEST = "best.json"
+BEST, TRIALS = "best.json", "trials.csv"
 
 
 class SearchFiles(Listener):
@@ -22,7 +23,7 @@ class SearchFiles(Listener):
     def finished(self, result: Result) -> None:
         self.files = {
             BEST: best_file(result.best),
-            "trials.csv": csv_file(trial_rows(result.trials)),
+            TRIALS: trials_file(result.trials),
             **{f"tables/{name}.csv": csv_file(rows) for name, rows in result.tables.items()},
             **_reweighting_files(result),
         }
@@ -30,6 +31,10 @@ class SearchFiles(Listener):
             self.files["classifier.txt"] = f"{description}\n".encode()
         if self._folder is not None:
             replace_files(self._folder, self.files)
+
+
+def trials_file(trials: Sequence[Trial]) -> bytes:
+    return csv_file(trial_rows(trials))
 
 
 def best_file(best: Trial) -> bytes:

@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Future, wait
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice, takewhile
+from queue import Empty, SimpleQueue
 from typing import ClassVar, TypeVar
 
 from metaopt.search.jobs import Job, SplitResult, Worker
@@ -25,26 +25,46 @@ class Threads:
 
     def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
         waiting, stopped = iter(jobs), threading.Event()
-        running: dict[Future[list[SplitResult]], Job] = {}
+        ready: SimpleQueue[Job | None] = SimpleQueue()  # None ends a thread
+        ended: SimpleQueue[tuple[Job, list[SplitResult]] | BaseException] = SimpleQueue()
+        running = started = 0
 
-        def work(job: Job) -> list[SplitResult]:
-            # A learner gets the cores that jobs leave.
-            threads = max(1, (self.cores + self.spare_cores) // max(count, 1))
-            return list(takewhile(lambda _: not stopped.is_set(), self.worker.run(job, threads)))
+        def work() -> None:
+            while (job := ready.get()) is not None:
+                # A learner gets the cores that jobs leave.
+                threads = max(1, (self.cores + self.spare_cores) // max(count, 1))
+                try:
+                    results = self.worker.run(job, threads)
+                    ended.put((job, list(takewhile(lambda _: not stopped.is_set(), results))))
+                except BaseException as cause:  # the caller should see a learner's sys.exit too
+                    ended.put(cause)
 
         def fill() -> None:
-            for job in islice(waiting, max(0, self.cores + self.spare_cores - len(running))):
-                running[in_background(partial(work, job))] = job
+            nonlocal running, started
+            for job in islice(waiting, max(0, self.cores + self.spare_cores - running)):
+                ready.put(job)
+                running += 1
+                if running > started:
+                    started += 1
+                    threading.Thread(target=work, daemon=True).start()
 
         try:
             fill()
             while running:
-                done = wait(running, POLL_SECONDS, FIRST_COMPLETED).done
-                ended = [(running.pop(each), each.result()) for each in [*running] if each in done]
+                try:
+                    outcome = ended.get(timeout=POLL_SECONDS)
+                except Empty:
+                    fill()  # a core may have become spare
+                    continue
+                if isinstance(outcome, BaseException):
+                    raise outcome
+                running -= 1
                 fill()  # before yielding, so that no core waits for the journal
-                yield from ended
+                yield outcome
         finally:
             stopped.set()
+            for _ in range(started):
+                ready.put(None)
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:

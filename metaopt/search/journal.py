@@ -7,6 +7,7 @@ one record for each trial.
 import json
 import math
 import os
+import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -18,6 +19,7 @@ from filelock import FileLock, Timeout
 
 from metaopt._utils.files import write_bytes
 from metaopt.errors import UserError, notify
+from metaopt.metrics import Counts
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
@@ -26,6 +28,7 @@ Record = dict[str, Any]
 Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whether it is aside
 
 FORMAT = 1
+_SYNC_SECONDS = 1.0
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
 
 
@@ -33,12 +36,15 @@ class Journal:
     """Stored trials. Without a path, nothing is written.
 
     Trials marked `aside` were evaluated after the search, and do not count against its budget.
+    Each record is written at once, so it survives a killed process. Waiting for the disk takes
+    longer than a fast trial, so a power cut may lose the trials of one second.
     """
 
     def __init__(
         self, records: Records, path: Path | None = None, identity: Mapping[str, str] | None = None
     ) -> None:
         self._records, self._path, self._identity = records, path, identity
+        self._synced = -math.inf
 
     def find(
         self, candidate: Candidate, on: tuple[Split, ...], *, aside: bool = False
@@ -66,9 +72,9 @@ class Journal:
             "seconds": trial.seconds,
             "elapsed": trial.elapsed,
             "max_seconds": max_seconds,
-            "values": dict(trial.candidate.values),
+            "values": dict(trial.candidate.values.items()),
             "steps": [repr(step) for step in trial.candidate.steps],
-            "counts": trial.counts.tolist(),
+            "counts": _listed(trial.counts),
         }
         record["check"] = _checksum(record)
         try:
@@ -78,7 +84,9 @@ class Journal:
                 try:
                     while data:
                         data = data[file.write(data) :]
-                    os.fsync(file.fileno())
+                    if time.monotonic() - self._synced >= _SYNC_SECONDS:
+                        os.fsync(file.fileno())
+                        self._synced = time.monotonic()
                 except OSError:
                     file.truncate(size)
                     raise
@@ -120,6 +128,12 @@ def read_records(path: Path) -> Records:
         else:
             notify(f"{path}, line {number}: the record is damaged, so its trial runs again.")
     return records
+
+
+def _listed(counts: Counts) -> Any:
+    """Whole counts as integers, whose JSON is shorter and quicker to write."""
+    is_whole = np.all((counts == np.trunc(counts)) & (np.abs(counts) < 2**53))
+    return (counts.astype(np.int64) if is_whole else counts).tolist()
 
 
 def _header(identity: Mapping[str, str] | None) -> Record:

@@ -2,9 +2,10 @@
 
 import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import islice
 
 from metaopt.errors import UserError
 from metaopt.search.batch import DROPPED, BatchRunner, Race
@@ -16,6 +17,7 @@ from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
 
 _FAILURES_TO_GIVE_UP = 5
+_VALUES_AT_ONCE = 250_000  # limits the candidates that are built before the first one runs
 
 
 class BudgetSpent(Exception):
@@ -69,14 +71,27 @@ class TrialRunner:
         """The best trial on the splits last used. Scores on other splits do not compare."""
         return self._best.get(self._last_on)
 
-    def evaluate(self, candidates: Sequence[Candidate], on: tuple[Split, ...]) -> list[Trial]:
-        complete = [self._problem.complete(candidate) for candidate in candidates]
+    def evaluate(self, candidates: Iterable[Candidate], on: tuple[Split, ...]) -> list[Trial]:
+        """All portions race against the same rivals, so their size changes no result."""
+        race = None
+        if self._racing:
+            rivals = [each for each in self._trials.values() if each.on == on and not each.error]
+            race = Race(self._problem.metric, rivals)
+        waiting, size = iter(candidates), 1 + _VALUES_AT_ONCE // max(len(self._problem.space), 1)
+        trials: list[Trial] = []
+        while portion := [self._problem.complete(each) for each in islice(waiting, size)]:
+            trials += self._evaluate(portion, on, race)
+        return trials
+
+    def _evaluate(
+        self, complete: list[Candidate], on: tuple[Split, ...], race: Race | None
+    ) -> list[Trial]:
         digests = [trial_digest(candidate, on) for candidate in complete]
         new = {d: c for d, c in zip(digests, complete, strict=True) if d not in self._trials}
         room = (self._budget.max_trials or math.inf) - len(self._trials)
         if on in self._best:
             self._last_on = on
-        for trial in self._in_order(list(new.values())[: int(min(room, len(new)))], on):
+        for trial in self._in_order(list(new.values())[: int(min(room, len(new)))], on, race):
             self._add(trial)
         if not new.keys() <= self._trials.keys():
             raise BudgetSpent
@@ -106,7 +121,9 @@ class TrialRunner:
             f"The cause of the first: {failures[0].error}"
         )
 
-    def _in_order(self, candidates: list[Candidate], on: tuple[Split, ...]) -> Iterator[Trial]:
+    def _in_order(
+        self, candidates: list[Candidate], on: tuple[Split, ...], race: Race | None
+    ) -> Iterator[Trial]:
         """Replay or run the trials, in the order of the candidates, until time is up."""
         ended = {c: trial for c in candidates if (trial := self._journal.find(c, on)) is not None}
         limit = self._budget.max_seconds or math.inf
@@ -118,8 +135,6 @@ class TrialRunner:
                 break
         if replayed := [ended[c].elapsed for c in candidates if c in ended]:
             self._began = time.monotonic() - max(self.elapsed, *replayed)
-        rivals = [trial for trial in self._trials.values() if trial.on == on and not trial.error]
-        race = Race(self._problem.metric, rivals) if self._racing else None
         begun = bool(self._trials or ended)
 
         def time_is_up() -> bool:

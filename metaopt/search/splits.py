@@ -41,6 +41,9 @@ class Split:
     def digest(self) -> str:
         return digest(self.train, self.test, self.scheme)
 
+    def __hash__(self) -> int:
+        return hash(self.digest)  # which is cached, whereas a tuple is hashed anew each time
+
     def __repr__(self) -> str:
         return f"<Split: {len(self.train)} to train on, {len(self.test)} to score>"
 

@@ -3,9 +3,9 @@
 import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import ValidationError
@@ -18,6 +18,8 @@ from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split, Splits
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Space, Value, Values
+
+ChildRuns = Literal["all", "best"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,14 +65,15 @@ class Search:
         return self._splits.holdout(share)
 
     def evaluate(
-        self, candidates: Sequence[Candidate], on: Sequence[Split] | None = None
+        self, candidates: Iterable[Candidate], on: Sequence[Split] | None = None
     ) -> list[Trial]:
         """Fit and score candidates, in parallel.
 
         Parameters
         ----------
-        candidates : sequence of Candidate
-            One that was already evaluated on the same splits costs no time and no budget.
+        candidates : iterable of Candidate
+            One that was already evaluated on the same splits costs no time and no budget. A
+            generator is read in portions, and no further once the budget is spent.
         on : sequence of Split, optional
             The splits to score on. By default, `folds`.
 
@@ -110,6 +113,11 @@ class SearchStrategy(ABC):
     A strategy's decisions must depend only on `run.rng` and on the trials that it gets back. Then
     it gives the same result on one core or a cluster, and can be resumed from a journal.
 
+    Attributes
+    ----------
+    child_runs : {"all", "best"}
+        A class attribute: the default for the `child_runs` of `optimize`.
+
     Examples
     --------
     >>> import metaopt
@@ -121,6 +129,8 @@ class SearchStrategy(ABC):
     >>> len(metaopt.optimize(problem, TwoThresholds(), tracking=False, progress=False).trials)
     2
     """
+
+    child_runs: ClassVar[ChildRuns] = "all"
 
     @abstractmethod
     def search(self, run: Search) -> Trial:

@@ -1,6 +1,6 @@
 """Candidates: values for the dimensions, and steps that change the instance weights."""
 
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, ItemsView, Iterator, KeysView, Mapping
 from dataclasses import dataclass, fields, is_dataclass
 from functools import cached_property
 from typing import Any
@@ -18,10 +18,11 @@ class Values(Mapping[str, Value]):
     """A frozen, hashable mapping from dimension names to plain values."""
 
     def __init__(self, values: Mapping[str, Value]) -> None:
-        self._values: dict[str, Value] = {
-            name: value.item() if isinstance(value, np.generic) else value
-            for name, value in values.items()
-        }
+        self._values: dict[str, Value] = (
+            values._values
+            if isinstance(values, Values)
+            else {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        )
 
     def __getitem__(self, name: str) -> Value:
         return self._values[name]
@@ -31,6 +32,16 @@ class Values(Mapping[str, Value]):
 
     def __len__(self) -> int:
         return len(self._values)
+
+    # The inherited forms of these call `__getitem__` for each name, which is slow.
+
+    def keys(self) -> KeysView[str]:
+        """Return the names."""
+        return self._values.keys()
+
+    def items(self) -> ItemsView[str, Value]:
+        """Return the pairs of name and value."""
+        return self._values.items()
 
     def __hash__(self) -> int:
         return hash(frozenset(self._values.items()))
@@ -124,7 +135,7 @@ class Candidate:
 
     def replace(self, values: Mapping[str, Value]) -> "Candidate":
         """Return a candidate with the same weights, and with the given `values` changed."""
-        return Candidate(Values({**self.values, **values}), self.parent, self.step)
+        return Candidate(Values(dict(self.values.items()) | dict(values)), self.parent, self.step)
 
     def then(self, step: Step) -> "Candidate":
         """Return a child candidate with the same values, whose weights `step` changes further."""

@@ -92,9 +92,10 @@ class Space(Mapping[str, Dimension]):
         """Return a value for each active dimension: the one in `values`, or else its default."""
         self._check_names(values)
         active: dict[str, Value] = {}
-        for name, dimension in self.items():
-            if dimension.is_active(active):
-                active[name] = values.get(name, dimension.default)
+        given = dict(values.items())
+        for name, dimension in self._dimensions.items():
+            if not dimension.when or dimension.is_active(active):
+                active[name] = given.get(name, dimension.default)
         return Values(active)
 
     def sample(self, rng: np.random.Generator) -> Candidate:

@@ -1,4 +1,4 @@
-"""Log searches to MLflow: one run for each search, with a child run for each trial.
+"""Log searches to MLflow: one run for each search, with child runs for its trials.
 
 `tracker` listens to a search and builds `records`, which `delivery` sends through `store`. What
 cannot be sent is saved in the `outbox`. `pyfunc` is the logged model, and `views` configures

@@ -12,6 +12,7 @@ from metaopt.tracking.records import KEY, RunRecord, SearchRecord
 from metaopt.tracking.store import Store, tracking_uri
 
 _BATCH = 200
+_POINTS_AT_ONCE = 1000  # the most that a server takes in one request
 _RESULT_TAGS = ("best.", "budget.", "error", "optimistic", "result", "warnings")
 _SCORE_METRICS = ("score_", "test/")
 _PATIENCE_SECONDS = 10.0  # for each upload of the report
@@ -33,7 +34,7 @@ class Delivery:
         self.run_id: str = self._run.info.run_id
         self._children = store.children(self._experiment, self.run_id) if found else {}
         self._is_running = self._run.info.status == "RUNNING"
-        self._sent = 0
+        self._sent_trials = self._sent_points = 0
         curves = [key for key in self._run.data.metrics if key.startswith(("trial_", "best_so_"))]
         history = store.client.get_metric_history
         # Values are compared too: a resumed search can change after it retries a failed trial.
@@ -44,26 +45,31 @@ class Delivery:
         )
 
     def send_trials(self) -> Iterator[None]:
-        """Send the missing trials. Yield after each step, so that the caller can stop."""
-        while batch := self._search.trials[self._sent : self._sent + _BATCH]:
-            points = [
-                (key, value, trial.started, number)
-                for number, trial in enumerate(batch, self._sent)
-                for key, value in trial.curves.items()
-                if (key, number, value) not in self._points
-            ]
-            self._store.log(self.run_id, points=points)
+        """Send what is missing so far. Yield after each step, so that the caller can stop.
+
+        Trials that end meanwhile wait for the next call, because many small writes are slow.
+        """
+        trials = self._search.trials[self._sent_trials :]
+        points = self._search.curves[self._sent_points :]
+        new_points = [(k, v, time, n) for k, v, time, n in points if (k, n, v) not in self._points]
+        if new_points:
+            self._mark_running()
+        for start in range(0, len(new_points), _POINTS_AT_ONCE):
+            self._store.log(self.run_id, points=new_points[start : start + _POINTS_AT_ONCE])
+            yield
+        self._sent_points += len(points)
+        for start in range(0, len(trials), _BATCH):
+            batch = trials[start : start + _BATCH]
             missing = [trial for trial in batch if not self._is_logged(trial)]
-            if missing and not self._is_running and self._search.run.ended is None:
-                self._store.client.update_run(self.run_id, status="RUNNING")
-                self._is_running = True
+            if missing:
+                self._mark_running()
             new = [trial for trial in missing if trial.key not in self._children]
             if self._store.create_in_bulk(self.run_id, new):
                 missing = [trial for trial in missing if trial.key in self._children]
             for trial in missing:
                 self._send(trial)
                 yield
-            self._sent += len(batch)
+            self._sent_trials += len(batch)
             yield
 
     def mark_stopped(self) -> None:
@@ -92,6 +98,11 @@ class Delivery:
         if run.status == "FINISHED":  # a stopped search may reach these trials when resumed
             self._delete_outdated_trials()
         self._store.end(self.run_id, run)
+
+    def _mark_running(self) -> None:
+        if not self._is_running and self._search.run.ended is None:
+            self._store.client.update_run(self.run_id, status="RUNNING")
+            self._is_running = True
 
     def _is_logged(self, trial: RunRecord) -> bool:
         """Compare the status and the number too, because a resumed search can change both."""

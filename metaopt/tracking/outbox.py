@@ -7,6 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
+from urllib.parse import unquote
 
 from filelock import FileLock, Timeout
 
@@ -15,7 +16,7 @@ from metaopt._utils.files import write_text
 from metaopt.errors import notify
 from metaopt.tracking.records import RunRecord, SearchRecord
 
-FORMAT = 1
+FORMAT = 2
 
 
 def state_folder() -> Path:
@@ -57,10 +58,17 @@ def send_all(uri: str, send: Callable[[SearchRecord, Path], bool]) -> None:
 def _read(path: Path) -> SearchRecord | None:
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] != FORMAT:  # leave it for the version that wrote it
+        if stored["format"] not in (1, FORMAT):  # leave it for the version that wrote it
             return None
-        trials = [RunRecord(**trial) for trial in stored["trials"]]
-        return SearchRecord(stored["experiment"], RunRecord(**stored["run"]), trials)
+        if stored["format"] == 1:  # each run held its own points of the curves
+            del stored["run"]["curves"]
+            stored["curves"] = [
+                (key, value, trial["started"], number)
+                for number, trial in enumerate(stored["trials"])
+                for key, value in trial.pop("curves").items()
+            ]
+        run, trials = RunRecord(**stored["run"]), [RunRecord(**each) for each in stored["trials"]]
+        return SearchRecord(stored["experiment"], run, trials, list(map(tuple, stored["curves"])))
     except FileNotFoundError:
         return None
     except (OSError, ValueError, KeyError, TypeError):
@@ -69,4 +77,5 @@ def _read(path: Path) -> SearchRecord | None:
 
 
 def _outbox(uri: str) -> Path:
-    return state_folder() / "outbox" / digest(uri)
+    # Whether a SQLite path is percent-encoded depends on the version of SQLAlchemy.
+    return state_folder() / "outbox" / digest(unquote(uri) if uri.startswith("sqlite") else uri)

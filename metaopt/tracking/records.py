@@ -8,6 +8,8 @@ import re
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cache
+from heapq import nlargest
 from importlib.metadata import version
 from typing import TypeVar
 
@@ -19,7 +21,9 @@ from metaopt.search.result import flat_scores
 from metaopt.space import Candidate
 
 T = TypeVar("T")
+Point = tuple[str, float, float, int]  # a metric's key, value, time and step
 KEY, PARENT = "metaopt.key", "mlflow.parentRunId"
+_FINALISTS = 5
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "lightgbm", "optuna", "deap")
 _DIGEST_TAGS = ("digest.learner", "digest.space", "digest.strategy", "digest.own_code")
 _DIGESTS = {
@@ -45,8 +49,6 @@ class RunRecord:
     params: dict[str, str] = field(default_factory=dict)
     tags: dict[str, str] = field(default_factory=dict)
     metrics: dict[str, float] = field(default_factory=dict)
-    # a trial's points on its search's curves
-    curves: dict[str, float] = field(default_factory=dict)
     started: float = field(default_factory=time.time)
     ended: float | None = None
 
@@ -58,43 +60,54 @@ class RunRecord:
 class SearchRecord:
     experiment: str
     run: RunRecord
-    trials: list[RunRecord] = field(default_factory=list)
+    trials: list[RunRecord] = field(default_factory=list)  # those that get a child run
+    curves: list[Point] = field(default_factory=list)  # over all trials
 
 
 def milliseconds(seconds: float) -> int:
     return int(seconds * 1000)
 
 
-def search_run(plan: Plan, key: str, name: str) -> RunRecord:
+def search_run(plan: Plan, key: str, name: str, child_runs: str) -> RunRecord:
     """Settings that may change on resuming are tags, because MLflow cannot change a parameter."""
     params = {_DIGESTS.get(name, name): value for name, value in plan.identity.items()}
     params |= {f"strategy.{name}": str(value) for name, value in plan.strategy.settings().items()}
-    tags = {f"version.{library}": version(library) for library in _LIBRARIES}
-    tags |= {"version.metaopt": __version__, "version.python": platform.python_version()}
+    tags = _versions() | {"child_runs": child_runs}
     tags |= {f"budget.{name}": str(limit) for name, limit in vars(plan.budget).items() if limit}
     # The comparison view plots the first parameters that differ, and digests make useless axes.
     tags |= {name: params.pop(name) for name in _DIGEST_TAGS if name in params}
     return RunRecord(key, name, params=_valid_keys(params), tags=tags | {"kind": "search"})
 
 
-def trial_run(search: RunRecord, number: int, trial: Trial, best: Trial | None) -> RunRecord:
+def curve_points(number: int, trial: Trial, best: Trial | None, ended: float) -> list[Point]:
+    # The order matters: the comparison view plots the metric that was logged first.
+    scores = {} if best is None else {f"best_so_far_{best.scored_on}": best.score}
+    if not trial.error:
+        scores[f"trial_{trial.scored_on}"] = trial.score
+    return [(key, score, ended - trial.seconds, number) for key, score in scores.items()]
+
+
+def finalists(result: Result) -> set[Trial]:
+    """The winner, the trials in its model, and the best few that were scored on the same splits."""
+    rivals = (trial for trial in result.trials if trial.on == result.best.on and not trial.error)
+    members = (trial for trial, _ in getattr(result, "members", ()))
+    return {result.best, *members, *nlargest(_FINALISTS, rivals, key=lambda trial: trial.score)}
+
+
+def trial_run(search: RunRecord, number: int, trial: Trial, ended: float) -> RunRecord:
     shared = {name: search.params[name] for name in ("learner", "strategy", "metric", "seed")}
     run = RunRecord(
         key=trial.digest,
         name=f"trial {number} of {search.name}",
         params=_valid_keys(shared | _candidate_params(trial.candidate)),
         tags={"kind": "trial", "scored_on": trial.scored_on},
-        started=time.time() - trial.seconds,
-        ended=time.time(),
+        started=ended - trial.seconds,
+        ended=ended,
     )
-    # The order matters: the comparison view plots the metric that was logged first.
-    if best is not None:
-        run.curves[f"best_so_far_{best.scored_on}"] = best.score
     if trial.error:
         run.status, run.tags["error"] = "FAILED", trial.error[:4000]
     else:
         run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.score
-        run.curves[f"trial_{trial.scored_on}"] = trial.score
     run.metrics |= {"trial": number, "seconds": trial.seconds}
     return run
 
@@ -105,7 +118,8 @@ def add_result(run: RunRecord, result: Result) -> None:
         metrics["score_test"] = result.test.score
         metrics |= flat_scores(result.test.scores)
     history = [(trial.digest, trial.score) for trial in result.trials]
-    run.tags["result"] = digest(result.best.digest, history, metrics, *result.warnings)
+    notes = run.tags["child_runs"], *result.warnings
+    run.tags["result"] = digest(result.best.digest, history, metrics, *notes)
     if result.warnings:
         run.tags["warnings"] = "\n".join(result.warnings)[:5000]
     run.metrics = _valid_keys(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
@@ -120,6 +134,13 @@ def add_best(run: RunRecord, best: Trial) -> None:
     )
     run.tags["scored_on"] = best.scored_on
     run.metrics.setdefault(f"score_{best.scored_on}", best.score)
+
+
+@cache
+def _versions() -> dict[str, str]:
+    versions = {library: version(library) for library in _LIBRARIES}
+    versions |= {"metaopt": __version__, "python": platform.python_version()}
+    return {f"version.{name}": number for name, number in versions.items()}
 
 
 def _candidate_params(candidate: Candidate) -> dict[str, str]:

@@ -4,6 +4,7 @@ import tempfile
 import threading
 import time
 import uuid
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
@@ -12,9 +13,10 @@ from metaopt._utils.files import write_bytes, write_text
 from metaopt.errors import UserError, notify
 from metaopt.model import Model
 from metaopt.report.files import Files
-from metaopt.report.search_files import SearchFiles
+from metaopt.report.search_files import TRIALS, SearchFiles, trials_file
 from metaopt.search import Listener, Result, Trial
 from metaopt.search.plan import Plan
+from metaopt.search.strategy import ChildRuns
 from metaopt.tracking import outbox, records
 from metaopt.tracking.delivery import Delivery
 from metaopt.tracking.pyfunc import write_model
@@ -28,14 +30,23 @@ _STOP_TIMEOUT_SECONDS = 2.5
 
 class Tracker(Listener):
     def __init__(
-        self, plan: Plan, experiment: str, name: str, folder: Path | None, files: SearchFiles
+        self,
+        plan: Plan,
+        experiment: str,
+        name: str,
+        folder: Path | None,
+        files: SearchFiles,
+        child_runs: ChildRuns | None = None,
     ) -> None:
         self.run_id: str | None = None
-        self._files = files
+        self._files, self._child_runs = files, child_runs or plan.strategy.child_runs
+        self._trials: list[Trial] = []
+        self._without_run: dict[Trial, tuple[int, float]] = {}  # each one's number and end
         self._store = Store(tracking_uri())
         if is_local(self._store.uri):  # a local file's problems are permanent, so report them now
             self._store.check(experiment)
-        run = records.search_run(plan, digest(_folder_id(folder), plan.identity), name)
+        key = digest(_folder_id(folder), plan.identity)
+        run = records.search_run(plan, key, name, self._child_runs)
         self._search = records.SearchRecord(experiment, run)
         self._artifacts = tempfile.TemporaryDirectory()
         self._ended, self._cancelled = threading.Event(), threading.Event()
@@ -45,9 +56,18 @@ class Tracker(Listener):
         self._sender.start()
 
     def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
-        self._search.trials.append(records.trial_run(self._search.run, number, trial, best))
+        self._trials.append(trial)
+        self._search.curves += records.curve_points(number, trial, best, now := time.time())
+        if self._child_runs != "best" or number == 0 or trial is best:
+            self._add_child(number, trial, now)
+        else:
+            self._without_run[trial] = number, now
 
     def finished(self, result: Result) -> None:
+        finalists = records.finalists(result)
+        for trial, (number, ended) in self._without_run.items():
+            if trial in finalists:
+                self._add_child(number, trial, ended)
         _write_artifacts(self._files.files, result.model, Path(self._artifacts.name))
         records.add_result(self._search.run, result)
         self._end("FINISHED")
@@ -57,10 +77,16 @@ class Tracker(Listener):
         if not self._ended.is_set():
             if best is not None:
                 records.add_best(self._search.run, best)
+            if self._without_run:  # only this table describes them
+                with suppress(UserError):  # a full disk may be why it stopped
+                    write_bytes(Path(self._artifacts.name, TRIALS), trials_file(self._trials))
             if isinstance(cause, Exception):
                 self._search.run.tags["error"] = str(cause)[:4000]
             self._end("FAILED" if isinstance(cause, Exception) else "KILLED")
         self._wait(_STOP_TIMEOUT_SECONDS, 0, is_stop=True)
+
+    def _add_child(self, number: int, trial: Trial, ended: float) -> None:
+        self._search.trials.append(records.trial_run(self._search.run, number, trial, ended))
 
     def _end(self, status: str) -> None:
         self._search.run.status, self._search.run.ended = status, time.time()
