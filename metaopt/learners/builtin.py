@@ -12,6 +12,7 @@ ESTIMATORS = {
     "logistic": "metaopt.learners.logistic:Logistic",
     "forest": "metaopt.learners.ensembles.forest:Forest",
     "bagging": "metaopt.learners.bagging:Bagging",
+    "kernel": "metaopt.learners.kernel:KernelClassifier",
 }
 
 

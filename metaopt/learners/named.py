@@ -155,6 +155,17 @@ def bagging() -> Learner:
     return Learner("bagging", start, space)
 
 
+def kernel() -> Learner:
+    from metaopt.learners.kernel import KernelClassifier
+
+    start = KernelClassifier()
+    space = _space(
+        alpha=Real(0.003, 10.0, log=True, default=start.alpha),
+        gamma=Real(0.05, 8.0, log=True, default=start.gamma),
+    )
+    return Learner("kernel", start, space)
+
+
 def _space(**dimensions: Dimension) -> Space:
     return Space({f"learner.{name}": dimension for name, dimension in dimensions.items()})
 

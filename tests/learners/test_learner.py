@@ -24,7 +24,7 @@ from metaopt.learners import C45, LEARNERS, Learner, get_learner
 from metaopt.space import Integer, Space
 from tests.learners.tables import COLUMNS, byte_table, float_table
 
-NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging"]
+NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging", "kernel"]
 SMALL = {"boosting": {"n_estimators": 25}, "forest": {"n_estimators": 10}}
 
 

@@ -15,7 +15,7 @@ from metaopt.errors import UserError
 from metaopt.learners import C45, get_learner, load_fitted
 from tests.learners.tables import COLUMNS, byte_table, float_table
 
-NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging"]
+NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging", "kernel"]
 
 
 def fit(spec, X, y, **options):
@@ -99,6 +99,7 @@ INDICES = {
     "c45": ["tree_.tests", "tree_.parents", "encoding_.starts", "encoding_.sizes"],
     "ripper": ["rules_.starts", "rules_.tests", "rules_.labels"],
     "bagging": ["trees_.starts", "binning_.starts"],
+    "kernel": ["one_hot_.source"],
     "logistic": ["one_hot_.source"],
     "memory": [
         *(f"store_.metric.{name}" for name in ("columns", "lowest", "starts")),
@@ -128,7 +129,7 @@ def npy(array):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("name", ["c45", "ripper", "memory", "logistic", "bagging"])
+@pytest.mark.parametrize("name", ["c45", "ripper", "memory", "logistic", "bagging", "kernel"])
 def test_the_smallest_models_pass_the_checks(name):
     X, y = byte_table()
     fitted = fit(name, np.zeros_like(X), y)
