@@ -144,7 +144,16 @@ def full_repr(value: Any) -> str:
     if inspect.isfunction(value):  # two lambdas share a name, so their code tells them apart
         return f"{value.__module__}.{value.__qualname__}#{code_digest(value)[:12]}"
     if hasattr(value, "fit") or (_ADDRESS.search(repr(value)) and hasattr(value, "__dict__")):
-        settings = sorted(parameters_of(value).items())
+        settings = sorted(_identifying_parameters(value).items())
         listing = ", ".join(f"{name}={full_repr(setting)}" for name, setting in settings)
         return f"{full_repr(type(value))}({listing})"
     return _ADDRESS.sub("", repr(value))
+
+
+def _identifying_parameters(estimator: Any) -> dict[str, Any]:
+    """Leave out `added_parameters` at their defaults, so that journals from before them resume."""
+    parameters = parameters_of(estimator)
+    for name in getattr(estimator, "added_parameters", ()):
+        if name in parameters and parameters[name] == getattr(type(estimator), name):
+            del parameters[name]
+    return parameters

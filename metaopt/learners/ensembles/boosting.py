@@ -1,6 +1,8 @@
 """Gradient-boosted trees, grown by LightGBM."""
 
+import re
 from dataclasses import KW_ONLY, dataclass
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +11,7 @@ from scipy.special import expit, softmax
 
 from metaopt.errors import UserError
 from metaopt.learners.base import CategoricalFeatures
+from metaopt.learners.encoding import starts_of
 from metaopt.learners.ensembles.trees import LEAF, NUMERIC, Nodes, TreeEnsemble, Trees
 from metaopt.learners.parameters import require_number
 from metaopt.learners.threads import thread_limit
@@ -71,7 +74,8 @@ class Boosting(TreeEnsemble):
                 categorical_feature=np.flatnonzero(self.encoding_.nominal).tolist(),
                 params=settings,
             )
-            return lightgbm.train(settings, data, self.n_estimators)
+            # Otherwise LightGBM writes the model as text and reads it back.
+            return lightgbm.train(settings, data, self.n_estimators, keep_training_booster=True)
 
     def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
         sums = self._sums(X)
@@ -100,47 +104,65 @@ class Boosting(TreeEnsemble):
 
 
 def flatten(booster: Any) -> Trees:
-    """Convert a booster by parsing LightGBM's text model, which holds every number exactly."""
+    """Convert a booster by parsing LightGBM's text model, which holds every number exactly.
+
+    All trees are read at once. Each has its splits in LightGBM's order, then its leaves.
+    """
     text = booster.model_to_string().partition("end of trees")[0]
-    outputs = booster.num_model_per_iteration()
-    subsets: dict[tuple[int, ...], int] = {}
-    trees = []
-    for number, block in enumerate(text.split("\nTree=")[1:]):
-        fields = dict(line.split("=") for line in block.splitlines() if "=" in line)
-        tree = _read_tree(fields, subsets)
-        trees.append(tree._replace(values=np.outer(tree.values, np.eye(outputs)[number % outputs])))
-    return Trees.of(trees, list(subsets))
 
-
-def _read_tree(fields: dict[str, str], subsets: dict[tuple[int, ...], int]) -> Nodes:
-    """The splits in LightGBM's order, then the leaves. New subsets are added to `subsets`."""
+    def lines(name: str) -> list[str]:
+        return re.findall(f"\n{name}=(.*)", text)
 
     def read(name: str, dtype: Any) -> NDArray[Any]:
-        return np.array(fields.get(name, "").split(), dtype)
+        return np.array(" ".join(lines(name)).split(), dtype)
+
+    splits = read("num_leaves", np.int64) - 1
+    starts = starts_of(2 * splits + 1)
+    tree = np.repeat(np.arange(len(splits)), 2 * splits + 1)
+    is_split = np.arange(len(tree)) < (starts[:-1] + splits)[tree]
 
     def with_leaves(array: NDArray[Any], filler: int) -> NDArray[Any]:
-        return np.concatenate(
-            [array, np.full((len(array) + 1, *array.shape[1:]), filler, array.dtype)]
-        )
+        every = np.full((len(tree), *array.shape[1:]), filler, array.dtype)
+        every[is_split] = array
+        return every
 
     kind, threshold = read("decision_type", np.int32), read("threshold", np.float64)
-    words, bounds = read("cat_threshold", "<u4"), read("cat_boundaries", np.int64)
     subset = np.full(len(kind), NUMERIC, np.int32)
-    for node in np.flatnonzero(kind & _NOMINAL):
-        first, last = bounds[int(threshold[node]) :][:2]
-        codes = np.flatnonzero(np.unpackbits(words[first:last].view(np.uint8), bitorder="little"))
-        subset[node] = subsets.setdefault(tuple(codes.tolist()), len(subsets))
+    subset[kind & _NOMINAL > 0], members = _read_subsets(
+        lines("cat_threshold"), lines("cat_boundaries")
+    )
     # In a column that had no missing values in training, LightGBM reads one as 0.
     missing_left = np.where(kind & _HAS_MISSING, kind & _DEFAULT_LEFT > 0, threshold >= 0)
     children = np.column_stack([read("left_child", np.int32), read("right_child", np.int32)])
-    return Nodes(
+    children = np.where(children < 0, splits[tree[is_split], np.newaxis] + ~children, children)
+    outputs = booster.num_model_per_iteration()
+    values = np.zeros((len(tree), outputs))
+    values[~is_split, tree[~is_split] % outputs] = read("leaf_value", np.float64)
+    nodes = Nodes(
         column=with_leaves(read("split_feature", np.int32), LEAF),
         threshold=with_leaves(threshold, 0),
         subset=with_leaves(subset, NUMERIC),
         missing_left=with_leaves(missing_left & (subset == NUMERIC), False),
-        children=with_leaves(np.where(children < 0, len(kind) + ~children, children), 0),
-        values=np.concatenate([np.zeros(len(kind)), read("leaf_value", np.float64)]),
+        children=(with_leaves(children, 0) + starts[tree, np.newaxis]).astype(np.int32),
+        values=values,
     )
+    return Trees(starts, nodes, members)
+
+
+def _read_subsets(bitsets: list[str], boundaries: list[str]) -> tuple[list[int], NDArray[np.bool_]]:
+    """The subset of each nominal split, and the members of each distinct subset."""
+    numbers: dict[tuple[str, ...], int] = {}
+    subset = [
+        numbers.setdefault(tuple(words[first:last]), len(numbers))
+        for words, bounds in zip(map(str.split, bitsets), map(str.split, boundaries), strict=True)
+        for first, last in pairwise(map(int, bounds))
+    ]
+    packed = np.zeros((len(numbers), max(map(len, numbers), default=1)), "<u4")
+    for row, words in zip(packed, numbers, strict=True):
+        row[: len(words)] = words
+    members = np.unpackbits(packed.view(np.uint8), axis=1, bitorder="little").view(np.bool_)
+    width = 1 + np.flatnonzero(members.any(axis=0)).max(initial=0)
+    return subset, members[:, :width].copy()
 
 
 def _import_lightgbm() -> Any:
