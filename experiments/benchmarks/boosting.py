@@ -52,7 +52,7 @@ def report(name: str, seconds: float, labels: Array, scores: Array) -> None:
 
 def boosting(X: Array, y: Array, nominal: list[bool], dev: Array, labels: Array) -> None:
     ours = Boosting(categorical_features=nominal)
-    booster, seconds = timed(ours.grow, X, y)
+    (booster,), seconds = timed(ours.grow, X, y)
     ours.keep(booster)
     report("LightGBM", seconds, labels, compare_prediction("boosting", ours, booster.predict, dev))
     peer = HistGradientBoostingClassifier(

@@ -40,7 +40,7 @@ class Logistic(CodedClassifier):
     def check_parameters(self) -> None:
         if self.solver not in _SOLVERS:
             raise unknown_name("solver", str(self.solver), _SOLVERS)
-        if self.C != np.inf:  # no penalty
+        if np.inf != self.C:  # infinity turns the penalty off
             require_number(self, "C", above=0)
         validate_parameters(self._library_model())
 

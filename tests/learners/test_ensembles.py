@@ -56,7 +56,7 @@ def test_sums_with_missing_values_and_three_classes_are_exactly_lightgbms():
 def test_boosting_gives_lightgbms_probabilities(classes):
     X, y = byte_table(classes=classes)
     model = Boosting(n_estimators=15, categorical_features=NOMINAL)
-    expected = model.grow(X, y).predict(X, num_threads=1)
+    expected = model.grow(X, y)[0].predict(X, num_threads=1)
     found = model.fit(X, y).predict_proba(X)
     np.testing.assert_allclose(found[:, 1] if classes == 2 else found, expected, rtol=1e-12)
 
@@ -119,7 +119,13 @@ def test_one_hot_marks_codes_and_missing_numbers():
 
 
 @pytest.mark.parametrize(
-    "estimator", [Boosting(n_estimators=5, min_child_samples=2), Forest(n_estimators=5), Logistic()]
+    "estimator",
+    [
+        Boosting(n_estimators=5, min_child_samples=2),
+        Forest(n_estimators=5),
+        Logistic(),
+        Logistic(solver="preconditioned"),
+    ],
 )
 def test_scikit_learns_checks(estimator):
     reason = "leaf sizes and standard deviations count rows, not weights"
