@@ -184,7 +184,7 @@ def test_a_users_own_space():
         ("memory", {"k": 0}, "k"),
         ("boosting", {"num_leaves": "many"}, "num_leaves must be a whole number"),
         ("forest", {"min_samples_leaf": 0}, "min_samples_leaf"),
-        ("logistic", {"C": -1}, "'C'"),
+        ("logistic", {"C": -1}, "C must be"),
         ("logistic", {"c": 1}, "Choose from: C, "),
         ("sklearn.svm:SVC", {"kernel": "round"}, "kernel"),
         ("sklearn.svm:Nothing", {}, "cannot import"),
