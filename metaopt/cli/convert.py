@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from metaopt.cli.options import SkipBroken, refuse_to_overwrite
+from metaopt.cli.options import NO_MENTIONS, Encoding, SkipBroken, refuse_to_overwrite
 from metaopt.errors import notify
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def convert(
         str | None, Option(help="conllu, conll or jsonlines. Default: that of the suffix.")
     ] = None,
     skip_broken: SkipBroken = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Write a corpus as one file in another format."""
     from metaopt.corpus import locate, read_corpus, write_corpus
@@ -30,11 +31,13 @@ def convert(
     from metaopt.corpus.formats import by_suffix
 
     files = locate(input, Path())
-    documents = read_corpus(files, skip_broken=skip_broken)
+    documents = read_corpus(files, skip_broken=skip_broken, encoding=encoding)
     refuse_to_overwrite(output, files)
     is_chosen = format or by_suffix(output.name)
     format = format_for(documents, output, format)
     write_corpus(documents, output, format)
+    if not any(document.chains for document in documents):
+        notify(NO_MENTIONS)
     if not is_chosen:
         notify(f"the suffix of {output} names no format, so it is one {format} file. See --format.")
     if losses := dict.fromkeys(_losses(documents, format)):

@@ -7,8 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from metaopt.cli.options import AsJson, SkipBroken
-from metaopt.errors import unknown_name
+from metaopt.cli.options import NO_MENTIONS, AsJson, Encoding, SkipBroken
+from metaopt.errors import notify, unknown_name
 
 corpus = Typer(help="Show corpus statistics, or download a public corpus.", no_args_is_help=True)
 
@@ -18,6 +18,7 @@ def stats(
     paths: Annotated[list[str], Argument(help="Files, folders, globs or corpus names.")],
     skip_broken: SkipBroken = False,
     as_json: AsJson = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Count documents, mentions, chains, and all pairs of gold mentions."""
     from metaopt.coreference import table_bytes
@@ -25,7 +26,9 @@ def stats(
     from metaopt.corpus.statistics import count
 
     files = [file for path in paths for file in locate(path, Path())]
-    counts = count(read_corpus(files, skip_broken=skip_broken))
+    counts = count(read_corpus(files, skip_broken=skip_broken, encoding=encoding))
+    if not counts["mentions"]:
+        notify(NO_MENTIONS)
     share = counts["positives"] / counts["pairs"] if counts["pairs"] else 0.0
     memory = table_bytes(counts["pairs"])
     if as_json:

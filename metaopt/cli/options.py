@@ -8,7 +8,13 @@ from typer import Option
 
 from metaopt.errors import UserError
 
+NO_MENTIONS = (
+    "the input marks no mentions where metaopt reads them: in CoNLL-2012's last column, CoNLL-U's "
+    "Entity= or coref_chains=, \"clusters\" in jsonlines, MUC's <COREF> or ACE's <entity>."
+)
+
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1.")]
+Encoding = Annotated[str, Option(help="The encoding of the input files, such as cp1252.")]
 SkipBroken = Annotated[
     bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
 ]

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from metaopt._utils.files import without_compression_suffix, write_text
 from metaopt._utils.formatting import percent
-from metaopt.cli.options import SkipBroken, refuse_to_overwrite
+from metaopt.cli.options import Encoding, SkipBroken, refuse_to_overwrite
 from metaopt.errors import UserError
 
 if TYPE_CHECKING:
@@ -31,6 +31,7 @@ def resolve(
         str | None, Option(metavar="PIPELINE", help="Parse the input with this spaCy pipeline.")
     ] = None,
     skip_broken: SkipBroken = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Find the chains in a corpus or in plain text."""
     from metaopt.coreference.resolver import Resolver
@@ -41,9 +42,9 @@ def resolve(
     from metaopt.report.resolved import to_html, to_json
 
     format = _format_of(out)
-    data, files = _read_input(input, skip_broken)
+    data, files = _read_input(input, skip_broken, encoding)
     key_files = [] if key is None else locate(key, Path())
-    keys = read_corpus(key_files, skip_broken=skip_broken) if key_files else None
+    keys = read_corpus(key_files, skip_broken=skip_broken, encoding=encoding) if key_files else None
     loaded = load_model(model, trust=trust)
     if not isinstance(loaded.reader, Resolver):
         raise UserError(f"{model}: is not a coreference model. Apply it with metaopt.load_model.")
@@ -94,7 +95,7 @@ def _format_of(out: Path) -> str:
 
 
 def _read_input(
-    spec: str, skip_broken: bool
+    spec: str, skip_broken: bool, encoding: str
 ) -> "tuple[list[Document] | dict[str, str], list[Path]]":
     """Read a corpus if any file holds one, or else texts by id. Also return the files."""
     from metaopt.corpus import locate, read_corpus
@@ -103,6 +104,6 @@ def _read_input(
 
     files = matches(spec, Path()) if spec else []
     if files and not any(map(holds_corpus, files)):
-        return read_texts(files), files
+        return read_texts(files, encoding), files
     files = locate(spec, Path())
-    return read_corpus(files, skip_broken=skip_broken), files
+    return read_corpus(files, skip_broken=skip_broken, encoding=encoding), files

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from metaopt._utils.formatting import percent, text_table
-from metaopt.cli.options import AsJson, SkipBroken
+from metaopt.cli.options import AsJson, Encoding, SkipBroken
 from metaopt.errors import UserError
 
 Figures = dict[str, dict[str, float]]  # by metric
@@ -42,6 +42,7 @@ def score(
     ] = False,
     skip_broken: SkipBroken = False,
     as_json: AsJson = False,
+    encoding: Encoding = "utf-8",
 ) -> None:
     """Score a response against a key."""
     gc.disable()  # scoring makes no reference cycles, and collection takes a fifth of the time
@@ -59,7 +60,7 @@ def score(
         raise UserError(f"the metric {whole[0]!r} scores whole corpora. Leave out --per-document.")
 
     def read(path: str) -> list[Document]:
-        return read_corpus(locate(path, Path()), skip_broken=skip_broken)
+        return read_corpus(locate(path, Path()), skip_broken=skip_broken, encoding=encoding)
 
     keys = read(key)
 

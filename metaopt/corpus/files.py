@@ -19,7 +19,9 @@ _JSON = re.compile(r'[\s\[]*\{\s*"')  # its known keys may come after a long tex
 _MIN_BYTES_FOR_PROGRESS = 8 << 20  # smaller corpora are not worth importing tqdm for
 
 
-def read_corpus(paths: Paths, *, skip_broken: bool = False) -> list[Document]:
+def read_corpus(
+    paths: Paths, *, skip_broken: bool = False, encoding: str = "utf-8"
+) -> list[Document]:
     """Read documents from CoNLL-U, CoNLL-2012, jsonlines, MUC or ACE files.
 
     Each file's format is detected from its content. Files may be compressed with gzip, xz or bzip2.
@@ -30,6 +32,8 @@ def read_corpus(paths: Paths, *, skip_broken: bool = False) -> list[Document]:
         Files, folders or glob patterns. Folders are read recursively, in sorted order.
     skip_broken : bool, default False
         Skip malformed mentions with a warning instead of raising `UserError`.
+    encoding : str, default "utf-8"
+        The encoding of files that have no byte-order mark, such as "cp1252".
 
     Returns
     -------
@@ -44,7 +48,8 @@ def read_corpus(paths: Paths, *, skip_broken: bool = False) -> list[Document]:
     warnings = Warnings()
     documents: list[Document] = []
     for path in _with_progress(find_files(paths)):
-        text, context = read_text(path), ReadContext(path, skip_broken, warnings)
+        text = read_text(path, encoding)
+        context = ReadContext(path, skip_broken, warnings, encoding=encoding)
         format = "jsonlines" if _JSON.match(text) else formats.detect(text)
         if format is None:
             raise _unrecognised(text, context)

@@ -25,7 +25,7 @@ def holds_corpus(path: Path) -> bool:
     return formats.detect(peek(path, formats.SIGNATURE_LENGTH)) is not None
 
 
-def read_texts(files: list[Path]) -> dict[str, str]:
+def read_texts(files: list[Path], encoding: str = "utf-8") -> dict[str, str]:
     """Map ids to texts. Among several files, those that hold no text are skipped."""
     several = len(files) > 1
     named = [
@@ -33,7 +33,7 @@ def read_texts(files: list[Path]) -> dict[str, str]:
         for file in files
         if _uncompressed_name(file).suffix.lower() in _SUFFIXES or not several
     ]
-    texts = {file: text for file in named if (text := _read_plain_text(file)).strip()}
+    texts = {file: text for file in named if (text := _read_plain_text(file, encoding)).strip()}
     if not texts:
         raise UserError(
             f"{join_places(list(map(str, files)))}: there is no text to resolve. Give a corpus, or "
@@ -44,9 +44,9 @@ def read_texts(files: list[Path]) -> dict[str, str]:
     return dict(zip(_ids(list(texts)), texts.values(), strict=True))
 
 
-def _read_plain_text(path: Path) -> str:
+def _read_plain_text(path: Path, encoding: str) -> str:
     """Refuse columns and markup, which may be a corpus file that lacks its header."""
-    text = read_text(path)
+    text = read_text(path, encoding)
     lines = [line.strip() for line in text[: formats.SIGNATURE_LENGTH].split("\n")]
     rows = [number for number, line in enumerate(lines, 1) if _ROW.search(line)]
     prose = [line for line in lines if line and not (_ROW.search(line) or _BRACKETS.search(line))]

@@ -42,3 +42,15 @@ def test_a_file_without_an_id_scores_against_one_of_another_name(cli, tmp_path):
 def test_a_suffix_that_names_no_format_is_pointed_out(cli, tmp_path):
     result = cli("convert", save(tmp_path, conll()), "out.conlu")
     assert "names no format, so it is one conll file" in result.stderr
+
+
+def test_the_encoding_can_be_named(cli, tmp_path):
+    path = save(tmp_path, conll().replace("night", "néon").encode("cp1252"))
+    assert "--encoding" in cli("convert", path, "out.conll").stderr
+    cli("convert", path, "out.conll", "--encoding", "cp1252")
+    assert read_corpus(tmp_path / "out.conll")[0].words[1] == "néon"
+
+
+def test_an_input_without_mentions_is_pointed_out(cli, tmp_path):
+    path = save(tmp_path, conll(**{f"w{word}": "-" for word in range(13)}))
+    assert "marks no mentions" in cli("convert", path, "out.conllu").stderr

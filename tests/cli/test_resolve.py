@@ -104,3 +104,10 @@ def test_a_response_in_the_format_of_the_key_has_its_headers(model, sample):
     assert chains_of(metaopt.read_corpus("out.conll")) == chains_of(
         trained().resolve(sample[1][:1])
     )
+
+
+@needs_pipeline
+def test_a_text_in_a_named_encoding(model):
+    Path("text.txt").write_text(TEXT, "cp1252")
+    resolve(model, "text.txt", Path("out.json"), encoding="cp1252")
+    assert json.loads(Path("out.json").read_text("utf-8"))["documents"][0]["text"] == TEXT

@@ -261,3 +261,12 @@ def test_prose_is_told_from_columns(tmp_path, text, is_prose):
     else:
         with pytest.raises(UserError, match="holds columns"):
             read_texts([save(tmp_path, text)])
+
+
+@pytest.mark.parametrize("format", ["conll", "conllu", "muc", "ace"])
+def test_another_encoding_is_read_where_it_is_named(tmp_path, format):
+    path = save(tmp_path, samples.EVERY_FORMAT[format].replace("swam", "sväm").encode("cp1252"))
+    (tmp_path / "ferry.sgm").write_text(samples.ACE_TEXT.replace("swam", "sväm"), "cp1252")
+    with pytest.raises(UserError, match='encoding = "cp1252"'):
+        read_corpus(path)
+    assert read_corpus(path, encoding="cp1252")[0].words[11] == "sväm"

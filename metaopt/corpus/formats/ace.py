@@ -56,7 +56,7 @@ def read(text: str, context: ReadContext) -> Iterator[Document]:
     if len(documents) != 1:
         raise context.error(1, f"an APF file holds one <document>, and this has {len(documents)}.")
     id = documents[0].get("DOCID", "")
-    body = sgml.parse(read_text(_text_file(tree.root.get("URI", ""), context)))
+    body = sgml.parse(read_text(_text_file(tree.root.get("URI", ""), context), context.encoding))
     context.document = id or body.id or context.default_id(1, 1)
     chains = context.chains(
         [

@@ -40,6 +40,7 @@ class ReadContext:
     skip_broken: bool = False
     warnings: Warnings = field(default_factory=Warnings)
     document: str = ""  # the name of the current document
+    encoding: str = "utf-8"
 
     def default_id(self, number: int, total: int) -> str:
         """The id of a document that has none, and is `number` of `total` in its file."""
