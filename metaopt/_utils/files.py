@@ -97,7 +97,7 @@ def _read_bytes(path: Path) -> bytes:
 def _decode(data: bytes, path: Path, given: str | None) -> str:
     marked = (name for mark, name in _BYTE_ORDER_MARKS if data.startswith(mark))
     encoding = next(marked, given or "utf-8")
-    key = ' Or name its encoding, such as encoding = "{}".' if given else ""
+    key = ' Or name its encoding: encoding = "{0}", or --encoding {0}.' if given else ""
     if encoding == "utf-8" and (zero := data.find(b"\0")) >= 0:
         line = data.count(b"\n", 0, zero) + 1
         raise UserError(

@@ -103,7 +103,9 @@ def _find_files(
 def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:
     data, metric = experiment.file.data, experiment.file.metric
     train, dev, test = (
-        read_corpus(files[role], skip_broken=data.skip_broken) if files[role] else []
+        read_corpus(files[role], skip_broken=data.skip_broken, encoding=data.encoding or "utf-8")
+        if files[role]
+        else []
         for role in ROLES
     )
     if outer:

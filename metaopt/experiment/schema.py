@@ -83,8 +83,8 @@ SpaceTable = dict[str, Annotated[Values, BeforeValidator(_as_options)]]
 
 ROLES = ("train", "dev", "test")
 FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
-_TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal", "encoding", "missing"}
-_COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features"}
+_TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal", "missing"}
+_COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features", "encoding"}
 _TASK_KEYS = {  # all remaining keys belong to coreference
     "table": _TABULAR_KEYS | {"label", "positive"},
     "pairs": _TABULAR_KEYS
@@ -137,8 +137,8 @@ class Data(Section):
     decimal: Literal[".", ","] | None = None
     """Tables and pairs: the decimal mark, `"."` or `","`, if the file leaves it ambiguous."""
     encoding: str | None = None
-    """Tables and pairs: the encoding of CSV and ARFF files that are not UTF-8, such as `"cp1252"`
-    for those that Excel saves on Western European Windows."""
+    """The encoding of corpora, CSV and ARFF files that are not UTF-8, such as `"cp1252"` for those
+    that Excel saves on Western European Windows."""
     missing: Names | None = None
     """Tables and pairs: the texts that stand for a missing value, besides an empty cell. `["?"]`
     makes `NA` an ordinary value."""

@@ -62,7 +62,7 @@ READ = {
     "three numbers after the id": conll("ferry\t0\t4\t{index}\t{word}\t{cell}"),
     "id and word": conll("ferry\t{word}\t{cell}"),
     "token ids": conll("t{index}\t{word}\t{cell}"),
-    "header as key": json.dumps(RECORD | {"doc_key": "(ferry); part 000"}),
+    "header as key": json.dumps(RECORD | {"doc_key": "(ferry);\xa0 part 000"}),
     "line as key": json.dumps(RECORD | {"doc_key": "#begin document (ferry);"}),
     "newdoc_id": CONLLU.replace("newdoc id", "newdoc_id"),
     "stanza": "# newdoc id = ferry\n" + stanza(KEY),
@@ -116,7 +116,8 @@ def test_forms_that_are_refused(tmp_path, form):
 
 def test_a_corpus_without_coreference_is_not_refused(tmp_path):
     blank = conll(**{f"w{word}": "-" for word in range(13)}).replace("night", "(1984)")
-    assert read(tmp_path, blank).chains == read(tmp_path, BARE).chains == ()
+    glossed = BARE.replace("Cxn=X", "Gloss=(3SG)|NamedEntity=Yes")
+    assert read(tmp_path, blank).chains == read(tmp_path, glossed).chains == ()
 
 
 def test_the_gold_chains_beside_a_response_are_never_scored_in_silence(tmp_path):
@@ -146,7 +147,7 @@ def test_stanzas_mentions_may_nest_and_cross(tmp_path):
     [
         fastcoref(TEXT, SPANS),
         fastcoref(TEXT, [[*SPANS[0], None], SPANS[1]]),
-        json.dumps({"text": TEXT + " " * 70_000, "clusters": SPANS}),
+        json.dumps({"text": TEXT + " " * 70_000, "clusters": SPANS}).replace("0, 15", "0.0, 15.0"),
         fastcoref([*WORDS], [[[m.start, m.end] for m in chain] for chain in CHAINS]),
     ],
     ids=["characters", "null", "long text", "words"],
@@ -239,9 +240,11 @@ def test_speakers_in_sgml(tmp_path, turn, name):
 
 
 def test_newswire_codes_and_sentences_within_mentions(tmp_path):
-    text = "<DOC>&UR; OSLO &LR; &MD; <COREF ID=1>Supt. Ek</COREF> left AUG. 3. &QL; Why?</DOC>"
+    text = (
+        "<DOC>&UR; OSLO &LR; &MD; <COREF ID=1>Supt. E\u0301k</COREF> left AUG. 3. &QL; Why?</DOC>"
+    )
     document = read(tmp_path, text)
-    assert " ".join(document.words) == "OSLO — Supt . Ek left AUG. 3 . Why ?"
+    assert " ".join(document.words) == "OSLO — Supt . E\u0301k left AUG. 3 . Why ?"
     assert (document.sentence_starts, document.mentions) == ((0, 9), [Mention(2, 5)])
 
 

@@ -16,7 +16,7 @@ _MULTIWORD = re.compile(r"\d+-\d+")
 # An attribute that is named like coreference, or holds numbered brackets.
 _OTHER_COREFERENCE = re.compile(
     r"(?i)(?<![^|\n])(?:(?:\w*(?:coref|cluster|chain|mention|antec)|entit)\w*=[^|\n_-]"
-    r"|(?:\w+=)?\([\w-]*\d)[^|\n]*"
+    r"|(?:\w+=)?\([\w-]*\d\b)[^|\n]*"
 )
 _NEWDOC = re.compile(r"#\s*newdoc(?:\b|_id)")
 # Bridging and split antecedents point at the ids of the chains that are being replaced.

@@ -14,7 +14,7 @@ from metaopt.corpus.document import Document, Mention
 from metaopt.corpus.formats.reading import ReadContext, is_list_of, quoted
 
 STRINGS = "clusters_strings"
-_WORD = re.compile(r"\w+|\S")
+_WORD = re.compile(r"[\w\u0300-\u036f]+|\S")  # with combining accents
 
 
 def fill(

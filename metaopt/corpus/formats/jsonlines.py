@@ -173,15 +173,19 @@ def _clusters(record: Record, line: int, context: ReadContext) -> list[list[Any]
     clusters: list[list[Any]] = record[key]
     if not is_list_of(list, clusters):
         raise context.error(line, f'"{key}" must be a list of lists of [first, last] offsets.')
-    return clusters
+    return [[_whole(span) for span in cluster] for cluster in clusters]
+
+
+def _whole(span: Any) -> Any:
+    """Offsets may come from an array of floats."""
+    is_whole = is_list_of(float, span) and all(offset.is_integer() for offset in span)
+    return [int(offset) for offset in span] if is_whole else span
 
 
 def _mentions(
     cluster: list[Any], word_of: Sequence[int], line: int, context: ReadContext
 ) -> Iterator[tuple[Mention, int]]:
     for span in cluster:
-        if is_list_of(float, span) and all(offset.is_integer() for offset in span):
-            span = [int(offset) for offset in span]  # from an array of floats
         if is_list_of(int, span) and len(span) == 2 and 0 <= span[0] <= span[1] < len(word_of):
             yield Mention(word_of[span[0]], word_of[span[1]] + 1), line
         else:

@@ -17,7 +17,7 @@ def read_header(line: str) -> tuple[str, int]:
     """Return the id and the part in `#begin document (port); part 000`."""
     name = BEGIN.sub("", line.strip(), count=1).strip()
     part = _PART.search(name)
-    name = (name[: part.start()] if part else name).rstrip("; \t")
+    name = (name[: part.start()] if part else name).strip().rstrip("; \t")
     if name.startswith("(") and name.endswith(")"):
         name = name[1:-1]
     return name, int(part[1]) if part else 0

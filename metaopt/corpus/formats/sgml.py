@@ -29,7 +29,7 @@ _WORD = re.compile(
     | (?:[A-Za-z]\.){{2,}} | [A-Z]\. | (?:{_ABBREVIATIONS}|{_ABBREVIATIONS.upper()})\.
     | \d++(?:[.,:]\d++)++
     | (?i:\w+?(?=n['’]t\b) | n['’]t\b | (?<=[\w.])['’](?:s|re|ve|ll|d|m)\b)
-    | \w+ | `` | '' | --+ | \.\.+ | \S""",
+    | [\w\u0300-\u036f]+ | `` | '' | --+ | \.\.+ | \S""",
     re.VERBOSE,
 )
 _BLANK_LINE = re.compile(r"\n[ \t]*\n")
