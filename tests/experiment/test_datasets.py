@@ -100,3 +100,13 @@ def test_a_mistake_shows_before_any_search(run, tmp_path, text, assignment, mess
     with pytest.raises(UserError, match=message):
         run(text, assignment)
     assert not list(tmp_path.glob("out/*seed*"))
+
+
+@pytest.mark.slow
+def test_the_encoding_applies_to_corpora(run, tmp_path):
+    path = tmp_path / "train.conllu"
+    path.write_text("# by Zoë\n" + path.read_text("utf-8"), "cp1252", errors="replace")
+    study = 'strategies = ["default"]\ndata = {train = "train.conllu"}\nvalidation = {folds = 2}'
+    with pytest.raises(UserError, match='encoding = "cp1252"'):
+        run(study)
+    assert run(study, "data.encoding=cp1252")["results"]

@@ -25,7 +25,7 @@ def fill(
     context: ReadContext,
 ) -> Document:
     """Return the document `empty` with the words and chains of a record."""
-    text, strings = record["text"], record.get(STRINGS)
+    text, strings = record["text"], record.get(STRINGS, [])
     # fastcoref writes null for a span of special tokens, and leaves it out of the strings.
     clusters = [[span for span in cluster if span is not None] for cluster in clusters]
     if not (is_list_of(list, strings) and [*map(len, strings)] == [*map(len, clusters)]):
