@@ -13,6 +13,7 @@ from metaopt._utils.digests import digest
 from metaopt.coreference import annotation, np_types
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
 from metaopt.coreference.inputs import as_documents, has_syntax
+from metaopt.coreference.leakage_checks import warn_of_copies
 from metaopt.coreference.mention_model import (
     LEARNED_FEATURES,
     LearnedFeature,
@@ -25,7 +26,7 @@ from metaopt.coreference.settings import Settings
 from metaopt.coreference.table import PairTable, count_pairs, table_bytes
 from metaopt.coreference.table_cache import cached_table, content_digest
 from metaopt.corpus import Document
-from metaopt.errors import UserError, notify, unknown_name
+from metaopt.errors import UserError, unknown_name
 from metaopt.learners import Column
 from metaopt.metrics import Matching, Metric
 from metaopt.space import Choice, Dimension, Real, Space, Values
@@ -91,10 +92,10 @@ class Coreference(Task):
         training = as_documents(train)
         held_out = [] if dev is None else as_documents(dev)
         _require_chains(training, "training")
-        _warn_of_duplicates(training, [], "training")
+        warn_of_copies(training, [], "training")
         if held_out:
             _require_chains(held_out, "dev")
-            _warn_of_duplicates(held_out, training, "dev")
+            warn_of_copies(held_out, training, "dev")
 
         self.documents = training + held_out
         self.training = tuple(range(len(training)))
@@ -204,7 +205,7 @@ class Coreference(Task):
         """
         documents = as_documents(test)
         _require_chains(documents, "test")
-        _warn_of_duplicates(documents, self.documents, "test")
+        warn_of_copies(documents, self.documents, "test")
 
     def own_pairs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Export the training data, for `OwnPairs` with `groups="document"` and `ordered=True`.
@@ -303,23 +304,6 @@ def _require_chains(documents: list[Document], role: str) -> None:
         raise UserError(
             f"{documents[0].place()}: no {role} document marks any coreference, so every score "
             "would be 0. Use files with Entity= attributes or a coreference column."
-        )
-
-
-def _warn_of_duplicates(documents: list[Document], earlier: list[Document], role: str) -> None:
-    """Compare the words, since a duplicate under another name also inflates scores."""
-    seen = {document.words: document for document in earlier}
-    duplicates = []
-    for document in documents:
-        if document.words in seen:
-            duplicates.append((document, seen[document.words]))
-        seen.setdefault(document.words, document)
-    if duplicates:
-        document, first = duplicates[0]
-        notify(
-            f"{len(duplicates)} of {len(documents)} {role} documents repeat a text that the search "
-            f"also uses, so scores on them will be too high. The first is {document.name} "
-            f"({document.place()}), the same as {first.name} ({first.place()}). Remove one."
         )
 
 

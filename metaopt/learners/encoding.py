@@ -178,14 +178,14 @@ def _nominal_column(column: pd.Series) -> _Column:
 def _factorize(column: pd.Series) -> tuple[NDArray[Any], list[str]]:
     """Each row's index into the value names (-1 if it is missing), and those names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
-        return column.cat.codes.to_numpy(np.int64), [_name(v) for v in column.cat.categories]
+        return column.cat.codes.to_numpy(np.int64), [value_name(v) for v in column.cat.categories]
     if pd.api.types.infer_dtype(column) != "string" and not _holds_numbers(column):
-        column = column.map(_name, na_action="ignore")  # values of mixed types do not sort
+        column = column.map(value_name, na_action="ignore")  # values of mixed types do not sort
     found, values = pd.factorize(column, sort=True)
-    return found, [_name(value) for value in values]
+    return found, [value_name(value) for value in values]
 
 
-def _name(value: object) -> str:
+def value_name(value: object) -> str:
     """Give 1, 1.0 and True one name, because a missing value turns a column into floats."""
     if isinstance(value, bool | np.bool_ | float | np.floating) and float(value).is_integer():
         return str(int(value))

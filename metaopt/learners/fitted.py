@@ -39,6 +39,11 @@ class Fitted:
         """The fitted classifier, or None if training had no columns or fewer than two classes."""
         return self._model.estimator if isinstance(self._model, SklearnAdapter) else self._model
 
+    @property
+    def takes_frame(self) -> bool:
+        """Whether `X` must be a data frame of the user's own values, rather than of codes."""
+        return isinstance(self._model, SklearnAdapter) and self._model.frame_input_ is not None
+
     def scores(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[np.float64]:
         """Predict the probability of class 1.
 
@@ -64,6 +69,7 @@ class Fitted:
         Parameters
         ----------
         X : ndarray of shape (n_rows, n_columns)
+            A data frame instead, if `takes_frame`.
         groups : ndarray of int of shape (n_rows,), optional
             Each row's group, for classifiers whose `predict_proba` takes `groups`.
 
@@ -134,6 +140,8 @@ class Fitted:
     def _chunks(self, X: NDArray[Any]) -> list[slice]:
         if X.ndim != 2 or X.shape[1] != len(self.columns):
             raise UserError(f"the model needs {len(self.columns)} columns, not the shape {X.shape}")
+        if self.takes_frame and isinstance(X, np.ndarray):
+            raise UserError("the pipeline selects or encodes columns. Give it a data frame.")
         return [slice(start, start + _CHUNK_ROWS) for start in range(0, len(X), _CHUNK_ROWS)]
 
     def _predict(

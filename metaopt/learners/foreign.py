@@ -3,19 +3,27 @@
 Pickled models name this module, so it must keep its path.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.learners.column import Column
+from metaopt.learners.frames import ENCODERS, FrameInput, input_forms
 from metaopt.learners.onehot import OneHot
-from metaopt.learners.parameters import accepts, final_step, parameters_of, parts_of, set_parameters
+from metaopt.learners.parameters import (
+    accepts,
+    clone_with,
+    final_step,
+    parameters_of,
+    parts_of,
+    set_parameters,
+)
 from metaopt.learners.threads import thread_limit
 
 _THREAD_PARAMETERS = ("n_jobs", "nthread", "num_threads", "thread_count")
-_ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _MAX_REPEATS = 10  # a resampled table has at most about this many times the original's rows
 
 
@@ -26,6 +34,7 @@ class SklearnAdapter:
     """
 
     first_new_group = 0  # one more than the largest group in training
+    frame_input_: FrameInput | None = None  # set if the classifier takes the user's own columns
 
     def __init__(self, estimator: Any, columns: Sequence[Column], seed: int) -> None:
         self.estimator = estimator
@@ -38,6 +47,32 @@ class SklearnAdapter:
         y: NDArray[Any],
         sample_weight: NDArray[Any] | None = None,
         groups: NDArray[Any] | None = None,
+        frame: Callable[[], pd.DataFrame] | None = None,
+    ) -> None:
+        """Train on the codes `X`, or on the user's own columns, whichever the classifier takes."""
+        tables = {"numbers": lambda: X, "frame": frame or (lambda: X)}
+        names = [column.name for column in self.columns]
+        first, *others = input_forms(self.estimator, names) if frame else ("numbers",)
+        spare = clone_with(self.estimator, {}) if others else None
+        try:
+            self._fit(tables[first](), y, sample_weight, groups)
+        except Exception as error:  # a user's step may raise anything
+            if not others:
+                raise
+            self.estimator, self.frame_input_ = spare, None
+            try:
+                self._fit(tables[others[0]](), y, sample_weight, groups)
+            except Exception as second:
+                # An array fails with another kind of error where a step asks for a column by name.
+                wants_frame = first == "numbers" and not isinstance(error, ValueError | MemoryError)
+                raise (second if wants_frame else error) from None
+
+    def _fit(
+        self,
+        X: Any,
+        y: NDArray[Any],
+        sample_weight: NDArray[Any] | None,
+        groups: NDArray[Any] | None,
     ) -> None:
         _use_one_thread(self.estimator)
         prefix, classifier = final_step(self.estimator)
@@ -47,10 +82,13 @@ class SklearnAdapter:
             extras[f"{prefix}sample_weight"] = sample_weight
         elif sample_weight is not None:
             rows = _resample(sample_weight, y, self.seed)
-            X, y, groups = X[rows], y[rows], None if groups is None else groups[rows]
+            X, y, groups = X.take(rows, axis=0), y[rows], None if groups is None else groups[rows]
         if groups is not None and accepts(classifier.fit, "groups"):
             extras[f"{prefix}groups"] = groups
-        extras |= self._choose_encoding(X)
+        if isinstance(X, pd.DataFrame):
+            self.frame_input_ = FrameInput.of(self.estimator, X, [c.name for c in self.columns])
+        else:
+            extras |= self._choose_encoding(X)
         self.classes_ = np.unique(y).astype(np.int64)
         with thread_limit(1):
             self.estimator.fit(self._encoded(X), y.astype(np.int64), **extras)
@@ -58,7 +96,7 @@ class SklearnAdapter:
     def predict_proba(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[Any]:
         probabilities = np.empty((len(X), len(self.classes_)))
         with thread_limit(1):
-            for rows in self.one_hot_.chunks(X):
+            for rows in (self.frame_input_ or self.one_hot_).chunks(X):
                 some_groups = None if groups is None else groups[rows]
                 probabilities[rows] = self._probabilities(self._encoded(X[rows]), some_groups)
         return probabilities
@@ -85,7 +123,7 @@ class SklearnAdapter:
         nominal = np.array([column.nominal for column in self.columns])
         parts = {type(part).__name__ for part in parts_of(self.estimator)}
         self.as_frame_ = "ColumnTransformer" in parts  # which may ask for columns by name
-        extras = {} if parts & _ENCODERS else _declare_nominal(self.estimator, X, nominal)
+        extras = {} if parts & ENCODERS else _declare_nominal(self.estimator, X, nominal)
         keep_missing = any(name.endswith("Imputer") for name in parts) or _takes_nan(self.estimator)
         if extras is None:
             self.one_hot_ = OneHot.of(X, nominal, keep_missing)
@@ -94,11 +132,11 @@ class SklearnAdapter:
         return extras or {}
 
     def _encoded(self, X: NDArray[Any]) -> Any:
+        if self.frame_input_:
+            return self.frame_input_.apply(X)
         table = self.one_hot_.apply(X)
         if not self.as_frame_:
             return table
-        import pandas as pd
-
         return pd.DataFrame(table, columns=[column.name for column in self.columns], copy=False)
 
 
@@ -110,6 +148,8 @@ def _declare_nominal(
 ) -> dict[str, Any] | None:
     """Arguments for `fit` if the estimator supports category codes, and otherwise None."""
     settings = parameters_of(estimator)
+    if _is_sklearn_tree(estimator) and settings.get("categorical_features") is None:
+        return None  # since 1.10 they have the parameter, but only for few values and two classes
     if "categorical_features" in settings:  # histogram boosting, and subclasses of our own
         largest = np.fmax.reduce(X, axis=0)[nominal]
         if np.any(largest >= settings.get("max_bins", np.inf)):
@@ -124,6 +164,13 @@ def _declare_nominal(
             set_parameters(estimator, {"min_categories": 256})
         return {}
     return None
+
+
+def _is_sklearn_tree(estimator: Any) -> bool:
+    """Whether it is a tree or an ensemble of scikit-learn, other than histogram boosting."""
+    modules = (kind.__module__ for kind in type(estimator).__mro__)
+    is_tree = any(module.startswith(("sklearn.tree.", "sklearn.ensemble.")) for module in modules)
+    return is_tree and "max_bins" not in parameters_of(estimator)
 
 
 def _takes_nan(estimator: Any) -> bool:

@@ -1,6 +1,6 @@
 """`Learner`: a classifier together with the search space of its parameters."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -108,6 +108,7 @@ class Learner:
         groups: NDArray[Any] | None = None,
         seed: int = 0,
         threads: int = 1,
+        frame: Callable[[], Any] | None = None,
     ) -> Fitted:
         """Train a copy of the estimator.
 
@@ -127,6 +128,9 @@ class Learner:
             Used for every `random_state` that is None or at its default.
         threads : int, default=1
             Threads for the built-in tree ensembles. The result does not depend on it.
+        frame : callable, optional
+            Returns the same rows as a data frame of the user's own values, for a pipeline that
+            selects or encodes columns. Its columns that are not in `columns` are made constant.
 
         Returns
         -------
@@ -153,7 +157,7 @@ class Learner:
                 extras["threads"] = threads
         else:
             self._warn_of_resampling(weights)
-            estimator = SklearnAdapter(estimator, columns, seed)
+            estimator, extras["frame"] = SklearnAdapter(estimator, columns, seed), frame
         if groups is not None and accepts(estimator.fit, "groups"):
             extras["groups"] = groups
         try:

@@ -55,8 +55,9 @@ class Problem:
             raise UserError("a Problem needs a task, such as metaopt.Coreference(documents).")
         if not isinstance(folds, int) or folds < 2:
             raise UserError(f"folds must be a whole number of at least 2, not {folds!r}.")
-        self.task, self.folds = task, folds
         self.learner, self.metric = get_learner(learner), get_metric(metric or task.usual_metric)
+        self.task = task = task.for_learner(self.learner)
+        self.folds = folds
         task.check_metric(self.metric)
         self.space = (task.space | self.learner.space | (space or {})).with_defaults(start or {})
         for name in {**(space or {}), **(start or {})}:

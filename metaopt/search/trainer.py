@@ -143,6 +143,7 @@ class Trainer:
             groups=groups,
             seed=self._seed,
             threads=threads,
+            frame=lambda: rows.frame(dict(enumerate(self._problem.task.columns)), only),
         )
 
     def _score(self, candidate: Candidate, train: Units, units: Units, threads: int = 1) -> Scores:
@@ -180,7 +181,7 @@ class Trainer:
             for fold in range(_INNER_FOLDS):
                 held_out = places % _INNER_FOLDS == fold
                 first_model = self._learn(start, rows, (~held_out).astype(np.float64))
-                features = rows.features(self._columns(start), held_out)
+                features = rows.input_for(first_model, self._columns(start), held_out)
                 right[held_out] &= first_model.scores(features) <= 0.5
             return right
 

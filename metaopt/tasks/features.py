@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.errors import UserError, notify
-from metaopt.learners import Column
+from metaopt.learners import Column, Learner
+from metaopt.learners.frames import named_columns, reads_text
 from metaopt.space import Choice, Dimension
 from metaopt.tasks.leakage_checks import (
     looks_like_id,
@@ -61,9 +62,43 @@ def choose_columns(
             warn_of_possible_id(sheet.source, column, cells)
         _check_values(sheet.source, column, cells)
         columns.append(column)
+    if not columns:  # a table of texts, for a pipeline
+        names = left_out(sheet, (), reserved, features, ignore)
+        columns = [Column(n, True, sheet.categories(n)) for n in names if _is_prose(sheet, n)]
+        for column in columns:
+            notify(
+                f"{sheet.source}: {column.name!r} is kept, as only texts are left to learn from."
+            )
     if not columns:
         raise UserError(f"{sheet.source}: no column is left to learn from. Add a feature.")
     return tuple(columns)
+
+
+def left_out(
+    sheet: Sheet,
+    chosen: Sequence[Column],
+    reserved: Collection[str | None],
+    features: Sequence[str] | None,
+    ignore: Sequence[str],
+) -> list[str]:
+    """Return the columns that `choose_columns` took for ids."""
+    others = {*reserved, *_as_list(ignore), *(column.name for column in chosen)}
+    return [name for name in sheet.columns if name not in others] if features is None else []
+
+
+def columns_for(
+    learner: Learner, sheet: Sheet, chosen: tuple[Column, ...], ids: Sequence[str]
+) -> tuple[Column, ...]:
+    """Add those of the supposed ids that the learner names, or that are texts for it to read."""
+    if not ids:
+        return chosen
+    named, columns = named_columns(learner.estimator), {column.name: column for column in chosen}
+    for name in ids:
+        if name in named or (reads_text(learner.estimator) and _is_prose(sheet, name)):
+            is_nominal = bool(sheet.numbers(name)[1].any())
+            columns[name] = Column(name, is_nominal, sheet.categories(name) if is_nominal else None)
+            notify(f"{sheet.source}: {name!r} is used after all, since {learner.name} reads it.")
+    return tuple(columns[name] for name in sheet.columns if name in columns)
 
 
 def encode(sheet: Sheet, columns: Sequence[Column]) -> Matrix:
@@ -99,6 +134,12 @@ def select(matrix: Matrix, columns: Sequence[int], only: NDArray[np.bool_] | Non
 
 def _as_list(names: str | Iterable[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(dict.fromkeys(map(str, names)))
+
+
+def _is_prose(sheet: Sheet, name: str) -> bool:
+    """Whether most values have several words, which ids do not."""
+    values = sheet.categories(name)
+    return sum(" " in value for value in values) > len(values) / 2
 
 
 def _infer_column(sheet: Sheet, name: str, is_nominal: bool) -> Column:

@@ -18,6 +18,12 @@ from metaopt.learners import Column
 _ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid)\.?)|.*[a-z](Id|ID)")
 _SERIAL_NAME = re.compile(r".+[\W_][Nn][or]\.?")  # "case no", but not the gas NO
 _POSSIBLE_ID_NAME = re.compile(r"(.*[\W_])?(index|row|nr|no)\.?", re.IGNORECASE)
+_ID_ENDING = re.compile(
+    r"id.*|.*((?<!pa|ac|lu|ol|qu)(?<!lip)(?<!b)id|[\W_]no|nr|num|number|key|code|ref|idx|index"
+    r"|serial|record|accession|mrn)\.?",
+    re.IGNORECASE,
+)  # as in patientid, but not in paid or lipid
+_ID_P_VALUE = 1e-5
 _NUMERIC_TEXT = re.compile(r"\b\d")  # as in 5 kg, tensor(0.93) or a date, but not in the code A11
 _MIN_COUNT = 10  # rows or values; with fewer, any pattern may be chance
 _MAX_ROWS = 100_000
@@ -94,6 +100,24 @@ def warn_of_label_leaks(
             )
 
 
+def warn_of_telling_ids(
+    source: str, columns: Sequence[Column], matrix: NDArray[Any], labels: NDArray[Any]
+) -> None:
+    """Warn about ids whose size predicts the class, as when each class was numbered by itself."""
+    step = len(labels) // _MAX_ROWS + 1
+    for column, cells in zip(columns, matrix[::step].T, strict=True):
+        known = ~np.isnan(cells)
+        values = _whole_values(cells)
+        if column.nominal or len(values) <= known.sum() / 2:
+            continue
+        is_id = _ID_ENDING.fullmatch(column.name) or _is_numbered_in_batches(values)
+        if is_id and _p_of_independence(cells[known], labels[::step][known]) < _ID_P_VALUE:
+            warn_of_leak(
+                f"{source}: the column {column.name!r} looks like an id, and its value predicts "
+                "the class. If it is an id, leave it out with ignore, or scores will be too high."
+            )
+
+
 def warn_of_hidden_groups(
     source: str, columns: Sequence[Column], matrix: NDArray[Any], truth: NDArray[np.intp]
 ) -> None:
@@ -147,6 +171,23 @@ def _whole_values(cells: NDArray[np.float64]) -> NDArray[np.float64]:
     """Return the distinct values in order of appearance, or none if they cannot be ids."""
     values = pd.unique(cells[~np.isnan(cells)])
     return np.asarray(values[:0] if len(values) < _MIN_COUNT or (values % 1).any() else values)
+
+
+def _is_numbered_in_batches(values: NDArray[np.float64]) -> bool:
+    """Whether all have as many digits, with a wide gap among them, which quantities seldom do."""
+    ordered = np.sort(values)
+    inner = ordered[len(ordered) // 20 : len(ordered) - len(ordered) // 20]
+    is_fixed_width = ordered[0] >= 1000 and len(f"{ordered[0]:.0f}") == len(f"{ordered[-1]:.0f}")
+    gap = np.diff(inner).max() / np.ptp(inner)
+    return bool(is_fixed_width and gap > max(0.2, _MIN_FOR_GROUPS / len(inner)))
+
+
+def _p_of_independence(cells: NDArray[Any], labels: NDArray[Any]) -> float:
+    """Pearson's test of the classes in ranges of values that hold equally many rows."""
+    from scipy.stats import chi2_contingency, contingency, rankdata
+
+    ranges = rankdata(cells, "min") * int(np.sqrt(len(cells)) / 2 + 1) // (len(cells) + 1)
+    return float(chi2_contingency(contingency.crosstab(ranges, labels).count).pvalue)
 
 
 def _count_duplicates(matrix: NDArray[Any], truth: NDArray[np.intp]) -> int:

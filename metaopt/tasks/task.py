@@ -7,17 +7,18 @@ that depends on labels on the training units of one fold. The resulting `Prepare
 
 import zipfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.errors import recorded_leaks
-from metaopt.learners import Column, Fitted
+from metaopt.learners import Column, Fitted, Learner
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Values
 from metaopt.tasks.memory import MemoryEstimate
@@ -51,7 +52,18 @@ class Rows(ABC):
     def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
         """Score the rows. With `unseen`, their groups are distinct from all training groups."""
         groups = fitted.as_unseen(self.groups) if unseen else self.groups
-        return fitted.scores(self.features(columns), groups)
+        return fitted.scores(self.input_for(fitted, columns), groups)
+
+    def frame(self, columns: Mapping[int, Column], only: Mask | None = None) -> pd.DataFrame:
+        """Return these features by name, with the user's own values if the task has any."""
+        names = [column.name for column in columns.values()]
+        return pd.DataFrame(self.features(list(columns), only), columns=names, dtype=float)
+
+    def input_for(self, fitted: Fitted, columns: Sequence[int], only: Mask | None = None) -> Any:
+        """Return the features in the form that `fitted` was trained on."""
+        if fitted.takes_frame:
+            return self.frame(dict(zip(columns, fitted.columns, strict=True)), only)
+        return self.features(columns, only)
 
     def weighted_by(self, scheme: str) -> Mask | Scores:
         """Return the rows' training weights under a sampling scheme specific to the task."""
@@ -169,6 +181,10 @@ class Task(ABC):
     @abstractmethod
     def check_unseen(self, test: Any) -> None:
         """Warn if `test` overlaps the task's data. Raise `UserError` if it cannot be scored."""
+
+    def for_learner(self, learner: Learner) -> Self:
+        """Return the task with any column that it left out, but that the learner asks for."""
+        return self
 
     def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
         """Return named statistics about `folds` (the units of each), to report with the scores."""

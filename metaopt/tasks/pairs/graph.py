@@ -53,7 +53,8 @@ class Graph:
     parts: Items  # each item's document, or its component under pairs, blocks and clusters
     later: Items  # each pair's later item; pairs are sorted by it, then by `earlier`
     earlier: Items
-    rows: NDArray[np.intp]  # each pair's row in its sheet
+    rows: NDArray[np.intp]  # each pair's row in `sheet`
+    sheet: Sheet
 
     @classmethod
     def of(cls, pairs: Sheet, clusters: Sheet | None, layout: Layout) -> "Graph":
@@ -84,7 +85,7 @@ class Graph:
             if layout.blocks and layout.blocks in pairs.columns:
                 edges.append((later, later[_first_occurrences(pairs.ids(layout.blocks)[0][rows])]))
             parts = _components(edges, len(key))
-        return cls(items[[_GROUP, _ITEM]], key, parts.astype(np.int32), later, earlier, rows)
+        return cls(items[[_GROUP, _ITEM]], key, parts.astype(np.int32), later, earlier, rows, pairs)
 
     @property
     def labels(self) -> NDArray[np.bool_]:

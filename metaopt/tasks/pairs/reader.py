@@ -1,7 +1,7 @@
 """Turn tables of pairs into rows for a learner, and predictions into a table of clusters."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -9,10 +9,12 @@ import numpy as np
 import pandas as pd
 
 from metaopt.errors import UserError, notify
+from metaopt.learners import Column
 from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.scoring import STANDARD
 from metaopt.space import Values
 from metaopt.tasks import decoding
+from metaopt.tasks.cells import Cells
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
@@ -30,7 +32,14 @@ class OwnPairRows(PairRows):
     """Pairs of a graph. `units` gives each item's unit; -1 excludes the item and its pairs."""
 
     def __init__(
-        self, graph: Graph, matrix: Matrix, units: Items, *, documents: bool, singletons: str
+        self,
+        graph: Graph,
+        matrix: Matrix,
+        cells: Cells,
+        units: Items,
+        *,
+        documents: bool,
+        singletons: str,
     ) -> None:
         kept = units >= 0
         renumbered = np.cumsum(kept, dtype=np.int32) - np.int32(1)
@@ -40,6 +49,7 @@ class OwnPairRows(PairRows):
         self.labels = graph.key[later] == graph.key[earlier]
         self.groups, self.n_items = units[later], int(kept.sum())
         self._matrix, self._documents, self._singletons = matrix[self.ids], documents, singletons
+        self._cells, self._sheet_rows = cells, graph.rows
         self._key = self._apply_singleton_rule(renumbered[graph.key[kept]])
 
         # No predicted cluster can span two parts, so a metric's counts add up over parts.
@@ -50,6 +60,10 @@ class OwnPairRows(PairRows):
 
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Matrix:
         return select(self._matrix, columns, only)
+
+    def frame(self, columns: Mapping[int, Column], only: Mask | None = None) -> pd.DataFrame:
+        ids = self.ids if only is None else self.ids[only]
+        return self._cells.frame(columns.values(), self._sheet_rows[ids])
 
     def chains(self, scores: Scores, values: Values) -> Items:
         return self.decode(scores, values)[1]
@@ -125,6 +139,7 @@ class PairsReader(SheetReader):
         return OwnPairRows(
             graph,
             matrix,
+            Cells(graph.sheet, self.columns),
             np.zeros_like(graph.key) if units is None else units,
             documents=bool(self.layout.documents),
             singletons=self.singletons,

@@ -1,19 +1,29 @@
 """The `OwnPairs` task: classify a user's pairs of items, and score the resulting clusters."""
 
+import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, notify, warn_of_leak
+from metaopt.learners import Learner
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
 from metaopt.tasks.decoding import Items
-from metaopt.tasks.features import Matrix, choose_columns, encode, feature_dimensions
+from metaopt.tasks.features import (
+    Matrix,
+    choose_columns,
+    columns_for,
+    encode,
+    feature_dimensions,
+    left_out,
+)
 from metaopt.tasks.folds import random_blocks
 from metaopt.tasks.pairs.graph import Graph, Layout, find_layout
 from metaopt.tasks.pairs.leakage_checks import (
@@ -102,20 +112,20 @@ class OwnPairs(Task, Prepared):
             free = [name for name in sheet.columns if name not in taken]
             reserved += find_label_columns(sheet, gold, layout, free)
         self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
+        self._ids = left_out(sheet, self.columns, reserved, features, ignore)
         self.reader = PairsReader(
             self.columns, groups, decimal, layout, singletons, encoding=encoding, missing=missing
         )
         self._weights = None if sheet.weights is None else sheet.weights[graph.rows]
         matrix = encode(sheet, self.columns)[graph.rows]
         leakage_checks.warn_of_label_leaks(sheet.source, self.columns, matrix, graph.labels)
+        leakage_checks.warn_of_telling_ids(sheet.source, self.columns, matrix, graph.labels)
 
         self._units = _units(graph, layout)
         self.unit_name = "separate group" if groups else "cluster"
         self.training, self.dev = tuple(range(self._units.max() + 1)), ()
         self.positive_share = float(graph.labels.mean())
-        self.space = Space(
-            feature_dimensions(self.columns) | sampling.dimensions("soon") | decoding.DIMENSIONS
-        )
+        self.space = self._space()
         self._seen = [(graph, matrix)]
         if dev is not None:
             self._seen.append(self._read_held_out(dev, "dev"))
@@ -127,6 +137,16 @@ class OwnPairs(Task, Prepared):
             f"<OwnPairs: {len(graph.later):,} training pairs of {len(graph.key):,} items, "
             f"{counted(len(self.columns), 'feature')}>"
         )
+
+    def for_learner(self, learner: Learner) -> Self:
+        sheet = self._seen[0][0].sheet
+        if (columns := columns_for(learner, sheet, self.columns, self._ids)) == self.columns:
+            return self
+        task = copy.copy(self)
+        task.columns, task.reader, task._ids = columns, replace(self.reader, columns=columns), []
+        task._seen = [(graph, encode(graph.sheet, columns)[graph.rows]) for graph, _ in self._seen]
+        task.space = task._space()
+        return task
 
     def prepare(self, train: Units, seed: int) -> Prepared:
         return self
@@ -181,6 +201,10 @@ class OwnPairs(Task, Prepared):
                 "them are non-matches, so the folds overestimate precision, and a threshold tuned "
                 "on them is too low. Give groups or a dev set to avoid this."
             )
+
+    def _space(self) -> Space:
+        dimensions = feature_dimensions(self.columns) | sampling.dimensions("soon")
+        return Space(dimensions | decoding.DIMENSIONS)
 
     def _check_blocks(self) -> None:
         graph = self._seen[0][0]

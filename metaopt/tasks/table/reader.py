@@ -1,7 +1,7 @@
 """Turn a table into classes and rows for a learner, and predictions back into a table."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from metaopt._utils.memory import require_memory
 from metaopt.errors import UserError, notify, unknown_name
-from metaopt.learners import Fitted
+from metaopt.learners import Column, Fitted
 from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.decisions import class_values
 from metaopt.space import Outcome, Values
 from metaopt.tasks import decoding
+from metaopt.tasks.cells import Cells
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.sheet_reader import SheetReader
@@ -94,6 +95,7 @@ class TableRows(Rows):
     ids: NDArray[np.int32]
     groups: NDArray[np.int32]  # not the stratified blocks, which would leak the class
     is_grouped: bool  # the user named groups; otherwise each row is its own group
+    cells: Cells  # the whole table, which `ids` index
     weights: Scores | None = None
 
     def __post_init__(self) -> None:
@@ -107,11 +109,14 @@ class TableRows(Rows):
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Matrix:
         return select(self.matrix, columns, only)
 
+    def frame(self, columns: Mapping[int, Column], only: Mask | None = None) -> pd.DataFrame:
+        return self.cells.frame(columns.values(), self.ids if only is None else self.ids[only])
+
     def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
         if self.has_positive:
             return super().scored_by(fitted, columns, unseen=unseen)
         groups = fitted.as_unseen(self.groups) if unseen else self.groups
-        return fitted.probabilities(self.features(columns), groups)
+        return fitted.probabilities(self.input_for(fitted, columns), groups)
 
     def predicted(self, scores: Scores, values: Values) -> NDArray[np.intp]:
         """Return each row's predicted class. A tie goes to the more frequent class."""
@@ -209,7 +214,17 @@ class TableReader(SheetReader):
         matrix = encode(sheet, self.columns)
         groups = ids if group_codes is None else group_codes.astype(np.int32)
         is_binary, is_grouped = self.classes.is_binary, group_codes is not None
-        return TableRows(matrix, truth, names, is_binary, ids, groups, is_grouped, sheet.weights)
+        return TableRows(
+            matrix,
+            truth,
+            names,
+            is_binary,
+            ids,
+            groups,
+            is_grouped,
+            Cells(sheet, self.columns),
+            sheet.weights,
+        )
 
     def _response(self, sheet: Sheet, predicted: NDArray[np.intp]) -> pd.DataFrame:
         frame = sheet.frame.copy()

@@ -1,16 +1,20 @@
 """The `Table` task: classify the rows of a table."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
+from metaopt.errors import recorded_leaks
+from metaopt.learners import Learner
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
-from metaopt.tasks.features import choose_columns, feature_dimensions
+from metaopt.tasks.cells import Cells
+from metaopt.tasks.features import choose_columns, columns_for, encode, feature_dimensions, left_out
 from metaopt.tasks.folds import majority_classes, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
@@ -83,6 +87,7 @@ class Table(Task, Prepared):
         sheet = drop_unlabelled(sheet, label)
         classes = Classes.of(sheet, label, positive)
         self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
+        self._ids = left_out(sheet, self.columns, (label, groups), features, ignore)
         self.reader = TableReader(
             self.columns, groups, decimal, classes, encoding=encoding, missing=missing
         )
@@ -90,6 +95,7 @@ class Table(Task, Prepared):
 
         rows = self.reader.rows(sheet)
         leakage_checks.warn_of_label_leaks(sheet.source, self.columns, rows.matrix, rows.truth)
+        leakage_checks.warn_of_telling_ids(sheet.source, self.columns, rows.matrix, rows.truth)
         if groups is None and dev is None:
             warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, rows.truth)
         self._rows = rows
@@ -114,6 +120,23 @@ class Table(Task, Prepared):
             f"<Table: {len(self._rows.ids):,} training rows, "
             f"{counted(len(self.columns), 'feature')}, {len(self._rows.classes)} classes>"
         )
+
+    def for_learner(self, learner: Learner) -> Self:
+        sheet = self._rows.cells.sheet
+        if (columns := columns_for(learner, sheet, self.columns, self._ids)) == self.columns:
+            return self
+        task = copy.copy(self)
+        task.columns, task.reader, task._ids = columns, replace(self.reader, columns=columns), []
+        task._seen = [
+            replace(r, matrix=encode(r.cells.sheet, columns), cells=Cells(r.cells.sheet, columns))
+            for r in self._seen
+        ]
+        task._rows, task.space = task._seen[0], task._space()
+        with recorded_leaks() as leaks:
+            rows = task._rows
+            leakage_checks.warn_of_telling_ids(sheet.source, columns, rows.matrix, rows.truth)
+        task.warnings += tuple(leaks)
+        return task
 
     def prepare(self, train: Units, seed: int) -> Prepared:
         return self
