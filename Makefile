@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN = .venv/bin
 LOWEST ?= .venv/lowest
 
-.PHONY: demo quick test lint wheel-check lowest
+.PHONY: demo quick test lint wheel-check newest lowest
 
 demo: .venv/.installed
 	$(BIN)/metaopt demo
@@ -27,6 +27,9 @@ docs: .venv/.installed-dev
 
 wheel-check: .venv/.installed-dev
 	.ci/check-wheel
+
+newest: .venv/.installed-dev
+	.ci/check-newest $(TESTS)
 
 # The tests, the demo among them, on the oldest versions that pyproject.toml allows.
 # Choose some with TESTS="tests/tracking -k outbox".
