@@ -1,6 +1,6 @@
 """Growing one tree on a bootstrap sample."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -54,7 +54,7 @@ class Workspace(NamedTuple):
 
 
 def grow(
-    table: Features, setup: Setup, seeds: NDArray[np.uint64]
+    table: Features, setup: Setup, seeds: NDArray[Any]
 ) -> list[tuple[Tests, NDArray[np.float32], Floats]]:
     """For each seed: a tree's tests, its leaves' probabilities, and each feature's total gain."""
     size, classes, features = len(setup.rows), len(setup.prior), len(table.nominal)
@@ -91,7 +91,7 @@ def _bootstrap(setup: Setup, work: Workspace, state: State) -> None:
             bits = bits >> np.uint64(16) if i & 3 else random_bits(state)
             weight = np.float32(setup.weights[rows[i]] * setup.draws[bits % np.uint64(QUANTILES)])
             work.rows[np.uint64(count)], work.weights[rows[i]] = rows[i], weight
-            count += weight > 0
+            count += int(weight > 0)
         work.spans[0, label, 1] = count
 
 

@@ -18,6 +18,8 @@ SAMPLED = np.dtype([("row", np.uint32), ("label", np.uint32), ("weight", np.floa
 
 _ONE = np.uint64(1)
 
+_lowest_bit: Any = trailing_zeros
+
 
 class Features(NamedTuple):
     binned: Bytes
@@ -34,7 +36,7 @@ class Scratch(NamedTuple):
     sizes: Integers  # rows by bin; zero between uses
     order: Bytes  # the occupied bins, from left to right
     keys: Floats  # what they are sorted by
-    lefts: Floats  # by class: the weight on the left
+    sides: Floats  # by class: the weight on the left, and the class's terms of the entropy
 
     @classmethod
     def of(cls, features: int, classes: int) -> "Scratch":
@@ -44,7 +46,7 @@ class Scratch(NamedTuple):
             np.zeros(BINS, np.int64),
             np.zeros(BINS, np.uint8),
             np.zeros(BINS),
-            np.zeros(classes),
+            np.zeros((classes, 2)),
         )
 
 
@@ -71,7 +73,7 @@ def best_split(
     The gain is -1 if no feature can split the sample. `totals` is the weight of each class.
     """
     binned, starts, nominal, drawn, min_leaf, random_cuts = table
-    features, histogram, sizes, order, keys, lefts = scratch
+    features, histogram, sizes, order, keys, sides = scratch
     best, best_feature, best_column, best_mask = -1.0, 0, 0, np.uint64(0)
     for draw in range(len(features)):
         if draw >= drawn and best >= 0:
@@ -90,7 +92,7 @@ def best_split(
                 sizes[code] += 1
                 occupied |= _ONE << np.uint64(code)
             count = _list_bins(
-                occupied, order, not nominal[feature] and random_below(state, 2) == 0
+                occupied, order, not nominal[feature] and random_bits(state) < _ONE << np.uint64(63)
             )
             if count > 1:
                 if nominal[feature] and count > 2:
@@ -102,7 +104,7 @@ def best_split(
                     order,
                     count,
                     totals,
-                    lefts,
+                    sides,
                     min_leaf,
                     len(sample) - min_leaf,
                     only,
@@ -128,7 +130,7 @@ def _list_bins(occupied: Any, order: Bytes, missing_first: bool) -> int:
         order[0], count = MISSING, 1
         occupied ^= _ONE << np.uint64(MISSING)
     while occupied:
-        order[np.uint64(count)] = trailing_zeros(occupied)
+        order[np.uint64(count)] = _lowest_bit(occupied)
         occupied &= occupied - _ONE
         count += 1
     return count
@@ -164,7 +166,7 @@ def _best_cut(
     order: Bytes,
     count: int,
     totals: Floats,
-    lefts: Floats,
+    sides: Floats,
     fewest: int,
     most: int,
     only: int,
@@ -173,7 +175,7 @@ def _best_cut(
     total = 0.0
     for label in range(len(totals)):
         total += totals[label]
-        lefts[label] = 0.0
+        sides[label, 0] = 0.0
     before = _term(total)
     for label in range(len(totals)):
         before -= _term(totals[label])
@@ -181,14 +183,16 @@ def _best_cut(
     for cut in range(1, only + 1 if only else count):
         code = order[np.uint64(cut - 1)]
         rows += sizes[code]
+        is_allowed, gain = cut >= only and fewest <= rows <= most, before
         for label in range(len(totals)):
-            lefts[label] += histogram[code, label]
-            left += histogram[code, label]
-        if cut >= only and fewest <= rows <= most:
-            gain = before - _term(left) - _term(total - left)
-            for label in range(len(totals)):
-                gain += _term(lefts[label]) + _term(totals[label] - lefts[label])
-            gain = max(gain, 0.0)
+            weight = histogram[code, label]
+            sides[label, 0] += weight
+            left += weight
+            if is_allowed and (weight > 0 or best < 0):  # otherwise, its terms are unchanged
+                sides[label, 1] = _term(sides[label, 0]) + _term(totals[label] - sides[label, 0])
+            gain += sides[label, 1]
+        if is_allowed:
+            gain = max(gain - _term(left) - _term(total - left), 0.0)
             if gain > best:
                 best, best_cut, best_rows = gain, cut, rows
     return best, best_cut, best_rows
