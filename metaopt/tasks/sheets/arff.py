@@ -83,7 +83,7 @@ def _parse_header(lines: Iterator[Line], path: Path) -> tuple[list[str], list[li
     """Return each attribute's name, and the tokens of its type."""
     names, kinds = [], []
     for number, tokens in lines:
-        keyword, *rest = [*_WORDS.findall(tokens[0]), *tokens[1:]]  # it may be a phrase
+        keyword, *rest = _WORDS.findall(tokens[0]) + tokens[1:]  # it may be a phrase
         if keyword.lower() == "@data" and not rest:
             break
         kind = [rest[1].lower(), *rest[2:]] if len(rest) > 1 else [""]
