@@ -90,9 +90,13 @@ class Logistic(CodedClassifier):
         chunks = one_hot.chunks(table)
         totals = [one_hot.apply(table[rows]).sum(axis=0) for rows in chunks]
         centre = np.sum(totals, axis=0) / len(table)
+        # Dividing by a power of two is exact, and brings any number into the range of float32.
+        largest = np.fmax.reduce(np.abs([np.fmin.reduce(table), np.fmax.reduce(table)]), initial=0)
+        powers = np.ldexp(0.5, np.frexp(largest.astype(np.float64))[1])
+        unit = np.where(np.isnan(one_hot.code), powers[one_hot.source], 1.0)
         standard = np.empty((len(table), len(centre)), np.float32)
         for rows in chunks:
-            standard[rows] = one_hot.apply(table[rows]) - centre
+            standard[rows] = (one_hot.apply(table[rows]) - centre) / unit
         spread = np.sqrt(np.einsum("ij,ij->j", standard, standard, dtype=np.float64) / len(table))
         scale = np.where(np.isnan(one_hot.code) & (spread > 0), spread, 1.0)
         standard /= scale
@@ -100,7 +104,7 @@ class Logistic(CodedClassifier):
         with thread_limit(1):  # BLAS sums in another order on more
             model.fit(standard, labels, weights)
         self.n_iter_ = model.n_iter_
-        self._keep(model.coef_ / scale, model.intercept_, centre)
+        self._keep(model.coef_ / scale / unit, model.intercept_, centre)
 
     def _fit_preconditioned(self, codes: Codes, labels: NDArray[Any], weights: Floats) -> None:
         if self.class_weight is not None:

@@ -84,3 +84,16 @@ def test_a_column_that_may_be_a_feature_stays_with_a_warning(name, cells):
 def test_row_numbers_and_serial_numbers_are_left_out(name, cells):
     with pytest.warns(Notice, match="looks like an id"):
         assert len(Table(FRAME.assign(**{name: cells}), "class").columns) == 1
+
+
+def test_many_classes_limit_the_fits_that_run_at_once(monkeypatch):
+    monkeypatch.setenv("METAOPT_MEMORY_GB", "0.1")
+    task = Table(pd.DataFrame({"x": 0.5, "class": np.arange(2000) % 500}))
+    assert task.memory.jobs_that_fit(8) == 2
+
+
+@pytest.mark.parametrize("learner", ["logistic", "forest"])
+@pytest.mark.filterwarnings("ignore::metaopt.Notice")
+def test_numbers_beyond_single_precision_are_learned(learner):
+    frame = FRAME.assign(x=np.where(FRAME["class"] == "a", 4e40, FRAME.x))
+    assert quietly(Problem(Table(frame), learner), "default").best.score == 1

@@ -39,7 +39,8 @@ class Forest(TreeEnsemble):
         forest = self._library_forest(threads)
         # Weights are bootstrap probabilities. A mean of 1 keeps the sample as large as the table.
         scaled = None if sample_weight is None else weights / weights.mean()
-        forest.fit(one_hot.apply(table, np.float32), labels, scaled)
+        inputs, largest = one_hot.apply(table, np.float32), np.finfo(np.float32).max
+        forest.fit(inputs.clip(-largest, largest, out=inputs), labels, scaled)
         self._keep(_flatten(forest, one_hot))
         return self
 

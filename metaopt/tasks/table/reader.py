@@ -31,7 +31,7 @@ _POSITIVE_NAMES = ("1", "true", "yes", "y", "positive", "pos", "+")
 _NEGATIVE_NAMES = ("0", "-1", "false", "no", "n", "negative", "neg", "-")
 _MANY_CLASSES = 20
 MAX_CLASSES = 10_000
-_BYTES_PER_SCORE = 32  # a search holds a few copies of each row's score for each class
+BYTES_PER_SCORE = 40  # a search holds a few copies of each row's score for each class
 
 
 @dataclass(frozen=True)
@@ -277,5 +277,5 @@ def _check_classes(sheet: Sheet, label: str, count: int, *, is_merged: bool) -> 
     if count > MAX_CLASSES and not is_merged:
         raise UserError(f"{found}, and the limit is {MAX_CLASSES:,} classes. {fix}")
     if count > _MANY_CLASSES and not is_merged:
-        require_memory(len(sheet) * count * _BYTES_PER_SCORE, f"{found}, so a search", fix)
+        require_memory(len(sheet) * count * BYTES_PER_SCORE, f"{found}, so a search", fix)
     sheet.warn_of_spellings(label)

@@ -17,8 +17,16 @@ from metaopt.tasks.cells import Cells
 from metaopt.tasks.features import choose_columns, columns_for, encode, feature_dimensions, left_out
 from metaopt.tasks.folds import majority_classes, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
+from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
-from metaopt.tasks.table.reader import Classes, TableReader, TableRows, drop_unlabelled, find_label
+from metaopt.tasks.table.reader import (
+    BYTES_PER_SCORE,
+    Classes,
+    TableReader,
+    TableRows,
+    drop_unlabelled,
+    find_label,
+)
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 
@@ -106,6 +114,8 @@ class Table(Task, Prepared):
         self.training, self.dev = tuple(range(len(self.strata))), ()
         self.positive_share = float(np.mean(rows.truth > 0))
         self.space = self._space()
+        if not classes.is_binary:
+            self.memory = MemoryEstimate(each_job=len(sheet) * len(classes.names) * BYTES_PER_SCORE)
 
         self._seen = [self._rows]
         self._seen_groups = set(sheet.ids(groups)[1] if groups else ())
