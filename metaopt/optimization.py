@@ -179,10 +179,15 @@ def run_plan(
     return replace(result, run_id=tracker.run_id) if tracker else result
 
 
-def _cores(jobs: int | None, problem: Problem) -> int:
+def wanted_cores(jobs: int | None) -> int:
     wanted = int(cpu_count()) if jobs is None or jobs == -1 else jobs
     if not isinstance(wanted, int) or wanted < 1:
         raise UserError(f"jobs must be a whole number of at least 1, not {jobs!r}.")
+    return wanted
+
+
+def _cores(jobs: int | None, problem: Problem) -> int:
+    wanted = wanted_cores(jobs)
     cores = problem.task.memory.jobs_that_fit(wanted)
     if cores < wanted:
         notify(f"the free memory holds {cores} fit(s) at a time, so {wanted - cores} core(s) idle.")

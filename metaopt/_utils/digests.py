@@ -20,6 +20,11 @@ def digest(*parts: object) -> str:
     return hasher.hexdigest()[:24]
 
 
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 @cache
 def package_digest(part: str) -> str:
     """Hash the source and the word lists in one folder or file of `metaopt`."""

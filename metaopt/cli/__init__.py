@@ -1,5 +1,6 @@
 """The command line. Commands import their dependencies when they run, so that `score` is quick."""
 
+import io
 import sys
 import warnings
 from functools import cache
@@ -34,6 +35,8 @@ app.add_typer(corpus, name="corpus")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error already does
     warnings.simplefilter("default", Notice)
     warnings.showwarning = _show_warning
     try:

@@ -1,6 +1,10 @@
 """Options and checks that several commands share."""
 
-from collections.abc import Iterable
+import ctypes
+import os
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +22,22 @@ Encoding = Annotated[str, Option(help="The encoding of the input files, such as 
 SkipBroken = Annotated[
     bool, Option("--skip-broken", help="Leave out broken mentions, with a warning.")
 ]
+
+
+@contextmanager
+def prints_to_stderr() -> Iterator[None]:
+    """Keep standard output for the results, whether Python, C code or a subprocess prints."""
+    sys.stdout.flush()
+    results = os.dup(1)
+    os.dup2(2, 1)
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    finally:
+        sys.stdout.flush()
+        ctypes.CDLL("ucrtbase" if os.name == "nt" else None).fflush(None)
+        os.dup2(results, 1)
+        os.close(results)
 
 
 def refuse_to_overwrite(output: Path, inputs: Iterable[Path]) -> None:

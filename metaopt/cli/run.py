@@ -5,13 +5,13 @@ import shlex
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Exit, Option
 
-from metaopt.cli.options import AsJson
+from metaopt.cli.options import AsJson, prints_to_stderr
 
 Out = Annotated[Path | None, Option(help="The output folder. Default: results/NAME.")]
 Jobs = Annotated[int | None, Option(min=1, help="The number of cores to use. Default: all.")]
@@ -31,13 +31,15 @@ def run(
     ] = None,
 ) -> None:
     """Search every learner with every strategy and seed. Run it again to resume."""
-    from metaopt.experiment import load_experiment, run_experiment
-    from metaopt.report.closing import closing_table
+    _run(experiment, assignments or [], out, as_json, jobs=jobs, scheduler=scheduler)
 
-    # Keep anything that a learner prints out of the results on stdout.
-    with _resumable(), redirect_stdout(sys.stderr):
-        loaded = load_experiment(experiment, assignments or ())
-        results = run_experiment(loaded, out, jobs=jobs, scheduler=scheduler)
+
+def _run(path: Path, assignments: list[str], out: Path | None, as_json: bool, **how: Any) -> None:
+    with _resumable(), prints_to_stderr():
+        from metaopt.experiment import load_experiment, run_experiment
+        from metaopt.report.closing import closing_table
+
+        results = run_experiment(load_experiment(path, assignments), out, **how)
     print(json.dumps(results, indent=2, default=str) if as_json else closing_table(results))
     folder = Path(results["report"]).parent
     print(f"Models, responses and trials are in {folder}", file=sys.stderr)
@@ -51,16 +53,20 @@ def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
         "scores are not evidence of quality.",
         file=sys.stderr,
     )
-    run(Path(__file__).parents[1] / "experiment" / "demo.toml", out, jobs, None, as_json)
+    path = Path(__file__).parents[1] / "experiment" / "demo.toml"
+    _run(path, [], out, as_json, jobs=jobs, at_once=False)
 
 
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")],
 ) -> None:
     """Rebuild an experiment's HTML report, with its tables and figures, and print its path."""
+    from metaopt.experiment.folder import follow_move
     from metaopt.report.study.page import write_report
 
-    print(write_report(folder))
+    page = write_report(folder)
+    follow_move(folder)
+    print(page)
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from metaopt.errors import UserError, notify
 from metaopt.search import Problem
 from metaopt.search.executors import POLL_SECONDS
 from metaopt.search.jobs import LOST_WORKERS, Job, SplitResult
-from metaopt.search.pickling import Pickler
+from metaopt.search.pickling import Pickled, Pickler
 from metaopt.tasks import Units
 
 _POLL_WORKERS_SECONDS = 0.5
@@ -42,8 +42,7 @@ class Workers:
             max_seconds=max_seconds,
             code=worker.code_versions(),
         )
-        self._threads: Counter[str] = Counter()
-        self._polled, self._last_had_workers = -_POLL_WORKERS_SECONDS, time.monotonic()
+        self._count = WorkerCount(client)
         self._running: dict[Any, tuple[Job, str | None]] = {}
         self._deaths: Counter[Job] = Counter()
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
@@ -59,15 +58,12 @@ class Workers:
                 self._fill(waiting, queued)
                 yield from ended
         except (OSError, CancelledError) as error:
-            raise UserError(
-                f"the connection to the Dask scheduler is lost ({type(error).__name__}). Finished "
-                "trials are kept. Start it again, and resume."
-            ) from error
+            raise connection_lost(error) from error
         finally:
             self._running.clear()  # Dask cancels futures that are not referenced
 
     def _fill(self, waiting: Iterator[Job], queued: list[Job]) -> None:
-        threads = self._threads
+        threads = self._count.threads
         while free := threads - Counter(at for _, at in self._running.values() if at):
             # Look ahead only among jobs with cached fits, to match them to their workers.
             while len(queued) < 2 * threads.total() and all(map(self._placement.is_cached, queued)):
@@ -84,15 +80,11 @@ class Workers:
 
     def _poll_workers(self, queued: list[Job]) -> list[tuple[Job, list[SplitResult]]]:
         """Requeue the jobs of workers that are gone: Dask would not give them to a new one."""
-        if self._client.status != "running":
-            raise ConnectionError
-        if time.monotonic() - self._polled < _POLL_WORKERS_SECONDS:
+        if not self._count.poll():
             return []
-        self._threads, self._polled = Counter(self._client.nthreads()), time.monotonic()
-        self._explain_waiting()
         failed = []
         for future, (job, address) in list(self._running.items()):
-            if address and address not in self._threads:
+            if address and address not in self._count.threads:
                 del self._running[future]
                 self._deaths[job] += 1
                 if self._deaths[job] < _DEATHS_TO_FAIL:
@@ -100,16 +92,6 @@ class Workers:
                 else:
                     failed.append((job, job.failed(LOST_WORKERS, 0.0)))
         return failed
-
-    def _explain_waiting(self) -> None:
-        if self._threads:
-            self._last_had_workers = self._polled
-        elif self._polled - self._last_had_workers > _SILENT_WAIT_SECONDS:
-            self._last_had_workers = float("inf")
-            notify(
-                "the cluster has no worker yet, and the search waits. If its jobs are running, see "
-                "their logs: a worker on another machine needs `interface` under [cluster]."
-            )
 
     def _submit(self, job: Job, address: str | None, task: Any = None) -> None:
         where = {"workers": [address], "allow_other_workers": True} if address else {}
@@ -138,10 +120,7 @@ class Workers:
         except Exception as cause:
             if future.status != "error":
                 raise ConnectionError from cause
-            raise UserError(
-                f"a Dask worker cannot take part in the search: {type(cause).__name__}: {cause}. "
-                "Start the scheduler and the workers in the same Python environment as metaopt."
-            ) from cause
+            raise cannot_take_part(cause) from cause
         job, _ = self._running.pop(future)
         if reply.results is None:
             self._submit(job, reply.worker, self._task_future)
@@ -151,11 +130,58 @@ class Workers:
 
     @cached_property
     def _task_future(self) -> Any:
-        import dask
+        return hold(self._client, self._pickler.pickle(self._task))
 
-        pickled = self._pickler.pickle(self._task)
-        with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
-            return self._client.submit(worker.hold, pickled, pure=False)
+
+class WorkerCount:
+    """The number of threads of each worker, by its address."""
+
+    def __init__(self, client: Any) -> None:
+        self.threads: Counter[str] = Counter()
+        self._client = client
+        self._polled, self._last_had_workers = -_POLL_WORKERS_SECONDS, time.monotonic()
+
+    def poll(self) -> bool:
+        """Ask the scheduler, unless that has just been done."""
+        if self._client.status != "running":
+            raise ConnectionError
+        if time.monotonic() - self._polled < _POLL_WORKERS_SECONDS:
+            return False
+        self.threads, self._polled = Counter(self._client.nthreads()), time.monotonic()
+        self._explain_waiting()
+        return True
+
+    def _explain_waiting(self) -> None:
+        if self.threads:
+            self._last_had_workers = self._polled
+        elif self._polled - self._last_had_workers > _SILENT_WAIT_SECONDS:
+            self._last_had_workers = float("inf")
+            notify(
+                "the cluster has no worker yet, and the search waits. If its jobs are running, see "
+                "their logs: a worker on another machine needs `interface` under [cluster]."
+            )
+
+
+def hold(client: Any, pickled: Pickled) -> Any:
+    """Upload large data, and return its future."""
+    import dask
+
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 PB"}):
+        return client.submit(worker.hold, pickled, pure=False)
+
+
+def connection_lost(error: BaseException) -> UserError:
+    return UserError(
+        f"the connection to the Dask scheduler is lost ({type(error).__name__}). Finished "
+        "trials are kept. Start it again, and resume."
+    )
+
+
+def cannot_take_part(cause: BaseException) -> UserError:
+    return UserError(
+        f"a Dask worker cannot take part in the search: {type(cause).__name__}: {cause}. "
+        "Start the scheduler and the workers in the same Python environment as metaopt."
+    )
 
 
 class Placement:

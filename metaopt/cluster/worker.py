@@ -41,6 +41,14 @@ def code_versions() -> tuple[str, str]:
     return metaopt_digest(), libraries_digest()
 
 
+def require_versions(code: tuple[str, str]) -> None:
+    if code != code_versions():
+        raise UserError(
+            "it has another version of metaopt, NumPy, SciPy, scikit-learn or LightGBM, so its "
+            "scores might differ"
+        )
+
+
 def hold(task: Pickled) -> Pickled:
     """Submitted as a Dask task, the data survives a worker's death. Scattered data would not."""
     return task
@@ -59,11 +67,7 @@ def work(spec: SearchSpec, job: Pickled, task: Pickled | None) -> Reply:
 
 def _trainer(spec: SearchSpec, task: Pickled | None) -> Worker | None:
     if spec.search_key not in _TRAINERS:
-        if spec.code != code_versions():
-            raise UserError(
-                "it has another version of metaopt, NumPy, SciPy, scikit-learn or LightGBM, so its "
-                "scores might differ"
-            )
+        require_versions(spec.code)
         if spec.task_key not in _TASKS:
             if task is None:
                 return None

@@ -1,6 +1,7 @@
 """Build the tasks and test data that an experiment's [data] and outer folds describe."""
 
-from collections.abc import Iterator
+import uuid
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, product
@@ -9,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from metaopt._utils.digests import digest
 from metaopt.coreference.task import Coreference
 from metaopt.corpus import locate, read_corpus
 from metaopt.corpus.named import table_base
@@ -55,8 +57,43 @@ class DataSplit:
         return part if self.dataset is None else f"{self.dataset} {part}"
 
 
+@dataclass(frozen=True)
+class Source:
+    """The files of a `DataSplit`. It is loaded only when it is needed, since it may be large."""
+
+    experiment: Experiment
+    files: Files
+    outer: Fold | None
+    dataset: str | None
+    fold: int | None
+
+    @property
+    def title(self) -> str:
+        return f"{self.dataset or 'data'}{'' if self.fold is None else f' fold {self.fold}'}"
+
+    def load(self) -> DataSplit:
+        data = self.experiment.file.data
+        build = {"coreference": _coreference, "table": _table, "pairs": _own_pairs}[data.task]
+        task, test = build(self.experiment, self.files, self.outer)
+        return DataSplit(task, test, self.dataset, self.fold, data.np_types)
+
+    def digest(self, of_file: Callable[[Path], str]) -> str:
+        """A digest of the files' names and content. A pipe can be read only by `load`."""
+        return digest(
+            *(
+                (role, path.name, of_file(path) if path.is_file() else uuid.uuid4().hex)
+                for role, paths in self.files.items()
+                for path in paths
+            )
+        )
+
+
 def data_splits(experiment: Experiment) -> Iterator[DataSplit]:
-    """Check every path, then yield the splits one at a time, since each may be large."""
+    return (source.load() for source in sources(experiment))
+
+
+def sources(experiment: Experiment) -> list[Source]:
+    """Find the files of every data set and outer fold."""
     data, count = experiment.file.data, experiment.file.validation.outer_folds
     folds = [None] if count is None else list(range(count))
     datasets = [None] if data.datasets is None else list(data.datasets)
@@ -70,11 +107,11 @@ def data_splits(experiment: Experiment) -> Iterator[DataSplit]:
             f"{experiment.path}, at validation.outer_folds: the outer folds take the place of a "
             f"test set. Remove data.test, or name each fold's files with {_FOLD}."
         )
-    build = {"coreference": _coreference, "table": _table, "pairs": _own_pairs}[data.task]
+    found = []
     for (dataset, fold), paths in files.items():
         outer = (fold, count) if count and fold is not None and first == last else None
-        task, test = build(experiment, paths, outer)
-        yield DataSplit(task, test, dataset, fold, data.np_types)
+        found.append(Source(experiment, paths, outer, dataset, fold))
+    return found
 
 
 def _find_files(

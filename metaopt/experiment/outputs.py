@@ -1,67 +1,110 @@
 """Write an experiment's `results.json`, models, responses and report."""
 
-import json
 import math
+import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
 import numpy as np
 
-from metaopt._utils.files import write_text
+from metaopt._utils.formatting import counted, percent
 from metaopt._version import __version__
+from metaopt.coreference.np_types import NP_TYPES
+from metaopt.experiment.folder import write_results
 from metaopt.experiment.loading import Experiment
 from metaopt.experiment.names import Names
 from metaopt.metrics import Comparison, Counts, Metric
 from metaopt.metrics.pooling import needs_pooling
 from metaopt.model import CombinedModel, Model
 from metaopt.report.study.paired import paired_tests
-from metaopt.report.study.storage import FORMAT, RESULTS, load_study, replace_counts, store_search
+from metaopt.report.study.storage import FORMAT, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
+from metaopt.search.plan import Plan
 from metaopt.search.result import Tested
 from metaopt.search.run import score_on_test
 from metaopt.search.splits import Splits
+from metaopt.tasks.task import Reader
 from metaopt.tracking.delivery import log_report
 
 Entry = dict[str, Any]  # one result in results.json
 
+_WRITE_PAUSE = 50  # times as long as the last write, since the file grows with each search
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the experiment needs of a search whose files are written."""
+
+    entry: Entry
+    fold: tuple[Comparison, Reader] | None  # to pool with the other outer folds
+    specialist: Result | None  # to combine with the other NP types
+
+    @property
+    def summary(self) -> str:
+        score, trials = percent(self.entry["search_score"]), counted(self.entry["trials"], "trial")
+        return f"{score} on {self.entry['scored_on']}, from {trials}"
+
+
+def save_search(
+    names: Names, plan: Plan, result: Result, out: Path, is_specialist: bool
+) -> Outcome:
+    store_search(result, plan.problem, plan.strategy.name, out / names.folder)
+    fold = None
+    if result.test and names.fold is not None:
+        fold = result.test.comparison, result.model.reader
+    specialist = replace(result, test=None) if is_specialist else None
+    return Outcome(_search_entry(names, result, plan.problem, out), fold, specialist)
+
 
 class Results:
-    """Collects the searches' results. `results.json` is valid after each one."""
+    """Collects the searches' results, in the experiment's order, for `results.json`."""
 
-    def __init__(self, experiment: Experiment, out: Path) -> None:
-        self._experiment, self._out = experiment, out
+    def __init__(self, experiment: Experiment, out: Path, data: Mapping[str, str]) -> None:
+        self._experiment, self._out, self._data = experiment, out, data
         self._searches: list[Entry] = []
         self._combined: list[Entry] = []
+        self._specialists: dict[Names, list[Result]] = defaultdict(list)
         self._pool = OuterFoldPool(experiment.metric, experiment.file.validation.outer_folds)
         self._combined_pool = OuterFoldPool(
             experiment.metric, experiment.file.validation.outer_folds
         )
         self._significance: list[dict[str, Any]] | None = None
         self._report: str | None = None
+        self._next_write = 0.0
 
-    def add(self, names: Names, result: Result, problem: Problem) -> None:
-        method = self._experiment.strategies[names.strategy].name
-        store_search(result, problem, method, self._out / names.folder)
-        self._searches.append(entry := _search_entry(names, result, problem, self._out))
-        if result.test:
-            shares = self._pool.add(names, entry, result.test.comparison, result.model.scores)
+    def add(self, names: Names, outcome: Outcome) -> None:
+        self._searches.append(outcome.entry)
+        if outcome.fold:
+            comparison, reader = outcome.fold
+            scores = partial(reader.scores, further=[self._experiment.metric])
+            shares = self._pool.add(names, outcome.entry, comparison, scores)
             for folder, counts in shares.items():  # a fold that lacks a class has fewer columns
                 replace_counts(self._out / folder, counts)
-        self._write()
+        if time.monotonic() >= self._next_write:
+            self.write()
 
-    def combine(self, names: Names, specialists: Sequence[Result], test: Any) -> None:
-        """Add the resolver that combines the winners for the three NP types."""
+    def combine(self, names: Names, specialist: Result, test: Any) -> None:
+        """With the last of the NP types, add the resolver that combines their winners."""
+        self._specialists[names].append(specialist)
+        if len(self._specialists[names]) < len(NP_TYPES):
+            return
+        specialists = self._specialists.pop(names)
         metric, model = self._experiment.metric, CombinedModel(each.model for each in specialists)
         tested = None if test is None else score_on_test(test, model, metric)
         entry = _combined_entry(names, model, tested, specialists, metric, self._out)
         self._combined.append(entry)
         if tested:
             self._combined_pool.add(names, entry, tested.comparison, model.scores)
-        self._write()
+
+    def save(self) -> None:
+        """Write what there is so far. An earlier run's file stays until there is something."""
+        if self._searches:
+            self.write()
 
     def finish(self) -> dict[str, Any]:
         """Test the differences, write the report, and log it."""
@@ -69,27 +112,30 @@ class Results:
 
         datasets = load_study(self._out).datasets
         self._significance = [paired_tests(each, self._experiment.metric) for each in datasets]
-        self._write()
+        self.write()
         self._report = str(write_report(self._out))
-        content = self._write()
+        content = self.write()
         last = [entry for entry in self._searches if entry["fold"] == self._searches[-1]["fold"]]
         log_report(self._report, [entry["run_id"] for entry in reversed(last)])
         return content
 
-    def _write(self) -> dict[str, Any]:
+    def write(self) -> dict[str, Any]:
+        began = time.monotonic()
         content = {
             "format": FORMAT,
             "metaopt": __version__,
             "name": self._experiment.file.name,
             "metric": self._experiment.metric.name,
             "settings": self._experiment.file.model_dump(exclude_none=True),
+            "data": self._data,
             "results": self._searches,
             "pooled": self._pool.pooled,
             "combined": {"results": self._combined, "pooled": self._combined_pool.pooled},
             "significance": self._significance,
             "report": self._report,
         }
-        write_text(self._out / RESULTS, json.dumps(content, indent=2, default=str) + "\n")
+        write_results(self._out, content)
+        self._next_write = began + _WRITE_PAUSE * (time.monotonic() - began)
         return content
 
 

@@ -1,27 +1,44 @@
 """Run an experiment's searches: every learner with every strategy and seed."""
 
 import warnings
-from collections import defaultdict
+from collections import deque
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from concurrent.futures import Future
+from contextlib import ExitStack, closing, contextmanager, suppress
 from dataclasses import replace
+from functools import cache
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+from metaopt._utils.digests import digest, file_digest
 from metaopt.cluster import connected, queued
-from metaopt.errors import Notice
-from metaopt.experiment.data import DataSplit, data_splits
+from metaopt.coreference.table_cache import content_digest
+from metaopt.coreference.task import Coreference
+from metaopt.errors import Notice, UserError, notify
+from metaopt.experiment.data import DataSplit, Source, sources
+from metaopt.experiment.finished import Finished, environment_digest
+from metaopt.experiment.folder import keep_earlier_results
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.names import Names, as_file_name
-from metaopt.experiment.outputs import Results
+from metaopt.experiment.outputs import Outcome, Results
+from metaopt.experiment.scheduling import Scheduler
+from metaopt.experiment.search import Search
 from metaopt.experiment.spaces import dimensions
-from metaopt.optimization import optimize
-from metaopt.search import Budget, Problem, Result, SearchStrategy
+from metaopt.optimization import wanted_cores
+from metaopt.own_code import code_digest
+from metaopt.report.progress import StudyProgress
+from metaopt.search import Budget, Problem, SearchStrategy
 from metaopt.search.journal import exclusive
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import dry_run
 from metaopt.tasks import Task
+
+# These say which searches there are and where they run, and change the outputs of none.
+_NOT_OF_ONE_SEARCH: dict[str, Any] = {
+    **dict.fromkeys(("seeds", "learners", "strategies", "cluster"), True),
+    "data": {"datasets"},
+}
 
 
 def run_experiment(
@@ -30,47 +47,119 @@ def run_experiment(
     *,
     jobs: int | None = None,
     scheduler: str | None = None,
+    at_once: bool = True,
 ) -> dict[str, Any]:
-    """Run or resume the searches, and return the content of `results.json`."""
-    file = experiment.file
+    """Run or resume the searches, and return the content of `results.json`.
+
+    Without `at_once`, they take turns in this process, which is quicker for a few tiny ones.
+    """
+    file, cores = experiment.file, wanted_cores(jobs)
     out = (out or Path("results", as_file_name(file.name))).absolute()
-    with exclusive(out), _client(experiment, scheduler, out) as client:
-        results = Results(experiment, out)
-        for data in data_splits(experiment):
-            specialists: dict[Names, list[Result]] = defaultdict(list)
-            for names, problem in _searches(experiment, data):
-                result = optimize(
-                    problem,
-                    experiment.strategies[names.strategy],
-                    seed=names.seed,
-                    racing=file.validation.racing,
-                    jobs=jobs,
-                    client=client,
-                    test=data.test,
-                    assess=True,
-                    out=out / names.folder,
-                    name=names.title,
-                    tracking=file.name,
-                    child_runs=file.tracking.child_runs,
-                    **file.budget.model_dump(),
+    with exclusive(out):
+        found, of_file = sources(experiment), cache(file_digest)
+        digests = [source.digest(of_file) for source in found]
+        with _client(experiment, scheduler, out) as client:
+            study = _Study(experiment, out, found, digests)
+            study.run(cores, client, _cluster_threads(experiment, client, scheduler), at_once)
+        return study.results.finish()
+
+
+class _Study:
+    def __init__(
+        self, experiment: Experiment, out: Path, found: list[Source], digests: list[str]
+    ) -> None:
+        self._experiment, self._out = experiment, out
+        self._sources = list(zip(found, digests, strict=True))
+        self._data = {source.title: content for source, content in self._sources}
+        self.results = Results(experiment, out, self._data)
+        settings = experiment.file.model_dump(exclude=_NOT_OF_ONE_SEARCH)
+        self._common = digest(environment_digest(), settings)
+        self._unreported: deque[tuple[Names, Future[Outcome], tuple[Names, Any]]] = deque()
+
+    def run(self, cores: int, client: Any, cluster_threads: int, at_once: bool) -> None:
+        data = self._sources[0][0].load()
+        searches = self._searches(data, self._sources[0][1])
+        total = len(searches) * len(self._sources)
+        keep_earlier_results(self._out, self._experiment.file, self._data)
+        progress = StudyProgress(self._experiment.file.name, self._experiment.metric.name, total)
+        scheduler = Scheduler(
+            total if at_once else 1, cores, client, cluster_threads, progress, self._report
+        )
+        finished, left = Finished(), total
+        with ExitStack() as stack:
+            stack.callback(self._save)
+            stack.enter_context(closing(scheduler))
+            stack.enter_context(closing(progress))
+            for number, (source, content) in enumerate(self._sources):
+                if number:
+                    del data, searches
+                    data = scheduler.load(source.load)
+                    searches = self._searches(data, content)
+                for search in searches:
+                    names, left = search.names, left - 1
+                    if outcome := finished.recall(search.folder, search.key):
+                        for warning in outcome.entry["warnings"]:
+                            notify(warning)
+                        progress.ended(names.title, outcome.summary, is_earlier=True)
+                        (future := Future[Outcome]()).set_result(outcome)
+                    else:
+                        future = scheduler.start(search, data, is_last=not left)
+                    combined = replace(names, dataset=data.named("combined"))
+                    test = data.test if search.is_specialist else None
+                    self._unreported.append((names, future, (combined, test)))
+                    self._report()
+            scheduler.wait()
+
+    def _report(self) -> None:
+        """Add the results in the experiment's order, whichever search ends first."""
+        while self._unreported and self._unreported[0][1].done():
+            names, future, (combined, test) = self._unreported.popleft()
+            self.results.add(names, outcome := future.result())
+            if outcome.specialist:
+                self.results.combine(combined, outcome.specialist, test)
+
+    def _save(self) -> None:
+        with suppress(UserError):  # a full disk may be why it stopped
+            self.results.save()
+
+    def _searches(self, data: DataSplit, content: str) -> list[Search]:
+        """The searches on one data set and fold. All are checked before the first starts."""
+        experiment, file, searches = self._experiment, self._experiment.file, []
+        budget, inputs = Budget(**file.budget.model_dump()), (self._common, content, _beyond(data))
+        for dataset, task in data.tasks.items():
+            plans = []
+            for problem, title in _pairs(experiment, task):
+                strategy = experiment.strategies[title]
+                plans.append((Plan(problem, strategy, 0, budget, file.validation.racing), title))
+            for seed, (plan, title) in product(file.seeds, plans):
+                names = Names(dataset, plan.problem.learner.name, title, seed, data.fold)
+                identity = plan.identity | {"seed": str(seed)}  # digests the table only once
+                searches.append(
+                    Search(
+                        names,
+                        Search.without_task(replace(plan, seed=seed)),
+                        identity,
+                        key=digest(inputs, names, sorted(identity.items())),
+                        out=self._out,
+                        experiment=file.name,
+                        is_specialist=dataset in data.specialists,
+                    )
                 )
-                results.add(names, result, problem)
-                if names.dataset in data.specialists:
-                    specialists[replace(names, dataset=data.named("combined"))].append(result)
-            for names, winners in specialists.items():
-                results.combine(names, winners, data.test)
-        return results.finish()
+        return searches
 
 
-def _searches(experiment: Experiment, data: DataSplit) -> list[tuple[Names, Problem]]:
-    """The searches on one data set and fold. All are checked before the first starts."""
-    searches, seeds = [], experiment.file.seeds
-    for dataset, task in data.tasks.items():
-        pairs = _pairs(experiment, task)
-        for seed, (problem, strategy) in product(seeds, pairs):
-            names = Names(dataset, problem.learner.name, strategy, seed, data.fold)
-            searches.append((names, problem))
-    return searches
+def _beyond(data: DataSplit) -> str:
+    """A digest of what decides the test scores, beyond the data files and a search's identity."""
+    if not isinstance(data.task, Coreference):
+        return ""
+    # A document may take its text from a second file.
+    return digest(code_digest(data.task.settings.features), *map(content_digest, data.test or ()))
+
+
+def _cluster_threads(experiment: Experiment, client: Any, scheduler: str | None) -> int:
+    if scheduler is None and (cluster := experiment.file.cluster):
+        return cluster.jobs * cluster.cores
+    return 0 if client is None else sum(client.nthreads().values())
 
 
 def _pairs(experiment: Experiment, task: Task) -> list[tuple[Problem, str]]:

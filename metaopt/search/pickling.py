@@ -29,11 +29,11 @@ class Pickler:
                     if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
                         cloudpickle.register_pickle_by_value(module)
                         undo.callback(cloudpickle.unregister_pickle_by_value, module)
-                return _dumps(thing)
+                return dumps(thing)
         except (TypeError, pickle.PicklingError, RecursionError):
             pass  # a module that holds a lock or an open file can still be imported there
         try:
-            return _dumps(thing)
+            return dumps(thing)
         except (TypeError, pickle.PicklingError) as error:
             raise UserError(
                 f"cannot send the search to another process: {error}. Keep locks, open files and "
@@ -47,7 +47,8 @@ def unpickle(pickled: Pickled) -> Any:
     return pickle.loads(pickled[0], buffers=arrays)
 
 
-def _dumps(thing: object) -> Pickled:
+def dumps(thing: object) -> Pickled:
+    """Pickle for a process that can import the user's modules."""
     buffers: list[pickle.PickleBuffer] = []
     rest = cloudpickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
     return rest, *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers)

@@ -86,11 +86,11 @@ class _Process:
         # In its own session, Ctrl-C reaches only the parent, which then kills it.
         self._child = subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        in_background(lambda: _receive(self._child.stdout, self._answers))
+        in_background(lambda: receive(self._child.stdout, self._answers))
 
     def send(self, message: object) -> None:
         with suppress(OSError, ValueError):  # `run` notices that the child has died
-            _send(self._child.stdin, message)
+            send(self._child.stdin, message)
 
     def run(self, job: object, max_seconds: float) -> SplitResult:
         self.send(job)
@@ -129,17 +129,17 @@ def serve() -> None:
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "wb")
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())  # a learner may print
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    listening = in_background(lambda: _receive(os.fdopen(os.dup(0), "rb"), requests))
+    listening = in_background(lambda: receive(os.fdopen(os.dup(0), "rb"), requests))
     listening.add_done_callback(lambda _: os._exit(0))  # the parent has died
     trainer = Trainer(*unpickle(requests.get()))
     while request := requests.get():
         job, threads = unpickle(request)
         with suppress(Exception):  # the job then fails with the same error, and reports it
             trainer.prepared(job.split.train)
-        _send(answers, True)
+        send(answers, True)
         with thread_limit(1), event.install_listener("numba:compiler_lock", _Pauses(answers)):
             (result,) = trainer.run(job, threads)
-        _send(answers, result)
+        send(answers, result)
 
 
 class _Pauses(event.Listener):
@@ -158,15 +158,15 @@ class _Pauses(event.Listener):
         with self._lock:
             self._depth += change
             if self._depth in (0, change):
-                _send(self._answers, self._depth == 0)
+                send(self._answers, self._depth == 0)
 
 
-def _send(stream: Any, message: object) -> None:
+def send(stream: Any, message: object) -> None:
     pickle.dump(message, stream, protocol=5)
     stream.flush()
 
 
-def _receive(stream: Any, messages: queue.SimpleQueue[Any]) -> None:
+def receive(stream: Any, messages: queue.SimpleQueue[Any]) -> None:
     """Queue each message, and None when the other process has ended."""
     with stream, suppress(EOFError, pickle.UnpicklingError):
         while True:

@@ -18,10 +18,10 @@ def experiment(tmp_path, data):
 
 @pytest.fixture(autouse=True)
 def _untracked(monkeypatch):
-    from metaopt.experiment import runner
+    from metaopt.experiment import search
 
-    optimize = runner.optimize
-    monkeypatch.setattr(runner, "optimize", lambda *a, **k: optimize(*a, **k | {"tracking": False}))
+    run_plan = search.run_plan
+    monkeypatch.setattr(search, "run_plan", lambda *a, **k: run_plan(*a, **k | {"tracking": False}))
 
 
 def test_outer_folds_of_a_table_test_each_row_once(tmp_path):
