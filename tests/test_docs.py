@@ -122,7 +122,7 @@ def test_the_toml_of_a_page_is_part_of_a_valid_experiment(page, tmp_path, small_
         (path := tmp_path / "block.toml").write_text(block + rest)
         experiment = load_experiment(path)
         for learner in experiment.learners.values():
-            space = dimensions(experiment.file.space, small_task.space | learner.space)
+            space = dimensions(experiment.file.space, small_task.space | learner.space, learner)
             metaopt.Problem(small_task, learner, space=space, start=experiment.file.start)
 
 

@@ -35,8 +35,10 @@ app.add_typer(corpus, name="corpus")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
-        sys.stdout.reconfigure(errors="backslashreplace")  # as standard error already does
+    # Escape what the output's encoding lacks, as standard error does.
+    writes_anything = (sys.stdout.encoding, sys.stdout.errors) == ("utf-8", "surrogateescape")
+    if isinstance(sys.stdout, io.TextIOWrapper) and not writes_anything:
+        sys.stdout.reconfigure(errors="backslashreplace")
     warnings.simplefilter("default", Notice)
     warnings.showwarning = _show_warning
     try:

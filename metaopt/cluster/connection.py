@@ -1,10 +1,14 @@
 """Connect to a Dask scheduler, or start workers through a Slurm or SGE queue."""
 
 import importlib
+import re
+import shlex
 import shutil
 import signal
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,6 +18,11 @@ from metaopt.errors import UserError
 _CONNECT_SECONDS = 15
 _LOOPBACK = "127.0.0.1"
 _QUEUES = {"slurm": "SLURMCluster", "sge": "SGECluster"}
+_ADDRESS_KEYS = {"host", "interface"}
+_SITE_KEYS = (  # those that metaopt reads or has a default for; dask-jobqueue looks up the others
+    *("cores", "memory", "processes", "interface", "scheduler_options", "worker_extra_args"),
+    *("log_directory", "local_directory", "python"),
+)
 
 
 @contextmanager
@@ -50,9 +59,13 @@ def queued(kind: str, jobs: int, logs: Path, **options: Any) -> Iterator[Any]:
         )
     with ExitStack() as stack:
         try:
-            cluster = stack.enter_context(cluster_class(**_with_defaults(options, logs)))
+            cluster = stack.enter_context(
+                cluster_class(**_with_defaults(cluster_class, options, logs))
+            )
             stack.callback(_allow_closing, cluster)
             cluster.sync(_submit, cluster, jobs)
+        except UserError:
+            raise
         except (OSError, RuntimeError, TypeError, ValueError) as error:
             raise UserError(f"cannot start the workers: {error}") from error
         cluster.adapt(minimum_jobs=jobs, maximum_jobs=jobs)  # replaces those whose time runs out
@@ -74,18 +87,66 @@ def _allow_closing(cluster: Any) -> None:
         job.status = _import_extra("distributed").Status.closing
 
 
-def _with_defaults(options: dict[str, Any], logs: Path) -> dict[str, Any]:
-    """Whoever reaches a scheduler or a worker can run code there, so both default to loopback."""
+def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> dict[str, Any]:
+    """The experiment's options go before the site's settings, and those before metaopt's defaults.
+
+    Whoever reaches a scheduler or a worker can run code there, so both default to loopback.
+    """
+    job_class = cluster_class.job_cls
+    section = f"jobqueue.{options.get('config_name') or job_class.config_name}"
+    configured = partial(_import_extra("dask").config.get, default=None)
+    site = {key: configured(f"{section}.{key}") for key in _SITE_KEYS}
+    if (name := configured(f"{section}.name")) != "dask-worker":
+        site["job_name"] = name
+    defaults = {"cores": 1, "processes": 1, "job_name": "metaopt", "log_directory": logs}
+    options = defaults | {key: value for key, value in site.items() if value} | options
+    if "memory" not in options:
+        raise UserError('give the memory of each job, such as memory = "16GB".')
+
     no_dashboard = {"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
-    scheduler = no_dashboard | options.get("scheduler_options", {})
+    scheduler = no_dashboard | (site["scheduler_options"] or {})
+    own = options.get("scheduler_options", {})
+    if own.keys() & _ADDRESS_KEYS:
+        scheduler = {key: value for key, value in scheduler.items() if key not in _ADDRESS_KEYS}
+    scheduler |= own
     # Dask would pause a worker for memory that it cannot free, for ever. The queue sets the limit.
     worker = ["--memory-limit", "0", "--no-dashboard", "--dashboard-address", f"{_LOOPBACK}:0"]
-    if not (options.get("interface") or scheduler.keys() & {"host", "interface"}):
+    extra = options.get("worker_extra_args", [])
+    if not (options.get("interface") or scheduler.keys() & _ADDRESS_KEYS):
         scheduler["host"] = _LOOPBACK
-        worker += ["--host", _LOOPBACK]
-    defaults = {"processes": 1, "job_name": "metaopt", "log_directory": str(logs)}
-    worker += options.get("worker_extra_args", [])
-    return defaults | options | {"scheduler_options": scheduler, "worker_extra_args": worker}
+        if not re.search("--(interface|host|listen-address)", " ".join(map(str, extra))):
+            worker += ["--host", _LOOPBACK]
+    paths = {key: _quoted(options[key]) for key in ("python", "local_directory") if key in options}
+    return options | {
+        "python": shlex.quote(sys.executable),
+        **paths,
+        "log_directory": str(options["log_directory"]),
+        "scheduler_options": scheduler,
+        "worker_extra_args": [*worker, *extra],
+        "job_cls": _with_quoted_logs(job_class),
+    }
+
+
+def _quoted(path: str) -> str:
+    """The shell must still expand $TMPDIR, and a command such as `singularity exec … python`."""
+    is_one_path = path.startswith(("/", "$")) and not re.search(r"""["']| [-/$]""", path)
+    is_command = Path(path.partition(" ")[0]).is_file()
+    return f'"{path}"' if " " in path and is_one_path and not is_command else path
+
+
+def _with_quoted_logs(job_class: Any) -> Any:
+    """dask-jobqueue writes the folder of the logs into the job's header as it is."""
+
+    def quote(line: re.Match[str]) -> str:
+        is_plain = re.fullmatch(r"[\w%./+=:,@-]+", line[2])
+        return line[0] if is_plain else line[1] + shlex.quote(line[2])
+
+    def initialise(self: Any, *arguments: Any, **options: Any) -> None:
+        job_class.__init__(self, *arguments, **options)
+        lines = rf"(?m)^(#\S+ -[eo] )({re.escape(self.log_directory)}/.*)"
+        self.job_header = re.sub(lines, quote, self.job_header)
+
+    return type(job_class.__name__, (job_class,), {"__init__": initialise})
 
 
 def _import_extra(module: str) -> ModuleType:

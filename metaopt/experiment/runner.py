@@ -24,7 +24,7 @@ from metaopt.experiment.names import Names, as_file_name
 from metaopt.experiment.outputs import Outcome, Results
 from metaopt.experiment.scheduling import Scheduler
 from metaopt.experiment.search import Search
-from metaopt.experiment.spaces import dimensions
+from metaopt.experiment.spaces import dimensions, option
 from metaopt.optimization import wanted_cores
 from metaopt.own_code import code_digest
 from metaopt.report.progress import StudyProgress
@@ -158,7 +158,7 @@ def _beyond(data: DataSplit) -> str:
 
 def _cluster_threads(experiment: Experiment, client: Any, scheduler: str | None) -> int:
     if scheduler is None and (cluster := experiment.file.cluster):
-        return cluster.jobs * cluster.cores
+        return cluster.jobs * (cluster.cores or 1)
     return 0 if client is None else sum(client.nthreads().values())
 
 
@@ -167,9 +167,10 @@ def _pairs(experiment: Experiment, task: Task) -> list[tuple[Problem, str]]:
     file, pairs = experiment.file, []
     for learner in experiment.learners.values():
         with located(experiment.path, "space or start"):
-            space = dimensions(file.space, task.space | learner.space)
+            space = dimensions(file.space, task.space | learner.space, learner)
+            start = {name: option(learner, name, value) for name, value in file.start.items()}
             folds, metric = file.validation.folds, experiment.metric
-            problem = Problem(task, learner, metric, folds=folds, space=space, start=file.start)
+            problem = Problem(task, learner, metric, folds=folds, space=space, start=start)
         for title in experiment.strategies_for(learner.name):
             with located(experiment.path, f"strategies.{title}, for {learner.name}"):
                 _check_strategy(experiment.strategies[title], problem, file.seeds[0])
@@ -196,5 +197,6 @@ def _client(experiment: Experiment, scheduler: str | None, out: Path) -> Iterato
             client = stack.enter_context(connected(scheduler))
         elif cluster is not None:
             with located(experiment.path, "cluster"):
-                client = stack.enter_context(queued(logs=out / "workers", **cluster.model_dump()))
+                options = cluster.model_dump(exclude_none=True)
+                client = stack.enter_context(queued(logs=out / "workers", **options))
         yield client

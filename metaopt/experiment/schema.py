@@ -40,6 +40,7 @@ def _as_options(values: Any) -> Any:
 
 
 Scalar = bool | int | float | str
+Option = Scalar | list[Any]
 Paths = Annotated[list[str], BeforeValidator(_as_list), Field(min_length=1)]
 Names = Annotated[list[str], BeforeValidator(_as_list)]
 Count = Annotated[int, Field(ge=1)]
@@ -63,8 +64,9 @@ class Section(BaseModel):
 class Values(Section):
     """A dimension: a list of options, or a range."""
 
-    options: list[Scalar] | None = None
-    """The allowed values. Give either these, or `low` and `high`."""
+    options: list[Option] | None = None
+    """The allowed values, which may be lists or `"none"`. Give either these, or `low` and
+    `high`."""
     low: int | float | None = None
     """The lower end of a range. A range between two integers holds only integers, unless it
     replaces a real-valued dimension."""
@@ -72,9 +74,9 @@ class Values(Section):
     """The upper end of a range."""
     log: bool = False
     """Whether to search the range on a logarithmic scale."""
-    default: Scalar | None = None
+    default: Option | None = None
     """The starting value."""
-    when: dict[str, Annotated[list[Scalar], BeforeValidator(_as_list)]] | None = None
+    when: dict[str, Annotated[list[Option], BeforeValidator(_as_list)]] | None = None
     """The values that earlier dimensions must have for this one to be active."""
 
 
@@ -239,10 +241,10 @@ class ClusterSection(Section):
     """Required. The batch system."""
     jobs: Count
     """Required. The number of batch jobs to keep queued or running."""
-    cores: Count = 1
-    """The number of cores of each batch job."""
-    memory: str
-    """Required. The memory of each batch job, such as `"16GB"`."""
+    cores: Count | None = None
+    """The number of cores of each batch job. The default is your site's setting, or else 1."""
+    memory: str | None = None
+    """The memory of each batch job, such as `"16GB"`. Required, unless your site sets it."""
 
 
 class Entry(Section):
@@ -298,7 +300,7 @@ class ExperimentFile(Section):
     """What is logged to MLflow."""
     cluster: ClusterSection | None = None
     """The batch system on which to run the trials."""
-    start: Annotated[dict[str, Scalar], BeforeValidator(_flattened)] = {}
+    start: Annotated[dict[str, Option], BeforeValidator(_flattened)] = {}
     """Starting values, by the name of the dimension."""
     space: Annotated[SpaceTable, BeforeValidator(_flattened)] = {}
     """Dimensions that replace the default ones, by name."""

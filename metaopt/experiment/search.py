@@ -227,5 +227,5 @@ def _warm_up(plan: Plan) -> None:
     if problem.learner.name not in _WARM:
         _WARM.add(problem.learner.name)
         start, some = Candidate(problem.space.complete({})), problem.task.training[::10]
-        job = Job((start,), Split(some, some))
+        job = Job((start,), Split(some, some, "train"))
         interruptibly(lambda: list(Trainer(problem, plan.seed).run(job)))

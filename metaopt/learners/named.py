@@ -1,9 +1,11 @@
 """`get_learner`, and the named learners with their default search spaces."""
 
+import difflib
+from contextlib import suppress
 from typing import Any
 
 from metaopt._utils.registry import Registry
-from metaopt.errors import UserError
+from metaopt.errors import UserError, notify
 from metaopt.learners.builtin import ESTIMATORS, builtin_name
 from metaopt.learners.learner import Learner
 from metaopt.learners.parameters import final_step, parameters_of
@@ -51,16 +53,36 @@ def get_learner(spec: Any, /, **parameters: Any) -> Learner:
 def _build(factory: Any, parameters: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
     """Call a class or function. Return its result, and the parameters that are not yet set."""
     try:
-        return factory(), parameters
+        built = factory()
     except TypeError:
-        pass  # it has required arguments
+        further = parameters  # it has required arguments
+    else:
+        if not (further := parameters and _further_keywords(factory, built, parameters)):
+            return built, parameters
     try:
-        return factory(**parameters), {}
+        return factory(**further), {k: v for k, v in parameters.items() if k not in further}
     except TypeError as error:
         raise UserError(
             f"cannot make a learner from {getattr(factory, '__name__', factory)}: {error}. Give it "
             "as a parameter, or name a function that returns the classifier."
         ) from error
+
+
+def _further_keywords(factory: Any, built: Any, parameters: dict[str, Any]) -> dict[str, Any]:
+    """The parameters that the classifier does not list, but that its class or function takes."""
+    known = parameters_of(built.estimator if isinstance(built, Learner) else built, deep=True)
+    further = {}
+    for name in (name for name in parameters if name not in known):
+        with suppress(TypeError):
+            trial = factory(**{name: parameters[name]})
+            # A copy of a scikit-learn classifier keeps only the parameters that it lists.
+            is_copied = isinstance(factory, type) and hasattr(trial, "get_params")
+            if not is_copied or name in parameters_of(trial):
+                further[name] = parameters[name]
+    for name in further:
+        for similar in difflib.get_close_matches(name, known, n=1, cutoff=0.9):
+            notify(f"{name!r} is passed on to the learner unchecked. Did you mean {similar!r}?")
+    return further
 
 
 def c45() -> Learner:

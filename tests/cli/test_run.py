@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 
 import pytest
@@ -101,3 +102,41 @@ def test_list_shows_every_kind_of_part(cli):
     printed = cli("list").stdout
     for word in ("ripper", "loss_ratio", "beam_size = 6", "b3-all", "positional"):
         assert word in printed
+
+
+NOISY = """
+import ctypes, os, sys
+from sklearn.neural_network import MLPClassifier
+
+print("imported")
+
+class Noisy(MLPClassifier):
+    def fit(self, X, y):
+        print("Python")
+        print("past a redirection", file=sys.__stdout__)
+        ctypes.CDLL(None).puts(b"buffered by C")
+        os.system("echo a subprocess")
+        return super().fit(X, y)
+"""
+LAYERS = """
+strategies = [{name = "random", trials = 3}]
+data = {task = "table", train = "rows.csv"}
+start = {"learner.hidden_layer_sizes" = [3, 2]}
+space = {"learner.hidden_layer_sizes" = [[2], [3, 2]], "learner.random_state" = ["none", 1]}
+learners = [{name = "noisy:Noisy", max_iter = 3}]
+"""
+
+
+def test_json_is_alone_on_standard_output_whatever_a_learner_prints(cli, tmp_path):
+    (tmp_path / "rows.csv").write_text("x,class\n" + "1.5,a\n2.5,b\n3.5,b\n" * 9)
+    (tmp_path / "noisy.py").write_text(NOISY)
+    (tmp_path / "layers.toml").write_text(LAYERS)
+    done = cli("run", "layers.toml", "--json")
+    (result,) = json.loads(done.stdout)["results"]
+    assert result["best"]["learner.hidden_layer_sizes"] in ([2], [3, 2])
+    assert all(text in done.stderr for text in ("past a", "buffered by C", "a subprocess"))
+
+
+def test_output_that_is_not_utf_8_gets_escapes(cli):
+    done = cli("list", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert done.returncode == 0 and "\\u03b2" in done.stdout and "ripper" in done.stdout

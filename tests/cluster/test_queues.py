@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import sys
 from contextlib import suppress
@@ -115,3 +116,32 @@ def test_a_queue_that_refuses_or_is_absent_is_explained(queue, tmp_path, monkeyp
     assert "wall_time" in refusal(cores=1, memory="1GB", wall_time="1:00")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "sbatch is not on the PATH" in refusal()
+
+
+def test_a_site_s_settings_and_paths_with_spaces(queue, tmp_path):
+    import dask
+
+    loopback = next(name for name in psutil.net_if_addrs() if name.startswith("lo"))
+    (python := tmp_path / "my env" / "python").parent.mkdir()
+    python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o755)
+    site = {
+        "interface": loopback,
+        "memory": "1GB",
+        "cores": 2,
+        "python": str(python),
+        "local-directory": str(tmp_path / "scratch space"),
+        "worker-extra-args": ["--resources", "LICENCE=1"],
+        "scheduler-options": {"idle_timeout": "1h"},
+    }
+    logs = tmp_path / "Anna's study" / "logs"
+    settings = {f"jobqueue.slurm.{key}": value for key, value in site.items()}
+    with dask.config.set(settings), queued("slurm", 1, logs, nanny=False) as client:
+        client.wait_for_workers(1, timeout=120)
+        (worker,) = client.scheduler_info()["workers"].values()
+        assert (worker["nthreads"], worker["resources"]) == (2, {"LICENCE": 1})
+        assert "scratch space" in worker["local_directory"]
+        assert client.cluster.scheduler.idle_timeout == 3600
+        assert listening([psutil.Process()]) == listening(members(queue)) == {"127.0.0.1"}
+        header = [shlex.split(line) for line in client.cluster.job_header.splitlines()]
+    assert ["#SBATCH", "-e", f"{logs}/metaopt-%J.err"] in header and logs.is_dir()

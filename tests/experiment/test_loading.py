@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 from metaopt import Choice, Integer, Real, UserError
+from metaopt.errors import Notice
 from metaopt.experiment import load_experiment
 
 PLAIN = """
@@ -90,3 +91,49 @@ def test_a_learners_space_is_extended_or_replaced(load):
 @pytest.mark.parametrize("path", sorted(Path(__file__).parents[2].glob("experiments/*.toml")))
 def test_the_projects_own_experiments_load(path):
     assert load_experiment(path).strategies
+
+
+def learner(load, text):
+    return next(iter(load(PLAIN.replace('name = "c45"', text)).learners.values()))
+
+
+def test_lists_are_options_and_settings(load):
+    network = 'name = "sklearn.neural_network:MLPClassifier"\nhidden_layer_sizes = [3, 2]\n'
+    space = learner(load, network + "space.hidden_layer_sizes = [[5], [3, 2], []]").space
+    assert space["learner.hidden_layer_sizes"] == Choice([(5,), (3, 2), ()], default=(3, 2))
+    depends = "space.alpha = {options = [0.1], when = {hidden_layer_sizes = [[5]]}}"
+    space = learner(load, network + "space.hidden_layer_sizes = [[5]]\n" + depends).space
+    assert space["learner.alpha"].is_active({"learner.hidden_layer_sizes": (5,)})
+    with pytest.raises(UserError, match="may not hold a table"):
+        learner(load, network + "space.hidden_layer_sizes = [[{a = 1}]]")
+
+
+def test_none_is_python_s_unless_the_parameter_takes_that_word(load):
+    tree = 'name = "sklearn.tree:DecisionTreeClassifier"\n'
+    space = learner(load, tree + 'space.max_depth = [2, "none"]').space
+    assert space["learner.max_depth"] == Choice([2, None], default=None)
+    space = learner(load, tree + 'max_depth = 2\nspace.max_depth = ["none", 2]').space
+    assert space["learner.max_depth"].default == 2
+    forest = 'name = "sklearn.ensemble:RandomForestClassifier"\nmax_features = "none"'
+    assert learner(load, forest).estimator.max_features is None
+    boosted = 'name = "lightgbm:LGBMClassifier"\nspace.class_weight = ["none", "balanced"]'
+    assert learner(load, boosted).space["learner.class_weight"].options == (None, "balanced")
+    memory = learner(load, 'name = "memory"\nweighting = "none"\nspace.weighting = ["none"]')
+    assert memory.estimator.weighting == memory.space["learner.weighting"].default == "none"
+
+
+def test_a_learner_takes_its_further_keywords(load, tmp_path):
+    boosted = 'name = "lightgbm:LGBMClassifier"\nverbose = -1\nnum_leaves = 7\n'
+    found = learner(load, boosted + "space.max_bin = [15, 63]")
+    parameters = found.starting_at({"max_bin": 63}).estimator.get_params()
+    assert {"verbose": -1, "num_leaves": 7, "max_bin": 63}.items() <= parameters.items()
+    with pytest.warns(Notice, match="Did you mean 'n_estimators'"):
+        learner(load, boosted + "n_estimator = 5")
+    (tmp_path / "makes_trees.py").write_text(
+        "from sklearn.tree import DecisionTreeClassifier as Tree\n"
+        "def make(levels=1):\n    return Tree(max_depth=levels)"
+    )
+    tree = learner(load, 'name = "makes_trees:make"\nlevels = 4\nrandom_state = 3').estimator
+    assert (tree.max_depth, tree.random_state) == (4, 3)
+    with pytest.raises(UserError, match="unknown parameter of DecisionTreeClassifier 'level'"):
+        learner(load, 'name = "makes_trees:make"\nlevel = 4')
