@@ -14,7 +14,7 @@ from metaopt.report.study.storage import RESULTS
 
 EARLIER = "earlier"
 _GROWING = ("seeds", "learners", "strategies", "data.datasets")
-_FREE = ("budget.max_trials", "budget.max_seconds", "cluster")  # the journals serve any of these
+_FREE = ("budget.max_trials", "budget.max_seconds", "cluster", "tracking")  # these lose no trial
 
 
 def write_results(folder: Path, content: dict[str, Any]) -> None:

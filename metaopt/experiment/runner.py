@@ -142,6 +142,7 @@ class _Study:
                         key=digest(inputs, names, sorted(identity.items())),
                         out=self._out,
                         experiment=file.name,
+                        child_runs=file.tracking.child_runs,
                         is_specialist=dataset in data.specialists,
                     )
                 )

@@ -25,6 +25,7 @@ from metaopt.search.jobs import Job, is_transient
 from metaopt.search.pickling import Pickled, unpickle
 from metaopt.search.plan import Plan
 from metaopt.search.splits import Split
+from metaopt.search.strategy import ChildRuns
 from metaopt.search.trainer import Trainer
 from metaopt.space import Candidate
 from metaopt.tasks import Task
@@ -52,6 +53,7 @@ class Search:
     key: str  # a digest of all that decides its outputs
     out: Path
     experiment: str
+    child_runs: ChildRuns | None
     is_specialist: bool
 
     @staticmethod
@@ -109,7 +111,9 @@ class Search:
         if isinstance(result, UserError):
             raise result
         plan, files = self._plan_on(data.task), SearchFiles(self.folder)
-        tracker = Tracker(plan, self.experiment, self.names.title, self.folder, files)
+        tracker = Tracker(
+            plan, self.experiment, self.names.title, self.folder, files, self.child_runs
+        )
         best: dict[tuple[Split, ...], Trial] = {}
         for number, trial in enumerate(result.trials):
             if trial.error is None and trial.score > best.setdefault(trial.on, trial).score:
@@ -147,6 +151,7 @@ class Search:
             out=folder,
             name=self.names.title,
             tracking=tracking,
+            child_runs=self.child_runs,
             progress=progress,
         )
 
