@@ -4,6 +4,8 @@ import sys
 
 import pytest
 
+pytestmark = pytest.mark.slow
+
 KERNEL = "from metaopt._utils.jit import kernel\n@kernel\ndef inner():\n    return {}\n"
 INTRINSIC = """
 from numba import int64

@@ -1,9 +1,13 @@
 import json
 import os
 
+import pytest
+
 from metaopt.coreference import table_bytes
 from tests.corpus.samples import conll, save
 from tests.corpus.server import serving, upstream
+
+pytestmark = pytest.mark.slow
 
 
 def test_stats(cli, tmp_path):

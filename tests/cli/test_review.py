@@ -17,6 +17,8 @@ from metaopt.corpus import SAMPLE_FOLDER
 from metaopt.errors import Notice, UserError
 from metaopt.tracking import delivery
 
+pytestmark = pytest.mark.slow
+
 STUDY = """
 name = "review <i>"
 learners = ["c45", "ripper"]

@@ -7,6 +7,8 @@ import pytest
 import metaopt
 from metaopt.corpus import SAMPLE_FOLDER
 
+pytestmark = pytest.mark.slow
+
 STUDY = """
 name = "study"
 seeds = [0]

@@ -18,7 +18,10 @@ from metaopt.cluster import queued
 from metaopt.experiment import load_experiment, run_experiment
 from tests.long_searches import until
 
-pytestmark = pytest.mark.skipif(not find_spec("dask_jobqueue"), reason="needs the cluster extra")
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(not find_spec("dask_jobqueue"), reason="needs the cluster extra"),
+]
 
 OWN_CODE = """
 import os

@@ -15,6 +15,8 @@ from strategies.mmst import FalsePositives
 from tests.long_searches import STRATEGIES, course, until
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 
+pytestmark = pytest.mark.slow
+
 distributed = pytest.importorskip("distributed")
 
 

@@ -23,9 +23,12 @@ from metaopt.corpus import Document, Mention, Syntax, read_corpus, sample_corpus
 from metaopt.errors import UserError
 
 EN, NL = "en_core_web_sm", "nl_core_news_md"
-pytestmark = pytest.mark.skipif(
-    not all(map(find_spec, ("spacy", EN, NL))), reason="needs spaCy and .ci/install-pipelines"
-)
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(
+        not all(map(find_spec, ("spacy", EN, NL))), reason="needs spaCy and .ci/install-pipelines"
+    ),
+]
 STORY = (
     "Mary Jones met the\nmayor of the town on Monday, and she thanked him for his help with Tom\n"
     "Smith and the new school. He smiled.\n\nThey left.\n"

@@ -11,6 +11,8 @@ from metaopt.coreference.annotation.english import heads, labels, to_universal
 from metaopt.coreference.annotation.tree import Node
 from metaopt.corpus import read_corpus
 
+pytestmark = pytest.mark.slow
+
 UPOS = {"NNP": "PROPN", "NN": "NOUN", "PRP": "PRON", "WP": "PRON", "JJ": "ADJ", "IN": "ADP"}
 UPOS |= {"CD": "NUM", ",": "PUNCT", **dict.fromkeys(("VB", "VBD", "VBG", "VBN"), "VERB")}
 

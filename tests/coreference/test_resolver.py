@@ -19,6 +19,7 @@ def _own_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("METAOPT_CACHE", str(tmp_path / "cache"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("decoder", ["closure", "closest-first", "best-first"])
 @pytest.mark.parametrize("mentions", ["gold", "predicted"])
 def test_batches_give_the_response_of_the_whole_table(mentions, decoder, sample, monkeypatch):
@@ -29,6 +30,7 @@ def test_batches_give_the_response_of_the_whole_table(mentions, decoder, sample,
     assert chains_of(model.resolve(sample[1])) == chains_of(model.apply(sample[1]).response)
 
 
+@pytest.mark.slow
 def test_a_long_document_never_has_all_its_pairs_in_memory(sample, monkeypatch):
     monkeypatch.setattr(resolver, "_BATCH_ROWS", 1)
     short, model = sample[1][0], trained()
@@ -48,6 +50,7 @@ def test_a_long_document_never_has_all_its_pairs_in_memory(sample, monkeypatch):
     assert peak < 0.5 * metaopt.coreference.build_table([long], "predicted").codes.nbytes
 
 
+@pytest.mark.slow
 def test_gums_annotation_and_giveaways_change_no_response(shared, tmp_path):
     model, folder = trained(learner="boosting", window=15), shared / "corpora/gum/dev"
     fair = re.compile(r"# (newdoc|newpar\b|sent_id|text|speaker|addressee)")

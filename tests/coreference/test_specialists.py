@@ -109,6 +109,7 @@ def test_the_combined_counts_are_the_sums_of_the_searches(mentions, sample):
         assert result.model.evaluate(test)["pairwise"]["f1"] == pytest.approx(result.best.score)
 
 
+@pytest.mark.slow
 def test_a_combined_model_reloads_and_resolves_from_the_command_line(sample, tmp_path, cli):
     model, test = combined(), sample[1][:3]
     model.save(tmp_path / "model.metaopt")
@@ -121,6 +122,7 @@ def test_a_combined_model_reloads_and_resolves_from_the_command_line(sample, tmp
     assert chains_of(metaopt.read_corpus(tmp_path / "r.conllu")) == chains_of(model.resolve(test))
 
 
+@pytest.mark.slow
 def test_a_combined_file_asks_for_trust_and_shows_damage(small_task, tmp_path):
     tasks, path = small_task.specialists().values(), tmp_path / "model.metaopt"
     learner = "sklearn.naive_bayes:BernoulliNB"

@@ -7,7 +7,7 @@ from metaopt.corpus.statistics import count
 from metaopt.errors import UserError
 from tests.corpus.samples import CHAINS, essence
 
-pytestmark = pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")]
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ data = {task = "table", label = "class", train = "{dataset}.csv", datasets = ["e
 validation = {folds = 2, outer_folds = 2}
 """
 
-pytestmark = pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")]
 
 
 @pytest.fixture
@@ -102,7 +102,6 @@ def test_a_mistake_shows_before_any_search(run, tmp_path, text, assignment, mess
     assert not list(tmp_path.glob("out/*seed*"))
 
 
-@pytest.mark.slow
 def test_the_encoding_applies_to_corpora(run, tmp_path):
     path = tmp_path / "train.conllu"
     path.write_text("# by Zoë\n" + path.read_text("utf-8"), "cp1252", errors="replace")

@@ -5,6 +5,8 @@ import pytest
 from metaopt import read_results
 from metaopt.experiment import load_experiment, run_experiment
 
+pytestmark = pytest.mark.slow
+
 TABLE = """
 learners = ["c45", "memory"]
 strategies = ["default"]

@@ -20,7 +20,7 @@ from tests.learners.references import (
     write_arff,
 )
 
-pytestmark = needs_weka
+pytestmark = [pytest.mark.slow, needs_weka]
 
 SETTINGS = {
     "": {},

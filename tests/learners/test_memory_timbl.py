@@ -13,7 +13,7 @@ from metaopt.corpus import read_corpus
 from metaopt.learners import MemoryBased
 from tests.learners.references import UCI_TABLES, as_frame, needs_timbl, read_uci
 
-pytestmark = needs_timbl
+pytestmark = [pytest.mark.slow, needs_timbl]
 
 WEIGHTINGS = ["none", "gain_ratio", "information_gain", "chi_squared", "shared_variance"]
 VOTINGS = {"majority": "Z", "inverse_distance": "ID", "inverse_linear": "IL", "exponential": "ED"}

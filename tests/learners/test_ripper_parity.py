@@ -22,6 +22,8 @@ from tests.learners.references import (
     write_arff,
 )
 
+pytestmark = pytest.mark.slow
+
 MARGIN = 0.015
 SEEDS = range(1, 4)
 

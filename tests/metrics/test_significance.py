@@ -21,6 +21,7 @@ def two_systems(rng, documents, lead=0.0):
     return system(rng, links, ease + lead), system(rng, links, ease)
 
 
+@pytest.mark.slow
 def test_under_the_null_hypothesis_it_rejects_at_its_stated_rate():
     rng, runs = np.random.default_rng(0), 1000
     tests = [significance(MUC, *two_systems(rng, 30), rounds=199, seed=i) for i in range(runs)]

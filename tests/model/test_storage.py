@@ -21,6 +21,7 @@ def saved(tmp_path):
     return path
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("error::metaopt.errors.Notice")
 @pytest.mark.parametrize("learner", ["c45", "ripper", "memory", "boosting", "logistic", "forest"])
 def test_a_reloaded_model_gives_the_same_response_without_pickle(learner, sample, tmp_path):
@@ -37,6 +38,7 @@ def same_length(anaphor, antecedent):
     return len(anaphor.text) == len(antecedent.text)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("part", [{"learner": GaussianNB()}, {"extra_features": (same_length,)}])
 def test_a_pickled_part_is_not_opened_without_trust(part, sample, tmp_path, monkeypatch):
     model, path = trained(**part), tmp_path / "model.metaopt"
@@ -76,6 +78,7 @@ def test_other_files_are_named_for_what_they_are(tmp_path):
         load_model(path)
 
 
+@pytest.mark.slow
 def test_damage_is_refused_or_harmless(saved, sample):
     whole, rng = saved.read_bytes(), np.random.default_rng(0)
     expected = trained().resolve(sample[1][0]).chains

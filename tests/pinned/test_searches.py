@@ -8,6 +8,8 @@ import pytest
 from tests.pinned import searches
 from tests.versions import skip_unless_same
 
+pytestmark = pytest.mark.slow
+
 PINNED = json.loads(Path(__file__).with_name("searches.json").read_text())
 
 

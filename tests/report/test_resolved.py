@@ -109,6 +109,7 @@ def test_missed_and_spurious_mentions_are_the_scorers(sample, matching):
     assert errors.count(ErrorKind.SPURIOUS) == (comparison.key < 0).sum() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("chromium"), reason="needs Chromium")
 def test_pointing_at_a_mention_highlights_its_chain_in_its_document():
     playwright = pytest.importorskip("playwright.sync_api")

@@ -55,6 +55,7 @@ def test_the_test_score_never_picks_a_strategy_or_a_learner(tmp_path):
     assert "significantly behind" in significant and "40.00 points behind b" in significant
 
 
+@pytest.mark.slow
 def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path):
     on_train = [trial(score, str(score), "train") for score in (0.98, 0.99)]
     mmst = search("lazy", "mmst", 0.40, 0.4, scored_on="train", chosen_by=["folds", "train"])
@@ -102,6 +103,7 @@ def test_half_a_repetition_of_an_interrupted_run_is_left_out(tmp_path):
     assert findings(dataset)[0].startswith("lazy leads")
 
 
+@pytest.mark.slow
 def test_data_sets_are_kept_apart(tmp_path):
     swapped = {"lazy": "eager", "eager": "lazy"}
     searches = [each | {"dataset": "pronouns"} for each in REVERSAL]
@@ -117,6 +119,7 @@ def test_data_sets_are_kept_apart(tmp_path):
     ]
 
 
+@pytest.mark.slow
 def test_the_overview_sets_each_lead_on_validation_beside_that_on_test(tmp_path):
     assert not list(overview(write(tmp_path, REVERSAL).datasets))
     refuted = [
@@ -244,6 +247,7 @@ def test_names_stay_text_in_pdf(odd_names):
     assert all(name in text for name in NAMES)
 
 
+@pytest.mark.slow
 def test_letters_that_the_font_lacks_are_reported(tmp_path):
     write(tmp_path, [search("学习\x01", "genetic", 0.6, trials=[0.1])])
     with pytest.warns(Notice, match="font lacks"):
@@ -251,6 +255,7 @@ def test_letters_that_the_font_lacks_are_reported(tmp_path):
     assert "学习" in "".join(ElementTree.parse(tmp_path / "report/spread.svg").getroot().itertext())
 
 
+@pytest.mark.slow
 def test_a_rebuilt_report_drops_its_stale_exports_and_nothing_else(tmp_path):
     write(tmp_path, REVERSAL)
     write_report(tmp_path)

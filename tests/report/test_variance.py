@@ -34,6 +34,7 @@ def sample(rng, shares, trials=100, mean=0.0):
     return Sample(values, mean + np.sqrt(shares) @ np.array(parts))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "shares", [(0.4, 0.3, 0.2, 0.1), (0, 0.8, 0, 0.2), (0.8, 0, 0.1, 0.1), (0, 0, 0, 1)]
 )

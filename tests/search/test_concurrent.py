@@ -4,11 +4,14 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 import optuna
+import pytest
 from threadpoolctl import threadpool_info
 
 from metaopt import Problem
 from tests.long_searches import STRATEGIES, course
 from tests.searching import Scripted, best_of, quietly
+
+pytestmark = pytest.mark.slow
 
 
 def test_searches_in_threads_equal_their_solo_runs_and_leave_no_trace(small_task, capfd):

@@ -18,6 +18,8 @@ from metaopt.search.journal import Journal, exclusive
 from tests.long_searches import STRATEGIES, assert_logged_once, course, until
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 
+pytestmark = pytest.mark.slow
+
 IN_TURN = Scripted(
     lambda run: best_of([run.evaluate(leaf_weights(run, [w]))[0] for w in range(1, 7)])
 )

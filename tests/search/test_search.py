@@ -91,6 +91,7 @@ def test_part_of_the_folds_is_no_score_on_folds(small_task):
         assert quietly(Problem(small_task), script).best.scored_on == "holdout"
 
 
+@pytest.mark.slow
 def test_failures_are_recorded_and_the_search_goes_on(spied):
     quietly(spied, depths(1))  # compiles, so that only the endless fit passes the limit
     result = quietly(spied, depths(2, 3, 4), max_trial_seconds=3, jobs=4)
@@ -121,6 +122,7 @@ def test_a_plain_function_is_averaged_over_the_folds(small_task):
     assert trial_of(Problem(small_task, metric=key_chains), {}).score == pytest.approx(total / 3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("jobs", [1, 2])
 def test_racing_drops_only_the_hopeless_and_only_against_earlier_batches(sample, jobs):
     def script(run):
@@ -162,6 +164,7 @@ def test_too_few_documents_for_the_folds(sample):
     assert quietly(problem, "mmst", max_trials=3, assess=True).scores.keys() == {"train"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["c45", "ripper", "memory", "boosting", "logistic", "forest"])
 def test_every_learner_runs_with_weights_and_its_model_reloads(sample, learner, tmp_path):
     import metaopt

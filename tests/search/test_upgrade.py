@@ -17,6 +17,8 @@ from strategies import MMST, Chain
 from tests.long_searches import course
 from tests.searching import quietly
 
+pytestmark = pytest.mark.slow
+
 CHAIN = Chain(["threshold", MMST(max_depth=1)])
 
 

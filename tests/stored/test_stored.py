@@ -15,6 +15,8 @@ from metaopt.report.closing import closing_table
 from metaopt.report.study.page import write_report
 from metaopt.search import plan
 
+pytestmark = pytest.mark.slow
+
 ARCHIVES = sorted(Path(__file__).parent.glob("*.tar.xz"))
 
 

@@ -8,6 +8,8 @@ from metaopt import Problem
 from strategies import MMST, Genetic, OptunaSearch
 from tests.searching import quietly
 
+pytestmark = pytest.mark.slow
+
 SEEDED = [Genetic(generations=3, population=4), OptunaSearch(trials=14)]
 
 

@@ -10,6 +10,8 @@ from metaopt.tracking import store
 from metaopt.tracking.records import RunRecord
 from tests.searching import Scripted, best_of, leaf_weights
 
+pytestmark = pytest.mark.slow
+
 FIVE = Scripted(lambda run: best_of(run.evaluate(leaf_weights(run, range(1, 6)))))
 
 

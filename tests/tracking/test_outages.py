@@ -17,6 +17,8 @@ from metaopt.tracking import outbox, store, tracker
 from tests.long_searches import assert_logged_once, free_port, until
 from tests.searching import Scripted, best_of, leaf_weights
 
+pytestmark = pytest.mark.slow
+
 FIVE = Scripted(lambda run: best_of(run.evaluate(leaf_weights(run, range(1, 6)))))
 
 

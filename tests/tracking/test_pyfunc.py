@@ -6,6 +6,8 @@ import metaopt
 from metaopt.tracking.pyfunc import write_model
 from tests.resolving import TEXT, needs_pipeline, trained
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def load(tmp_path, monkeypatch):

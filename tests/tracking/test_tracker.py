@@ -12,6 +12,8 @@ from metaopt.search.trainer import Trainer
 from strategies import MMST, Genetic
 from tests.searching import Scripted, best_of, leaf_weights
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def client(tmp_path, monkeypatch):

@@ -16,6 +16,8 @@ import pytest
 import metaopt
 from tests.versions import skip_unless_same
 
+pytestmark = pytest.mark.slow
+
 HERE = Path(__file__).parent
 with pytest.MonkeyPatch.context() as patch:  # stored files know the module by this name
     patch.syspath_prepend(HERE)
