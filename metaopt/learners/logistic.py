@@ -56,8 +56,9 @@ class Logistic(CodedClassifier):
         self.check_parameters()
         codes, labels, weights = self._training(X, y, sample_weight)
         table = self._queries(X)
-        self.one_hot_ = OneHot.of(table, self.encoding_.nominal)
-        if self.solver == "lbfgs" or len(self.classes_) < 2:  # the library refuses one class
+        by_library = self.solver == "lbfgs" or len(self.classes_) < 2  # it refuses one class
+        self.one_hot_ = OneHot.of(table, self.encoding_.nominal, dense=by_library)
+        if by_library:
             self._fit_by_library(table, labels, weights)
         else:
             self._fit_preconditioned(codes, labels, weights)

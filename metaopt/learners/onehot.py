@@ -23,12 +23,18 @@ class OneHot(NamedTuple):
 
     @classmethod
     def of(
-        cls, X: NDArray[Any], nominal: NDArray[np.bool_], keep_missing: bool = False
+        cls,
+        X: NDArray[Any],
+        nominal: NDArray[np.bool_],
+        keep_missing: bool = False,
+        *,
+        dense: bool = True,
     ) -> "OneHot":
         """Make an indicator for each code in `X`, but only one for a column with two codes.
 
         Unseen codes set no indicator. Unless `keep_missing` is true, a missing number is replaced
-        by its column's mean and sets a missing-value indicator.
+        by its column's mean and sets a missing-value indicator. If `dense` is true, the whole
+        encoded table must fit in memory.
         """
         outputs: list[tuple[int, float, float]] = []
         for j, column in enumerate(X.T):
@@ -43,9 +49,8 @@ class OneHot(NamedTuple):
                 outputs.append((j, np.nan, known.mean() if len(known) else 0.0))
                 if len(known) < len(column):
                     outputs.append((j, _MISSING, 1.0))
-        if len(outputs) > X.shape[1] + _MANY_INDICATORS and not fits_in_memory(
-            8 * len(X) * len(outputs)
-        ):
+        is_wide = len(outputs) > X.shape[1] + _MANY_INDICATORS
+        if dense and is_wide and not fits_in_memory(8 * len(X) * len(outputs)):
             raise MemoryError(f"a table of {len(X):,} rows and {len(outputs):,} indicators")
         source, code, filler = np.array(outputs, np.float64).T.copy()
         return cls(source.astype(np.int64), code, filler)

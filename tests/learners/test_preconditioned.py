@@ -82,3 +82,12 @@ def test_no_library_warns(solver, C):
 def test_a_bad_parameter_is_named(name, value):
     with pytest.raises(UserError, match=name):
         get_learner("logistic", **{name: value})
+
+
+def test_it_fits_a_column_whose_indicators_would_not_fit_in_memory(monkeypatch):
+    monkeypatch.setenv("METAOPT_MEMORY_GB", "0.05")
+    X = (np.arange(9000.0) % 3000)[:, np.newaxis]
+    y = X[:, 0] % 2
+    with pytest.raises(MemoryError):
+        Logistic(categorical_features=[0]).fit(X, y)
+    assert fast(categorical_features=[0]).fit(X, y).score(X[:500], y[:500]) == 1

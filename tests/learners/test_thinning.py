@@ -3,9 +3,11 @@
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.metrics import log_loss
 
+import metaopt
 from metaopt.errors import UserError
 from metaopt.learners import get_learner
 from metaopt.learners.ensembles import boosting
@@ -95,3 +97,26 @@ def test_an_impossible_share_is_refused(value):
 def test_an_added_parameter_identifies_a_journal_only_when_it_is_set(learner, name, value):
     assert name not in repr(get_learner(learner))
     assert f"{name}={value!r}" in repr(get_learner(learner, **{name: value}))
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("small_samples")
+def test_a_search_can_vary_it_and_its_model_is_saved(tmp_path):
+    X, y = byte_table(1500)
+    frame = pd.DataFrame(X, columns=[*"abcde"]).assign(label=y)
+    space = {"learner.thinning": metaopt.Choice([0.0, 0.8], default=0.8)}
+    learner = get_learner("boosting", n_estimators=8)
+    problem = metaopt.Problem(metaopt.Table(frame, "label"), learner, space=space)
+    model = metaopt.optimize(problem, "default", tracking=False, progress=False).model
+    model.save(tmp_path / "model.zip")
+    loaded = metaopt.load_model(tmp_path / "model.zip").fitted
+    assert loaded.estimator.thinning == 0.8
+    assert np.array_equal(loaded.scores(X.astype(float)), model.fitted.scores(X.astype(float)))
+
+
+def test_a_model_pickled_without_it_fits_again():
+    X, y = byte_table(300)
+    model = Boosting(**SMALL).fit(X, y)
+    expected = model.predict_proba(X)
+    del model.thinning
+    assert np.array_equal(pickle.loads(pickle.dumps(model)).fit(X, y).predict_proba(X), expected)
