@@ -6,7 +6,6 @@ import socket
 import subprocess
 import sys
 import time
-from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
@@ -26,22 +25,21 @@ def ui(
     browser: Annotated[bool, Option(help="Open the page in a browser.")] = True,
 ) -> None:
     """Review the runs in MLflow, on this machine only. Ctrl-C stops it."""
-    from metaopt.tracking.store import Store, is_local, tracking_uri
+    from metaopt.tracking.store import Store, tracking_uri
 
     uri = tracking_uri()  # which also turns MLflow's telemetry off, for the server too
-    if is_local(uri) and not Path(path := uri.removeprefix("sqlite:///")).is_file():
+    store = Store(uri)
+    if store.file and not store.file.is_file():
         raise UserError(
-            f"{path}: does not exist, so there are no runs to show. Go to the folder in which you "
-            "ran the experiment, or set MLFLOW_TRACKING_URI."
+            f"{store.file}: does not exist, so there are no runs to show. Go to the folder in "
+            "which you ran the experiment, or set MLFLOW_TRACKING_URI."
         )
     try:
-        page = _runs_table(Store(uri).client, experiment)
+        page = _runs_table(store.client, experiment)
     except UserError:
         raise
     except Exception as error:  # each kind of store raises its own exceptions
-        raise UserError(
-            f"MLflow cannot read its store: {str(error)[:300]}. Check MLFLOW_TRACKING_URI."
-        ) from error
+        raise store.explained(error) from error
     if uri.startswith(("http://", "https://")):  # a remote server has its own web interface
         _show(uri.rstrip("/") + page, browser)
     else:

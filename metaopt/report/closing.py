@@ -79,8 +79,11 @@ def overfitting_warning(entry: Mapping[str, Any]) -> str | None:
     where = f"{entry['dataset']}, " if entry.get("dataset") else ""
     where += f"seed {entry['seed']}" + ("" if entry["fold"] is None else f", fold {entry['fold']}")
     train, unseen = (f"{percent(before[k])} to {percent(after[k])}" for k in ("train", held_out))
+    advice = 'give mmst the setting ranking = "held-out".'
+    has_links = "best" not in entry or "decoding.decoder" in entry["best"]  # a table has none
+    advice = f"Use the strategy mmst-links, or {advice}" if has_links else advice.capitalize()
     return (
         f"Warning: {entry['strategy']} overfits {entry['learner']} ({where}). "
         f"The training score rose from {train}, but the score on {held_out} went from {unseen}. "
-        'Use the strategy mmst-links, or give mmst the setting ranking = "held-out".'
+        f"{advice}"
     )

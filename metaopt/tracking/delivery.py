@@ -55,7 +55,7 @@ class Delivery:
         if new_points:
             self._mark_running()
         for start in range(0, len(new_points), _POINTS_AT_ONCE):
-            self._store.log(self.run_id, points=new_points[start : start + _POINTS_AT_ONCE])
+            self._store.log_curves(self.run_id, new_points[start : start + _POINTS_AT_ONCE])
             yield
         self._sent_points += len(points)
         for start in range(0, len(trials), _BATCH):

@@ -2,11 +2,12 @@
 
 import logging
 import os
-import sqlite3
-import uuid
-from collections.abc import Iterator, Sequence
-from contextlib import closing, nullcontext, suppress
-from functools import cached_property
+import re
+import shlex
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache, cached_property
+from importlib.metadata import entry_points
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,20 +15,14 @@ from filelock import FileLock
 
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
+from metaopt.tracking import sqlite
 from metaopt.tracking.outbox import state_folder
-from metaopt.tracking.records import KEY, PARENT, RunRecord, milliseconds
+from metaopt.tracking.records import KEY, PARENT, Point, RunRecord, milliseconds
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
-_SQLITE = "sqlite:///"
-# The database schemas on which `insert_children` may write. Add a revision only if the tests in
-# tests/tracking/test_bulk.py pass, and none is skipped, with the MLflow release that uses it.
-TESTED_REVISIONS = {
-    "f4a9b2c7d1e6",  # MLflow 3.18
-    "a8f7c2d654e9",  # MLflow 3.19
-}
-Row = dict[str, Any]
+_SERVERS = {"http", "https", "databricks", "postgresql", "mysql", "mssql"}
 
 
 def keep_mlflow_offline() -> None:
@@ -43,17 +38,20 @@ def tracking_uri() -> str:
     import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
-    uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else f"{_SQLITE}mlflow.db"
-    return f"{_SQLITE}{Path(uri.removeprefix(_SQLITE)).absolute()}" if is_local(uri) else uri
+    uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else "sqlite:///mlflow.db"
+    return sqlite.uri_of(file, like=uri) if (file := sqlite.database_file(uri)) else uri
 
 
+@cache
 def is_local(uri: str) -> bool:
-    return uri.startswith(_SQLITE)
+    """Whether no server is involved, so that a failure would not pass with time."""
+    plugins = {each.name for each in entry_points(group="mlflow.tracking_store")}
+    return re.split("[:+]", uri)[0].lower() not in _SERVERS | plugins
 
 
 class Store:
     def __init__(self, uri: str) -> None:
-        self.uri = uri
+        self.uri, self.file = uri, sqlite.database_file(uri)
         if not is_local(uri):
             # MLflow would retry a failed request for minutes, even one that had created a run. The
             # tracker retries instead, after checking what the server already has.
@@ -63,9 +61,11 @@ class Store:
     def client(self) -> "MlflowClient":
         from mlflow import MlflowClient
 
-        # Two processes that create one SQLite store at once would crash.
-        lock = FileLock(state_folder() / f"{digest(self.uri)}.lock")
-        with lock if is_local(self.uri) else nullcontext():
+        if self.file is None:
+            return MlflowClient(self.uri)
+        # Two processes that create or migrate one SQLite store at once would crash.
+        with FileLock(state_folder() / f"{digest(self.file.resolve())}.lock"):
+            sqlite.create_store(self.file)
             return MlflowClient(self.uri)
 
     def check(self, experiment: str) -> None:
@@ -74,21 +74,45 @@ class Store:
         except UserError:
             raise
         except Exception as error:
-            raise UserError(
-                f"{self.uri}: MLflow cannot use this store: {str(error)[:300]}. Work in a folder "
-                "that you can write to, or point MLFLOW_TRACKING_URI at another store."
-            ) from error
+            raise self.explained(error) from error
+
+    def explained(self, error: Exception) -> UserError:
+        """Say why the store cannot be used, and what to do. MLflow's errors differ only in text."""
+        text, place = str(error), self.file or (self.uri if is_local(self.uri) else "the store")
+        other = "point MLFLOW_TRACKING_URI at another store"
+        if found := re.search(r"found version (\w+)|locate revision identified by '(\w+)", text):
+            if not _is_known_revision(found[1] or found[2]):
+                return UserError(f"{place}: a newer MLflow wrote it. Upgrade mlflow, or {other}.")
+            uri = shlex.quote(self.uri) if is_local(self.uri) else '"$MLFLOW_TRACKING_URI"'
+            return UserError(
+                f"{place}: an older MLflow wrote it. Back it up, and run: mlflow db upgrade {uri}"
+            )
+        if "MLFLOW_ALLOW_FILE_STORE" in text:
+            return UserError(
+                f"{place}: MLflow takes this for a folder of runs, a kind of store that it has "
+                "retired. Unset MLFLOW_TRACKING_URI, or set it to sqlite:///mlflow.db or to a "
+                "server's http:// address. `mlflow migrate-filestore` copies the runs of a folder "
+                "to SQLite, and MLFLOW_ALLOW_FILE_STORE=true keeps using the folder."
+            )
+        if self.file is None:
+            fix = "Check MLFLOW_TRACKING_URI, which usually starts with sqlite:/// or http://"
+        elif re.search("not a database|malformed", text):
+            fix = f"Move the file away, or {other}"
+        elif re.search("disk is full|disk I/O|No space", text):
+            fix = f"Make room on the disk, or {other}"
+        else:
+            fix = f"Work in a folder that you can write to, or {other}"
+        return UserError(f"{place}: MLflow cannot use it: {text[:300].rstrip('.')}. {fix}.")
 
     def experiment(self, name: str) -> str:
         from mlflow.exceptions import MlflowException
 
         found = self.client.get_experiment_by_name(name)
         if found is None:
-            kind = {"mlflow.experimentKind": "custom_model_development"}
             with suppress(MlflowException):  # another search may have just created it
-                return str(self.client.create_experiment(name, tags=kind))
+                return self._create_experiment(name)
             if (found := self.client.get_experiment_by_name(name)) is None:
-                return str(self.client.create_experiment(name, tags=kind))
+                return self._create_experiment(name)
         if found.lifecycle_stage == "deleted":
             raise UserError(
                 f"the MLflow experiment {name!r} was deleted, but its name is still taken. Choose "
@@ -122,9 +146,11 @@ class Store:
 
     def create_in_bulk(self, parent: str, children: list[RunRecord]) -> bool:
         """Create finished child runs in one transaction. Return False if the store cannot."""
-        path = self.uri.removeprefix(_SQLITE)
-        is_plain_file = is_local(self.uri) and Path(path).is_file()
-        return is_plain_file and bool(children) and insert_children(path, parent, children)
+        return bool(self.file and children and sqlite.insert_children(self.file, parent, children))
+
+    def log_curves(self, run_id: str, points: list[Point]) -> None:
+        if not (self.file and sqlite.insert_points(self.file, run_id, points)):
+            self.log(run_id, points=points)
 
     def log(
         self,
@@ -132,7 +158,7 @@ class Store:
         *,
         params: dict[str, str] | None = None,
         tags: dict[str, str] | None = None,
-        points: list[tuple[str, float, float, int]] | None = None,  # key, value, time, step
+        points: list[Point] | None = None,
     ) -> None:
         from mlflow.entities import Metric, Param, RunTag
 
@@ -147,6 +173,12 @@ class Store:
     def end(self, run_id: str, record: RunRecord) -> None:
         self.client.set_terminated(run_id, record.status, milliseconds(record.ended or 0))
 
+    def _create_experiment(self, name: str) -> str:
+        artifacts, kind = None, {"mlflow.experimentKind": "custom_model_development"}
+        if self.file and re.search("[%?#]", str(Path.cwd())):  # MLflow reads a path as a URI
+            artifacts = Path.cwd().joinpath("mlruns", digest(name)).as_uri()
+        return str(self.client.create_experiment(name, artifacts, kind))
+
     def _runs(self, experiment: str, query: str) -> Iterator[Any]:
         token = None
         while True:
@@ -156,54 +188,9 @@ class Store:
                 return
 
 
-def insert_children(path: str, parent_id: str, children: Sequence[RunRecord]) -> bool:
-    """Insert child runs directly into a SQLite store, all in one transaction.
+def _is_known_revision(revision: str) -> bool:
+    import mlflow.store.db_migrations as migrations
+    from alembic.script import ScriptDirectory
 
-    MLflow's client needs about 36 ms of CPU time for each run, which slows down fast trials. If the
-    schema is untested or the transaction fails, nothing is written and the result is False.
-    """
-    try:
-        with closing(sqlite3.connect(path, timeout=2)) as database, database:
-            revisions = database.execute("SELECT version_num FROM alembic_version").fetchall()
-            if len(revisions) != 1 or revisions[0][0] not in TESTED_REVISIONS:
-                return False
-            database.row_factory = sqlite3.Row
-            query = "SELECT * FROM runs WHERE run_uuid = ?"
-            if (parent := database.execute(query, [parent_id]).fetchone()) is None:
-                return False
-            tables = [_rows(dict(parent), child) for child in children]
-            for name in tables[0]:
-                _insert(database, name, [row for each in tables for row in each[name]])
-    except sqlite3.Error:
-        return False
-    return True
-
-
-def _rows(parent: Row, child: RunRecord) -> dict[str, list[Row]]:
-    run_id, started = uuid.uuid4().hex, milliseconds(child.started)
-    run = parent | {
-        "run_uuid": run_id,
-        "name": child.name,
-        "status": child.status,
-        "start_time": started,
-        "end_time": milliseconds(child.ended or child.started),
-        "artifact_uri": parent["artifact_uri"].replace(parent["run_uuid"], run_id),
-    }
-
-    def entries(values: Row, **more: Any) -> list[Row]:
-        return [{"run_uuid": run_id, "key": k, "value": v, **more} for k, v in values.items()]
-
-    points = entries(child.metrics, timestamp=started, step=0, is_nan=False)
-    return {
-        "runs": [run],
-        "tags": entries(child.tags_under(parent["run_uuid"]) | {"mlflow.runName": child.name}),
-        "params": entries(child.params),
-        "metrics": points,
-        "latest_metrics": points,
-    }
-
-
-def _insert(database: sqlite3.Connection, table: str, rows: list[Row]) -> None:
-    columns = ", ".join(f'"{column}"' for column in rows[0])
-    places = ", ".join(f":{column}" for column in rows[0])
-    database.executemany(f"INSERT INTO {table} ({columns}) VALUES ({places})", rows)
+    scripts = ScriptDirectory(migrations.__path__[0]).walk_revisions()
+    return any(script.revision == revision for script in scripts)

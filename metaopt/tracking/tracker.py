@@ -43,7 +43,7 @@ class Tracker(Listener):
         self._trials: list[Trial] = []
         self._without_run: dict[Trial, tuple[int, float]] = {}  # each one's number and end
         self._store = Store(tracking_uri())
-        if is_local(self._store.uri):  # a local file's problems are permanent, so report them now
+        if is_local(self._store.uri):  # a local store's problems are permanent, so report them now
             self._store.check(experiment)
         key = digest(_folder_id(folder), plan.identity)
         run = records.search_run(plan, key, name, self._child_runs)

@@ -13,7 +13,7 @@ import pytest
 
 import metaopt
 from metaopt import Notice, Problem
-from metaopt.tracking import outbox, store, tracker
+from metaopt.tracking import outbox, sqlite, store, tracker
 from tests.long_searches import assert_logged_once, free_port, until
 from tests.searching import Scripted, best_of, leaf_weights
 
@@ -81,7 +81,7 @@ def search(client, small_task, request):
 @pytest.fixture
 def run_by_run(monkeypatch):
     """As with a server."""
-    monkeypatch.setattr(store, "insert_children", lambda *_: False)
+    monkeypatch.setattr(sqlite, "TESTED_REVISIONS", set())
 
 
 def runs_of(client, experiment, kind):
