@@ -98,7 +98,12 @@ def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> d
     site = {key: configured(f"{section}.{key}") for key in _SITE_KEYS}
     if (name := configured(f"{section}.name")) != "dask-worker":
         site["job_name"] = name
-    defaults = {"cores": 1, "processes": 1, "job_name": "metaopt", "log_directory": logs}
+    defaults: dict[str, Any] = {
+        "cores": 1,
+        "processes": 1,
+        "job_name": "metaopt",
+        "log_directory": logs,
+    }
     options = defaults | {key: value for key, value in site.items() if value} | options
     if "memory" not in options:
         raise UserError('give the memory of each job, such as memory = "16GB".')
@@ -116,7 +121,9 @@ def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> d
         scheduler["host"] = _LOOPBACK
         if not re.search("--(interface|host|listen-address)", " ".join(map(str, extra))):
             worker += ["--host", _LOOPBACK]
-    paths = {key: _quoted(options[key]) for key in ("python", "local_directory") if key in options}
+    paths: dict[str, Any] = {
+        key: _quoted(options[key]) for key in ("python", "local_directory") if key in options
+    }
     return options | {
         "python": shlex.quote(sys.executable),
         **paths,

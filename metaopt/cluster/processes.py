@@ -25,11 +25,11 @@ from typing import Any
 
 import numpy as np
 
+from metaopt._utils.memory import available
 from metaopt.errors import Notice, UserError
 from metaopt.search.executors import POLL_SECONDS, Threads, in_background
 from metaopt.search.pickling import Pickled, dumps, unpickle
 from metaopt.search.time_limit import receive, send
-from metaopt.tasks.memory import available
 
 Post = Callable[[Any], None]
 
@@ -154,9 +154,10 @@ class _Child:
             if spare_cores != call.spare_cores:
                 self._send("spare", spare_cores := call.spare_cores)
             try:
-                kind, content = self._answers.get(timeout=POLL_SECONDS) or ("died", None)
+                answer: Any = self._answers.get(timeout=POLL_SECONDS) or ("died", None)
             except queue.Empty:
                 continue
+            kind, content = answer
             if kind == "begun":
                 has_begun = True
             elif kind == "message":

@@ -3,11 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 from weakref import WeakValueDictionary
 
 import numpy as np
-import pytest
 
 from metaopt.search.trainer import Memo
-
-pytestmark = pytest.mark.slow
 
 
 def test_threads_that_ask_at_once_compute_once():

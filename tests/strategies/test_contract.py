@@ -21,12 +21,14 @@ SETTINGS = {  # short, so that they reach their own end
 }
 
 
+@pytest.mark.slow
 class TestBuiltIn(StrategyContract):
     @pytest.fixture(params=[name for name in STRATEGIES.names() if name != "loss-ratio"])
     def strategy(self, request):
         return metaopt.get_strategy(request.param, **SETTINGS.get(request.param, {}))
 
 
+@pytest.mark.slow
 class TestLossRatio(StrategyContract):
     learner, max_trials = "ripper", 5
 
