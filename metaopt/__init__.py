@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from metaopt.report.resolved import to_json as to_json
     from metaopt.report.study.storage import read_results as read_results
     from metaopt.search import BudgetSpent as BudgetSpent
+    from metaopt.search import Expected as Expected
     from metaopt.search import Problem as Problem
     from metaopt.search import Result as Result
     from metaopt.search import Search as Search
@@ -67,7 +68,7 @@ _PUBLIC = {
     "optimization": "optimize",
     "report.resolved": "to_json",
     "report.study.storage": "read_results",
-    "search": "BudgetSpent Problem Result Search SearchStrategy Split Trial get_strategy",
+    "search": "BudgetSpent Expected Problem Result Search SearchStrategy Split Trial get_strategy",
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",
     "tasks": "OwnPairs Table Task",
 }

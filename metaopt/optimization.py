@@ -19,12 +19,14 @@ from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
 from metaopt.search.batch import BatchRunner
 from metaopt.search.executors import Threads
+from metaopt.search.history import History, best_earlier, read_history
 from metaopt.search.jobs import Executor
 from metaopt.search.journal import Journal, exclusive
-from metaopt.search.plan import Plan
+from metaopt.search.plan import MAX_MEMBERS, Plan
+from metaopt.search.racing import Racing
 from metaopt.search.resuming import open_journal
 from metaopt.search.run import run_search
-from metaopt.search.strategy import ChildRuns, get_strategy
+from metaopt.search.strategy import ChildRuns, Select, get_strategy
 from metaopt.search.time_limit import TimeLimitedTrainer
 from metaopt.search.trainer import Trainer
 from metaopt.tracking import Tracker
@@ -38,7 +40,11 @@ def optimize(
     max_trials: int | None = None,
     max_seconds: float | None = None,
     max_trial_seconds: float | None = None,
-    racing: bool = False,
+    racing: Racing = False,
+    select: Select | None = None,
+    max_members: int = MAX_MEMBERS,
+    tune_decoding: bool | None = None,
+    history: History | None = None,
     jobs: int | None = None,
     client: Any = None,
     test: Any = None,
@@ -62,11 +68,23 @@ def optimize(
     max_trials : int, optional
         Stop after this many distinct trials.
     max_seconds : float, optional
-        Start no trial after this time. Trials that have started are finished.
+        Start no trial after this time. Trials that have started are finished. With `auto`, a
+        `select` other than "best" or `tune_decoding`, this time includes the final fit.
     max_trial_seconds : float, optional
         A trial that takes longer fails. Trials then run in separate processes.
-    racing : bool
-        Drop candidates that are clearly behind after their first folds.
+    racing : bool or "each-fold"
+        Drop candidates that are clearly behind after a third of their folds, or after any fold.
+    select : {"best", "robust", "blend"}, optional
+        What becomes the model: the strategy's winner, one finalist chosen so as to discount luck,
+        or a weighted mean of several. By default "blend" for `auto`, and otherwise "best".
+    max_members : int
+        The largest number of models in a blend.
+    tune_decoding : bool, optional
+        Let each trial choose its decoder and threshold, or its class offsets, without a new fit.
+        By default only `auto` does.
+    history : path, Result, or a list of them, optional
+        The output folders or results of earlier searches, on any data. Their best candidates are
+        scored first, and the strategy starts from the best one.
     jobs : int, optional
         The number of cores to use; all by default. The result does not depend on it.
     client : distributed.Client or str, optional
@@ -90,7 +108,7 @@ def optimize(
     Returns
     -------
     Result
-        The trials, the winner and its model.
+        The trials, the model, and the score to expect from it.
 
     Examples
     --------
@@ -107,7 +125,9 @@ def optimize(
         raise UserError(f'child_runs must be "all" or "best", not {child_runs!r}.')
     seed = int(seed) if np.issubdtype(type(seed), np.integer) else seed
     budget = Budget(max_trials, max_seconds, max_trial_seconds)
-    plan = Plan(problem, get_strategy(strategy), seed, budget, racing)
+    earlier = best_earlier(read_history(history, None if out is None else Path(out)), problem)
+    options = racing, select, max_members, tune_decoding, earlier
+    plan = Plan(problem, get_strategy(strategy), seed, budget, *options)
     name = name or f"{problem.learner.name} {plan.strategy.name} seed {seed}"
     return run_plan(
         plan,

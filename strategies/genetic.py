@@ -23,7 +23,8 @@ class Genetic(SearchStrategy):
 
     Parameters
     ----------
-    generations : int, default=30
+    generations : int or None, default=30
+        With None, the budget ends the search.
     population : int, default=10
         The number of individuals in each generation.
     crossover : float between 0 and 1, default=0.9
@@ -60,7 +61,7 @@ class Genetic(SearchStrategy):
     ['generation', 'best', 'mean', 'worst']
     """
 
-    generations: Count = 30
+    generations: Count | None = 30
     population: Count = 10
     crossover: Probability = 0.9
     tournament: Count = 2
@@ -79,11 +80,13 @@ class Genetic(SearchStrategy):
         toolbox.register("mate", operators.mate, indpb=0.5)
         toolbox.register("mutate", genes.mutate, probability=self.gene_mutation)
 
-        population = [genes.start()]
-        population += [genes.random(self.random_features) for _ in range(self.population - 1)]
+        known = [run.start, *(trial.candidate for trial in run.history[1 : self.population // 2])]
+        population = [genes.of(candidate) for candidate in known]
+        while len(population) < self.population:
+            population.append(genes.random(self.random_features))
         parents: list[_Genome] = []
         history: list[Trial] = []
-        for generation in range(self.generations):
+        for generation in run.rounds(self.generations):
             if generation:
                 operators.generator.seed(int(run.rng.integers(2**63)))
                 selected = operators.select(parents, self.population, self.tournament)
@@ -152,12 +155,12 @@ class _Genes:
         self._other_genes = [index for index, name in enumerate(names) if name not in features]
         self._tried: set[Mapping[str, Value]] = set()
 
-    def start(self) -> _Genome:
-        values, space = self._run.start.values, self._run.space
+    def of(self, candidate: Candidate) -> _Genome:
+        values, space = candidate.values, self._run.space
         return _Genome(values.get(name, space[name].default) for name in self._names)
 
     def random(self, random_features: bool) -> _Genome:
-        genome = self.start()
+        genome = self.of(self._run.start)
         for index in range(len(genome)) if random_features else self._other_genes:
             genome[index] = self._run.space[self._names[index]].sample(self._run.rng)
         return genome

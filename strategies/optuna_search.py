@@ -4,6 +4,7 @@ import threading
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from metaopt import (
@@ -37,8 +38,9 @@ class OptunaSearch(SearchStrategy):
 
     Parameters
     ----------
-    trials : int, default=100
-        The number of candidates, including the start. A repeated one is evaluated only once.
+    trials : int or None, default=100
+        The number of candidates, including the start. A repeated one is evaluated only once. With
+        None, the budget ends the search.
     groups : sequence of str, default=("learner",)
         The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
         and "decoding".
@@ -57,7 +59,7 @@ class OptunaSearch(SearchStrategy):
     (4, 'folds')
     """
 
-    trials: Count = 100
+    trials: Count | None = 100
     groups: Groups = ("learner",)
     batch_size: Count = 4
 
@@ -80,8 +82,8 @@ class OptunaSearch(SearchStrategy):
         for fixed in self._initial_values(run, names):
             study.enqueue_trial(fixed)
         history: list[Trial] = []
-        while size := min(self.batch_size, self.trials - len(history)):
-            asked = [study.ask() for _ in range(size)]
+        numbers = run.rounds(self.trials)
+        while asked := [study.ask() for _ in islice(numbers, self.batch_size)]:
             trials = run.evaluate([_candidate(run, names, each) for each in asked])
             for each, trial in zip(asked, trials, strict=True):
                 study.tell(each, trial.score)  # a failure scores -inf, so TPE avoids it
@@ -94,12 +96,15 @@ class OptunaSearch(SearchStrategy):
         TPE begins with random draws. These would drop half the features, which would hide the
         effect of every other dimension.
         """
-        values = run.start.values
-        start = {n: values[n] for n in names if n in values and values[n] in run.space[n]}
+        start, *earlier = (
+            {n: values[n] for n in names if n in values and values[n] in run.space[n]}
+            for values in (run.start.values, *(t.candidate.values for t in run.history[1:]))
+        )
         features = {name: start[name] for name in run.space.names("features") if name in start}
         if len(features) in (0, len(names)):
-            return [start]
-        return [start, *[features] * (min(_WARM_UP_TRIALS, self.trials // 2) - 1)]
+            return [start, *earlier]
+        warm_up = min(_WARM_UP_TRIALS, self.trials // 2) if self.trials else _WARM_UP_TRIALS
+        return [start, *earlier, *[features] * (warm_up - 1 - len(earlier))]
 
 
 def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:

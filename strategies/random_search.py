@@ -11,14 +11,15 @@ class RandomSearch(SearchStrategy):
 
     Parameters
     ----------
-    trials : int, default=100
-        The number of candidates, including the start. A repeated one is evaluated only once.
+    trials : int or None, default=100
+        The number of candidates, including the start. A repeated one is evaluated only once. With
+        None, the budget ends the search.
     groups : sequence of str, default=("features", "learner", "sampling")
         The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
         and "decoding".
     """
 
-    trials: Count = 100
+    trials: Count | None = 100
     groups: Groups = ("features", "learner", "sampling")
 
     @property
@@ -32,5 +33,5 @@ class RandomSearch(SearchStrategy):
             values = {name: run.space[name].sample(run.rng) for name in names}
             return run.start.replace(run.space.with_a_feature(values, run.rng))
 
-        candidates = (draw() if number else run.start for number in range(self.trials))
+        candidates = (draw() if number else run.start for number in run.rounds(self.trials))
         return best_trial(evaluate_in_batches(run, candidates))

@@ -99,7 +99,7 @@ class Linker:
         return rows.chains(scores, values), rows.decisions(scores, values)
 
     def link_in_batches(self, table: PairTable, parsed: Document) -> Items:
-        """Score pairs in batches to bound memory. Decoders need only the positive pairs."""
+        """Score pairs in batches to bound memory. Most decoders need only the positive pairs."""
         settings, values = self.settings, self.values
         mention_scores = self.mention_model.apply(table)
 
@@ -111,12 +111,13 @@ class Linker:
         anaphors, antecedents, all_scores = [], [], [np.empty(0)]
         for batch in _batches(table, is_anaphor, kept, settings.window):
             scores = self.score(rows(batch))
-            positive = decoding.decisions(scores, values)
-            anaphors.append(batch.anaphor[positive])
-            antecedents.append(batch.antecedent[positive])
-            all_scores.append(scores[positive])
-        positives = rows(_with_pairs(table, anaphors, antecedents))
-        return positives.chains(np.concatenate(all_scores), values)
+            needed = decoding.decisions(scores, values)
+            needed |= values["decoding.decoder"] not in decoding.READS_POSITIVES_ONLY
+            anaphors.append(batch.anaphor[needed])
+            antecedents.append(batch.antecedent[needed])
+            all_scores.append(scores[needed])
+        scored = rows(_with_pairs(table, anaphors, antecedents))
+        return scored.chains(np.concatenate(all_scores), values)
 
 
 def resolve(linkers: Sequence[Linker], data: Any) -> Any:

@@ -107,6 +107,7 @@ class Coreference(Task):
         annotation.warn_unless_universal(parsed, annotate)
         full_table = cached_table(parsed, mentions, language, window, extra_features)
         self.table = _without(full_table, excluded)
+        self.n_rows = int(self.table.row_starts[len(self.training)])
         self.positive_share = _positive_share(self.table, len(training))
         has_singletons = _marks_singletons(training)
         self.settings = Settings(
@@ -222,6 +223,7 @@ class Coreference(Task):
     def _specialist(self, np_type: str) -> "Coreference":
         task = copy.copy(self)
         task.table = np_types.rows_of(np_type, self.table)
+        task.n_rows = int(task.table.row_starts[len(self.training)])
         task.positive_share = _positive_share(task.table, len(self.training))
         if not task.positive_share:
             raise UserError(

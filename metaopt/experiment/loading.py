@@ -19,6 +19,7 @@ from metaopt.errors import UserError, unknown_name
 from metaopt.experiment.schema import FILE_KEYS, ExperimentFile
 from metaopt.experiment.spaces import learner_of
 from metaopt.learners import Learner
+from metaopt.learners.choice import LearnerChoice
 from metaopt.metrics import Metric, get_metric
 from metaopt.search import SearchStrategy, get_strategy
 
@@ -33,7 +34,7 @@ class Experiment:
     path: Path
     file: ExperimentFile
     metric: Metric
-    learners: dict[str, Learner]
+    learners: dict[str, Learner | LearnerChoice]
     strategies: dict[str, SearchStrategy]
 
     def strategies_for(self, learner: str) -> list[str]:

@@ -21,6 +21,7 @@ from metaopt.experiment.names import Names
 from metaopt.metrics import Comparison, Counts, Metric
 from metaopt.metrics.pooling import needs_pooling
 from metaopt.model import CombinedModel, Model
+from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
@@ -153,9 +154,10 @@ def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> 
         "scores": {**result.scores, **_test_score(result.test)},
         "warnings": list(result.warnings),
         "start_scores": dict(result.start_scores),
-        "best": dict(result.best.candidate.values),
+        "best": dict(result.model.values),
+        **selection_entry(result),
         **_fold_facts(problem, names.seed),
-        "steps": [repr(step) for step in result.best.candidate.steps],
+        "steps": [repr(step) for step in result.members[0][0].candidate.steps],
         **_save_model(result.model, result.test, out, names.folder),
         "run_id": result.run_id,
     }
@@ -173,7 +175,7 @@ def _combined_entry(
     winners = [result.best for result in specialists]
     scores = _test_score(test)
     if all(winner.on == winners[0].on for winner in winners):
-        totals = sum((winner.counts for winner in winners[1:]), winners[0].counts).sum(axis=0)
+        totals = np.sum([result.totals for result in specialists], axis=0)
         scores = {winners[0].scored_on: metric.score(totals), **scores}
     return {
         **asdict(names),
@@ -207,6 +209,13 @@ def _save_model(model: Model | CombinedModel, test: Tested | None, out: Path, fo
         "response": response,
         "folder": folder,
     }
+
+
+def _mean_expected(estimates: list[dict[str, float] | None]) -> dict[str, float] | None:
+    known = [each for each in estimates if each]
+    if len(known) < len(estimates):
+        return None
+    return {key: fmean(each[key] for each in known) for key in known[0]}
 
 
 class OuterFoldPool:
@@ -246,6 +255,7 @@ class OuterFoldPool:
                 "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
                 "scores": means | {"test": self._metric.score(counts.sum(axis=0))},
                 "test": scores(whole),
+                "expected": _mean_expected([each["expected"] for each in entries]),
                 "warnings": list(dict.fromkeys(w for each in entries for w in each["warnings"])),
             }
         )

@@ -29,6 +29,7 @@ from metaopt.optimization import wanted_cores
 from metaopt.own_code import code_digest
 from metaopt.report.progress import StudyProgress
 from metaopt.search import Budget, Problem, SearchStrategy
+from metaopt.search.history import Earlier, best_earlier, read_history
 from metaopt.search.journal import exclusive
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import dry_run
@@ -71,6 +72,11 @@ class _Study:
         self._experiment, self._out = experiment, out
         self._sources = list(zip(found, digests, strict=True))
         self._data = {source.title: content for source, content in self._sources}
+        with located(experiment.path, "history"):
+            folders = [
+                experiment.path.parent / Path(f).expanduser() for f in experiment.file.history
+            ]
+            self._history = read_history(folders, out)
         self.results = Results(experiment, out, self._data)
         settings = experiment.file.model_dump(exclude=_NOT_OF_ONE_SEARCH)
         self._common = digest(environment_digest(), settings)
@@ -125,12 +131,9 @@ class _Study:
     def _searches(self, data: DataSplit, content: str) -> list[Search]:
         """The searches on one data set and fold. All are checked before the first starts."""
         experiment, file, searches = self._experiment, self._experiment.file, []
-        budget, inputs = Budget(**file.budget.model_dump()), (self._common, content, _beyond(data))
+        inputs = self._common, content, _beyond(data)
         for dataset, task in data.tasks.items():
-            plans = []
-            for problem, title in _pairs(experiment, task):
-                strategy = experiment.strategies[title]
-                plans.append((Plan(problem, strategy, 0, budget, file.validation.racing), title))
+            plans = _plans(experiment, task, self._history)
             for seed, (plan, title) in product(file.seeds, plans):
                 names = Names(dataset, plan.problem.learner.name, title, seed, data.fold)
                 identity = plan.identity | {"seed": str(seed)}  # digests the table only once
@@ -139,6 +142,7 @@ class _Study:
                         names,
                         Search.without_task(replace(plan, seed=seed)),
                         identity,
+                        plan.family,
                         key=digest(inputs, names, sorted(identity.items())),
                         out=self._out,
                         experiment=file.name,
@@ -163,30 +167,34 @@ def _cluster_threads(experiment: Experiment, client: Any, scheduler: str | None)
     return 0 if client is None else sum(client.nthreads().values())
 
 
-def _pairs(experiment: Experiment, task: Task) -> list[tuple[Problem, str]]:
-    """Each learner's problem with the title of each of its strategies."""
-    file, pairs = experiment.file, []
+def _plans(experiment: Experiment, task: Task, history: list[Earlier]) -> list[tuple[Plan, str]]:
+    """The plan of each learner and strategy for the first seed, with the strategy's title."""
+    file, plans = experiment.file, []
+    budget = Budget(**file.budget.model_dump())
+    folds = file.validation.model_dump(include={"folds", "repeats"})
+    options = file.validation.model_dump(exclude={*folds, "outer_folds"})
     for learner in experiment.learners.values():
         with located(experiment.path, "space or start"):
             space = dimensions(file.space, task.space | learner.space, learner)
             start = {name: option(learner, name, value) for name, value in file.start.items()}
-            folds, metric = file.validation.folds, experiment.metric
-            problem = Problem(task, learner, metric, folds=folds, space=space, start=start)
+            problem = Problem(task, learner, experiment.metric, space=space, start=start, **folds)
+        earlier = best_earlier(history, problem)
         for title in experiment.strategies_for(learner.name):
+            plan = Plan(problem, experiment.strategies[title], file.seeds[0], budget, **options)
             with located(experiment.path, f"strategies.{title}, for {learner.name}"):
-                _check_strategy(experiment.strategies[title], problem, file.seeds[0])
-            pairs.append((problem, title))
-    return pairs
+                _check_strategy(plan)
+            plans.append((replace(plan, history=earlier), title))
+    return plans
 
 
-def _check_strategy(strategy: SearchStrategy, problem: Problem, seed: int) -> None:
+def _check_strategy(plan: Plan) -> None:
     """Raise now if the strategy, or a step of a chain, does not fit the problem."""
     with warnings.catch_warnings(action="ignore", category=Notice):
-        dry_run(Plan(problem, strategy, seed, Budget()))
-    steps = getattr(strategy, "steps", ())
+        dry_run(plan)
+    steps = getattr(plan.strategy, "steps", ())
     for step in steps if isinstance(steps, tuple) else ():
         if isinstance(step, SearchStrategy):
-            _check_strategy(step, problem, seed)
+            _check_strategy(replace(plan, strategy=step))
 
 
 @contextmanager

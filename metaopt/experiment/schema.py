@@ -14,6 +14,7 @@ from pydantic import (
 )
 
 from metaopt.errors import unknown_name
+from metaopt.search.plan import MAX_MEMBERS
 
 
 def _as_list(value: Any) -> Any:
@@ -213,15 +214,27 @@ class Validation(Section):
     """The number of outer folds for nested cross-validation, instead of a test set. They are the
     same for every seed. If the paths contain `{fold}`, as in `litbank/fold{fold}/test`, those files
     define the folds."""
-    racing: bool = False
-    """Whether to drop candidates that are clearly worse than others after their first folds."""
+    repeats: Count = 1
+    """How often the data is divided into folds, each time differently."""
+    racing: bool | Literal["each-fold"] = False
+    """Whether to drop candidates that are clearly behind after a third of their folds. With
+    `"each-fold"`, they are checked after every fold."""
+    select: Literal["best", "robust", "blend"] | None = None
+    """What becomes the model: the strategy's winner, one finalist chosen so as to discount luck,
+    or a weighted mean of several. By default `"blend"` for `auto`, and otherwise `"best"`."""
+    max_members: Count = MAX_MEMBERS
+    """The largest number of models in a blend."""
+    tune_decoding: bool | None = None
+    """Whether each trial chooses its own decoder and threshold, or its class offsets. By default
+    only `auto` does."""
 
 
 class BudgetSection(Section):
     max_trials: Count | None = None
     """The maximum number of distinct trials."""
     max_seconds: Positive | None = None
-    """The time after which no new trial starts."""
+    """The time after which no new trial starts. With `auto`, a `select` other than `"best"` or
+    `tune_decoding`, it includes the final fit."""
     max_trial_seconds: Positive | None = None
     """The time after which a running trial is killed and recorded as failed."""
 
@@ -271,6 +284,9 @@ class LearnerEntry(Entry):
     """Dimensions for the learner's parameters, named without the prefix `learner.`."""
     replace_space: bool = False
     """Whether `space` replaces the learner's whole search space, instead of extending it."""
+    among: list[str] | None = None
+    """With the name `"auto"`: the learners to choose among, instead of the strongest built-in
+    ones."""
 
 
 class StrategyEntry(Entry):
@@ -298,6 +314,9 @@ class ExperimentFile(Section):
     """The limits of each search."""
     tracking: TrackingSection = TrackingSection()
     """What is logged to MLflow."""
+    history: Annotated[list[str], BeforeValidator(_as_list)] = []
+    """The output folders of earlier searches or experiments, relative to this file. Every search
+    first scores their best candidates, and starts from the best one."""
     cluster: ClusterSection | None = None
     """The batch system on which to run the trials."""
     start: Annotated[dict[str, Option], BeforeValidator(_flattened)] = {}

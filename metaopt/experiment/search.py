@@ -16,6 +16,7 @@ from metaopt.errors import UserError
 from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
 from metaopt.experiment.outputs import Outcome, save_search
+from metaopt.learners.choice import NAME
 from metaopt.optimization import run_plan
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
@@ -50,6 +51,7 @@ class Search:
     names: Names
     plan: Plan
     identity: dict[str, str]
+    family: str
     key: str  # a digest of all that decides its outputs
     out: Path
     experiment: str
@@ -127,7 +129,7 @@ class Search:
         plan = replace(self.plan, problem=copy.copy(self.plan.problem))
         plan.problem.task = task
         # On a worker, the user's code is a copy without its file, and would get another digest.
-        vars(plan)["identity"] = self.identity
+        vars(plan).update(identity=self.identity, family=self.family)
         return plan
 
     def _optimize(
@@ -231,6 +233,8 @@ def _warm_up(plan: Plan) -> None:
     problem = plan.problem
     if problem.learner.name not in _WARM:
         _WARM.add(problem.learner.name)
-        start, some = Candidate(problem.space.complete({})), problem.task.training[::10]
-        job = Job((start,), Split(some, some, "train"))
+        names = problem.space[NAME].extremes() if NAME in problem.space else [None]
+        starts = [problem.space.complete({NAME: name} if name else {}) for name in names]
+        some = problem.task.training[::10]
+        job = Job(tuple(map(Candidate, starts)), Split(some, some, "train"), "grid")
         interruptibly(lambda: list(Trainer(problem, plan.seed).run(job)))

@@ -9,6 +9,7 @@ from typing import Any
 from metaopt.errors import UserError
 from metaopt.experiment.schema import LearnerEntry, Values
 from metaopt.learners import Learner, get_learner
+from metaopt.learners.choice import AUTO, LearnerChoice, alternatives, chosen, learner_or_choice
 from metaopt.learners.parameters import parameters_of
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 
@@ -17,8 +18,17 @@ Convert = Callable[[str, Any], Any]  # a dimension's name and a value of the fil
 _PREFIX = "learner."
 
 
-def learner_of(entry: LearnerEntry) -> Learner:
+def learner_of(entry: LearnerEntry) -> Learner | LearnerChoice:
     """Build the entry's learner, with its settings as defaults and its space applied."""
+    if entry.name == AUTO:
+        if entry.settings or entry.space:
+            raise UserError(
+                '"auto" has no settings of its own. Set those of one of its learners in [start] or '
+                "[space], as learner.boosting.num_leaves."
+            )
+        return LearnerChoice(entry.title, alternatives(learner_or_choice(entry.among or AUTO)))
+    if entry.among:
+        raise UserError(f'among needs name = "auto", not {entry.name!r}.')
     learner = _with_settings(entry)
     current, convert = parameters_of(learner.estimator, deep=True), partial(option, learner)
     own = {}
@@ -57,10 +67,11 @@ def _setting(learner: Learner, name: str, value: Any) -> Any:
     return converted if converted is None or _accepts(learner, name, converted) else value
 
 
-def option(learner: Learner, name: str, value: Any) -> Any:
+def option(learner: Learner | LearnerChoice, name: str, value: Any) -> Any:
     """TOML has no tuples and no None. "none" stays text for a parameter that takes such text."""
     if name.startswith(_PREFIX) and value in ("none", "None"):
-        parameter = name.removeprefix(_PREFIX)
+        learner, parameters = chosen(learner, {name.removeprefix(_PREFIX): value})
+        (parameter,) = parameters
         current = parameters_of(learner.estimator, deep=True)
         takes_text = parameter not in current or isinstance(current[parameter], str)
         if not takes_text or not _accepts(learner, parameter, value):
@@ -82,7 +93,9 @@ def _as_tuple(value: Any) -> Any:
     return tuple(map(_as_tuple, value)) if isinstance(value, list) else value
 
 
-def dimensions(table: Mapping[str, Values], known: Space, learner: Learner) -> dict[str, Dimension]:
+def dimensions(
+    table: Mapping[str, Values], known: Space, learner: Learner | LearnerChoice
+) -> dict[str, Dimension]:
     convert = partial(option, learner)
     return {n: dimension(n, values, known.get(n), convert, []) for n, values in table.items()}
 

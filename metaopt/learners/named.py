@@ -2,6 +2,7 @@
 
 import difflib
 from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 from metaopt._utils.registry import Registry
@@ -186,6 +187,27 @@ def kernel() -> Learner:
         gamma=Real(0.05, 8.0, log=True, default=start.gamma),
     )
     return Learner("kernel", start, space)
+
+
+def automatic() -> list[Learner]:
+    """The learners of `learner="auto"`, in their fast forms and with room for cheap settings."""
+    trees = _space(
+        n_estimators=Integer(20, 400, log=True, default=100),
+        max_samples=Real(0.2, 1.0, default=1.0),
+    )
+    boosted = _space(
+        n_estimators=Integer(20, 800, log=True, default=100),
+        num_leaves=Integer(3, 127, log=True, default=31),
+        min_child_samples=Integer(2, 200, log=True, default=20),
+        colsample_bytree=Real(0.1, 1.0, default=0.5),
+        thinning=Real(0.0, 0.9, default=0.9),
+    )
+    return [
+        replace(bagging(), space=bagging().space | trees),
+        replace(boosting(), space=boosting().space | boosted),
+        kernel(),
+        get_learner("logistic", solver="preconditioned"),
+    ]
 
 
 def _space(**dimensions: Dimension) -> Space:

@@ -67,3 +67,15 @@ class Pairwise(FScore):
             for chosen in (correct, actual, correct, predicted)
         ]
         return np.column_stack(columns).astype(float)
+
+
+def scores_of(metric: Metric, totals: Floats) -> Floats:
+    """Return the score of each row of `totals`, with array code for the metrics of tables."""
+    if type(metric) is Accuracy:
+        return np.asarray(totals[:, 0] / np.maximum(totals[:, 1], 1))
+    if type(metric) is FBeta and len(totals):
+        correct, actual, _, predicted = np.moveaxis(totals.reshape(len(totals), -1, 4), -1, 0)
+        sizes = metric.beta**2 * actual + predicted
+        each = (1 + metric.beta**2) * correct / np.where(sizes > 0, sizes, 1)
+        return np.asarray(each.sum(axis=1) / np.maximum((sizes > 0).sum(axis=1), 1))
+    return np.array([metric.score(row) for row in totals], float)

@@ -116,5 +116,5 @@ def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model | 
     -------
     Model or CombinedModel
     """
-    models = [Model(*parts) for parts in storage.read(path, trust)]
+    models = [Model._of(parts) for parts in storage.read(path, trust)]
     return models[0] if len(models) == 1 else CombinedModel(models)

@@ -1,8 +1,10 @@
-"""A trained model: one classifier, and everything needed to apply it to new data."""
+"""A trained model: a classifier or a blend, and everything needed to apply it to new data."""
 
 import os
 from dataclasses import dataclass
 from typing import Any
+
+import numpy as np
 
 from metaopt._utils import notebook
 from metaopt._utils.formatting import counted
@@ -32,6 +34,9 @@ class Model:
         The indices of the task's features that the classifier uses.
     metric : Metric, optional
         The metric that the model was optimised for. It is not saved.
+    members : tuple of (Model, float)
+        If the model is a blend: the models whose scores it averages, and their weights, the
+        heaviest first. `fitted`, `columns` and the learner's `values` are then the first one's.
 
     Examples
     --------
@@ -50,6 +55,7 @@ class Model:
     values: Values
     columns: tuple[int, ...]
     metric: Metric | None = None
+    members: tuple[tuple["Model", float], ...] = ()
 
     def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
         """Predict for new data.
@@ -127,9 +133,21 @@ class Model:
         Returns
         -------
         str or None
-            The tree or the rules, or None if the learner has neither.
+            The tree or the rules, or None if the learner has neither. For a blend, each member's
+            weight and settings.
         """
-        return self.fitted.describe()
+        if not self.members:
+            return self.fitted.describe()
+        lines = [f"A weighted mean of the scores of {len(self.members)} models:"]
+        for member, weight in self.members:
+            own = member.values.group("learner") | member.values.group("sampling")
+            settings = [
+                f"{name.rpartition('.')[2]}={f'{value:.3g}' if isinstance(value, float) else value}"
+                for name, value in own.items()
+                if name != "name"
+            ]
+            lines.append(f"{weight:4.0%}  {', '.join([member._summary, *settings])}")
+        return "\n".join(lines)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load_model` reads.
@@ -141,9 +159,15 @@ class Model:
         storage.write(path, self._parts)
 
     def __repr__(self) -> str:
+        return f"<Model: {self._summary}>"
+
+    @property
+    def _summary(self) -> str:
+        if self.members:
+            return f"a blend of {len(self.members)} models"
         estimator = self.fitted.estimator
         learner = "a constant" if estimator is None else type(estimator).__name__
-        return f"<Model: {learner} on {counted(len(self.columns), 'feature')}>"
+        return f"{learner} on {counted(len(self.columns), 'feature')}"
 
     def _repr_html_(self) -> str:
         return notebook.card(
@@ -152,11 +176,20 @@ class Model:
 
     def _description_html(self) -> str:
         text = self.describe()
-        return notebook.folded("Tree or rules", notebook.listing(text)) if text else ""
+        title = "Members" if self.members else "Tree or rules"
+        return notebook.folded(title, notebook.listing(text)) if text else ""
 
     @property
     def _parts(self) -> storage.Parts:
-        return storage.Parts(self.reader, self.fitted, self.values, self.columns)
+        members = tuple((member._parts, weight) for member, weight in self.members)
+        return storage.Parts(self.reader, self.fitted, self.values, self.columns, members)
+
+    @classmethod
+    def _of(cls, parts: storage.Parts) -> "Model":
+        members = tuple((cls._of(member), weight) for member, weight in parts.members)
+        return cls(parts.reader, parts.fitted, parts.values, parts.columns, members=members)
 
     def _score(self, rows: Rows) -> Scores:
+        if self.members:
+            return np.asarray(sum(weight * model._score(rows) for model, weight in self.members))
         return rows.scored_by(self.fitted, self.columns, unseen=True)

@@ -18,7 +18,7 @@ from metaopt.learners import Fitted, load_fitted
 from metaopt.space import Values
 from metaopt.tasks import PairsReader, Reader, TableReader
 
-FORMAT = 1
+FORMAT = 2  # adds blends, class offsets and the average-link decoder to format 1
 _COMBINED = "combined"
 _ADVICE = "Name the model.metaopt of a search, or a file written by model.save"
 
@@ -37,6 +37,7 @@ class Parts(NamedTuple):
     fitted: Fitted
     values: Values
     columns: tuple[int, ...]
+    members: tuple[tuple["Parts", float], ...] = ()
 
 
 def write(path: str | os.PathLike[str], model: Parts) -> None:
@@ -60,10 +61,20 @@ def _to_bytes(path: object, model: Parts) -> bytes:
         raise UserError(f"{path}: only the models of built-in tasks can be saved. Pickle this one.")
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-        _write_header(archive, kind, values=dict(model.values), columns=model.columns)
+        members = [_settings(member) | {"weight": weight} for member, weight in model.members]
+        _write_header(archive, kind, **_settings(model), members=members)
         model.reader.save(archive)
-        model.fitted.save(archive, "learner/")
+        for number, (member, _) in enumerate(model.members or [(model, 1.0)]):
+            member.fitted.save(archive, _learner_folder(number))
     return content.getvalue()
+
+
+def _settings(model: Parts) -> dict[str, Any]:
+    return {"values": dict(model.values), "columns": model.columns}
+
+
+def _learner_folder(member: int) -> str:
+    return f"learner-{member + 1}/" if member else "learner/"
 
 
 def _write_header(archive: zipfile.ZipFile, task: str, **further: Any) -> None:
@@ -109,11 +120,11 @@ def _header(path: object, archive: zipfile.ZipFile) -> dict[str, Any]:
     header: dict[str, Any] = json.loads(archive.read("model.json")) if has_header else {}
     if "metaopt" not in header:
         raise UserError(f"{path}: is a zip archive, but no metaopt model. {_ADVICE}.")
-    if header["format"] != FORMAT or header["task"] not in (*READERS, _COMBINED):
+    if header["format"] not in range(1, FORMAT + 1) or header["task"] not in (*READERS, _COMBINED):
         raise UserError(
             f"{path}: holds a {header.get('task')} model in format {header['format']}, from "
-            f"metaopt {header['metaopt']}. This is metaopt {__version__}, which reads format "
-            f"{FORMAT} for: {', '.join(READERS)}. Upgrade metaopt."
+            f"metaopt {header['metaopt']}. This is metaopt {__version__}, which reads formats "
+            f"up to {FORMAT} for: {', '.join(READERS)}. Upgrade metaopt."
         )
     return header
 
@@ -126,8 +137,16 @@ def _specialist(path: object, content: bytes, trust: bool) -> Parts:
 
 def _parts(archive: zipfile.ZipFile, header: dict[str, Any], trust: bool) -> Parts:
     reader = READERS[header["task"]].load(archive, trust)
-    fitted, columns = load_fitted(archive, "learner/", trust), tuple(header["columns"])
-    # Compiled code uses these as indices without bounds checks.
-    if len(columns) != len(fitted.columns) or any(operator.index(c) < 0 for c in columns):
-        raise ValueError("its columns do not match those of its learner")
-    return Parts(reader, fitted, Values(header["values"]), columns)
+
+    def one(number: int, settings: dict[str, Any]) -> Parts:
+        fitted = load_fitted(archive, _learner_folder(number), trust)
+        columns = tuple(settings["columns"])
+        # Compiled code uses these as indices without bounds checks.
+        if len(columns) != len(fitted.columns) or any(operator.index(c) < 0 for c in columns):
+            raise ValueError("its columns do not match those of its learner")
+        return Parts(reader, fitted, Values(settings["values"]), columns)
+
+    listed = enumerate(header.get("members", ()))
+    if members := tuple((one(number, each), float(each["weight"])) for number, each in listed):
+        return members[0][0]._replace(values=Values(header["values"]), members=members)
+    return one(0, header)

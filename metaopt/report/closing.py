@@ -14,6 +14,7 @@ def closing_table(results: Mapping[str, Any]) -> str:
     entries = [entry for part in parts for entry in part["pooled"] or part["results"]]
     datasets = ["dataset"] if any(entry.get("dataset") for entry in entries) else []
     kinds = [kind for kind in (*KINDS, "test") if any(kind in entry["scores"] for entry in entries)]
+    estimates = any(entry.get("expected") for entry in entries)
     headings = [
         *("Data set" for _ in datasets),
         "Learner",
@@ -22,6 +23,7 @@ def closing_table(results: Mapping[str, Any]) -> str:
         "Trials",
         "Seconds",
         *(f"{kind.title()} " for kind in kinds),
+        *["Expected (90%)"] * estimates,
     ]
     rows = [
         [
@@ -32,6 +34,7 @@ def closing_table(results: Mapping[str, Any]) -> str:
             str(entry["trials"]),
             f"{entry['seconds']:.1f}",
             *(percent(entry["scores"].get(kind)) + _star(entry, kind) for kind in kinds),
+            *[_expected(entry)] * estimates,
         ]
         for entry in entries
     ]
@@ -43,8 +46,12 @@ def closing_table(results: Mapping[str, Any]) -> str:
         text_table(headings, rows, left=2 + len(datasets)),
         "",
     ]
-    if any("*" in cell for row in rows for cell in row[-len(kinds) :]):
+    if any(_star(e, kind) == "*" for e in entries for kind in kinds if kind in e["scores"]):
         lines.append("* Optimistic: this score uses the data on which the winner was chosen.")
+    if estimates:
+        lines.append("Expected: the score on similar unseen data, corrected for the search.")
+    reasons = filter(None, (entry.get("why_no_expected") for entry in entries))
+    lines += [f"No expected score: {reason}." for reason in dict.fromkeys(reasons)]
     if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
         lines.append(
             f"The folds omit the {sum(shares) / len(shares):.0%} of pairs whose items are in "
@@ -61,6 +68,13 @@ def _matching_note(results: Mapping[str, Any]) -> str:
     task, metric = results["settings"]["data"].get("task"), results["settings"]["metric"]
     match = "" if task in ("table", "pairs") else f", {metric['match']} match"
     return "" if task == "table" else f"{match}, singletons: {metric['singletons']}"
+
+
+def _expected(entry: Mapping[str, Any]) -> str:
+    if not (expected := entry.get("expected")):
+        return ""
+    ends = (f"{100 * expected[end]:.1f}" for end in ("low", "high"))
+    return f"{percent(expected['score'])} ({' to '.join(ends)})"
 
 
 def _star(entry: Mapping[str, Any], kind: str) -> str:

@@ -13,8 +13,8 @@ from metaopt._utils.progress import progress_bar
 from metaopt.errors import UserError
 from metaopt.report.search_files import BEST, best_file
 from metaopt.search import Listener, Result, Trial
-from metaopt.search.batch import DROPPED
 from metaopt.search.plan import Plan
+from metaopt.search.racing import DROPPED
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,12 @@ import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 from metaopt.report.files import Files, Row, csv_file, replace_files
 from metaopt.search import Listener, Result, Trial
 from metaopt.search.result import Weights
+from metaopt.search.selection import SHARED_GROUPS
 from metaopt.search.trial import trial_rows
 
 BEST, TRIALS = "best.json", "trials.csv"
@@ -22,7 +24,7 @@ class SearchFiles(Listener):
 
     def finished(self, result: Result) -> None:
         self.files = {
-            BEST: best_file(result.best),
+            BEST: best_file(result.best, **selection_entry(result)),
             TRIALS: trials_file(result.trials),
             **{f"tables/{name}.csv": csv_file(rows) for name, rows in result.tables.items()},
             **_reweighting_files(result),
@@ -37,14 +39,33 @@ def trials_file(trials: Sequence[Trial]) -> bytes:
     return csv_file(trial_rows(trials))
 
 
-def best_file(best: Trial) -> bytes:
+def selection_entry(result: Result) -> dict[str, Any]:
+    """What the model is made of and is expected to score, as it is stored in JSON."""
+    shared = {k: v for k, v in result.model.values.items() if k.startswith(SHARED_GROUPS)}
+    members = [
+        {
+            "trial": result.trials.index(trial),
+            "weight": weight,
+            "values": {**trial.candidate.values, **shared},
+            "steps": [repr(step) for step in trial.candidate.steps],
+        }
+        for trial, weight in result.members
+    ]
+    return {
+        "expected": result.expected and asdict(result.expected),
+        "why_no_expected": result.why_no_expected,
+        "members": members,
+    }
+
+
+def best_file(best: Trial, **further: Any) -> bytes:
     content = {
         "score": best.score,
         "scored_on": best.scored_on,
         "values": dict(best.candidate.values),
         "steps": [repr(step) for step in best.candidate.steps],
     }
-    return (json.dumps(content, indent=2, default=repr) + "\n").encode()
+    return (json.dumps(content | further, indent=2, default=repr) + "\n").encode()
 
 
 def _reweighting_files(result: Result) -> Files:

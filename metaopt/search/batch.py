@@ -3,52 +3,21 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from metaopt.metrics import Counts, Metric
+from metaopt.metrics import Metric
 from metaopt.metrics.pooling import Part, joined_counts
-from metaopt.search.jobs import Executor, Job, SplitResult, format_error, timeout_error
+from metaopt.search.decoding_grid import DecodingGrid
+from metaopt.search.jobs import Executor, Job, Output, SplitResult, format_error, timeout_error
+from metaopt.search.racing import DROPPED, Race
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
-DROPPED = "dropped by racing"
-_MIN_RIVALS = 5
-_STANDARD_ERRORS = 2
-
-
-@dataclass(frozen=True)
-class Race:
-    """Racing drops a candidate that is clearly behind after its first folds.
-
-    Rivals come from earlier batches only, so the order in which jobs end changes nothing.
-    """
-
-    metric: Metric
-    rivals: Sequence[Trial]  # complete, and on the same splits
-
-    def first_folds(self, on: tuple[Split, ...]) -> tuple[Split, ...]:
-        # Folds that were scored together have one row of counts, and no scores of their own.
-        if len(self.rivals) < _MIN_RIVALS or len(self.rivals[0].counts) < len(on):
-            return on
-        return on[: math.ceil(len(on) / 3)]
-
-    def is_hopeless(self, counts: Counts) -> bool:
-        """Whether it is below the median rival here, and significantly behind the leader."""
-        n, totals = len(counts), counts.sum(axis=0)
-        score = self.metric.score
-        rivals = [score(rival.counts[:n].sum(axis=0)) for rival in self.rivals]
-        if not self.metric.per_document:  # no standard error, so it must trail every rival
-            return score(totals) < min(rivals)
-        if n < 2 or score(totals) >= np.median(rivals):
-            return False
-        leader = max(self.rivals, key=lambda rival: rival.score).counts[:n]
-        leads = leader.sum(axis=0)
-        gaps_without_one = [score(leads - leader[i]) - score(totals - counts[i]) for i in range(n)]
-        jackknife_error = math.sqrt((n - 1) * np.var(gaps_without_one))
-        return score(leads) - score(totals) > _STANDARD_ERRORS * jackknife_error
+# Asked before each job, with whether the job's trial has already begun.
+TimeIsUp = Callable[[bool], bool]
 
 
 @dataclass(frozen=True)
@@ -62,35 +31,45 @@ class BatchRunner:
         candidates: Sequence[Candidate],
         on: tuple[Split, ...],
         race: Race | None = None,
-        time_is_up: Callable[[], bool] = lambda: False,
+        time_is_up: TimeIsUp = lambda _: False,
+        grid: DecodingGrid | None = None,
     ) -> Generator[Trial, None, None]:
-        """Yield trials as they end. A trial that has started is finished even if time is up."""
-        first = race.first_folds(on) if race else on
-        survivors: dict[Candidate, list[SplitResult]] = {}
-        for candidate, results in self._results(candidates, first, time_is_up):
-            trial = self._pooled(candidate, on, results)
-            if race is None or first == on or trial.error:
-                yield trial
-            elif race.is_hopeless(trial.counts):
-                yield _failed(candidate, on, DROPPED, trial.seconds)
-            else:
-                survivors[candidate] = results
-        in_order = [candidate for candidate in candidates if candidate in survivors]
-        for candidate, results in self._results(in_order, on[len(first) :], lambda: False):
-            yield self._pooled(candidate, on, survivors[candidate] + results)
+        """Yield trials as they end. With a `grid`, each one chooses its own decoding."""
+        so_far: dict[Candidate, list[SplitResult]] = {candidate: [] for candidate in candidates}
+        output: Output = "grid" if grid else "counts"
+        done = 0
+        for end in [*(race.checks(on) if race else ()), len(on)]:
+            running, so_far = so_far, {}
+            stop: TimeIsUp = (lambda _: time_is_up(True)) if done else time_is_up
+            for candidate, results in self.results(list(running), on[done:end], stop, output):
+                results = running[candidate] + results
+                trial = self._pooled(candidate, on, results, grid)
+                if race is None or end == len(on) or trial.error:
+                    yield trial
+                elif race.is_hopeless(trial.counts):
+                    yield replace(trial, score=-math.inf, error=DROPPED)
+                else:
+                    so_far[candidate] = results
+            so_far, done = {each: so_far[each] for each in running if each in so_far}, end
 
-    def _results(
-        self, candidates: Sequence[Candidate], on: Sequence[Split], time_is_up: Callable[[], bool]
+    def results(
+        self,
+        candidates: Sequence[Candidate],
+        on: Sequence[Split],
+        time_is_up: TimeIsUp,
+        output: Output,
     ) -> Iterator[tuple[Candidate, list[SplitResult]]]:
+        """Yield each candidate that has ended on all the splits."""
         by_fit: dict[str, list[Candidate]] = defaultdict(list)
         for candidate in candidates:
             by_fit[candidate.fit_digest].append(candidate)
 
         def jobs() -> Iterator[Job]:
             for same_fit in by_fit.values():
-                if time_is_up():
-                    return
-                yield from (Job(tuple(same_fit), split) for split in dict.fromkeys(on))
+                for place, split in enumerate(dict.fromkeys(on)):
+                    if time_is_up(place > 0):
+                        return
+                    yield Job(tuple(same_fit), split, output)
 
         ended: dict[Candidate, dict[Split, SplitResult]] = defaultdict(dict)
         for job, results in self.executor.run(jobs(), len(by_fit) * len(on)):
@@ -102,22 +81,43 @@ class BatchRunner:
                     yield candidate, [so_far[split] for split in on]
 
     def _pooled(
-        self, candidate: Candidate, on: tuple[Split, ...], results: list[SplitResult]
+        self,
+        candidate: Candidate,
+        on: tuple[Split, ...],
+        results: list[SplitResult],
+        grid: DecodingGrid | None,
     ) -> Trial:
         seconds = sum(result.seconds for result in results)
-        if error := next((result.error for result in results if result.error), None):
-            return _failed(candidate, on, error, seconds)
-        if seconds > self.max_trial_seconds:
-            return _failed(candidate, on, timeout_error(self.max_trial_seconds), seconds)
-        try:
-            counts = joined_counts(self.metric, [Part(p.counts, p.comparison) for p in results])
-            score = float(self.metric.score(counts.sum(axis=0)))
-        except Exception as cause:  # a user's metric may raise anything
-            return _failed(candidate, on, format_error(cause), seconds)
-        if not math.isfinite(score):
-            return _failed(candidate, on, f"the metric gave {score}", seconds)
-        return Trial(candidate, on, score, counts, None, seconds)
+        error = next((result.error for result in results if result.error), None)
+        if error is None and seconds > self.max_trial_seconds:
+            error = timeout_error(self.max_trial_seconds)
+        if error is None:
+            try:
+                trial = pooled(self.metric, candidate, on, [each.parts for each in results], grid)
+                if math.isfinite(trial.score):
+                    return replace(trial, seconds=seconds)
+                error = f"the metric gave {trial.score}"
+            except Exception as cause:  # a user's metric may raise anything
+                error = format_error(cause)
+        is_tuned = grid is not None
+        return Trial(candidate, on, -math.inf, np.empty((0, 0)), error, seconds, is_tuned=is_tuned)
 
 
-def _failed(candidate: Candidate, on: tuple[Split, ...], error: str, seconds: float) -> Trial:
-    return Trial(candidate, on, -math.inf, np.empty((0, 0)), error, seconds)
+def pooled(
+    metric: Metric,
+    candidate: Candidate,
+    on: tuple[Split, ...],
+    parts: Sequence[Sequence[Part]],
+    grid: DecodingGrid | None = None,
+) -> Trial:
+    """Make a trial of the `parts` of each split: one, or one for each decoding of the `grid`."""
+    by_decoding = list(zip(*parts, strict=True))
+    tables, best = [joined_counts(metric, each) for each in by_decoding], 0
+    if grid is not None:
+        best = grid.best(metric, np.array([counts.sum(axis=0) for counts in tables]))
+        candidate = candidate.replace(grid.decodings[best])
+    counts = tables[best]
+    sizes = tuple(len(part.counts) for part in by_decoding[best] if part.counts is not None)
+    score = float(metric.score(counts.sum(axis=0)))
+    sizes = sizes if len(sizes) == len(parts) else ()
+    return Trial(candidate, on, score, counts, is_tuned=grid is not None, split_sizes=sizes)

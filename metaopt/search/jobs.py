@@ -1,13 +1,17 @@
 """Jobs: the units of work that an executor runs on threads, processes or a cluster."""
 
 import builtins
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
-from metaopt.metrics import Comparison, Counts
+from metaopt.metrics.pooling import Part
 from metaopt.search.splits import Split
 from metaopt.space import Candidate
+from metaopt.tasks.task import Scores
+
+# The counts of the candidate's own decoding, those of every decoding in the grid, or row scores.
+Output = Literal["counts", "grid", "scores"]
 
 LOST_WORKERS = "the workers that ran it kept dying"  # journals hold this text
 _TRANSIENT = (MemoryError, OSError)
@@ -15,12 +19,12 @@ _TRANSIENT = (MemoryError, OSError)
 
 @dataclass(frozen=True)
 class SplitResult:
-    """One candidate on one split: the metric's counts, or the error that prevented them."""
+    """One candidate on one split: the job's output, or the error that prevented it."""
 
-    counts: Counts | None
-    error: str | None
-    seconds: float
-    comparison: Comparison | None = None  # with `counts`, a `metrics.pooling.Part`
+    parts: Sequence[Part] = ()  # one for each decoding
+    scores: Scores | None = None
+    error: str | None = None
+    seconds: float = 0.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,9 +33,10 @@ class Job:
 
     candidates: tuple[Candidate, ...]
     split: Split
+    output: Output = "counts"
 
     def failed(self, error: str, seconds: float) -> list[SplitResult]:
-        return [SplitResult(None, error, seconds)] * len(self.candidates)
+        return [SplitResult(error=error, seconds=seconds)] * len(self.candidates)
 
 
 class Worker(Protocol):

@@ -1,7 +1,7 @@
 """The journal: finished trials on disk, from which a search is resumed.
 
 A journal is JSON Lines: a header with the format's version and the search's identity, and then
-one record for each trial.
+one record for each trial, and for each note of how the search ended.
 """
 
 import json
@@ -27,9 +27,10 @@ from metaopt.space import Candidate
 Record = dict[str, Any]
 Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whether it is aside
 
-FORMAT = 1
+FORMAT = 2  # adds notes, `family` and the fields in `_OPTIONAL` to format 1
 _SYNC_SECONDS = 1.0
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
+_OPTIONAL = ("split_sizes", "decoding", "note")
 
 
 class Journal:
@@ -41,21 +42,35 @@ class Journal:
     """
 
     def __init__(
-        self, records: Records, path: Path | None = None, identity: Mapping[str, str] | None = None
+        self, records: Records, path: Path | None = None, header: Record | None = None
     ) -> None:
-        self._records, self._path, self._identity = records, path, identity
+        self._records, self._path, self._header = records, path, header or {}
         self._synced = -math.inf
 
     def find(
-        self, candidate: Candidate, on: tuple[Split, ...], *, aside: bool = False
+        self,
+        candidate: Candidate,
+        on: tuple[Split, ...],
+        *,
+        aside: bool = False,
+        is_tuned: bool = False,
     ) -> Trial | None:
-        record = self._records.get((trial_digest(candidate, on), aside))
+        record = self._records.get((trial_digest(candidate, on, is_tuned), aside))
         if record is None:
             return None
         score = -math.inf if record["error"] else record["score"]
         counts = np.array(record["counts"], float, ndmin=2)
         times = record["seconds"], record["elapsed"]
-        return Trial(candidate, on, score, counts, record["error"], *times)
+        candidate = candidate.replace(record["decoding"]) if is_tuned else candidate
+        sizes = tuple(record.get("split_sizes", ()))
+        return Trial(candidate, on, score, counts, record["error"], *times, is_tuned, sizes)
+
+    def noted(self, key: str) -> Any:
+        """What `note` stored under `key` in an earlier run, or None."""
+        return self._records.get((key, True), {}).get("note")
+
+    def note(self, key: str, content: Any) -> None:
+        self._write({"trial": key, "aside": True, "error": None, "note": content})
 
     def max_seconds(self, trial: Trial) -> float:
         """The time budget under which a replayed trial ran."""
@@ -75,12 +90,21 @@ class Journal:
             "values": dict(trial.candidate.values.items()),
             "steps": [repr(step) for step in trial.candidate.steps],
             "counts": _listed(trial.counts),
+            "split_sizes": trial.split_sizes,
         }
+        if trial.is_tuned:
+            decoding = trial.candidate.values.group("decoding").items()
+            record["decoding"] = {f"decoding.{name}": value for name, value in decoding}
+        self._write(record)
+
+    def _write(self, record: Record) -> None:
+        if self._path is None:
+            return
         record["check"] = _checksum(record)
         try:
             with self._path.open("ab", buffering=0) as file:
                 size = file.tell()
-                data = _lines([record] if size else [_header(self._identity), record])
+                data = _lines([record] if size else [self._header, record])
                 try:
                     while data:
                         data = data[file.write(data) :]
@@ -101,31 +125,40 @@ class Journal:
             self._path.unlink(missing_ok=True)
 
 
-def write_journal(path: Path, identity: Mapping[str, str], records: Iterable[Record]) -> None:
-    write_bytes(path, _lines([_header(identity), *records]))
+def header_of(identity: Mapping[str, str], family: str) -> Record:
+    return {"format": FORMAT, "search": identity, "family": family}
+
+
+def write_journal(path: Path, header: Record, records: Iterable[Record]) -> None:
+    write_bytes(path, _lines([header, *records]))
+
+
+def read_header(path: Path) -> Record:
+    with path.open("rb") as file:
+        return _parsed(file.readline())
 
 
 def read_identity(path: Path) -> dict[str, str]:
-    with path.open("rb") as file:
-        return _parsed(file.readline()).get("search") or {}
+    return read_header(path).get("search") or {}
 
 
-def read_records(path: Path) -> Records:
+def read_records(path: Path, *, repair: bool = True) -> Records:
+    """Without `repair` the file is left as it is, since another search may be writing to it."""
     data = path.read_bytes()
     whole = data[: data.rfind(b"\n") + 1]
-    if whole != data:  # the writer died in the middle of a record
+    if repair and whole != data:  # the writer died in the middle of a record
         os.truncate(path, len(whole))
     lines = [_parsed(line) for line in whole.splitlines()]
-    if lines and lines[0].get("format", FORMAT) != FORMAT:
+    if lines and lines[0].get("format", FORMAT) not in range(1, FORMAT + 1):
         raise UserError(
             f"{path}, line 1: the journal has format {lines[0]['format']}, and this metaopt reads "
-            f"format {FORMAT}. Upgrade metaopt, or choose another output folder."
+            f"formats up to {FORMAT}. Upgrade metaopt, or choose another output folder."
         )
     records = {}
     for number, line in enumerate(lines[1:], 2):
         if line.get("check") == _checksum(line):
             records[line["trial"], line["aside"]] = line
-        else:
+        elif repair:
             notify(f"{path}, line {number}: the record is damaged, so its trial runs again.")
     return records
 
@@ -136,16 +169,13 @@ def _listed(counts: Counts) -> Any:
     return (counts.astype(np.int64) if is_whole else counts).tolist()
 
 
-def _header(identity: Mapping[str, str] | None) -> Record:
-    return {"format": FORMAT, "search": identity}
-
-
 def _lines(records: Iterable[Record]) -> bytes:
     return "".join(json.dumps(record, default=repr) + "\n" for record in records).encode()
 
 
 def _checksum(record: Record) -> int:
-    return zlib.crc32(json.dumps([record.get(name) for name in _REPLAYED]).encode())
+    fields = [*map(record.get, _REPLAYED), *(record[name] for name in _OPTIONAL if name in record)]
+    return zlib.crc32(json.dumps(fields).encode())
 
 
 def _parsed(line: bytes) -> Record:

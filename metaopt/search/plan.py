@@ -1,71 +1,131 @@
 """A search's settings, and the identity by which its journal is found again."""
 
+import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
+from typing import Any, get_args
 
 import numpy as np
 
 from metaopt._utils.digests import digest, package_digest
-from metaopt.errors import UserError
+from metaopt.errors import UserError, unknown_name
 from metaopt.own_code import code_digest
+from metaopt.search.budget import Budget, Clock
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
-from metaopt.search.runner import Budget, TrialRunner
+from metaopt.search.racing import Racing
+from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Splits
-from metaopt.search.strategy import Search, SearchStrategy
+from metaopt.search.strategy import Search, SearchStrategy, Select
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
+
+MAX_MEMBERS = 10
+_LENGTHS = ("trials", "generations")  # settings that only say when a strategy stops
 
 
 @dataclass(frozen=True)
 class Plan:
+    """`select` and `tune_decoding` are None where the strategy's defaults apply."""
+
     problem: Problem
     strategy: SearchStrategy
     seed: int
     budget: Budget
-    racing: bool = False
+    racing: Racing = False
+    select: Select | None = None
+    max_members: int = MAX_MEMBERS
+    tune_decoding: bool | None = None
+    history: tuple[Candidate, ...] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.seed, int) or not 0 <= self.seed < 2**31:
             raise UserError(
                 f"the seed must be a whole number from 0 to 2³¹ - 1, not {self.seed!r}."
             )
+        if self.selection not in get_args(Select):
+            raise unknown_name("value of select", str(self.selection), get_args(Select))
+        if isinstance(self.racing, str) and self.racing != "each-fold":
+            raise UserError(f'racing must be true, false or "each-fold", not {self.racing!r}.')
+        if not isinstance(self.max_members, int) or self.max_members < 1:
+            raise UserError(f"max_members must be at least 1, not {self.max_members!r}.")
+
+    @property
+    def selection(self) -> Select:
+        return self.select or self.strategy.default_select
+
+    @property
+    def tunes_decoding(self) -> bool:
+        given = self.tune_decoding
+        return self.strategy.default_tune_decoding if given is None else given
+
+    def clock(self, cores: int) -> Clock:
+        """With the options of the first release, the final fit comes after `max_seconds`."""
+        fits = {"best": int(self.tunes_decoding), "robust": 1, "blend": self.max_members}
+        limit, units = self.budget.max_seconds or math.inf, len(self.problem.task.training)
+        return Clock(limit, fits[self.selection], units, cores)
 
     def search(self, runner: TrialRunner, listener: Listener) -> Trial:
-        """Run the strategy from its beginning."""
-        space = self.problem.space
-        start, rng = Candidate(space.complete({})), np.random.default_rng(self.seed)
-        run = Search(space, start, rng, self.problem, self.splits, runner, listener)
+        """Run the strategy from its beginning, or from the best candidate of the history."""
+        space, rng = self.problem.space, np.random.default_rng(self.seed)
+        has_budget = bool(self.budget.max_trials or self.budget.max_seconds)
+        racing: Racing = self.racing if isinstance(self.racing, str) else bool(self.racing)
+        parts = self.problem, self.splits, runner, listener, racing, has_budget
+        run = Search(space, Candidate(space.complete({})), rng, *parts)
+        if self.history:
+            run = run.after(run.evaluate([run.start, *self.history]))
         return self.strategy.search(run)
 
     @cached_property
     def splits(self) -> Splits:
-        return Splits(self.problem.task, self.problem.folds, self.seed)
+        return Splits(self.problem.task, self.problem.folds, self.seed, self.problem.repeats)
 
     @cached_property
     def identity(self) -> dict[str, str]:
-        """Two runs with equal identities are the same search. The budget is not part of it."""
+        """Two runs with equal identities make the same trials, whatever their budgets."""
         problem, strategy = self.problem, self.strategy
-        # Not `settings()`, which may give only the name of a nested strategy.
-        public = {name: value for name, value in vars(strategy).items() if name[0] != "_"}
+        history = digest(*(candidate.digest for candidate in self.history))
         return {
             **problem.describe(),
             "strategy": strategy.name,
             "strategy_settings": digest(strategy.settings()),
             "metaopt_code": metaopt_digest(),
             "libraries": libraries_digest(),
-            "own_code": code_digest(problem.metric, problem.learner, type(strategy), public),
+            "own_code": self._own_code(_attributes(strategy)),
             "seed": str(self.seed),
             "racing": str(self.racing),
             "max_trial_seconds": str(self.budget.max_trial_seconds),
+            **({"tune_decoding": "True"} if self.tunes_decoding else {}),
+            **({"history": history} if self.history else {}),
         }
+
+    @cached_property
+    def family(self) -> str:
+        """Like the identity's `own_code`, but the same for any `trials` or `generations`."""
+        return self._own_code(_without_length(self.strategy))
+
+    def _own_code(self, settings: object) -> str:
+        return code_digest(self.problem.metric, self.problem.learner, type(self.strategy), settings)
+
+
+def _attributes(strategy: SearchStrategy) -> dict[str, Any]:
+    """Not `settings()`, which may give only the name of a nested strategy."""
+    return {name: value for name, value in vars(strategy).items() if name[0] != "_"}
+
+
+def _without_length(value: Any) -> Any:
+    if isinstance(value, SearchStrategy):
+        kept = {k: _without_length(v) for k, v in _attributes(value).items() if k not in _LENGTHS}
+        return type(value), kept
+    return list(map(_without_length, value)) if isinstance(value, list | tuple) else value
 
 
 def metaopt_digest() -> str:
     """A digest of the source that decides a trial's score. A change triggers a recheck."""
-    parts = ("coreference", "corpus", "learners", "metrics", "space", "tasks", "search/trainer.py")
-    return digest(*map(package_digest, (*parts, "../strategies")))  # for their weight steps
+    parts = ("coreference", "corpus", "learners", "metrics", "space", "tasks")
+    of_search = ("search/trainer.py", "search/decoding_grid.py")
+    return digest(*map(package_digest, (*parts, *of_search, "../strategies")))  # for their steps
 
 
 @cache

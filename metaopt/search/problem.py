@@ -2,16 +2,30 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from metaopt._utils import notebook
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError, unknown_name
-from metaopt.learners import get_learner
+from metaopt.learners.choice import alternatives, chosen, learner_or_choice
 from metaopt.metrics import MetricSpec, get_metric
+from metaopt.search.decoding_grid import DecodingGrid
 from metaopt.space import Candidate, Choice, Dimension, Value
+from metaopt.space.candidate import Values
 from metaopt.space.space import SpelledOut
-from metaopt.tasks import Task
+from metaopt.tasks import Task, decoding
+
+
+class Facts(NamedTuple):
+    """What a strategy may know of a problem, to choose where it starts."""
+
+    learner: str
+    rows: int  # of the training data; 0 if the task does not say
+    columns: int
+    classes: int
+    positive_share: float
+    has_pairs: bool  # whether rows are pairs, which are decoded into clusters
 
 
 class Problem:
@@ -21,13 +35,16 @@ class Problem:
     ----------
     task : Task
         The training data, such as `Coreference(documents)`, `Table(...)` or `OwnPairs(...)`.
-    learner : str or classifier
-        A learner's name, an import path, or any scikit-learn classifier.
+    learner : str, classifier or list
+        A learner's name, an import path, or any scikit-learn classifier. With a list of these, or
+        "auto" for the strongest built-in ones, the learner is a dimension of the search.
     metric : str, Metric or callable, optional
         What to maximise: a name, a `Metric`, or a function of the key and the response. By
         default, the task's usual metric.
     folds : int
         The number of cross-validation folds. It is not used if the task has a dev set.
+    repeats : int
+        How often the data is divided into folds, each time differently. Scores pool all repeats.
     space : mapping of str to Dimension, optional
         Dimensions to add to the task's and the learner's, or to replace those of the same name.
     start : mapping of str to value, optional
@@ -48,6 +65,7 @@ class Problem:
         metric: MetricSpec | None = None,
         *,
         folds: int = 3,
+        repeats: int = 1,
         space: Mapping[str, Dimension] | None = None,
         start: Mapping[str, Value] | None = None,
     ) -> None:
@@ -55,11 +73,19 @@ class Problem:
             raise UserError("a Problem needs a task, such as metaopt.Coreference(documents).")
         if not isinstance(folds, int) or folds < 2:
             raise UserError(f"folds must be a whole number of at least 2, not {folds!r}.")
-        self.learner, self.metric = get_learner(learner), get_metric(metric or task.usual_metric)
-        self.task = task = task.for_learner(self.learner)
-        self.folds = folds
+        if not isinstance(repeats, int) or repeats < 1:
+            raise UserError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
+        self.learner = learner_or_choice(learner)
+        self.metric = get_metric(metric or task.usual_metric)
+        for each in alternatives(self.learner):
+            task = task.for_learner(each)
+        self.task, self.folds, self.repeats = task, folds, repeats
         task.check_metric(self.metric)
-        self.space = (task.space | self.learner.space | (space or {})).with_defaults(start or {})
+        optional = decoding.optional_dimensions(task)
+        self._allowed = task.space | optional
+        started = {n: optional[n] for n, value in (start or {}).items() if _needs(task, n, value)}
+        self.space = task.space | started | self.learner.space | (space or {})
+        self.space = self.space.with_defaults(start or {})
         for name in {**(space or {}), **(start or {})}:
             self._check(name, self.space[name])
 
@@ -78,12 +104,30 @@ class Problem:
     @property
     def validation(self) -> str:
         """How trials are scored by default: "dev", or for example "3 folds"."""
-        return "dev" if self.task.dev else f"{self.folds} folds"
+        repeats = f", {self.repeats} times" if self.repeats > 1 else ""
+        return "dev" if self.task.dev else f"{self.folds} folds{repeats}"
+
+    @property
+    def facts(self) -> Facts:
+        task = self.task
+        size = task.n_rows, len(task.columns), max(len(task.class_shares), 2)
+        has_pairs = "decoding.decoder" in task.space
+        return Facts(self.learner.name, *size, task.positive_share, has_pairs)
+
+    @cached_property
+    def decoding_grid(self) -> DecodingGrid:
+        return DecodingGrid.of(self.task, self.space)
 
     def complete(self, candidate: Candidate) -> Candidate:
         """Return the candidate with a value for each active dimension, and for no other."""
-        values = self.space.complete(candidate.values)
-        for name in values.keys() & self.task.space.keys():
+        values = candidate.values
+        optional = {n: values[n] for n in values.keys() - self.space.keys() & self._allowed.keys()}
+        if optional:
+            usual = {name: value for name, value in values.items() if name not in optional}
+            values = Values({**self.space.complete(usual), **dict(sorted(optional.items()))})
+        else:
+            values = self.space.complete(values)
+        for name in values.keys() & self._allowed.keys():
             self._check_value(name, values[name])
         parent = candidate.parent and self.complete(candidate.parent)
         if parent is candidate.parent and values == candidate.values:
@@ -111,16 +155,26 @@ class Problem:
             )
         for value in dimension.extremes():
             if name.startswith("learner."):
-                self.learner.starting_at({name.removeprefix("learner."): value})
-            elif name in self.task.space:
+                learner, parameters = chosen(self.learner, {name.removeprefix("learner."): value})
+                learner.starting_at(parameters)
+            elif name in self._allowed:
                 self._check_value(name, value)
             else:
                 raise unknown_name("dimension", name, self.task.space)
 
     def _check_value(self, name: str, value: Value) -> None:
-        legal = self.task.space[name]
+        legal = self._allowed[name]
         if isinstance(legal, Choice):
             if value not in legal:
                 raise unknown_name(f"value of {name}", str(value), map(str, legal.options))
+        elif name not in self.task.space:
+            if not isinstance(value, int | float):
+                raise UserError(f"{name} must be a number, not {value!r}.")
         elif not (isinstance(value, int | float) and 0 <= value <= 1):
             raise UserError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def _needs(task: Task, name: str, start: Value) -> bool:
+    """Whether a starting value needs one of the task's optional dimensions."""
+    is_usual = name in task.space and start in task.space[name]
+    return not is_usual and name in decoding.optional_dimensions(task)

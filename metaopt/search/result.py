@@ -11,6 +11,7 @@ from metaopt._utils.formatting import counted, percent
 from metaopt.errors import unknown_name
 from metaopt.metrics import Comparison
 from metaopt.model.model import Model
+from metaopt.search.expected import Expected
 from metaopt.search.trial import Trial, trial_rows
 from metaopt.space import Value
 
@@ -49,17 +50,17 @@ class Result:
     Attributes
     ----------
     best : Trial
-        The winning trial.
+        The winning trial. If `select` is not "best", the model's decoding may differ from it.
     trials : sequence of Trial
         All trials, in the order in which the strategy asked for them.
     model : Model
-        The winning candidate, fitted on all training data.
+        The selected candidate or blend, fitted on all training data.
     seconds : float
         The time of the search, without the final fit.
     tables : mapping
         The rows that the strategy added with `Search.record`, by table name.
     scores : mapping
-        The winner's score on each of "train", "holdout", "folds" and "dev" that was measured.
+        The model's score on each of "train", "holdout", "folds" and "dev" that was measured.
     test : Tested or None
         With test data: the model's `score` in the optimised metric, its `scores` in the task's
         usual metrics, and its `response`.
@@ -73,6 +74,17 @@ class Result:
         The keys of `scores` whose data helped to choose the winner. Do not report these.
     warnings : tuple of str
         Signs that the scores are too high, such as test rows that repeat training rows.
+    members : tuple of (Trial, float)
+        The trial and the weight of each model in `model`, the heaviest first.
+    expected : Expected or None
+        The score to expect on unseen data, corrected for the search: `score`, and the ends `low`
+        and `high` of a 90% interval.
+    why_no_expected : str or None
+        Why `expected` is None, if it is.
+    learner : str
+        The learner's name.
+    totals : tuple of float
+        The metric's summed counts for the model, on the splits that selected it.
     """
 
     best: Trial
@@ -87,6 +99,11 @@ class Result:
     run_id: str | None = None
     optimistic: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    members: tuple[tuple[Trial, float], ...] = ()
+    expected: Expected | None = None
+    why_no_expected: str | None = None
+    learner: str = ""
+    totals: tuple[float, ...] = ()
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """Return the trials as a data frame, or the recorded table that `table` names."""
@@ -99,9 +116,10 @@ class Result:
 
     def __repr__(self) -> str:
         kind = self.best.scored_on
-        scores = f"{self.best.score:.4f} on {kind}"
+        scores = f"{self.scores.get(kind, self.best.score):.4f} on {kind}"
         scores += " (optimistic)" if kind in self.optimistic else ""
         scores += f", {self.test.score:.4f} on test" if self.test else ""
+        scores += f", {self.expected.score:.4f} expected" if self.expected else ""
         return (
             f"<Result: {scores}, from {counted(len(self.trials), 'trial')} in {self.seconds:.1f} s>"
         )
@@ -111,6 +129,9 @@ class Result:
         scores = {**self.scores, **({"test": self.test.score} if self.test else {})}
         notes = dict.fromkeys(self.optimistic, "optimistic: the winner was chosen on this data")
         rows = [(kind, percent(score), notes.get(kind, "")) for kind, score in scores.items()]
+        if expected := self.expected:
+            interval = f"on unseen data; 90%: {percent(expected.low)} to {percent(expected.high)}"
+            rows.insert(len(self.scores), ("expected", percent(expected.score), interval))
         title = f"Result of {counted(len(self.trials), 'trial')} in {self.seconds:.1f} s"
         if failures := sum(trial.error is not None for trial in self.trials):
             title += f", {failures:,} without a score"
@@ -120,7 +141,7 @@ class Result:
             title,
             *(notebook.facts({"Warning": warning}) for warning in self.warnings),
             notebook.table(["Scored on", f"{metric.name if metric else 'Score'} (%)", ""], rows),
-            notebook.settings(best.values, best.steps),
+            notebook.settings(self.model.values, best.steps),
             self.model._description_html(),
             notebook.folded("Data frames", notebook.table(["Call", "Rows"], frames)),
         )

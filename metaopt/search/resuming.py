@@ -1,4 +1,4 @@
-"""Find the journal that a search resumes, and recheck one that was written before an upgrade."""
+"""Find the journal that a search resumes, or one from a shorter run or from before an upgrade."""
 
 import math
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
@@ -11,19 +11,23 @@ import numpy as np
 from metaopt._utils.digests import digest
 from metaopt._utils.progress import track
 from metaopt.errors import notify
-from metaopt.search.batch import DROPPED, BatchRunner
+from metaopt.search.batch import BatchRunner
+from metaopt.search.budget import Budget, BudgetSpent, Clock
 from metaopt.search.jobs import Job, SplitResult, is_transient
 from metaopt.search.journal import (
     Journal,
     Record,
     Records,
+    header_of,
+    read_header,
     read_identity,
     read_records,
     write_journal,
 )
 from metaopt.search.listener import Listener
 from metaopt.search.plan import Plan
-from metaopt.search.runner import Budget, BudgetSpent, TrialRunner
+from metaopt.search.racing import DROPPED
+from metaopt.search.runner import TrialRunner
 from metaopt.search.trial import Trial
 from metaopt.space import Choice, Space
 
@@ -36,10 +40,28 @@ def open_journal(folder: Path, plan: Plan, batches: BatchRunner) -> Journal:
     """The file is named by the search's identity, so other data or settings get a new one."""
     path = folder / f"journal-{digest(sorted(plan.identity.items()))[:12]}.jsonl"
     if not path.exists() and (others := list(folder.glob("journal-*.jsonl"))):
-        _migrate(path, others, plan, batches)
+        if family := [each for each in others if _differs_in_length(each, plan)]:
+            _continue(path, family, plan)
+        else:
+            _migrate(path, others, plan, batches)
     records = read_records(path) if path.exists() else {}
     kept = {key: each for key, each in records.items() if not is_transient(each["error"])}
-    return Journal(kept, path, plan.identity)
+    return Journal(kept, path, header_of(plan.identity, plan.family))
+
+
+def _differs_in_length(journal: Path, plan: Plan) -> bool:
+    changes = set(_changes(read_identity(journal), plan.identity))
+    is_family = read_header(journal).get("family") == plan.family
+    return is_family and changes <= {"strategy_settings", "own_code"}
+
+
+def _continue(path: Path, family: list[Path], plan: Plan) -> None:
+    """Copy the trials that this search shares with a run of other `trials` or `generations`."""
+    runs = [(dry_run(plan, records), records) for records in map(read_records, family)]
+    trials, records = max(runs, key=lambda run: len(run[0]))
+    kept = [records[trial.digest, False] for trial in trials]
+    write_journal(path, header_of(plan.identity, plan.family), kept)
+    notify(f"{path.parent}: the search continues after {len(kept)} earlier trial(s).")
 
 
 def _migrate(path: Path, others: list[Path], plan: Plan, batches: BatchRunner) -> None:
@@ -53,7 +75,7 @@ def _migrate(path: Path, others: list[Path], plan: Plan, batches: BatchRunner) -
     if _is_upgrade(changes[earlier]):
         check = recheck(read_records(earlier), plan, batches)
         if check.records:
-            write_journal(path, plan.identity, check.records)
+            write_journal(path, header_of(plan.identity, plan.family), check.records)
             notify(
                 f"{message} {check.reruns} of the {len(check.records)} earlier trial(s) ran again "
                 "with the same counts, so the search resumes."
@@ -99,8 +121,8 @@ def dry_run(plan: Plan, records: Records | None = None) -> list[Trial]:
     records, it raises the errors that the strategy finds before its first trial.
     """
     batches, listener = BatchRunner(_NoExecutor(), plan.problem.metric, math.inf), Listener()
-    journal = Journal(records or {})
-    runner = TrialRunner(plan.problem, batches, Budget(), journal, listener, plan.racing)
+    journal, tunes = Journal(records or {}), plan.tunes_decoding
+    runner = TrialRunner(plan.problem, batches, Budget(), journal, listener, Clock(), tunes)
     with suppress(BudgetSpent):
         plan.search(runner, listener)
     return runner.trials
@@ -129,7 +151,7 @@ def _code_paths(trial: Trial, space: Space) -> set[Hashable]:
     """What selects a code path: each kind of step, active dimension and chosen option."""
     steps: set[Hashable] = {type(step).__qualname__ for step in trial.candidate.steps}
     return steps | {
-        (name, value) if isinstance(space[name], Choice) else name
+        (name, value) if isinstance(space.get(name), Choice) else name
         for name, value in trial.candidate.values.items()
         if value or not name.startswith("features.")
     }

@@ -1,22 +1,27 @@
-"""Run one search from start to end: the strategy, the final fit, and the test."""
+"""Run one search from start to end: the strategy, selection, the final fit, and the test."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from metaopt.errors import UserError, warn_of_leak
 from metaopt.metrics import Metric
-from metaopt.metrics.pooling import absence_warning, needs_pooling
+from metaopt.metrics.pooling import absence_warning, joined_counts, needs_pooling
 from metaopt.model.combined import CombinedModel
 from metaopt.model.model import Model
 from metaopt.search.batch import BatchRunner
-from metaopt.search.executors import interruptibly
+from metaopt.search.budget import BudgetSpent
+from metaopt.search.executors import in_background, interruptibly
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.plan import Plan
 from metaopt.search.result import Result, Tested
-from metaopt.search.runner import BudgetSpent, TrialRunner
+from metaopt.search.runner import TrialRunner
+from metaopt.search.selection import Selection, Selector
 from metaopt.search.splits import Splits
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
@@ -39,16 +44,22 @@ def run_search(
     """Search, fit the winner on all training data, and only then look at the test data."""
     problem, splits, tables = plan.problem, plan.splits, _Tables()
     listener = Listeners([tables, *listeners])
-    runner = TrialRunner(problem, batches, plan.budget, journal, listener, plan.racing)
+    clock, tunes = plan.clock(cores), plan.tunes_decoding
+    runner = TrialRunner(problem, batches, plan.budget, journal, listener, clock, tunes)
     try:
-        best = _winner(plan, runner, listener)
+        winner = _winner(plan, runner, listener)
+        selection = Selector(plan, runner, batches, trainer, journal).select(winner)
+        best = selection.members[0][0] if plan.selection == "robust" else winner
         seconds, scores = runner.elapsed, {best.scored_on: best.score}
-        model = interruptibly(partial(trainer.model, best.candidate, cores))
+        scores[selection.scored_on] = selection.score
+        model = interruptibly(partial(_final_model, selection, trainer, cores))
         start_scores, weights = {}, None
         if any(trial.candidate.steps for trial in runner.trials):
             unweighted = Candidate(best.candidate.values)
             weights = trainer.weight_counts(unweighted), trainer.weight_counts(best.candidate)
-        if assess:
+        if assess and plan.selection != "best":
+            scores |= {"train": interruptibly(partial(_training_score, selection, trainer, plan))}
+        elif assess:
             scores |= _training_and_validation_scores(best, splits, runner)
             if best.scored_on == "train":
                 start = next(trial for trial in runner.trials if trial.on == best.on)
@@ -58,6 +69,9 @@ def run_search(
             if test is None
             else interruptibly(partial(score_on_test, test, model, problem.metric))
         )
+        optimistic = optimistic_kinds(runner.trials, problem.task)
+        if tunes or plan.selection != "best":
+            optimistic |= {best.scored_on, selection.scored_on}
         result = Result(
             best=best,
             trials=runner.trials,
@@ -68,8 +82,13 @@ def run_search(
             test=tested,
             start_scores=start_scores,
             weights=weights,
-            optimistic=tuple(sorted(optimistic_kinds(runner.trials, problem.task) & set(scores))),
+            optimistic=tuple(sorted(optimistic & set(scores))),
             warnings=tuple(dict.fromkeys([*problem.task.warnings, *leaks])),
+            members=selection.members,
+            expected=selection.expected,
+            why_no_expected=selection.why_no_expected,
+            learner=problem.learner.name,
+            totals=selection.totals,
         )
         listener.finished(result)
     except BaseException as cause:
@@ -95,6 +114,25 @@ def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> Trial:
     if best is None:
         raise runner.explain_failure()
     return best
+
+
+def _final_model(selection: Selection, trainer: Trainer, cores: int) -> Model:
+    candidates, weights = zip(*selection.candidates, strict=True)
+    models: list[Model] = []
+    for start in range(0, len(candidates), cores):
+        batch = candidates[start : start + cores]
+        fits = [in_background(partial(trainer.model, each, cores // len(batch))) for each in batch]
+        models += [fit.result() for fit in fits]
+    if len(models) == 1:
+        return models[0]
+    return replace(models[0], members=tuple(zip(models, weights, strict=True)))
+
+
+def _training_score(selection: Selection, trainer: Trainer, plan: Plan) -> float:
+    (split,), metric = plan.splits.training, plan.problem.metric
+    scores = sum(weight * trainer.scores(each, split) for each, weight in selection.candidates)
+    parts = trainer.parts(np.asarray(scores), selection.candidates[0][0].values, split, [{}])
+    return metric.score(joined_counts(metric, parts).sum(axis=0))
 
 
 def _training_and_validation_scores(

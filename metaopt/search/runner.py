@@ -1,43 +1,24 @@
 """Run each distinct trial of a search once, within the budget, and report trials in order."""
 
 import math
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import islice
 
 from metaopt.errors import UserError
-from metaopt.search.batch import DROPPED, BatchRunner, Race
+from metaopt.search.batch import BatchRunner
+from metaopt.search.budget import Budget, BudgetSpent, Clock
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
+from metaopt.search.racing import DROPPED, Race, Racing
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
 
 _FAILURES_TO_GIVE_UP = 5
 _VALUES_AT_ONCE = 250_000  # limits the candidates that are built before the first one runs
-
-
-class BudgetSpent(Exception):
-    """Raised by `Search.evaluate` when the budget is spent.
-
-    A strategy should not catch it. The best trial so far then wins.
-    """
-
-
-@dataclass(frozen=True)
-class Budget:
-    max_trials: int | None = None
-    max_seconds: float | None = None
-    max_trial_seconds: float | None = None
-
-    def __post_init__(self) -> None:
-        for name, limit in vars(self).items():
-            kind = int if name == "max_trials" else int | float
-            if limit is not None and not (isinstance(limit, kind) and limit > 0):
-                raise UserError(f"{name} must be a number above 0, not {limit!r}.")
 
 
 class TrialRunner:
@@ -48,18 +29,26 @@ class TrialRunner:
         budget: Budget,
         journal: Journal,
         listener: Listener,
-        racing: bool,
+        clock: Clock,
+        tune_decoding: bool = False,
     ) -> None:
         self._problem, self._batches, self._budget = problem, batches, budget
-        self._journal, self._listener, self._racing = journal, listener, racing
+        self._journal, self._listener, self.clock = journal, listener, clock
+        self._tunes, self._grid = tune_decoding, problem.decoding_grid if tune_decoding else None
         self._trials: dict[str, Trial] = {}
         self._best: dict[tuple[Split, ...], Trial] = {}
         self._last_on: tuple[Split, ...] = ()
-        self._began = time.monotonic()
+        # A trial that the clock cut short has no record, and a rerun must not try it again.
+        self._end = f"trials under {budget} with {clock.final_fits} final fits"
+        self._max_trials: float = journal.noted(self._end) or budget.max_trials or math.inf
 
     @property
     def trials(self) -> list[Trial]:
         return list(self._trials.values())
+
+    @property
+    def count(self) -> int:
+        return len(self._trials)
 
     @property
     def elapsed(self) -> float:
@@ -68,39 +57,37 @@ class TrialRunner:
 
     @property
     def best(self) -> Trial | None:
-        """The best trial on the splits last used. Scores on other splits do not compare."""
-        return self._best.get(self._last_on)
+        """The best trial on the splits last used, since scores on other splits compare poorly.
 
-    def evaluate(self, candidates: Iterable[Candidate], on: tuple[Split, ...]) -> list[Trial]:
+        But a new candidate on a new holdout has earned nothing by coming last.
+        """
+        last = self._best.get(self._last_on)
+        if last is None or last.scored_on != "holdout":
+            return last
+        others = [t for t in self._trials.values() if t.on != last.on and t.scored_on != "train"]
+        if any(trial.candidate == last.candidate for trial in others):
+            return last
+        return max([last, *others], key=lambda trial: trial.score)
+
+    def scored(self, on: tuple[Split, ...]) -> list[Trial]:
+        """The trials that have a score on these splits."""
+        return [trial for trial in self._trials.values() if trial.on == on and not trial.error]
+
+    def evaluate(
+        self, candidates: Iterable[Candidate], on: tuple[Split, ...], racing: Racing = False
+    ) -> list[Trial]:
         """All portions race against the same rivals, so their size changes no result."""
-        race = None
-        if self._racing:
-            rivals = [each for each in self._trials.values() if each.on == on and not each.error]
-            race = Race(self._problem.metric, rivals)
+        race = Race(self._problem.metric, self.scored(on), racing is not True) if racing else None
         waiting, size = iter(candidates), 1 + _VALUES_AT_ONCE // max(len(self._problem.space), 1)
         trials: list[Trial] = []
         while portion := [self._problem.complete(each) for each in islice(waiting, size)]:
             trials += self._evaluate(portion, on, race)
         return trials
 
-    def _evaluate(
-        self, complete: list[Candidate], on: tuple[Split, ...], race: Race | None
-    ) -> list[Trial]:
-        digests = [trial_digest(candidate, on) for candidate in complete]
-        new = {d: c for d, c in zip(digests, complete, strict=True) if d not in self._trials}
-        room = (self._budget.max_trials or math.inf) - len(self._trials)
-        if on in self._best:
-            self._last_on = on
-        for trial in self._in_order(list(new.values())[: int(min(room, len(new)))], on, race):
-            self._add(trial)
-        if not new.keys() <= self._trials.keys():
-            raise BudgetSpent
-        return [self._trials[digest] for digest in digests]
-
     def evaluate_aside(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial:
         """Evaluate a candidate after the search, without counting it against the budget."""
-        known = self._trials.get(trial_digest(candidate, on))
-        if known is None or known.error == DROPPED:
+        known = self._trials.get(trial_digest(candidate, on, self._tunes))
+        if known is None or known.error == DROPPED or known.candidate != candidate:
             known = self._journal.find(candidate, on, aside=True)
         if known is not None:
             return known
@@ -121,36 +108,54 @@ class TrialRunner:
             f"The cause of the first: {failures[0].error}"
         )
 
+    def _evaluate(
+        self, complete: list[Candidate], on: tuple[Split, ...], race: Race | None
+    ) -> list[Trial]:
+        digests = [trial_digest(candidate, on, self._tunes) for candidate in complete]
+        new = {d: c for d, c in zip(digests, complete, strict=True) if d not in self._trials}
+        room = int(min(self._max_trials - len(self._trials), len(new)))
+        if on in self._best:
+            self._last_on = on
+        for trial in self._in_order(dict(islice(new.items(), room)), on, race):
+            self._add(trial)
+        if not new.keys() <= self._trials.keys():
+            if self.clock.final_fits and len(self._trials) < self._max_trials:
+                self._journal.note(self._end, len(self._trials))
+            raise BudgetSpent
+        return [self._trials[digest] for digest in digests]
+
     def _in_order(
-        self, candidates: list[Candidate], on: tuple[Split, ...], race: Race | None
+        self, candidates: dict[str, Candidate], on: tuple[Split, ...], race: Race | None
     ) -> Iterator[Trial]:
         """Replay or run the trials, in the order of the candidates, until time is up."""
-        ended = {c: trial for c in candidates if (trial := self._journal.find(c, on)) is not None}
-        limit = self._budget.max_seconds or math.inf
-        for place, trial in enumerate(map(ended.get, candidates)):
+        found = (self._journal.find(each, on, is_tuned=self._tunes) for each in candidates.values())
+        ended = {trial.digest: trial for trial in found if trial is not None}
+        digests, clock = list(candidates), self.clock
+        for place, trial in enumerate(map(ended.get, digests)):
             # Do not replay trials that ended after the current limit, under a larger one.
-            is_late = trial and trial.elapsed > limit and self._journal.max_seconds(trial) > limit
+            is_late = trial and min(trial.elapsed, self._journal.max_seconds(trial)) > clock.limit
             if is_late and (place or self._trials):
-                candidates = candidates[:place]
+                digests = digests[:place]
                 break
-        if replayed := [ended[c].elapsed for c in candidates if c in ended]:
-            self._began = time.monotonic() - max(self.elapsed, *replayed)
-        begun = bool(self._trials or ended)
+        if replayed := [ended[digest].elapsed for digest in digests if digest in ended]:
+            clock.set_to(max(self.elapsed, *replayed))
+        started = int(bool(self._trials or ended))
 
-        def time_is_up() -> bool:
-            nonlocal begun
-            is_up, begun = begun and time.monotonic() - self._began > limit, True
-            return is_up
+        def time_is_up(in_trial: bool) -> bool:
+            nonlocal started
+            started += not in_trial
+            return started > 1 and clock.is_up(in_trial)  # the first trial always runs
 
-        work = self._batches.run([c for c in candidates if c not in ended], on, race, time_is_up)
+        waiting = [candidates[digest] for digest in digests if digest not in ended]
+        work = self._batches.run(waiting, on, race, time_is_up, self._grid)
         with closing(work):  # cancels the running jobs if the search stops
-            for candidate in candidates:
-                while candidate not in ended and (fresh := next(work, None)) is not None:
-                    ended[fresh.candidate] = replace(fresh, elapsed=time.monotonic() - self._began)
-                    self._journal.append(ended[fresh.candidate], self._budget.max_seconds)
-                if candidate not in ended:
+            for digest in digests:
+                while digest not in ended and (fresh := next(work, None)) is not None:
+                    ended[fresh.digest] = fresh = replace(fresh, elapsed=clock.elapsed)
+                    self._journal.append(fresh, self._budget.max_seconds)
+                if digest not in ended:
                     return
-                yield ended[candidate]
+                yield ended[digest]
 
     def _add(self, trial: Trial) -> None:
         self._trials[trial.digest] = trial
@@ -158,6 +163,8 @@ class TrialRunner:
             self._best[trial.on] = trial
         if trial.on in self._best:
             self._last_on = trial.on
+            if self.clock.final_fits and self._budget.max_seconds:
+                self.clock.reserve_for(self.scored(trial.on))
         self._listener.trial_ended(len(self._trials) - 1, trial, self._best.get(trial.on))
         if not self._best and len(self._trials) >= _FAILURES_TO_GIVE_UP:
             raise self.explain_failure()

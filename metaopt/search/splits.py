@@ -1,6 +1,7 @@
 """Splits of the training data into units to train on and units to score."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -55,6 +56,7 @@ class Splits:
     task: Task
     fold_count: int
     seed: int
+    repeats: int = 1
 
     @cached_property
     def training(self) -> tuple[Split]:
@@ -74,13 +76,14 @@ class Splits:
                 f"are {len(self.task.training)}. Ask for fewer folds, or give a dev set."
             )
         self.task.check_folds(self.held_out)
-        splits = map(self._without, self.held_out)
-        return tuple(replace(s, scheme="folds", scheme_size=self.fold_count) for s in splits)
+        parts = [part for repeat in range(self.repeats) for part in self._parts(repeat)]
+        splits = map(self._without, parts)
+        return tuple(replace(split, scheme="folds", scheme_size=len(parts)) for split in splits)
 
     @cached_property
     def held_out(self) -> list[Units]:
-        """The units of each fold of the training data."""
-        return [tuple(self._shuffled[fold :: self.fold_count]) for fold in range(self.fold_count)]
+        """The units of each fold of the training data, in the first repeat."""
+        return self._parts(0)
 
     def holdout(self, share: float) -> Split:
         total = len(self.task.training)
@@ -90,14 +93,33 @@ class Splits:
                 "Give a share between 0 and 1, and at least two of them."
             )
         size = min(max(round(share * total), 1), total - 1)
-        if self.task.strata is None:
-            return self._without(self._shuffled[:size])
-        return self._without(self._shuffled[(2 * i + 1) * total // (2 * size)] for i in range(size))
+        return self._without(self._sample(self._shuffled(), size))
 
-    @cached_property
-    def _shuffled(self) -> list[int]:
-        rng = np.random.default_rng([self.seed, *b"splits"])  # independent of the strategy's stream
-        units = rng.permutation(self.task.training)
+    def first_look(self, share: float) -> Split:
+        """The first fold, with only `share` of the units on each side."""
+        if not 0 < share <= 1:
+            raise UserError(f"a first look takes a share above 0 and at most 1, not {share}.")
+        fold = self.folds[0]
+
+        def reduced(side: Units) -> Units:
+            members = set(side)
+            units = [unit for unit in self._shuffled() if unit in members] or list(side)
+            return tuple(sorted(self._sample(units, math.ceil(share * len(units)))))
+
+        return Split(reduced(fold.train), reduced(fold.test))
+
+    def _parts(self, repeat: int) -> list[Units]:
+        units = self._shuffled(repeat)
+        return [tuple(units[fold :: self.fold_count]) for fold in range(self.fold_count)]
+
+    def _sample(self, shuffled: list[int], size: int) -> list[int]:
+        if self.task.strata is None:
+            return shuffled[:size]
+        return [shuffled[(2 * i + 1) * len(shuffled) // (2 * size)] for i in range(size)]
+
+    def _shuffled(self, repeat: int = 0) -> list[int]:
+        stream = [self.seed, *b"splits", *([repeat] if repeat else [])]  # not the strategy's
+        units = np.random.default_rng(stream).permutation(self.task.training)
         if self.task.strata is not None:  # sort by stratum, so each fold gets its share
             units = units[np.argsort(self.task.strata[units], kind="stable")]
         return [int(unit) for unit in units]
@@ -106,3 +128,14 @@ class Splits:
         held_out = set(test)
         train = tuple(unit for unit in self.task.training if unit not in held_out)
         return Split(train, tuple(sorted(held_out)))
+
+
+def disjoint_runs(on: Sequence[Split]) -> list[range]:
+    """Divide splits into runs that score no unit twice, such as the repeats of folds."""
+    starts, scored = [0], set[int]()
+    for place, split in enumerate(on):
+        if not scored.isdisjoint(split.test):
+            starts.append(place)
+            scored.clear()
+        scored.update(split.test)
+    return [range(*ends) for ends in zip(starts, [*starts[1:], len(on)], strict=True)]

@@ -3,7 +3,7 @@
 import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
@@ -13,13 +13,17 @@ from pydantic import ValidationError
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, unknown_name
 from metaopt.search.listener import Listener
-from metaopt.search.problem import Problem
+from metaopt.search.problem import Facts, Problem
+from metaopt.search.racing import Racing
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split, Splits
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Space, Value, Values
 
 ChildRuns = Literal["all", "best"]
+Select = Literal["best", "robust", "blend"]
+
+_IDLE_ROUNDS = 200
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,6 +38,11 @@ class Search:
         The candidate to start from.
     rng : numpy.random.Generator
         The only source of randomness that a strategy may use.
+    has_budget : bool
+        Whether `max_trials` or `max_seconds` will stop the search.
+    history : tuple of Trial
+        The best candidates of earlier searches, scored again on `folds`, best first. `start` is
+        then the first one's candidate.
     """
 
     space: Space
@@ -43,6 +52,14 @@ class Search:
     _splits: Splits
     _runner: TrialRunner
     _listener: Listener
+    _racing: Racing = False
+    has_budget: bool = False
+    history: tuple[Trial, ...] = ()
+
+    @property
+    def facts(self) -> Facts:
+        """The kind and size of the task, and the learner's name."""
+        return self._problem.facts
 
     @property
     def folds(self) -> tuple[Split, ...]:
@@ -64,8 +81,33 @@ class Search:
         """Return a split that scores on `share` of the training data and trains on the rest."""
         return self._splits.holdout(share)
 
+    def first_look(self, share: float) -> Split:
+        """Return the first fold with only `share` of its data, to compare candidates cheaply."""
+        return self._splits.first_look(share)
+
+    def rounds(self, limit: int | None) -> Iterator[int]:
+        """Count the rounds of a strategy: `limit` of them or, with None, until the budget ends.
+
+        Without a limit, it also stops once the strategy has long proposed nothing new.
+        """
+        if limit is not None:
+            yield from range(limit)
+            return
+        if not self.has_budget:
+            raise UserError("this search would never end. Give it max_seconds or max_trials.")
+        number = last_new = 0
+        while number - last_new < _IDLE_ROUNDS:
+            before = self._runner.count
+            yield number
+            number += 1
+            last_new = number if self._runner.count > before else last_new
+
     def evaluate(
-        self, candidates: Iterable[Candidate], on: Sequence[Split] | None = None
+        self,
+        candidates: Iterable[Candidate],
+        on: Sequence[Split] | None = None,
+        *,
+        racing: bool = False,
     ) -> list[Trial]:
         """Fit and score candidates, in parallel.
 
@@ -76,6 +118,8 @@ class Search:
             generator is read in portions, and no further once the budget is spent.
         on : sequence of Split, optional
             The splits to score on. By default, `folds`.
+        racing : bool
+            Drop a candidate after any fold on which it is clearly behind earlier trials.
 
         Returns
         -------
@@ -90,7 +134,7 @@ class Search:
         splits = self.folds if on is None else tuple(on)
         if not splits:
             raise UserError("evaluate needs at least one split, such as run.folds or run.training.")
-        return self._runner.evaluate(candidates, splits)
+        return self._runner.evaluate(candidates, splits, "each-fold" if racing else self._racing)
 
     def details(self, trial: Trial) -> dict[str, float]:
         """Return the metric's other figures for a trial, such as recall and precision."""
@@ -99,6 +143,12 @@ class Search:
     def starting_at(self, start: Candidate) -> "Search":
         """Return this search with another `start`. The two share their trials and budget."""
         return replace(self, start=start)
+
+    def after(self, history: Iterable[Trial]) -> "Search":
+        """Return this search with these trials as its `history`, starting at the best one."""
+        ranked = sorted((t for t in history if not t.error), key=lambda trial: -trial.score)
+        start = ranked[0].candidate if ranked else self.start
+        return replace(self, start=start, history=tuple(ranked))
 
     def record(self, table: str, /, **row: Value) -> None:
         """Add the keywords as a row to `result.tables[table]`, for a curve or a search tree."""
@@ -117,6 +167,8 @@ class SearchStrategy(ABC):
     ----------
     child_runs : {"all", "best"}
         A class attribute: the default for the `child_runs` of `optimize`.
+    default_select, default_tune_decoding
+        Class attributes: the defaults for its `select` and `tune_decoding`.
 
     Examples
     --------
@@ -131,6 +183,8 @@ class SearchStrategy(ABC):
     """
 
     child_runs: ClassVar[ChildRuns] = "all"
+    default_select: ClassVar[Select] = "best"
+    default_tune_decoding: ClassVar[bool] = False
 
     @abstractmethod
     def search(self, run: Search) -> Trial:

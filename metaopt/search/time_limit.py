@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import IO, Any
 
 from numba.core import event
@@ -42,7 +43,7 @@ class TimeLimitedTrainer:
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         process = None
         for place, candidate in enumerate(job.candidates):
-            alone = Job((candidate,), job.split)
+            alone = Job((candidate,), job.split, job.output)
             try:
                 if trainer := self._in_process:
                     yield from _result_within(self._max_seconds, trainer, alone, threads)
@@ -109,7 +110,7 @@ class _Process:
                 case bool():
                     clock_runs = answer
                 case SplitResult():
-                    return SplitResult(answer.counts, answer.error, used, answer.comparison)
+                    return replace(answer, seconds=used)
                 case _:
                     self.kill()
                     raise EOFError

@@ -2,7 +2,8 @@
 
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator, MutableMapping
+from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
+from dataclasses import replace
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -12,9 +13,10 @@ from numpy.typing import NDArray
 
 from metaopt.learners import Fitted
 from metaopt.learners.builtin import builtin_name
-from metaopt.metrics import Comparison
+from metaopt.learners.choice import chosen
 from metaopt.metrics.pooling import Part, part_of
 from metaopt.model.model import Model
+from metaopt.search.decoding_grid import Decoding
 from metaopt.search.jobs import Job, SplitResult, format_error
 from metaopt.search.problem import Problem
 from metaopt.search.result import Weights
@@ -46,17 +48,34 @@ class Trainer:
 
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         for candidate in job.candidates:
-            began, part, error = time.perf_counter(), Part(None), None
+            began = time.perf_counter()
             try:
-                part = part_of(self._problem.metric, self.compare(candidate, job.split, threads))
+                result = self._result(candidate, job, threads)
             except Exception as cause:  # a learner or a metric may raise anything
-                error = format_error(cause)
-            yield SplitResult(part.counts, error, time.perf_counter() - began, part.comparison)
+                result = SplitResult(error=format_error(cause))
+            yield replace(result, seconds=time.perf_counter() - began)
 
-    def compare(self, candidate: Candidate, split: Split, threads: int = 1) -> Comparison:
-        scores = self._score(candidate, split.train, split.test, threads)
-        rows = self._rows(candidate.values, split.train, split.test)
-        return rows.compare(scores, candidate.values)
+    def _result(self, candidate: Candidate, job: Job, threads: int) -> SplitResult:
+        scores = self.scores(candidate, job.split, threads)
+        if job.output == "scores":
+            return SplitResult(scores=scores)
+        decodings = self._problem.decoding_grid.decodings if job.output == "grid" else [{}]
+        return SplitResult(self.parts(scores, candidate.values, job.split, decodings))
+
+    def scores(self, candidate: Candidate, split: Split, threads: int = 1) -> Scores:
+        return self._score(candidate, split.train, split.test, threads)
+
+    def parts(
+        self, scores: Scores, values: Values, split: Split, decodings: Sequence[Decoding]
+    ) -> list[Part]:
+        """Decode and count the scores of a split's rows, in each of the given ways."""
+        rows = self._rows(values, split.train, split.test)
+        decoded = (Values({**values, **each}) if each else values for each in decodings)
+        return [part_of(self._problem.metric, rows.compare(scores, each)) for each in decoded]
+
+    def labels(self, values: Values, split: Split) -> NDArray[Any]:
+        """The label of each row that the split scores."""
+        return self._rows(values, split.train, split.test).labels
 
     def model(self, candidate: Candidate, threads: int = 1) -> Model:
         """The candidate, fitted on all training data."""
@@ -124,18 +143,19 @@ class Trainer:
     def _learn(
         self, values: Values, rows: Rows, weights: NDArray[Any] | None, threads: int = 1
     ) -> Fitted:
+        learner, parameters = chosen(self._problem.learner, values.group("learner"))
         only = None
         labels, groups, columns = rows.labels, rows.groups, self._columns(values)
         if weights is not None and not weights.all():
             only = weights > 0
             labels, groups, weights = labels[only], groups[only], weights[only]
         # Fits share one copy of the features, unless a user's learner might write to it.
-        if only is None and builtin_name(self._problem.learner.estimator):
+        if only is None and builtin_name(learner.estimator):
             features = self._features.get((rows, columns), lambda: rows.features(columns))
         else:
             features = rows.features(columns, only)
-        return self._problem.learner.fit(
-            values.group("learner"),
+        return learner.fit(
+            parameters,
             features,
             labels,
             columns=[self._problem.task.columns[j] for j in columns],
@@ -162,10 +182,10 @@ class Trainer:
 
         def take() -> tuple[NDArray[Any], ...]:
             rows = self._rows(parent.values, train, train)
-            chosen, increments = step(
+            changed, increments = step(
                 rows.outcome(self._score(parent, train, train), parent.values)
             )
-            ids = rows.ids[chosen]
+            ids = rows.ids[changed]
             return ids, np.broadcast_to(np.asarray(increments, np.float64), ids.shape)
 
         return self._increments.get((parent.digest, step, train), take)

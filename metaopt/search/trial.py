@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from metaopt._utils import notebook
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted, percent
@@ -33,6 +35,10 @@ class Trial:
         Its working time, summed over the splits.
     elapsed : float
         The seconds from the start of the search to the end of this trial.
+    is_tuned : bool
+        Whether the trial chose the decoding in `candidate` itself, on these splits.
+    split_sizes : tuple of int
+        The number of rows of `counts` that each split gave.
     """
 
     candidate: Candidate
@@ -42,6 +48,13 @@ class Trial:
     error: str | None = None
     seconds: float = field(default=0.0, compare=False)
     elapsed: float = field(default=0.0, compare=False)
+    is_tuned: bool = False
+    split_sizes: tuple[int, ...] = field(default=(), compare=False)
+
+    @property
+    def split_counts(self) -> list[Counts]:
+        """The counts of each split. A trial that racing dropped has those of its first splits."""
+        return np.split(self.counts, np.cumsum(self.split_sizes[:-1], dtype=int))
 
     @property
     def scored_on(self) -> str:
@@ -54,7 +67,7 @@ class Trial:
     @property
     def digest(self) -> str:
         """A hash of the candidate and the splits, which identifies the trial in a journal."""
-        return trial_digest(self.candidate, self.on)
+        return trial_digest(self.candidate, self.on, self.is_tuned)
 
     def __repr__(self) -> str:
         if self.error:
@@ -74,8 +87,9 @@ class Trial:
         )
 
 
-def trial_digest(candidate: Candidate, on: tuple[Split, ...]) -> str:
-    return digest(candidate.digest, *(split.digest for split in on))
+def trial_digest(candidate: Candidate, on: tuple[Split, ...], is_tuned: bool = False) -> str:
+    asked = (candidate.fit_digest, "tuned") if is_tuned else (candidate.digest,)
+    return digest(*asked, *(split.digest for split in on))
 
 
 def split_numbers(trials: Sequence[Trial]) -> list[int]:

@@ -23,7 +23,7 @@ class PairRows(Rows):
 
     def decode(self, scores: Scores, values: Values) -> tuple[Mask, Items]:
         """Return the linked rows and each item's cluster."""
-        linked = decoding.links(scores, self.anaphor, values)
+        linked = decoding.links(scores, self.anaphor, self.antecedent, values)
         return linked, decoding.clusters(linked, self.anaphor, self.antecedent, self.n_items)
 
     def outcome(self, scores: Scores, values: Values) -> Outcome:

@@ -144,6 +144,10 @@ class Task(ABC):
         A stratum for each training unit. Each stratum is spread evenly over the folds.
     warnings : tuple of str
         Signs of leaks in the data. They are added to the result of every search.
+    n_rows : int
+        The number of training rows.
+    class_shares : tuple of float
+        With more than two classes, each one's proportion of the training rows.
     """
 
     training: Units
@@ -156,6 +160,8 @@ class Task(ABC):
     unit_name = "document"
     strata: NDArray[np.intp] | None = None
     warnings: tuple[str, ...] = ()
+    n_rows = 0
+    class_shares: tuple[float, ...] = ()
 
     @abstractmethod
     def prepare(self, train: Units, seed: int) -> Prepared:

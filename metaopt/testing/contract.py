@@ -101,7 +101,7 @@ class StrategyContract:
         budget = max(
             whole.trials.index(whole.best) + 1, 3
         )  # so that the cut falls on the best trial
-        short = run(max_trials=budget)
+        short = run(max_trials=budget, select="best")
         assert short.trials == whole.trials[:budget]
         if budget < len(whole.trials):
             scores = [trial.score for trial in short.trials if trial.on == short.best.on]

@@ -72,7 +72,7 @@ def search_run(plan: Plan, key: str, name: str, child_runs: str) -> RunRecord:
     """Settings that may change on resuming are tags, because MLflow cannot change a parameter."""
     params = {_DIGESTS.get(name, name): value for name, value in plan.identity.items()}
     params |= {f"strategy.{name}": str(value) for name, value in plan.strategy.settings().items()}
-    tags = _versions() | {"child_runs": child_runs}
+    tags = _versions() | {"child_runs": child_runs, "select": plan.selection}
     tags |= {f"budget.{name}": str(limit) for name, limit in vars(plan.budget).items() if limit}
     # The comparison view plots the first parameters that differ, and digests make useless axes.
     tags |= {name: params.pop(name) for name in _DIGEST_TAGS if name in params}
@@ -90,7 +90,7 @@ def curve_points(number: int, trial: Trial, best: Trial | None, ended: float) ->
 def finalists(result: Result) -> set[Trial]:
     """The winner, the trials in its model, and the best few that were scored on the same splits."""
     rivals = (trial for trial in result.trials if trial.on == result.best.on and not trial.error)
-    members = (trial for trial, _ in getattr(result, "members", ()))
+    members = (trial for trial, _ in result.members)
     return {result.best, *members, *nlargest(_FINALISTS, rivals, key=lambda trial: trial.score)}
 
 
@@ -114,6 +114,14 @@ def trial_run(search: RunRecord, number: int, trial: Trial, ended: float) -> Run
 
 def add_result(run: RunRecord, result: Result) -> None:
     metrics = {f"score_{kind}": score for kind, score in result.scores.items()}
+    if expected := result.expected:
+        metrics |= {"expected": expected.score}
+        metrics |= {"expected_low": expected.low, "expected_high": expected.high}
+    else:
+        run.tags["why_no_expected"] = str(result.why_no_expected)[:5000]
+    if result.model.members:
+        members = (f"{w:.0%} trial {result.trials.index(t)}" for t, w in result.members)
+        run.tags["members"] = ", ".join(members)
     if result.test:
         metrics["score_test"] = result.test.score
         metrics |= flat_scores(result.test.scores)
@@ -126,6 +134,8 @@ def add_result(run: RunRecord, result: Result) -> None:
     if result.optimistic:
         run.tags["optimistic"] = " ".join(f"score_{kind}" for kind in result.optimistic)
     add_best(run, result.best)
+    decoding = result.model.values.group("decoding")
+    run.tags |= {f"best.decoding.{name}": str(value) for name, value in decoding.items()}
 
 
 def add_best(run: RunRecord, best: Trial) -> None:

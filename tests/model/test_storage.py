@@ -99,7 +99,7 @@ def test_damage_is_refused_or_harmless(saved, sample):
 @pytest.mark.parametrize(
     ("member", "fields", "message"),
     [
-        ("model.json", {"format": 2, "metaopt": "9.0"}, "format 2, from metaopt 9.0.*Upgrade"),
+        ("model.json", {"format": 9, "metaopt": "9.0"}, "format 9, from metaopt 9.0.*Upgrade"),
         ("model.json", {"task": "os:system"}, "Upgrade"),
         ("model.json", {"columns": [-1]}, "damaged"),
         ("coreference.json", {"features": {"os:system": []}}, "needs the feature"),

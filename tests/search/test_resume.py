@@ -27,7 +27,7 @@ IN_TURN = Scripted(
 
 def records(folder):
     lines = [path.read_text().splitlines()[1:] for path in folder.glob("**/journal-*.jsonl")]
-    return [line for some in lines for line in some]
+    return [line for some in lines for line in some if '"aside": false' in line]
 
 
 def search(task, name, **options):

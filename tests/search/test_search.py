@@ -9,7 +9,7 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 from metaopt import Choice, Coreference, Metric, Problem, Real, Split, UserError
-from metaopt.search.batch import DROPPED
+from metaopt.search.racing import DROPPED
 from tests.searching import Scripted, best_of, leaf_weights, quietly, trial_of
 
 

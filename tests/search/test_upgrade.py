@@ -35,8 +35,8 @@ def search(small_task, tmp_path):
 @pytest.fixture
 def worked(monkeypatch):
     """The candidates that were trained and scored, and not replayed."""
-    candidates, counts = set(), Trainer.counts
-    monkeypatch.setattr(Trainer, "counts", lambda *a: candidates.add(a[1]) or counts(*a))
+    candidates, counts = set(), Trainer.scores
+    monkeypatch.setattr(Trainer, "scores", lambda *a: candidates.add(a[1]) or counts(*a))
     return candidates
 
 
@@ -55,7 +55,7 @@ def upgrade(monkeypatch, name="metaopt_digest"):
     ],
 )
 def test_a_transient_failure_runs_again(cause, runs_again, search, worked, monkeypatch):
-    unbroken, counts, run = search("downsample", out=None), Trainer.counts, Trainer.run
+    unbroken, counts, run = search("downsample", out=None), Trainer.scores, Trainer.run
     victim = unbroken.trials[1].candidate
 
     def failing(trainer, candidate, *others):
@@ -68,7 +68,7 @@ def test_a_transient_failure_runs_again(cause, runs_again, search, worked, monke
 
     with monkeypatch.context() as patch:
         patch.setattr(
-            *((Trainer, "run", lost) if cause is LOST_WORKERS else (Trainer, "counts", failing))
+            *((Trainer, "run", lost) if cause is LOST_WORKERS else (Trainer, "scores", failing))
         )
         broken = search("downsample")
     assert broken.trials[1].error
@@ -88,7 +88,8 @@ def test_after_an_upgrade_a_few_trials_run_again(name, search, worked, monkeypat
     assert before.best.candidate in worked and len(worked) < 8 < len(before.trials)
     worked.clear()
     after = search()
-    assert course(after) == course(before) and after.seconds == before.seconds and not worked
+    assert course(after) == course(before) and after.seconds == before.seconds
+    assert worked == {after.best.candidate}  # on the folds, for `expected`
 
 
 @pytest.mark.parametrize(
@@ -101,9 +102,9 @@ def test_after_an_upgrade_a_few_trials_run_again(name, search, worked, monkeypat
     ],
 )
 def test_an_upgrade_that_changes_one_kind_of_trial_starts_afresh(is_changed, search, monkeypatch):
-    before, counts = search(), Trainer.counts
+    before, counts = search(), Trainer.scores
     upgrade(monkeypatch)
-    monkeypatch.setattr(Trainer, "counts", lambda *a: counts(*a) + is_changed(a[1]))
+    monkeypatch.setattr(Trainer, "scores", lambda *a: counts(*a) + is_changed(a[1]))
     with pytest.warns(Notice, match="do not come out the same. The search starts afresh"):
         after = search()
     assert course(after) == course(search(out=None)) != course(before)

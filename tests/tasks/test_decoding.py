@@ -27,7 +27,7 @@ def test_decoders_equal_their_definitions_with_ties(decoder):
         threshold = float(rng.choice([0.25, 0.5]))
         values = Values({"decoding.decoder": decoder, "decoding.threshold": threshold})
 
-        linked = decoding.links(scores, anaphor, values)
+        linked = decoding.links(scores, anaphor, antecedent, values)
         assert np.flatnonzero(linked).tolist() == plain_links(scores, anaphor, decoder, threshold)
 
         graph = coo_array((np.ones(linked.sum()), (anaphor[linked], antecedent[linked])), (n, n))
@@ -39,4 +39,38 @@ def test_decoders_equal_their_definitions_with_ties(decoder):
 def test_an_unknown_decoder_is_refused():
     values = Values({"decoding.decoder": "best-frist", "decoding.threshold": 0.5})
     with pytest.raises(UserError, match="best-first"):
-        decoding.links(np.ones(1), np.ones(1, np.int32), values)
+        decoding.links(np.ones(1), np.ones(1, np.int32), np.zeros(1, np.int32), values)
+
+
+def average_linked(scores, anaphor, antecedent, n, threshold):
+    values = Values({"decoding.decoder": "average-link", "decoding.threshold": threshold})
+    linked = decoding.links(scores, anaphor, antecedent, values)
+    cluster = decoding.clusters(linked, anaphor, antecedent, n)
+    return {frozenset(np.flatnonzero(cluster == each).tolist()) for each in cluster}
+
+
+def test_average_link_equals_its_definition():
+    rng = np.random.default_rng(0)
+    for _ in range(200):
+        n, threshold = int(rng.integers(2, 16)), float(rng.choice([0.2, 0.4, 0.6]))
+        pairs = np.array(np.tril_indices(n, -1), np.int32)
+        anaphor, antecedent = map(np.ascontiguousarray, pairs[:, rng.random(pairs.shape[1]) < 0.7])
+        scores = rng.random(len(anaphor)) ** 2
+        of = {item: frozenset([item]) for item in range(n)}
+        for row in np.argsort(-scores)[: np.sum(scores > threshold)]:
+            one, other = of[anaphor[row]], of[antecedent[row]]
+            ends = zip(scores, anaphor, antecedent, strict=True)
+            between = [s for s, a, b in ends if {of[a], of[b]} == {one, other}]
+            if sum(between) / max(len(between), min(len(one), len(other))) > threshold:
+                of |= dict.fromkeys(one | other, one | other)
+        assert average_linked(scores, anaphor, antecedent, n, threshold) == set(of.values())
+
+
+@pytest.mark.parametrize("others_are_scored", [True, False])
+def test_one_wrong_link_does_not_merge_two_chains(others_are_scored):
+    anaphor, antecedent = (side.astype(np.int32) for side in np.tril_indices(6, -1))
+    scores = np.where(anaphor // 3 == antecedent // 3, 0.95, 0.0)
+    scores[(anaphor == 3) & (antecedent == 2)] = 0.9
+    kept = (scores > 0) | others_are_scored
+    found = average_linked(scores[kept], anaphor[kept], antecedent[kept], 6, 0.5)
+    assert found == {frozenset({0, 1, 2}), frozenset({3, 4, 5})}

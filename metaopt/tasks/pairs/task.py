@@ -124,7 +124,7 @@ class OwnPairs(Task, Prepared):
         self._units = _units(graph, layout)
         self.unit_name = "separate group" if groups else "cluster"
         self.training, self.dev = tuple(range(self._units.max() + 1)), ()
-        self.positive_share = float(graph.labels.mean())
+        self.n_rows, self.positive_share = len(graph.later), float(graph.labels.mean())
         self.space = self._space()
         self._seen = [(graph, matrix)]
         if dev is not None:

@@ -122,7 +122,7 @@ class TableRows(Rows):
         """Return each row's predicted class. A tie goes to the more frequent class."""
         if self.has_positive:
             return decoding.decisions(scores, values).astype(np.intp)
-        return np.asarray(scores.argmax(axis=1))
+        return decoding.likeliest_classes(scores, values)
 
     def compare(self, scores: Scores, values: Values) -> Comparison:
         probabilities = np.column_stack([1 - scores, scores]) if self.has_positive else scores

@@ -113,6 +113,9 @@ class Table(Task, Prepared):
         self.strata = majority_classes(self._units, rows.truth)
         self.training, self.dev = tuple(range(len(self.strata))), ()
         self.positive_share = float(np.mean(rows.truth > 0))
+        self.n_rows = len(rows.truth)
+        if not classes.is_binary:
+            self.class_shares = tuple((np.bincount(rows.truth) / len(rows.truth)).tolist())
         self.space = self._space()
         if not classes.is_binary:
             self.memory = MemoryEstimate(each_job=len(sheet) * len(classes.names) * BYTES_PER_SCORE)

@@ -1,0 +1,64 @@
+"""A search's limits, and the clock that keeps its time."""
+
+import heapq
+import math
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from metaopt.errors import UserError
+from metaopt.search.trial import Trial
+
+
+class BudgetSpent(Exception):
+    """Raised by `Search.evaluate` when the budget is spent.
+
+    A strategy should not catch it. The model is then selected from the trials so far.
+    """
+
+
+@dataclass(frozen=True)
+class Budget:
+    max_trials: int | None = None
+    max_seconds: float | None = None
+    max_trial_seconds: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, limit in vars(self).items():
+            kind = int if name == "max_trials" else int | float
+            if limit is not None and not (isinstance(limit, kind) and limit > 0):
+                raise UserError(f"{name} must be a number above 0, not {limit!r}.")
+
+
+@dataclass
+class Clock:
+    """Keeps the time of one search.
+
+    With no `final_fits`, no trial starts after the limit, and those that have started finish.
+    Otherwise the limit includes that many fits on all `units`, and may cut a trial short.
+    """
+
+    limit: float = math.inf
+    final_fits: int = 0
+    units: int = 0
+    cores: int = 1
+    _began: float = field(default_factory=time.monotonic)
+    _reserve: float = 0.0
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self._began
+
+    def set_to(self, elapsed: float) -> None:
+        self._began = time.monotonic() - elapsed
+
+    def reserve_for(self, trials: Iterable[Trial]) -> None:
+        """Set aside the time to fit the best of these trials on all data."""
+        best = heapq.nlargest(self.final_fits, trials, key=lambda trial: trial.score)
+        seconds = [t.seconds * self.units / sum(len(s.train) for s in t.on) for t in best]
+        self._reserve = max([sum(seconds) / self.cores, *seconds])
+
+    def is_up(self, in_trial: bool, overtime: float = 1.0) -> bool:
+        if in_trial and not self.final_fits:
+            return False
+        return self.elapsed + self._reserve > overtime * self.limit
