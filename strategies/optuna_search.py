@@ -5,7 +5,7 @@ from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from metaopt import (
     Candidate,
@@ -80,7 +80,8 @@ class OptunaSearch(SearchStrategy):
         with _silence_optuna():
             study = optuna.create_study(direction="maximize", sampler=sampler)
         for fixed in self._initial_values(run, names):
-            study.enqueue_trial(fixed)
+            positions = {n: _position(run.space[n], value) for n, value in fixed.items()}
+            study.enqueue_trial(positions, user_attrs=fixed)
         history: list[Trial] = []
         numbers = run.rounds(self.trials)
         while asked := [study.ask() for _ in islice(numbers, self.batch_size)]:
@@ -109,10 +110,11 @@ class OptunaSearch(SearchStrategy):
 
 def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:
     suggested: dict[str, Value] = {}
-    values = ChainMap(suggested, dict(run.start.values))
+    values, fixed = ChainMap(suggested, dict(run.start.values)), asked.user_attrs
     for name in names:
         if is_active(run.space, name, values):
-            suggested[name] = _suggest(asked, name, run.space[name])
+            value = _suggest(asked, name, run.space[name])
+            suggested[name] = fixed.get(name, value)  # exact, which a position is not
     return run.start.replace(run.space.with_a_feature(suggested, run.rng))
 
 
@@ -120,11 +122,20 @@ def _suggest(asked: "optuna.Trial", name: str, dimension: Dimension) -> Value:
     match dimension:
         case Choice(options=options):
             return asked.suggest_categorical(name, options)
+        case Integer(has_own_scale=True) | Real(has_own_scale=True):
+            return dimension.at(asked.suggest_float(name, 0, 1))
         case Integer(low=low, high=high, log=log):
             return asked.suggest_int(name, int(low), int(high), log=log)
         case Real(low=low, high=high, log=log):
             return asked.suggest_float(name, low, high, log=log)
     raise TypeError(f"optuna cannot search {name}, a {type(dimension).__name__}")
+
+
+def _position(dimension: Dimension, value: Value) -> Value:
+    """The value as Optuna sees it: for a distribution of another shape, its quantile."""
+    if isinstance(dimension, Integer | Real) and dimension.has_own_scale:
+        return dimension.position(cast("float", value))
+    return value
 
 
 @contextmanager

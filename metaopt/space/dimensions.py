@@ -3,7 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, dataclass, field, replace
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,21 +13,31 @@ from metaopt.errors import UserError
 Value = bool | int | float | str | None
 
 
+class _Unset:
+    def __repr__(self) -> str:
+        return "<unset>"
+
+
+_UNSET: Any = _Unset()  # None is a legal default
+
+
 @dataclass(frozen=True, kw_only=True)
 class Dimension(ABC):
     """A setting that a search may vary. This is the base class of `Choice`, `Integer` and `Real`.
 
     Parameters
     ----------
-    default : bool, int, float, str or None
-        The value at which a search starts.
+    default : bool, int, float, str or None, optional
+        The value at which a search starts. Without it, a search starts at the setting's usual
+        value if that is among these, and else at the first option or the middle of the range.
     when : mapping of str to list of values, optional
         Makes the dimension conditional. It is active only if each of these earlier dimensions
         has one of the listed values.
     """
 
-    default: Value
+    default: Value = _UNSET
     when: Mapping[str, Sequence[Value]] = field(default_factory=dict)
+    has_given_default: bool = field(default=True, init=False, repr=False, compare=False)
 
     @abstractmethod
     def sample(self, rng: np.random.Generator) -> Value:
@@ -44,6 +55,17 @@ class Dimension(ABC):
         return all(
             name in values and values[name] in allowed for name, allowed in self.when.items()
         )
+
+    def preferring(self, usual: Value) -> "Dimension":
+        """Return the dimension with the default `usual`, if it was given none and has the value."""
+        if self.has_given_default or usual not in self:
+            return self
+        return replace(self, default=usual)
+
+    def _fill_default(self, value: Value) -> None:
+        if self.default is _UNSET:
+            object.__setattr__(self, "default", value)
+            object.__setattr__(self, "has_given_default", False)
 
     def describe(self) -> str:
         """Return the possible values and the conditions as text."""
@@ -77,6 +99,7 @@ class Choice(Dimension):
         object.__setattr__(self, "options", tuple(self.options))
         if not self.options:
             raise UserError("a choice needs at least one option")
+        self._fill_default(self.options[0])
 
     def sample(self, rng: np.random.Generator) -> Value:
         return self.options[int(rng.integers(len(self.options)))]
@@ -95,6 +118,8 @@ class Choice(Dimension):
 class Range(Dimension):
     """The base class of numeric dimensions, on a linear or logarithmic scale."""
 
+    has_own_scale: ClassVar[bool] = False  # neither of the two: only `at` and `position` know it
+
     low: float
     high: float
     _: KW_ONLY
@@ -105,6 +130,7 @@ class Range(Dimension):
             raise UserError(f"a range needs finite low <= high, not {self.low} and {self.high}")
         if self.log and self.low <= 0:
             raise UserError(f"a log scale needs a low above 0, not {self.low}")
+        self._fill_default(self.at(0.5))
 
     @abstractmethod
     def at(self, position: float) -> float:

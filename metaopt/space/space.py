@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -9,6 +10,7 @@ from metaopt._utils import notebook
 from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, unknown_name
 from metaopt.space.candidate import Candidate, Values
+from metaopt.space.conversion import as_dimension
 from metaopt.space.dimensions import Dimension, Value
 
 GROUPS = ("mentions", "features", "learner", "sampling", "decoding")
@@ -19,7 +21,8 @@ class Space(Mapping[str, Dimension]):
 
     Parameters
     ----------
-    dimensions : mapping of str to Dimension, optional
+    dimensions : mapping of str to Dimension, list or distribution, optional
+        A list stands for a `Choice`, and a distribution of SciPy or Optuna keeps its shape.
         Names have the form `group.name`. The groups are mentions, features, learner, sampling and
         decoding. A conditional dimension must come after those that it depends on.
 
@@ -34,15 +37,11 @@ class Space(Mapping[str, Dimension]):
     {'learner.pruned': False}
     """
 
-    def __init__(self, dimensions: Mapping[str, Dimension] | None = None) -> None:
+    def __init__(self, dimensions: Mapping[str, Any] | None = None) -> None:
         self._dimensions: dict[str, Dimension] = {}
-        for name, dimension in (dimensions or {}).items():
+        for name, values in (dimensions or {}).items():
             _check_group(name.partition(".")[0])
-            if not isinstance(dimension, Dimension):
-                raise UserError(
-                    f"{name} is {dimension!r}, which is no dimension. Write a metaopt.Choice, "
-                    "Integer or Real, such as Choice([1, 2], default=1)."
-                )
+            dimension = as_dimension(values, name)
             for needed in dimension.when:
                 if needed not in self._dimensions:
                     raise UserError(f"{name} depends on {needed}, which must be listed before it")
@@ -57,9 +56,12 @@ class Space(Mapping[str, Dimension]):
     def __len__(self) -> int:
         return len(self._dimensions)
 
-    def __or__(self, other: Mapping[str, Dimension]) -> "Space":
+    def __or__(self, other: Mapping[str, Any]) -> "Space":
         """Return a space with the `other` dimensions added, replacing any of the same name."""
-        return Space({**self, **other})
+        added = {name: as_dimension(values, name) for name, values in other.items()}
+        for name in added.keys() & self.keys():
+            added[name] = added[name].preferring(self[name].default)
+        return Space({**self, **added})
 
     def __repr__(self) -> str:
         sizes = [f"{len(names)} in {group}" for group in GROUPS if (names := self.names(group))]

@@ -322,7 +322,7 @@ def test_a_learners_space_names_only_its_parameters():
         with pytest.raises(UserError, match=r"Did you mean 'learner\.max_depth'"):
             Learner("tree", DecisionTreeClassifier(), {name: Integer(2, 9, default=3)})
     with pytest.raises(UserError, match="no dimension"):
-        Learner("tree", DecisionTreeClassifier(), {"learner.max_depth": [2, 3]})
+        Learner("tree", DecisionTreeClassifier(), {"learner.max_depth": 2})
     with pytest.raises(UserError, match=r"get_learner\('c45'\)\.estimator"):
         Learner("tree", "c45")
 
