@@ -1,36 +1,63 @@
-"""Measure the gain from a second core, and the costs of tracking, a large table and a cluster.
+"""Measure the gain from more cores and from a cluster, and the costs of tracking and a large table.
 
-    python experiments/benchmarks/scaling.py [cores] [tracking] [memory] [cluster] [--gum FOLDER]
+    python experiments/benchmarks/scaling.py [cores] [tracking] [memory] [study] [cluster]
+        [--gum FOLDER]
 
 It needs two idle cores. Each part runs in a process of its own, and writes to a temporary folder.
+`study` reads the UCI tables from the folder `uci` beside GUM's.
 """
 
 import argparse
+import heapq
+import json
 import multiprocessing
 import os
 import resource
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 import metaopt
 from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
+from metaopt.cluster.calls import RemoteCalls
 from metaopt.coreference import table_bytes
+from metaopt.experiment import load_experiment, run_experiment
+from metaopt.experiment.names import Names
+from metaopt.experiment.outputs import Results
+from metaopt.experiment.search import Data, JournalLines, Search
+from metaopt.search import Budget, get_strategy
 from metaopt.search.jobs import Job
-from metaopt.search.pickling import Pickler
+from metaopt.search.pickling import Pickler, dumps, unpickle
+from metaopt.search.plan import Plan
 from metaopt.search.splits import Splits
 
 GUM = corpora_folder() / "gum"
 NEWS, ALL = "train/GUM_news_*", "train"
 TRIALS = {"genetic-2005": 20, "mmst": 27}
+STUDY = """
+learners = ["c45", "ripper"]
+strategies = [{{name = "random", trials = 100}}, {{name = "genetic", population = 10}}]
+budget.max_trials = {trials}
+validation.outer_folds = 5
+
+[data]
+task = "table"
+train = '{uci}/{{dataset}}.arff'
+datasets = {datasets}
+"""
 
 search = partial(metaopt.optimize, tracking=False, progress=False)
 
@@ -100,19 +127,196 @@ def memory(gum: Path) -> None:
     )
 
 
-def cluster(gum: Path) -> None:
-    """Repeat a job whose result the worker has cached, to measure only the communication."""
+@contextmanager
+def loopback_cluster() -> Iterator[Any]:
+    """A scheduler in this process, as under [cluster], and two workers of one thread."""
     from distributed import Client, LocalCluster
 
-    small, problem = compile_kernels(), problem_of(gum / NEWS)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, threads_per_worker=1, **loopback) as local, Client(local) as c:
-        seconds_of_jobs(c, small, 1)
-        task = seconds_of_jobs(c, small, 200)[1]
-        shipping = seconds_of_jobs(c, problem, 1)[0]
-    megabytes = sum(len(part) for part in Pickler().pickle(problem.task)) / 1e6
-    print(f"a task costs c = {task * 1e3:.1f} ms beside its work")
-    print(f"shipping the news table, {megabytes:.0f} MB, to a worker costs s = {shipping:.2f} s")
+    with LocalCluster(n_workers=2, threads_per_worker=1, **loopback) as local, Client(local) as c:
+        yield c
+
+
+def write_study(gum: Path, trials: int, datasets: list[str]) -> Path:
+    text = STUDY.format(uci=gum.parent / "uci", trials=trials, datasets=datasets)
+    (path := Path("study.toml")).write_text(text)
+    return path
+
+
+def study(gum: Path) -> None:
+    """Time the whole command on 60 small searches, from its start to its report."""
+    run_command(
+        write_study(gum, 2, ["car"]), "warm", "--jobs", "1", "--set", "validation.outer_folds=2"
+    )
+    path = write_study(gum, 50, ["breast.w", "car", "cmc"])
+    serial, seconds = run_command(path, "serial", "--jobs", "1")
+    parallel, parallel_seconds = run_command(path, "parallel", "--jobs", "2")
+    print(f"two cores take {parallel_seconds / seconds:.2f} times the CPU time (target 1.15)")
+    rerun, _ = run_command(path, "parallel", "--jobs", "2")
+    with loopback_cluster() as client:
+        remote, _ = run_command(path, "cluster", "--scheduler", client.scheduler.address)
+    assert serial == parallel == rerun == remote
+    print(f"all {len(serial)} results are equal, on the cluster too")
+
+
+def run_command(path: Path, out: str, *options: str) -> tuple[list[Any], float]:
+    """Return the results without times and paths, and the CPU time of all its processes."""
+    command = [sys.executable, "-c", "from metaopt.cli import main; main()", "run", str(path)]
+    before, began, peak, wanted = os.times(), time.perf_counter(), 0, []
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": Path(f"{out}.log").open("w")}  # noqa: SIM115
+    with psutil.Popen([*command, "--out", out, *options], **quiet) as run:
+        while run.poll() is None:
+            with suppress(psutil.Error, OSError):
+                processes = [run, *run.children()]
+                peak = max(peak, sum(each.memory_info().rss for each in processes))
+                wanted.append(min(2, sum(map(is_runnable, processes))))
+            time.sleep(0.25)
+    assert run.returncode == 0, Path(f"{out}.log").read_text()
+    wall, cpu = time.perf_counter() - began, sum(os.times()[2:4]) - sum(before[2:4])
+    results = json.loads(Path(out, "results.json").read_text())
+    accuracy = statistics.fmean(entry["scores"]["test"] for entry in results["pooled"])
+    print(
+        f"{out}: {wall:.1f} s, {cpu:.1f} s of CPU without Dask's workers; two cores "
+        f"{cpu / wall / 2:.1%} busy, and with work to do {statistics.fmean(wanted) / 2:.1%} of the "
+        f"time; peak {peak / 1e9:.2f} GB; mean held-out accuracy {accuracy:.2%}",
+        flush=True,
+    )
+    varying = {"seconds", "run_id", "model", "response"}
+    return [{k: e[k] for k in e.keys() - varying} for e in results["results"]], cpu
+
+
+def is_runnable(process: psutil.Process) -> bool:
+    """On Linux, whether it runs or waits only for a core. Other load changes this little."""
+    threads = Path(f"/proc/{process.pid}/task").glob("*/stat")
+    return any(each.read_text().rpartition(") ")[2][0] == "R" for each in threads)
+
+
+@dataclass(frozen=True)
+class Costs:
+    """In seconds of CPU time, except for `copy`."""
+
+    trials: list[float]  # on a worker
+    rest: float  # of a search on a worker: its final fit and other scores
+    start: float  # of a process
+    copy: float  # of the table, from one worker to another
+    dispatch: float  # the driver's main process and the scheduler, for each search
+    message: float  # the same, for each message; a running search sends two a second
+    store: float  # one of the driver's cores, to write a search's files and its MLflow run
+
+
+def cluster(gum: Path) -> None:
+    """Measure the costs on a loopback cluster, and simulate a large one."""
+    small, problem = compile_kernels(), problem_of(gum / NEWS)
+    with loopback_cluster() as client:
+        seconds_of_jobs(client, small, 2)
+        job = seconds_of_jobs(client, small, 200)[1]
+        shipping = seconds_of_jobs(client, problem, 1)[0]
+        print(
+            f"a job costs c = {job * 1e3:.1f} ms, and shipping the news table s = {shipping:.2f} s"
+        )
+        costs = Costs(
+            **search_costs(problem),
+            **network_costs(client, problem),
+            dispatch=dispatch_cost(client, gum),
+        )
+    print(replace(costs, trials=[round(statistics.fmean(costs.trials), 3)]))
+    for cores in (2, 4, 8, 16):
+        shares = [efficiency(costs, cores, factor) for factor in (0.25, 1, 4)]
+        print(
+            f"500 searches on 200 workers, {cores} driver cores: {shares[1]:.0%} (target 70%); "
+            f"{shares[0]:.0%} if searches are four times shorter, {shares[2]:.0%} if longer"
+        )
+
+
+def search_costs(problem: metaopt.Problem) -> dict[str, Any]:
+    """Run one search of 100 trials as a worker does, and store it as the driver does."""
+    plan = Plan(problem, get_strategy("genetic"), 0, Budget(100))
+    names, data = Names(None, "c45", "genetic", 0, None), Data(problem.task, None)
+    one = Search(names, Search.without_task(plan), plan.identity, "", Path(), "x", None, False)
+    began, cpu_began = time.perf_counter(), time.process_time()
+    report = one.run_on_worker({}, data, lambda _: None)
+    whole = time.process_time() - cpu_began
+    share = whole / (time.perf_counter() - began)  # of a core, if the machine has other load
+    trials = [share * trial.seconds for trial in report.result.trials]
+    assert len(trials) == 100
+    pickled, stores = dumps(report), []
+    for number in range(6):
+        began = time.process_time()
+        replace(one, out=Path(f"stored{number}").absolute()).adopt(pickled, data, print)
+        stores.append(time.process_time() - began)
+    return {"trials": trials, "rest": whole - sum(trials), "store": statistics.median(stores)}
+
+
+def network_costs(client: Any, problem: metaopt.Problem) -> dict[str, float]:
+    calls = RemoteCalls(client)
+    table = calls.share(Pickler().pickle(Data(problem.task, None)))
+    client.submit(len, table).result()
+    (other,) = client.nthreads().keys() - set(client.who_has(table)[table.key])
+    began = time.perf_counter()
+    client.submit(len, table, workers=[other], pure=False).result()
+    copy = time.perf_counter() - began
+
+    def call(count: int) -> float:
+        def chatter(data: Data, post: Any) -> float:
+            import mlflow  # noqa: F401  (the driver's processes load it too)
+
+            if not count:  # load the kernels
+                tiny = metaopt.Coreference(data.task.documents[:3], window=5)
+                metaopt.optimize(metaopt.Problem(tiny), "default", tracking=False)
+            for _ in range(count):
+                post(JournalLines("journal", 0, bytes(8000)))
+                time.sleep(0.005)
+            return time.process_time()
+
+        write = partial(JournalLines.write, folder=Path("lines"))
+        pickled = Pickler().pickle(chatter)
+        return float(unpickle(calls.run(other, pickled, table, 1, write, lambda: False)))
+
+    calls.free_threads()
+    start, began = call(0), time.process_time()
+    call(400)
+    return {"copy": copy, "start": start, "message": (time.process_time() - began) / 400}
+
+
+def dispatch_cost(client: Any, gum: Path) -> float:
+    """This process's CPU time for each of 20 searches of 100 trials, without the final report."""
+    experiment = load_experiment(
+        write_study(gum, 100, ["breast.w"]), ["learners=['c45']", "seeds=[0, 1]"]
+    )
+    Results.finish = Results.write  # type: ignore[method-assign]
+    began = time.process_time()
+    results = run_experiment(experiment, Path("dispatch"), scheduler=client.scheduler.address)
+    return (time.process_time() - began) / len(results["results"])
+
+
+def efficiency(
+    costs: Costs, cores: int, factor: float, searches: int = 500, workers: int = 200
+) -> float:
+    """The searches' own time, as a share of all workers' time until the last result is stored.
+
+    The table leaves one worker, for one other at a time. The driver's main process takes a core
+    whenever it works, and its other processes store the searches.
+    """
+    rng = np.random.default_rng(0)
+    lengths = factor * (rng.choice(costs.trials, (searches, 100)).sum(axis=1) + costs.rest)
+    relaying = 2 * workers * costs.message  # a share of one core
+    if relaying >= 1:
+        return 0.0
+    dispatch = costs.dispatch / (1 - relaying)
+    free = [(0.0, costs.start + (number + 1) * costs.copy) for number in range(workers)]
+    driver, ends = 0.0, []
+    for length in lengths:
+        idle_from, ready = heapq.heappop(free)
+        driver = max(driver, idle_from) + dispatch
+        start = max(driver + costs.start, ready) if ready else driver
+        ends.append(start + length)
+        heapq.heappush(free, (ends[-1], 0.0))
+    main_share = relaying + searches * costs.dispatch / max(ends)
+    slowdown = cores / (cores - min(main_share, 1))
+    storers = [min(ends) + costs.start] * cores
+    for end in sorted(ends):
+        heapq.heappush(storers, max(heapq.heappop(storers), end) + costs.store * slowdown)
+    return float(lengths.sum() / (workers * max(storers)))
 
 
 def seconds_of_jobs(client: Any, problem: metaopt.Problem, count: int) -> tuple[float, float]:
@@ -130,7 +334,7 @@ def seconds_of_jobs(client: Any, problem: metaopt.Problem, count: int) -> tuple[
     return overhead(1), overhead(count)
 
 
-PARTS = {part.__name__: part for part in (cores, tracking, memory, cluster)}
+PARTS = {part.__name__: part for part in (cores, tracking, memory, study, cluster)}
 
 
 def main() -> None:

@@ -10,7 +10,7 @@ import pickle
 import sys
 import tempfile
 from contextlib import suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import cloudpickle
@@ -48,7 +48,11 @@ class Finished:
     """Finds the searches whose files are as they were left, and which MLflow has."""
 
     def __init__(self) -> None:
-        self._store: Store | None = Store(tracking_uri())
+        self._is_silent = False
+
+    @cached_property
+    def _store(self) -> Store:
+        return Store(tracking_uri())  # imports MLflow, which a first run should not wait for
 
     def recall(self, folder: Path, key: str) -> Outcome | None:
         try:
@@ -63,12 +67,13 @@ class Finished:
         return outcome if is_intact and self._is_logged(outcome.entry["run_id"]) else None
 
     def _is_logged(self, run_id: str | None) -> bool:
-        if run_id is None or (store := self._store) is None:
+        if run_id is None or self._is_silent:
             return False
+        store = self._store
         try:
             run = in_background(lambda: store.client.get_run(run_id)).result(_PATIENCE_SECONDS)
         except TimeoutError:
-            self._store = None  # do not wait again for each search
+            self._is_silent = True  # do not wait again for each search
             return False
         except Exception:  # each kind of store raises its own exceptions
             return False

@@ -1,5 +1,6 @@
 """Write an experiment's `results.json`, models, responses and report."""
 
+import importlib
 import math
 import time
 from collections import defaultdict
@@ -31,6 +32,7 @@ from metaopt.search.run import score_on_test
 from metaopt.search.splits import Splits
 from metaopt.tasks.task import Reader
 from metaopt.tracking.delivery import log_report
+from metaopt.tracking.store import tracking_uri
 
 Entry = dict[str, Any]  # one result in results.json
 
@@ -106,6 +108,11 @@ class Results:
         """Write what there is so far. An earlier run's file stays until there is something."""
         if self._searches:
             self.write()
+
+    def prepare_to_finish(self) -> None:
+        """Make the slow imports of `finish` while the last searches run."""
+        importlib.import_module("metaopt.report.study.page")
+        tracking_uri()
 
     def finish(self) -> dict[str, Any]:
         """Test the differences, write the report, and log it."""

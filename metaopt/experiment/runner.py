@@ -114,6 +114,7 @@ class _Study:
                     test = data.test if search.is_specialist else None
                     self._unreported.append((names, future, (combined, test)))
                     self._report()
+            self.results.prepare_to_finish()
             scheduler.wait()
 
     def _report(self) -> None:
