@@ -41,6 +41,7 @@ def test_the_suffix_chooses_the_format(model, sample, name):
     assert chains_of(written) == chains_of(trained().resolve(sample[1]))
 
 
+@pytest.mark.slow
 @needs_pipeline
 @pytest.mark.parametrize(
     ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r")]

@@ -64,6 +64,7 @@ def test_a_users_function_by_import_path(cli, files, tmp_path):
     assert result.stdout.splitlines()[1].split() == ["share", "25.00"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("options", "message"),
     [

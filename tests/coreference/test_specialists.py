@@ -87,6 +87,7 @@ def by_hand(model, document):
     return {frozenset(table.mentions[0][i] for i in c) for c in chains if len(c) >= least}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mentions", ["gold", "predicted"])
 def test_the_combined_response_is_the_decoding_of_the_merged_scores(mentions, sample):
     model, test = combined(mentions), sample[1][:3]

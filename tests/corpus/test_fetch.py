@@ -28,6 +28,7 @@ def contents(folder):
     return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", CORPORA)
 def test_a_fetched_corpus_equals_the_shared_one(shared, tmp_path, name):
     with serving(upstream(shared / "corpora", name)) as host:

@@ -59,6 +59,7 @@ def test_pairs_as_a_spreadsheet_saves_them_make_the_clean_task(tmp_path):
     assert only.task.describe() == OwnPairs(pairs, gold).describe()
 
 
+@pytest.mark.slow
 def test_outer_folds_of_pairs_need_documents(tmp_path, small_task):
     for frame, name in zip(small_task.own_pairs(), ["pairs.csv", "gold.csv"], strict=True):
         frame.to_csv(tmp_path / name, index=False)

@@ -118,6 +118,7 @@ def test_one_hot_marks_codes_and_missing_numbers():
     assert one_hot.apply(queries).tolist() == expected
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "estimator",
     [

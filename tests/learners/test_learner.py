@@ -200,6 +200,7 @@ def test_mistakes_are_refused_before_any_work(spec, parameters, message):
         get_learner(spec, **parameters)
 
 
+@pytest.mark.slow
 def test_repr_states_everything_and_is_the_same_in_another_process():
     def piped(function, size=1):
         tree = DecisionTreeClassifier(monotonic_cst=np.arange(2000) == size)

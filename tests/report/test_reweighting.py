@@ -68,6 +68,7 @@ def test_many_different_weights_are_binned_and_none_is_lost():
     assert len(bars) == 12 and sum(bars.datavalues) == sum(positive.values())
 
 
+@pytest.mark.slow
 def test_a_search_without_weights_draws_nothing(problem, tmp_path):
     quietly(problem, "default", out=tmp_path)
     assert not (tmp_path / "figures").exists()

@@ -89,6 +89,7 @@ def run_of(small_task):
     return run_of
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "check", "advice"),
     [

@@ -54,6 +54,7 @@ def figure_2(documents, X, pairs, nominal, metric, M, delta):
     return visited, beam[0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("metric", "beam_size", "delta"), [("muc", 3, 1.0), ("b3", 4, 0.7)])
 def test_states_equal_a_direct_transcription_of_figure_2(small_task, metric, beam_size, delta):
     from metaopt.search.trainer import Trainer

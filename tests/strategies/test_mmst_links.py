@@ -50,6 +50,7 @@ def test_every_link_that_best_first_chooses_gains_weight(small_task):
     assert set() < set(np.flatnonzero(outcome.linked)) <= set(chosen[increments > 0])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("scheme", "least"), [("all", 1 / 64), ("soon", 0)])
 def test_no_weight_falls_below_zero_even_in_a_chain(small_task, scheme, least):
     problem = Problem(small_task, C45(min_leaf_weight=8), start={"sampling.scheme": scheme})

@@ -25,6 +25,7 @@ def test_the_default_grids_are_the_papers():
     assert MMST().deltas == pytest.approx([0.1 * tenths for tenths in range(1, 21)])
 
 
+@pytest.mark.slow
 def test_each_point_of_the_curves_is_a_search_of_two_thirds_scored_on_the_rest(problem, tuned):
     (third,) = {t.on[0] for t in tuned.trials if t.scored_on == "holdout"}
     assert (len(third.train), len(third.test)) == (4, 2)
@@ -90,6 +91,7 @@ def test_a_setting_that_would_be_ignored_is_refused(settings, fix):
         get_strategy("mmst", **settings)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("learner", ["c45", "ripper", "memory", "boosting", "logistic", "forest"])
 def test_it_runs_with_every_named_learner(sample, learner):
     problem = Problem(Coreference(sample[0][:2]), learner, "muc")

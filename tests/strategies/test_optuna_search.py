@@ -6,6 +6,7 @@ from strategies import OptunaSearch
 from tests.searching import best_of, quietly
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, ("decoding", "sampling")])
 def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups):
     problem = Problem(small_task)

@@ -55,6 +55,7 @@ def test_downsampling_ends_at_balance_and_scores_all_rows(small_task):
     assert curve[-1]["precision"] < curve[0]["precision"]
 
 
+@pytest.mark.slow
 def test_the_loss_ratio_sweep_needs_ripper(small_task):
     curve = quietly(Problem(small_task, "ripper", "pairwise"), "loss-ratio").tables["loss_ratio"]
     assert (curve[0]["loss_ratio"], curve[-1]["loss_ratio"]) == (1.0, 0.05)

@@ -133,6 +133,7 @@ def assert_same_counts(task, own, styles, learner="c45"):
         )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_the_coreference_table_scores_the_same_as_own_pairs(small_task, tmp_path, suffix):
     soon = {"sampling.scheme": "soon", "decoding.decoder": "closest-first"}
@@ -140,10 +141,12 @@ def test_the_coreference_table_scores_the_same_as_own_pairs(small_task, tmp_path
     assert_same_counts(small_task, through_files(small_task, tmp_path, suffix), [{}, soon, thinned])
 
 
+@pytest.mark.slow
 def test_parquet_keeps_the_codes_that_ripper_depends_on(small_task, tmp_path):
     assert_same_counts(small_task, through_files(small_task, tmp_path, ".parquet"), [{}], "ripper")
 
 
+@pytest.mark.slow
 def test_so_does_the_news_table(shared, tmp_path):
     task = metaopt.Coreference(metaopt.read_corpus(shared / "corpora/gum/train/GUM_news_*"))
     assert_same_counts(task, through_files(task, tmp_path, ".parquet"), [{}])
