@@ -28,7 +28,7 @@ from metaopt.search.resuming import open_journal
 from metaopt.search.run import run_search
 from metaopt.search.strategy import ChildRuns, Select, get_strategy
 from metaopt.search.time_limit import TimeLimitedTrainer
-from metaopt.search.trainer import Trainer
+from metaopt.search.trainer import trainer_for
 from metaopt.tracking import Tracker
 
 
@@ -155,11 +155,12 @@ def run_plan(
     tracking: bool | str,
     progress: Callable[[Plan, str], Listener] | None,
     child_runs: ChildRuns | None = None,
+    limit_threads: bool = True,
 ) -> Result:
     """`optimize`, for a plan that may have been made in another process."""
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
     cores = _cores(jobs, problem)
-    trainer = Trainer(problem, seed)
+    trainer = trainer_for(problem, seed)
     folder = None if out is None else Path(out)
     with ExitStack() as stack:
         leaks = stack.enter_context(recorded_leaks())
@@ -167,7 +168,8 @@ def run_plan(
             problem.task.check_unseen(test)
         if folder is not None:
             stack.enter_context(exclusive(folder))
-        stack.enter_context(thread_limit(1))
+        if limit_threads:
+            stack.enter_context(thread_limit(1))
         limit = max_trial_seconds or math.inf
         executor: Executor = Threads(trainer, cores)
         if client is not None:

@@ -11,7 +11,7 @@ from metaopt.search.jobs import SplitResult, Worker
 from metaopt.search.pickling import Pickled, unpickle
 from metaopt.search.plan import libraries_digest, metaopt_digest
 from metaopt.search.time_limit import TimeLimitedTrainer
-from metaopt.search.trainer import Trainer
+from metaopt.search.trainer import trainer_for
 from metaopt.tasks import Task
 
 _LOCK = threading.Lock()
@@ -75,7 +75,7 @@ def _trainer(spec: SearchSpec, task: Pickled | None) -> Worker | None:
         problem = unpickle(spec.problem)
         problem.task = _TASKS[spec.task_key]
         _TRAINERS[spec.search_key] = (
-            Trainer(problem, spec.seed)
+            trainer_for(problem, spec.seed)
             if spec.max_seconds == math.inf
             else TimeLimitedTrainer(problem, spec.seed, spec.max_seconds)
         )

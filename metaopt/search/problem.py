@@ -58,6 +58,8 @@ class Problem:
     '3 folds'
     """
 
+    failures_to_give_up: float = 5  # a search ends if so many trials fail before any succeeds
+
     def __init__(
         self,
         task: Task,

@@ -17,7 +17,6 @@ from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
 
-_FAILURES_TO_GIVE_UP = 5
 _VALUES_AT_ONCE = 250_000  # limits the candidates that are built before the first one runs
 
 
@@ -166,5 +165,5 @@ class TrialRunner:
             if self.clock.final_fits and self._budget.max_seconds:
                 self.clock.reserve_for(self.scored(trial.on))
         self._listener.trial_ended(len(self._trials) - 1, trial, self._best.get(trial.on))
-        if not self._best and len(self._trials) >= _FAILURES_TO_GIVE_UP:
+        if not self._best and len(self._trials) >= self._problem.failures_to_give_up:
             raise self.explain_failure()

@@ -20,7 +20,7 @@ from metaopt.search.executors import in_background
 from metaopt.search.jobs import LOST_WORKERS, Job, SplitResult, timeout_error
 from metaopt.search.pickling import Pickler, unpickle
 from metaopt.search.problem import Problem
-from metaopt.search.trainer import Trainer
+from metaopt.search.trainer import Trainer, trainer_for
 
 # Not multiprocessing: it would run the user's script again, and Dask's workers may not use it.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -38,7 +38,7 @@ class TimeLimitedTrainer:
             self._search = self._pickler.pickle((problem, seed))
         except UserError as error:
             notify(f"{error} Until then, a trial past its time limit runs on in the background.")
-            self._in_process = Trainer(problem, seed)
+            self._in_process = trainer_for(problem, seed)
 
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         process = None
@@ -132,7 +132,7 @@ def serve() -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     listening = in_background(lambda: receive(os.fdopen(os.dup(0), "rb"), requests))
     listening.add_done_callback(lambda _: os._exit(0))  # the parent has died
-    trainer = Trainer(*unpickle(requests.get()))
+    trainer = trainer_for(*unpickle(requests.get()))
     while request := requests.get():
         job, threads = unpickle(request)
         with suppress(Exception):  # the job then fails with the same error, and reports it

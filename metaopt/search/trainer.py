@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
 from dataclasses import replace
+from functools import singledispatch
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -207,6 +208,12 @@ class Trainer:
 
         key = ("true negatives", train, Values(candidate.values.group("mentions")))
         return self._increments.get(key, find)
+
+
+@singledispatch
+def trainer_for(problem: Problem, seed: int) -> Trainer:
+    """A subclass of `Problem` may register a trainer of its own."""
+    return Trainer(problem, seed)
 
 
 class Memo:

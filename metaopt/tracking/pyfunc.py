@@ -7,6 +7,7 @@ import json
 import platform
 import uuid
 from dataclasses import dataclass
+from functools import singledispatch
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ from metaopt.report.resolved import to_json
 _FILE = "model.metaopt"
 
 
+@singledispatch
 def write_model(model: Model, folder: Path) -> None:
     """Write the files directly, because MLflow's writer takes seconds to infer the requirements."""
     model.save(folder / _FILE)
