@@ -111,6 +111,8 @@ class RemoteCalls:
             raise cannot_take_part(cause) from cause
         with _explained():
             result = future.result(timeout=_FETCH_SECONDS)
+        if isinstance(result, KeyboardInterrupt | Stopped):  # as when a batch job's time is up
+            raise WorkerLost
         if isinstance(result, BaseException):
             raise result
         return tuple(result)

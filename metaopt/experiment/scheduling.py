@@ -225,6 +225,7 @@ class Scheduler:
         """Called on the search's own thread."""
         if isinstance(message, JournalLines):
             message.write(run.search.folder)
+            run.deaths = 0  # a long search may outlast many batch jobs
         elif isinstance(message, Warning):
             self._events.put(partial(self._warn, message))
         else:

@@ -269,8 +269,13 @@ def test_a_cluster_runs_whole_searches_and_outlasts_a_worker(project, monkeypatc
         cluster.client.wait_for_workers(2, timeout=120)
 
         def kill_a_worker(lines, folder, write=JournalLines.write):
+            """As at the end of a batch job, its search gets SIGTERM, and then it is killed."""
             write(lines, folder)
-            cluster.processes[0].kill()
+            if (victim := cluster.processes[0]).poll() is None:
+                for child in psutil.Process(victim.pid).children():
+                    child.terminate()
+                time.sleep(1)
+                victim.kill()
 
         monkeypatch.setattr(JournalLines, "write", kill_a_worker)
         there = project.run(text=FOLDS, scheduler=cluster.local.scheduler_address)
