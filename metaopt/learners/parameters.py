@@ -18,9 +18,24 @@ _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def parameters_of(estimator: Any, deep: bool = False) -> dict[str, Any]:
+    kind: Any = type(estimator)
+    if (names := _plain_parameters(kind)) is not None:
+        values = {name: getattr(estimator, name) for name in names}
+        if not (deep and any(hasattr(value, "get_params") for value in values.values())):
+            return values
     if hasattr(estimator, "get_params"):
         return dict(estimator.get_params(deep=deep))
     return {name: value for name, value in vars(estimator).items() if not name.endswith("_")}
+
+
+@functools.lru_cache(maxsize=256)
+def _plain_parameters(kind: Any) -> list[str] | None:
+    """The names that scikit-learn's own `get_params` would look up again on every call."""
+    from sklearn.base import BaseEstimator
+
+    is_plain = getattr(kind, "get_params", None) is BaseEstimator.get_params
+    names = getattr(kind, "_get_param_names", None)  # private API; without it, fits are slower
+    return names() if is_plain and inspect.ismethod(names) else None
 
 
 def clone_with(estimator: Any, parameters: Mapping[str, Any]) -> Any:

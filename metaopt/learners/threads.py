@@ -15,7 +15,13 @@ from threadpoolctl import ThreadpoolController
 def thread_limit(threads: int) -> Iterator[None]:
     """Limit OpenMP to `threads` threads and BLAS to one."""
     pools = _pools(len(sys.modules))
-    with _ONE_BLAS_THREAD.held(pools), pools.limit(limits={"openmp": threads, "blas": 1}):
+    with _ONE_BLAS_THREAD.held(pools), ExitStack() as undo:
+        # Not `pools.limit`, which reads all facts about each library and is slower than some fits.
+        for library in pools.lib_controllers:
+            wanted = threads if library.user_api == "openmp" else 1
+            if (before := library.num_threads) not in (None, wanted):
+                library.set_num_threads(wanted)
+                undo.callback(library.set_num_threads, before)
         yield
 
 

@@ -170,12 +170,15 @@ def _listed(counts: Counts) -> Any:
 
 
 def _lines(records: Iterable[Record]) -> bytes:
-    return "".join(json.dumps(record, default=repr) + "\n" for record in records).encode()
+    """The check for circular references is slow on counts, which have a list for each row."""
+    return "".join(
+        json.dumps(record, default=repr, check_circular=False) + "\n" for record in records
+    ).encode()
 
 
 def _checksum(record: Record) -> int:
     fields = [*map(record.get, _REPLAYED), *(record[name] for name in _OPTIONAL if name in record)]
-    return zlib.crc32(json.dumps(fields).encode())
+    return zlib.crc32(json.dumps(fields, check_circular=False).encode())
 
 
 def _parsed(line: bytes) -> Record:

@@ -331,3 +331,15 @@ def test_a_learners_space_names_only_its_parameters():
 def test_a_mask_of_ones_and_zeros_is_not_taken_for_indices():
     with pytest.raises(UserError, match="True and False"):
         C45(categorical_features=[0, 0, 1]).fit(np.eye(3), [0, 1, 1])
+
+
+@pytest.mark.parametrize("deep", [False, True])
+def test_the_parameters_are_those_of_get_params(deep):
+    from sklearn.ensemble import BaggingClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.svm import SVC
+
+    from metaopt.learners.parameters import parameters_of
+
+    for each in SVC(C=2), SVC(C=3), BaggingClassifier(SVC()), make_pipeline(SVC()):
+        assert [*parameters_of(each, deep).items()] == [*each.get_params(deep=deep).items()]

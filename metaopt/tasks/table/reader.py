@@ -126,12 +126,13 @@ class TableRows(Rows):
 
     def compare(self, scores: Scores, values: Values) -> Comparison:
         probabilities = np.column_stack([1 - scores, scores]) if self.has_positive else scores
+        unseen = np.zeros((len(scores), len(self.classes) - probabilities.shape[1]))
         decisions = Decisions(
             self.truth,
             self.predicted(scores, values),
             self._count_blocks,
             int(self._count_blocks.max()) + 1,
-            np.pad(probabilities, [(0, 0), (0, len(self.classes) - probabilities.shape[1])]),
+            np.hstack([probabilities, unseen]),
             self.classes,
             self.has_positive,
         )
