@@ -7,8 +7,10 @@ Data flows through the modules in this order:
 3. `features` computes the features of mention pairs, and `table` collects them.
 4. `mention_model` learns which candidates are mentions, and `rows` keeps the pairs of those.
 5. `task` offers all this to a search, and `resolver` applies a trained model to new documents.
+6. `evaluation` gives metrics the types of mentions.
 """
 
+from metaopt.coreference.evaluation import mention_types
 from metaopt.coreference.features import (
     BUILT_IN_FEATURES,
     FEATURES,
@@ -40,6 +42,7 @@ __all__ = [
     "array_feature",
     "build_table",
     "count_pairs",
+    "mention_types",
     "pair_feature",
     "table_bytes",
 ]

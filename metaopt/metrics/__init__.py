@@ -5,6 +5,7 @@ from metaopt.metrics.comparison import Comparison
 from metaopt.metrics.decisions import Decisions
 from metaopt.metrics.lookup import METRICS, MetricSpec, get_metric
 from metaopt.metrics.matching import Matching
+from metaopt.metrics.mentions import MentionTable
 from metaopt.metrics.prepared import PreparedKey
 from metaopt.metrics.scoring import compare, score
 from metaopt.metrics.significance import Significance, significance
@@ -15,6 +16,7 @@ __all__ = [
     "Counts",
     "Decisions",
     "Matching",
+    "MentionTable",
     "Metric",
     "MetricSpec",
     "PreparedKey",

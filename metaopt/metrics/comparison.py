@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from metaopt._utils.arrays import freeze_arrays
 from metaopt.errors import UserError
 from metaopt.metrics.decisions import Decisions, concatenate_ids
+from metaopt.metrics.mentions import MentionTable, joined_tables
 from metaopt.metrics.overlap import Integers, Overlap
 
 Chains = list[frozenset[int]]
@@ -32,6 +33,8 @@ class Comparison:
         The classifier's predictions, for classification metrics.
     is_one_document : bool, default False
         Whether the groups are parts of one document, so that BLANC counts pairs across them.
+    mentions : MentionTable, optional
+        Each entry's span and words. None if the task has no text.
 
     Examples
     --------
@@ -45,6 +48,7 @@ class Comparison:
     n_groups: int
     decisions: Decisions | None = None
     is_one_document: bool = False
+    mentions: MentionTable | None = None
 
     def __post_init__(self) -> None:
         freeze_arrays(self)
@@ -114,6 +118,7 @@ class Comparison:
             return concatenate_ids(ids, [len(each) for each in ids]) if ids else None
 
         decisions = [part.decisions for part in parts if part.decisions is not None]
+        mentions = [part.mentions for part in parts if part.mentions is not None]
         return cls(
             chains([part.key for part in parts]),
             chains([part.response for part in parts]),
@@ -121,6 +126,7 @@ class Comparison:
             sum(part.n_groups for part in parts),
             Decisions.joined(decisions) if len(decisions) == len(parts) else None,
             all(part.is_one_document for part in parts),
+            joined_tables(mentions) if len(mentions) == len(parts) else None,
         )
 
     def with_decisions(self, decisions: Decisions) -> "Comparison":
@@ -142,7 +148,7 @@ class Comparison:
     @cached_property
     def overlap(self) -> Overlap:
         """The contingency table of key and response chains, computed once for all metrics."""
-        return Overlap.of(*self._clusters(), self.groups, self.n_groups)
+        return Overlap.of(*self.clusters(), self.groups, self.n_groups)
 
     def chains(self) -> tuple[Chains, Chains]:
         """List the chains of both sides.
@@ -152,7 +158,7 @@ class Comparison:
         key, response : list of frozenset of int
             Each chain as a set of entry numbers.
         """
-        key, response = self._clusters()
+        key, response = self.clusters()
         return _as_sets(key), _as_sets(response)
 
     def rows(self, metric: str) -> Decisions:
@@ -174,7 +180,32 @@ class Comparison:
             )
         return self.decisions
 
-    def _clusters(self) -> tuple[Integers, Integers]:
+    def mentions_for(self, metric: str) -> MentionTable:
+        """Return `mentions`, or raise `UserError` if the task has no text.
+
+        Parameters
+        ----------
+        metric : str
+            The name of the calling metric, for the error message.
+
+        Returns
+        -------
+        MentionTable
+        """
+        if self.mentions is None:
+            raise UserError(
+                f"{metric!r} reads the words of mentions, and only coreference has those. "
+                "Choose another metric, such as 'b3' for own pairs or 'fbeta' for a table."
+            )
+        return self.mentions
+
+    def clusters(self) -> tuple[Integers, Integers]:
+        """Return `key` and `response`, or raise `UserError` if the task has no chains.
+
+        Returns
+        -------
+        key, response : ndarray of int
+        """
         if self.key is None or self.response is None:
             raise UserError(
                 "this metric scores clusters, and the task has only row decisions. "

@@ -14,10 +14,11 @@ from metaopt.errors import UserError
 from metaopt.metrics.base import Counts, FScore, Metric, WholeSplit, counts_of
 from metaopt.metrics.comparison import Chains, Comparison
 from metaopt.metrics.decisions import class_values
+from metaopt.metrics.mentions import MentionTable
 from metaopt.metrics.overlap import Floats
 from metaopt.own_code import code_digest
 
-ScoreFunction = Callable[[Chains, Chains], float]
+ScoreFunction = Callable[[Chains, Chains], float] | Callable[[Chains, Chains, MentionTable], float]
 MetricSpec = str | Metric | type[Metric] | Mapping[str, float] | ScoreFunction
 
 METRICS = Registry(
@@ -34,6 +35,7 @@ METRICS = Registry(
         "lea": "metaopt.metrics.clusters:LEA",
         "mentions": "metaopt.metrics.clusters:Mentions",
         "conll": "metaopt.metrics.clusters:CoNLL",
+        "pronouns": "metaopt.coreference.evaluation:PronounAccuracy",
         "pairwise": "metaopt.metrics.classes:Pairwise",
         "accuracy": "metaopt.metrics.classes:Accuracy",
         "fbeta": "metaopt.metrics.classes:FBeta",
@@ -126,21 +128,29 @@ def _beta_error(name: str) -> UserError:
 
 
 class FunctionMetric(WholeSplit):
-    """A user's `function(key, response)`, called on a whole split."""
+    """A user's `function(key, response)`, called on a whole split. It may also take `mentions`."""
+
+    reads_mentions = False
 
     def __init__(self, function: ScoreFunction) -> None:
         named = function.func if isinstance(function, partial) else function
-        self.function = function
+        self.function: Callable[..., Any] = function
         self.name = str(getattr(named, "__name__", type(named).__name__)).strip("<>")
         try:
-            inspect.signature(function).bind([], [])
+            signature = inspect.signature(function)
+            self.reads_mentions = any(
+                each.name == "mentions" and each.default is each.empty
+                for each in list(signature.parameters.values())[2:]
+            )
+            signature.bind([], [], **({"mentions": None} if self.reads_mentions else {}))
         except (TypeError, ValueError) as error:
             raise UserError(
                 f"the metric {self.name!r} must take two arguments, key and response: {error}."
             ) from error
 
     def _value(self, comparison: Comparison) -> float:
-        value: Any = self.function(*_key_and_response(comparison))
+        further = {"mentions": comparison.mentions_for(self.name)} if self.reads_mentions else {}
+        value = self.function(*_key_and_response(comparison), **further)
         if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
             raise UserError(f"the metric {self.name!r} must return a finite number, not {value!r}.")
         return float(value)

@@ -6,6 +6,7 @@ of all splits are then scored together.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,8 @@ class Part(NamedTuple):
 
 
 def part_of(metric: Metric, comparison: Comparison) -> Part:
+    if isinstance(metric, WholeSplit) and metric.scores_rows(comparison):
+        comparison = replace(comparison, mentions=None)  # so that no worker sends the documents
     if needs_pooling(metric, comparison):
         return Part(None, comparison)
     is_kept = _averages_rows(metric, comparison)

@@ -12,6 +12,7 @@ from metaopt.corpus.document import Document, Mention
 from metaopt.metrics.assignment import best_pairing
 from metaopt.metrics.comparison import Comparison
 from metaopt.metrics.matching import Matching, possible_matches
+from metaopt.metrics.mentions import MentionPool, MentionTable
 from metaopt.metrics.overlap import Integers
 
 
@@ -39,7 +40,7 @@ class PreparedKey:
         self.matching = matching
         self.n_groups = len(documents)
         sizes: list[int] = []
-        key_counts = []
+        key_counts, spans = [], []
         rounds: list[list[tuple[int, int, Fraction | int, int]]] = [[], [], []]
         n_keys = n_candidates = 0
         for d, (document, offered) in enumerate(zip(documents, candidates, strict=True)):
@@ -53,12 +54,17 @@ class PreparedKey:
                 ]
             sizes += map(len, chains)
             key_counts.append(len(keys))
+            spans.append([*keys, *offered])
             n_keys += len(keys)
             n_candidates += len(offered)
         self._rounds = [_MatchingRound(edges) for edges in rounds if edges]
         self._key = _runs(sizes)
         self._key_groups = _runs(key_counts)
         self._candidate_groups = _runs([len(offered) for offered in candidates])
+        self._pool = MentionPool(documents, spans)
+        counts = [n for own in zip(key_counts, map(len, candidates), strict=True) for n in own]
+        is_key = _runs(counts) % 2 == 0
+        self._key_spans, self._candidate_spans = np.flatnonzero(is_key), np.flatnonzero(~is_key)
 
     def compare(self, chains: Integers) -> Comparison:
         """Match one response to the key.
@@ -73,24 +79,43 @@ class PreparedKey:
         -------
         Comparison
         """
+        chains = np.asarray(chains, np.intp)
+        matches, unmatched = self.match(chains)
+        entries = np.concatenate([self._key_spans, self._candidate_spans[unmatched]])
+        return Comparison(
+            np.concatenate([self._key, np.full(len(unmatched), -1)]),
+            np.concatenate([np.append(chains, -1)[matches], chains[unmatched]]),
+            np.concatenate([self._key_groups, self._candidate_groups[unmatched]]),
+            self.n_groups,
+            mentions=MentionTable(self._pool, entries),
+        )
+
+    def match(self, chains: Integers) -> tuple[Integers, Integers]:
+        """Pair the key's mentions with those of one response.
+
+        Parameters
+        ----------
+        chains : ndarray of int
+            As for `compare`.
+
+        Returns
+        -------
+        matches : ndarray of int
+            The candidate of each scored key mention, chain by chain, or -1 if it has none.
+        unmatched : ndarray of int
+            The response's scored candidates that match no key mention.
+        """
         if len(chains) != len(self._candidate_groups):
             raise ValueError(f"{len(chains)} chain ids for {len(self._candidate_groups)} mentions")
-        chains = np.asarray(chains, np.intp)
         free_candidates = chains >= 0
         if self.matching.singletons == "drop":
             free_candidates &= np.bincount(chains + 1)[chains + 1] > 1
-        response = np.full(len(self._key), -1)
+        matches = np.full(len(self._key), -1)
         for matching_round in self._rounds:
-            keys, matches = matching_round.match(response < 0, free_candidates)
-            response[keys] = chains[matches]
-            free_candidates[matches] = False
-        unmatched = np.flatnonzero(free_candidates)
-        return Comparison(
-            np.concatenate([self._key, np.full(len(unmatched), -1)]),
-            np.concatenate([response, chains[unmatched]]),
-            np.concatenate([self._key_groups, self._candidate_groups[unmatched]]),
-            self.n_groups,
-        )
+            keys, candidates = matching_round.match(matches < 0, free_candidates)
+            matches[keys] = candidates
+            free_candidates[candidates] = False
+        return matches, np.flatnonzero(free_candidates)
 
 
 class _MatchingRound:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from metaopt._version import __version__
-from metaopt.corpus.document import Document
+from metaopt.corpus.document import Document, Mention
 from metaopt.corpus.files import checked_documents, read_corpus
 from metaopt.errors import UserError, notify
 from metaopt.metrics.base import Counts, Metric, counts_of, finite
@@ -40,21 +40,13 @@ def compare(key: Corpus, response: Corpus, matching: Matching = _EXACT) -> Compa
     Comparison
         The input for `Metric.counts`, with documents numbered in the key's order.
     """
-    if not isinstance(matching, Matching):
-        raise UserError(f"matching is {matching!r}. Write it as metaopt.Matching(match='head').")
-    keys = _documents(key)
+    check_matching(matching)
+    keys = documents_of(key)
     candidates = []
     chain_ids: list[int] = []
-    for document in responses_in_order(keys, _documents(response)):
-        mentions = []
-        for chain in distinct_chains(document):
-            chain_ids += [len(chain_ids)] * len(chain)
-            mentions += chain
-        if matching.match == "head":  # heads unknown to the response come from the key's tree
-            mentions = [
-                replace(m, head=document.head_of(m)) if document.knows_head(m) else m
-                for m in mentions
-            ]
+    for document in responses_in_order(keys, documents_of(response)):
+        mentions, ids = mentions_and_chains(document, matching)
+        chain_ids += [len(chain_ids) + first for first in ids]
         candidates.append(mentions)
     prepared = PreparedKey(keys, candidates, matching)
     comparison = prepared.compare(np.array(chain_ids, np.intp))
@@ -62,7 +54,26 @@ def compare(key: Corpus, response: Corpus, matching: Matching = _EXACT) -> Compa
     return comparison
 
 
-def _documents(corpus: Corpus) -> list[Document]:
+def mentions_and_chains(response: Document, matching: Matching) -> tuple[list[Mention], list[int]]:
+    """Return the mentions, and for each the index of the first mention of its chain."""
+    mentions: list[Mention] = []
+    ids: list[int] = []
+    for chain in distinct_chains(response):
+        ids += [len(ids)] * len(chain)
+        mentions += chain
+    if matching.match == "head":  # heads unknown to the response come from the key's tree
+        mentions = [
+            replace(m, head=response.head_of(m)) if response.knows_head(m) else m for m in mentions
+        ]
+    return mentions, ids
+
+
+def check_matching(matching: Matching) -> None:
+    if not isinstance(matching, Matching):
+        raise UserError(f"matching is {matching!r}. Write it as metaopt.Matching(match='head').")
+
+
+def documents_of(corpus: Corpus) -> list[Document]:
     if isinstance(corpus, str | os.PathLike):
         return read_corpus(corpus)
     return checked_documents(corpus)

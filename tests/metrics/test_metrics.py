@@ -129,7 +129,7 @@ def test_reprs_are_stable_and_tell_all_settings_apart():
     specs += [{"muc": 1, "b3": 1}, {"muc": 1, "b3": 2}]
     metrics = [get_metric(spec) for spec in specs]
     metrics += [get_metric(name) for name in METRICS.built_in]
-    metrics += [get_metric(name, 2) for name in METRICS.built_in if name != "accuracy"]
+    metrics += [get_metric(name, 2) for name in METRICS.built_in.keys() - {"accuracy", "pronouns"}]
     reprs = list(map(repr, metrics))
     assert len(set(reprs)) == len(reprs)
     assert reprs == [repr(pickle.loads(pickle.dumps(metric))) for metric in metrics]
