@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from metaopt.model import load_model as load_model
     from metaopt.optimization import optimize as optimize
     from metaopt.report.resolved import to_json as to_json
+    from metaopt.report.resolved.changes import compare_responses as compare_responses
     from metaopt.report.study.storage import read_results as read_results
     from metaopt.search import BudgetSpent as BudgetSpent
     from metaopt.search import Expected as Expected
@@ -67,6 +68,7 @@ _PUBLIC = {
     "model": "CombinedModel Model load_model",
     "optimization": "optimize",
     "report.resolved": "to_json",
+    "report.resolved.changes": "compare_responses",
     "report.study.storage": "read_results",
     "search": "BudgetSpent Expected Problem Result Search SearchStrategy Split Trial get_strategy",
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",

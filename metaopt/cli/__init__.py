@@ -8,6 +8,7 @@ from typing import Any
 
 import typer
 
+from metaopt.cli.compare import compare
 from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
 from metaopt.cli.listing import list_parts
@@ -26,6 +27,7 @@ app = typer.Typer(
 app.command()(demo)
 app.command()(run)
 app.command()(score)
+app.command()(compare)
 app.command()(resolve)
 app.command()(report)
 app.command()(ui)

@@ -8,7 +8,7 @@ from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
 from metaopt.errors import UserError
 
@@ -17,6 +17,10 @@ NO_MENTIONS = (
     "Entity= or coref_chains=, \"clusters\" in jsonlines, MUC's <COREF> or ACE's <entity>."
 )
 
+Key = Annotated[str, Argument(help="The gold chains: a file, folder, glob or corpus name.")]
+Match = Annotated[str, Option(help="How mentions match: exact, head or partial.")]
+Singletons = Annotated[str, Option(help="keep or drop chains of one mention, on both sides.")]
+Zeros = Annotated[str, Option(help="How zero mentions match: dependent or linear.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON, with scores from 0 to 1.")]
 Encoding = Annotated[str, Option(help="The encoding of the input files, such as cp1252.")]
 SkipBroken = Annotated[

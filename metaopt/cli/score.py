@@ -11,7 +11,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from metaopt._utils.formatting import percent, text_table
-from metaopt.cli.options import AsJson, Encoding, SkipBroken
+from metaopt.cli.options import AsJson, Encoding, Key, Match, Singletons, SkipBroken, Zeros
 from metaopt.errors import UserError
 
 Figures = dict[str, dict[str, float]]  # by metric
@@ -19,19 +19,15 @@ _HEADINGS = {"recall": "Recall", "precision": "Precision", "f1": "F1", "score": 
 
 
 def score(
-    key: Annotated[str, Argument(help="The gold chains: a file, folder, glob or corpus name.")],
+    key: Key,
     response: Annotated[str, Argument(help="The chains to score, in any format.")],
     metric: Annotated[
         list[str] | None,
         Option(help="A name or an import path; repeat for several. Default: the standard seven."),
     ] = None,
-    match: Annotated[str, Option(help="How mentions match: exact, head or partial.")] = "exact",
-    singletons: Annotated[
-        str, Option(help="keep or drop chains of one mention, on both sides.")
-    ] = "keep",
-    zeros: Annotated[
-        str, Option(help="How zero mentions match: dependent or linear.")
-    ] = "dependent",
+    match: Match = "exact",
+    singletons: Singletons = "keep",
+    zeros: Zeros = "dependent",
     beta: Annotated[float, Option(help="Also give Fβ; above 1 favours recall.")] = 1.0,
     against: Annotated[
         str | None, Option(help="Another response: test the difference for significance.")

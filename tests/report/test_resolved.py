@@ -9,7 +9,7 @@ import metaopt
 from metaopt import Document, Matching, Mention
 from metaopt.metrics import compare
 from metaopt.report.resolved import to_html
-from metaopt.report.resolved.page import ErrorKind, mark_errors
+from metaopt.report.resolved.errors import ErrorKind, mark_errors
 from tests.resolving import trained
 
 
@@ -94,7 +94,7 @@ def test_each_kind_of_error():
         1: (ErrorKind.WRONG_LINK, Mention(0, 1)),
         2: (ErrorKind.MISSING_LINK, Mention(0, 1)),
         3: (ErrorKind.MISSED, None),
-        5: (ErrorKind.SPURIOUS, None),
+        5: (ErrorKind.SPURIOUS, Mention(4, 5)),
     }
     assert not any(mark.error for mark in mark_errors(key, key, Matching()))
 
@@ -103,10 +103,28 @@ def test_each_kind_of_error():
 def test_missed_and_spurious_mentions_are_the_scorers(sample, matching):
     responses = trained().resolve(sample[1])
     pairs = zip(responses, sample[1], strict=True)
-    errors = [mark.error for pair in pairs for mark in mark_errors(*pair, matching)]
+    marks = [mark for pair in pairs for mark in mark_errors(*pair, matching)]
     comparison = compare(sample[1], responses, matching)
-    assert errors.count(ErrorKind.MISSED) == (comparison.response < 0).sum() > 0
-    assert errors.count(ErrorKind.SPURIOUS) == (comparison.key < 0).sum() > 0
+    errors = [mark.error for mark in marks]
+    missed, spurious = (comparison.response < 0).sum(), (comparison.key < 0).sum()
+    assert sum(bool(m.error and not m.key_mention) for m in marks) == spurious > 0
+    assert sum(bool(m.key_mention) for m in marks) == (comparison.key >= 0).sum()
+    assert 0 < errors.count(ErrorKind.MISSED) <= missed
+    if matching.singletons == "keep":
+        assert errors.count(ErrorKind.MISSED) == missed
+        assert errors.count(ErrorKind.SPURIOUS) == spurious
+
+
+def test_with_gold_mentions_no_mention_is_missed_or_spurious():
+    key = document("a b c d e", singles(0, 2), singles(1, 3), singles(4))
+    response = document("a b c d e", singles(0), singles(2), singles(1, 3, 4))
+    marks = mark_errors(response, key, Matching(singletons="drop"))
+    assert len(marks) == 5
+    assert {m.mention.start: (m.error, m.partner) for m in marks if m.error} == {
+        0: (ErrorKind.MISSING_LINK, Mention(2, 3)),
+        2: (ErrorKind.MISSING_LINK, Mention(0, 1)),
+        4: (ErrorKind.WRONG_LINK, Mention(3, 4)),
+    }
 
 
 @pytest.mark.slow

@@ -4,41 +4,21 @@ import base64
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from enum import StrEnum
 from html import escape
 from importlib.resources import files
 
-import numpy as np
-
 from metaopt.corpus import Document, Mention
-from metaopt.metrics import Matching, PreparedKey
+from metaopt.metrics import Matching
 from metaopt.metrics.documents import responses_in_order
 from metaopt.metrics.prepared import distinct_chains
+from metaopt.report.resolved.errors import ErrorKind, MarkedMention, mark_errors
 from metaopt.report.resolved.offsets import character_span, text_and_offsets
-
-
-class ErrorKind(StrEnum):
-    MISSED = "missed"
-    SPURIOUS = "spurious"
-    WRONG_LINK = "wrong-link"
-    MISSING_LINK = "missing-link"
-
-
-@dataclass(frozen=True)
-class MarkedMention:
-    mention: Mention
-    chain: int | None  # in the response, from 1; None for a missed mention
-    key_chain: int | None = None
-    error: ErrorKind | None = None
-    partner: Mention | None = None  # the other end of a wrong or a missing link
-
 
 _LEGEND = {
     ErrorKind.MISSED: ("missed", "in the key, not in the response"),
     ErrorKind.SPURIOUS: ("spurious", "in the response, not in the key"),
-    ErrorKind.WRONG_LINK: ("wrong link", "follows a mention of another entity in its chain"),
-    ErrorKind.MISSING_LINK: ("missing link", "starts a second chain for an entity"),
+    ErrorKind.WRONG_LINK: ("wrong link", "is linked to a mention of another entity"),
+    ErrorKind.MISSING_LINK: ("missing link", "is found, but not linked to its entity"),
 }
 _RESOURCES = ("page.css", "page.js")
 _GOLDEN_ANGLE = 137.5  # gives consecutive chains very different hues
@@ -77,61 +57,6 @@ def to_html(
 def mark_chains(response: Document) -> list[MarkedMention]:
     chains = enumerate(distinct_chains(response), 1)
     return [MarkedMention(mention, number) for number, chain in chains for mention in chain]
-
-
-def mark_errors(response: Document, key: Document, matching: Matching) -> list[MarkedMention]:
-    """Return the response's mentions and the missed ones, each with its error, if any.
-
-    Mentions are matched as in scoring. A link joins a mention to the closest earlier mention in its
-    chain that is not spurious.
-    """
-    min_size = 2 if matching.singletons == "drop" else 1
-    sizes = [0, *map(len, distinct_chains(response))]
-    marks = sorted(mark_chains(response), key=lambda mark: mark.mention)
-    scored = [mark for mark in marks if sizes[mark.chain or 0] >= min_size]
-    result = [mark for mark in marks if sizes[mark.chain or 0] < min_size]
-
-    key_chain_of: dict[Mention, int] = {}
-    for mention, number, match in _matches(
-        key, [mark.mention for mark in scored], matching, min_size
-    ):
-        if match is None:
-            result.append(MarkedMention(mention, None, number, ErrorKind.MISSED))
-        else:
-            key_chain_of[match] = number
-
-    earlier: dict[int | None, list[MarkedMention]] = defaultdict(list)  # by response chain
-    last_in_key: dict[int, Mention] = {}
-    for mark in scored:
-        if (key_chain := key_chain_of.get(mark.mention)) is None:
-            result.append(replace(mark, error=ErrorKind.SPURIOUS))
-            continue
-        mark, before = replace(mark, key_chain=key_chain), earlier[mark.chain]
-        if before and before[-1].key_chain != key_chain:
-            mark = replace(mark, error=ErrorKind.WRONG_LINK, partner=before[-1].mention)
-        elif not before and key_chain in last_in_key:
-            mark = replace(mark, error=ErrorKind.MISSING_LINK, partner=last_in_key[key_chain])
-        before.append(mark)
-        last_in_key[key_chain] = mark.mention
-        result.append(mark)
-    return result
-
-
-def _matches(
-    key: Document, candidates: list[Mention], matching: Matching, min_size: int
-) -> list[tuple[Mention, int, Mention | None]]:
-    """Return each scored key mention, its chain's number, and the candidate that it matches."""
-    chains = tuple(tuple(chain) for chain in distinct_chains(key) if len(chain) >= min_size)
-    keeping = replace(matching, singletons="keep")
-    prepared = PreparedKey([key.with_chains(chains)], [candidates], keeping)
-    # Each candidate gets its own chain, so a chain number in the result identifies a candidate.
-    matches = prepared.compare(np.arange(len(candidates))).response
-    assert matches is not None
-    mentions = [(mention, number) for number, chain in enumerate(chains, 1) for mention in chain]
-    return [
-        (mention, number, candidates[match] if match >= 0 else None)
-        for (mention, number), match in zip(mentions, matches.tolist(), strict=False)
-    ]
 
 
 def _legend(marks: list[MarkedMention]) -> str:
@@ -191,8 +116,10 @@ def _opening_tag(document: Document, mark: MarkedMention, alone: bool) -> str:
         attributes["data-key"] = str(mark.key_chain)
     if mark.error:
         classes.append(mark.error)
-        partner = f" to “{_words(document, mark.partner)}”" if mark.partner else ""
-        notes.append(_LEGEND[mark.error][0] + partner)
+        name = _LEGEND[mark.error][0]
+        if mark.partner and mark.error != ErrorKind.SPURIOUS:
+            name += f" to “{_words(document, mark.partner)}”"
+        notes.append(name)
     attributes |= {"class": " ".join(classes), "title": ": ".join(notes)}
     return "<span" + "".join(f' {name}="{escape(v)}"' for name, v in attributes.items()) + ">"
 
