@@ -18,7 +18,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -34,13 +34,11 @@ from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
 from metaopt.cluster.calls import RemoteCalls
 from metaopt.coreference import table_bytes
-from metaopt.experiment import load_experiment, run_experiment
 from metaopt.experiment.names import Names
-from metaopt.experiment.outputs import Results
 from metaopt.experiment.search import Data, JournalLines, Search
 from metaopt.search import Budget, get_strategy
 from metaopt.search.jobs import Job
-from metaopt.search.pickling import Pickler, dumps, unpickle
+from metaopt.search.pickling import Pickled, Pickler, dumps, unpickle
 from metaopt.search.plan import Plan
 from metaopt.search.splits import Splits
 
@@ -193,12 +191,12 @@ def is_runnable(process: psutil.Process) -> bool:
 
 @dataclass(frozen=True)
 class Costs:
-    """In seconds of CPU time, except for `copy`."""
+    """In seconds of CPU time."""
 
     trials: list[float]  # on a worker
     rest: float  # of a search on a worker: its final fit and other scores
     start: float  # of a process
-    copy: float  # of the table, from one worker to another
+    copy: float  # of the table, from one worker to another, on both
     dispatch: float  # the driver's main process and the scheduler, for each search
     message: float  # the same, for each message; a running search sends two a second
     store: float  # one of the driver's cores, to write a search's files and its MLflow run
@@ -214,11 +212,8 @@ def cluster(gum: Path) -> None:
         print(
             f"a job costs c = {job * 1e3:.1f} ms, and shipping the news table s = {shipping:.2f} s"
         )
-        costs = Costs(
-            **search_costs(problem),
-            **network_costs(client, problem),
-            dispatch=dispatch_cost(client, gum),
-        )
+        one, report, own = search_costs(problem)
+        costs = Costs(**own, **network_costs(client, problem, one, report))
     print(replace(costs, trials=[round(statistics.fmean(costs.trials), 3)]))
     for cores in (2, 4, 8, 16):
         shares = [efficiency(costs, cores, factor) for factor in (0.25, 1, 4)]
@@ -228,11 +223,13 @@ def cluster(gum: Path) -> None:
         )
 
 
-def search_costs(problem: metaopt.Problem) -> dict[str, Any]:
+def search_costs(problem: metaopt.Problem) -> tuple[Search, Pickled, dict[str, Any]]:
     """Run one search of 100 trials as a worker does, and store it as the driver does."""
     plan = Plan(problem, get_strategy("genetic"), 0, Budget(100))
     names, data = Names(None, "c45", "genetic", 0, None), Data(problem.task, None)
-    one = Search(names, Search.without_task(plan), plan.identity, "", Path(), "x", None, False)
+    one = Search(
+        names, Search.without_task(plan), plan.identity, plan.family, "", Path(), "x", None, False
+    )
     began, cpu_began = time.perf_counter(), time.process_time()
     report = one.run_on_worker({}, data, lambda _: None)
     whole = time.process_time() - cpu_began
@@ -244,17 +241,20 @@ def search_costs(problem: metaopt.Problem) -> dict[str, Any]:
         began = time.process_time()
         replace(one, out=Path(f"stored{number}").absolute()).adopt(pickled, data, print)
         stores.append(time.process_time() - began)
-    return {"trials": trials, "rest": whole - sum(trials), "store": statistics.median(stores)}
+    costs = {"trials": trials, "rest": whole - sum(trials), "store": statistics.median(stores)}
+    return one, pickled, costs
 
 
-def network_costs(client: Any, problem: metaopt.Problem) -> dict[str, float]:
+def network_costs(
+    client: Any, problem: metaopt.Problem, one: Search, report: Pickled
+) -> dict[str, float]:
     calls = RemoteCalls(client)
     table = calls.share(Pickler().pickle(Data(problem.task, None)))
     client.submit(len, table).result()
     (other,) = client.nthreads().keys() - set(client.who_has(table)[table.key])
-    began = time.perf_counter()
+    began = sum(client.run(time.process_time).values())
     client.submit(len, table, workers=[other], pure=False).result()
-    copy = time.perf_counter() - began
+    copy = sum(client.run(time.process_time).values()) - began
 
     def call(count: int) -> float:
         def chatter(data: Data, post: Any) -> float:
@@ -272,21 +272,31 @@ def network_costs(client: Any, problem: metaopt.Problem) -> dict[str, float]:
         pickled = Pickler().pickle(chatter)
         return float(unpickle(calls.run(other, pickled, table, 1, write, lambda: False)))
 
+    def dispatch() -> None:
+        """What the driver sends, receives and passes on for a search, here 20 times."""
+        pickler, size = Pickler(), sum(map(len, report))
+        for _ in range(20):
+            dumps(partial(one.run_in_child, 1))
+            function = pickler.pickle(partial(lambda search, data, post: bytes(size), one))
+            answer = calls.run(other, function, table, 1, print, lambda: False)
+            dumps(partial(one.adopt, answer))
+
     calls.free_threads()
-    start, began = call(0), time.process_time()
-    call(400)
-    return {"copy": copy, "start": start, "message": (time.process_time() - began) / 400}
+    return {
+        "copy": copy,
+        "start": call(0),
+        "message": driver_seconds(partial(call, 400)) / 400,
+        "dispatch": driver_seconds(dispatch) / 20,
+    }
 
 
-def dispatch_cost(client: Any, gum: Path) -> float:
-    """This process's CPU time for each of 20 searches of 100 trials, without the final report."""
-    experiment = load_experiment(
-        write_study(gum, 100, ["breast.w"]), ["learners=['c45']", "seeds=[0, 1]"]
-    )
-    Results.finish = Results.write  # type: ignore[method-assign]
+def driver_seconds(work: Callable[[], object]) -> float:
+    """This process's CPU time for the work, less what Dask uses in as long a time of idling."""
     began = time.process_time()
-    results = run_experiment(experiment, Path("dispatch"), scheduler=client.scheduler.address)
-    return (time.process_time() - began) / len(results["results"])
+    time.sleep(5)
+    idle, began, wall = (time.process_time() - began) / 5, time.process_time(), time.perf_counter()
+    work()
+    return time.process_time() - began - idle * (time.perf_counter() - wall)
 
 
 def efficiency(
