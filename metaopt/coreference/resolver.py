@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from metaopt._utils.progress import progress_bar, track
 from metaopt.coreference import np_types
-from metaopt.coreference.features import Pairs
+from metaopt.coreference.features import POINTWISE, Pairs
 from metaopt.coreference.inputs import as_documents, prepare_input
 from metaopt.coreference.mention_model import MentionModel
 from metaopt.coreference.mentions.columns import Array
@@ -209,17 +209,22 @@ def _with_pairs(
 
 
 def _blocks(table: PairTable, is_anaphor: Mask, kept: Mask, window: int | None) -> Iterator[_Block]:
-    """Drop filtered antecedents after computing features, since ranks in training include them."""
     (mentions,) = table.unpaired
-    candidates = CandidatePairs(mentions.columns, window)
+    candidates = CandidatePairs(mentions.columns, window, is_anaphor)
     with progress_bar("Linking mentions", candidates.size, unit="pair", unit_scale=True) as bar:
         for later, earlier in candidates.blocks():
             bar.update(len(later))
-            later, earlier = later[is_anaphor[later]], earlier[is_anaphor[later]]
-            if (wanted := kept[earlier]).any():
-                pairs = Pairs(mentions, later, earlier)
-                codes = np.array([feature.codes(pairs) for feature in table.features]).T
-                yield _Block(later[wanted], earlier[wanted], codes[wanted])
+            if len(wanted := np.flatnonzero(kept[earlier])):
+                every = Pairs(mentions, later, earlier)
+                some = Pairs(mentions, later[wanted], earlier[wanted])
+                # Ranks include the filtered antecedents, as they do in training.
+                codes = [
+                    feature.codes(some)
+                    if feature.path in POINTWISE
+                    else feature.codes(every)[wanted]
+                    for feature in table.features
+                ]
+                yield _Block(later[wanted], earlier[wanted], np.array(codes).T.copy())
 
 
 def _as_table(table: PairTable, blocks: list[_Block]) -> PairTable:

@@ -208,12 +208,16 @@ def table_bytes(pairs: int) -> int:
 class CandidatePairs:
     """Pairs each anaphor with the `window` preceding mentions and the nearest matches beyond."""
 
-    def __init__(self, columns: Columns, window: int | None) -> None:
+    def __init__(
+        self, columns: Columns, window: int | None, is_anaphor: NDArray[np.bool_] | None = None
+    ) -> None:
         anaphors = np.arange(len(columns["start"]))
         self._near = anaphors if window is None else np.minimum(anaphors, window)
         far = [_far_matches(columns[key], anaphors - self._near) for key in _KEYS]
         self._far = np.sort(np.hstack(far), axis=1)
         self._far[:, 1:][self._far[:, 1:] == self._far[:, :-1]] = -1
+        if is_anaphor is not None:
+            self._near, self._far[~is_anaphor] = self._near * is_anaphor, -1
         self._counts = self._near + (self._far >= 0).sum(axis=1)
         self.size = int(self._counts.sum())
 

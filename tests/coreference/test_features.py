@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from metaopt.coreference import FEATURES, array_feature, build_table, pair_feature
+from metaopt.coreference.features import POINTWISE, Pairs
+from metaopt.coreference.table import CandidatePairs
 from metaopt.errors import UserError
 from tests.coreference.texts import NAMES, bare, parsed, value
 
@@ -138,3 +140,18 @@ def test_a_value_that_is_no_code_is_refused(result):
 
     with pytest.raises(UserError, match=r"the feature wrong gave .* in document test"):
         build_table([DOCUMENT], features=[wrong])
+
+
+def test_a_pointwise_feature_does_not_read_the_other_pairs(sample):
+    table = build_table(sample[0], "predicted", paired=False)
+    pointwise = [feature for feature in table.features if feature.path in POINTWISE]
+    assert len(pointwise) > 40
+    for mentions in table.unpaired:
+        later, earlier = next(CandidatePairs(mentions.columns, None).blocks())
+        wanted = np.random.default_rng(0).random(len(later)) < 0.3
+        every, some = (
+            Pairs(mentions, later, earlier),
+            Pairs(mentions, later[wanted], earlier[wanted]),
+        )
+        for feature in pointwise:
+            assert np.array_equal(feature.codes(some), feature.codes(every)[wanted]), feature.name

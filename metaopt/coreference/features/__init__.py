@@ -16,6 +16,7 @@ from metaopt.errors import UserError
 __all__ = [
     "BUILT_IN_FEATURES",
     "FEATURES",
+    "POINTWISE",
     "Feature",
     "MentionView",
     "Pairs",
@@ -31,6 +32,12 @@ BUILT_IN_FEATURES = tuple(
     if isinstance(value, Feature)
 )
 FEATURES = Registry("feature", "metaopt.features", {f.name: f.path for f in BUILT_IN_FEATURES})
+# The paths of the features whose value for a pair does not depend on the anaphor's other pairs.
+POINTWISE = frozenset(
+    feature.path
+    for feature in BUILT_IN_FEATURES
+    if not (feature.name.startswith("nearer_") or feature.name.endswith("_gap"))
+)
 
 
 def choose_features(features: Sequence[str | Feature] | None) -> tuple[Feature, ...]:
