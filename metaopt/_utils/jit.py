@@ -25,10 +25,11 @@ def kernel(function: Function) -> Function:
     # numba recompiles a cached kernel when its own file changes, but not when a callee's file does.
     # A checksum in the name, which is part of the cache key, covers that case.
     function.__qualname__ += f"_{_kernel_checksum(Path(function.__code__.co_filename).parent)}"
+    options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     try:
-        compiled = numba.njit(nogil=True, cache=True, error_model="numpy")(function)
+        compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder for the cache is writable
-        compiled = numba.njit(nogil=True, error_model="numpy")(function)
+        compiled = numba.njit(**options)(function)
     return cast(Function, compiled)
 
 

@@ -11,9 +11,10 @@ import typer
 from metaopt.cli.compare import compare
 from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
+from metaopt.cli.demo import demo
 from metaopt.cli.listing import list_parts
 from metaopt.cli.resolve import resolve
-from metaopt.cli.run import demo, report, run
+from metaopt.cli.run import report, run
 from metaopt.cli.score import score
 from metaopt.cli.ui import ui
 from metaopt.errors import Notice, UserError

@@ -1,4 +1,4 @@
-"""`metaopt run`, `metaopt demo` and `metaopt report`: run an experiment and report on it."""
+"""`metaopt run` and `metaopt report`: run an experiment and report on it."""
 
 import json
 import shlex
@@ -31,11 +31,13 @@ def run(
     ] = None,
 ) -> None:
     """Search every learner with every strategy and seed. Run it again to resume."""
-    _run(experiment, assignments or [], out, as_json, jobs=jobs, scheduler=scheduler)
+    run_file(experiment, assignments or [], out, as_json, jobs=jobs, scheduler=scheduler)
 
 
-def _run(path: Path, assignments: list[str], out: Path | None, as_json: bool, **how: Any) -> None:
-    with _resumable(), prints_to_stderr():
+def run_file(
+    path: Path, assignments: list[str], out: Path | None, as_json: bool, **how: Any
+) -> None:
+    with resumable(), prints_to_stderr():
         from metaopt.experiment import load_experiment, run_experiment
         from metaopt.report.closing import closing_table
 
@@ -44,17 +46,6 @@ def _run(path: Path, assignments: list[str], out: Path | None, as_json: bool, **
     folder = Path(results["report"]).parent
     print(f"Models, responses and trials are in {folder}", file=sys.stderr)
     print(f"The report is {results['report']}", file=sys.stderr)
-
-
-def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
-    """Run both baselines and three strategies on the built-in sample corpus."""
-    print(
-        "The sample corpus is model-written and model-labelled: it is for demonstration, and its "
-        "scores are not evidence of quality.",
-        file=sys.stderr,
-    )
-    path = Path(__file__).parents[1] / "experiment" / "demo.toml"
-    _run(path, [], out, as_json, jobs=jobs, at_once=False)
 
 
 def report(
@@ -70,7 +61,7 @@ def report(
 
 
 @contextmanager
-def _resumable() -> Iterator[None]:
+def resumable() -> Iterator[None]:
     """Treat SIGTERM like Ctrl-C, and print the command that resumes the run."""
     received = signal.SIGINT
 
