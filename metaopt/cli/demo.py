@@ -65,12 +65,12 @@ def load_the_rest() -> None:
 
 
 @contextmanager
-def _compiling_learner() -> Iterator[None]:
+def _compiling_learner() -> Iterator[subprocess.Popen[bytes]]:
     """Fill numba's cache from another process. If that fails, the first search compiles."""
     command = [sys.executable, "-c", _COMPILE_LEARNER, *map(str, sys.path)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as child:
         try:
-            yield
+            yield child
             child.wait()
         finally:
             child.kill()
