@@ -42,6 +42,9 @@ if TYPE_CHECKING:
     from metaopt.search import Split as Split
     from metaopt.search import Trial as Trial
     from metaopt.search import get_strategy as get_strategy
+    from metaopt.searchcv.estimators import BlendClassifier as BlendClassifier
+    from metaopt.searchcv.estimators import BlendRegressor as BlendRegressor
+    from metaopt.searchcv.search import MetaSearchCV as MetaSearchCV
     from metaopt.space import Candidate as Candidate
     from metaopt.space import Choice as Choice
     from metaopt.space import Dimension as Dimension
@@ -71,6 +74,8 @@ _PUBLIC = {
     "report.resolved.changes": "compare_responses",
     "report.study.storage": "read_results",
     "search": "BudgetSpent Expected Problem Result Search SearchStrategy Split Trial get_strategy",
+    "searchcv.estimators": "BlendClassifier BlendRegressor",
+    "searchcv.search": "MetaSearchCV",
     "space": "Candidate Choice Dimension Integer Outcome Real Space Step Value",
     "tasks": "OwnPairs Table Task",
 }

@@ -123,7 +123,7 @@ def _without_length(value: Any) -> Any:
 
 def metaopt_digest() -> str:
     """A digest of the source that decides a trial's score. A change triggers a recheck."""
-    parts = ("coreference", "corpus", "learners", "metrics", "space", "tasks")
+    parts = ("coreference", "corpus", "learners", "metrics", "searchcv", "space", "tasks")
     of_search = ("search/trainer.py", "search/decoding_grid.py")
     return digest(*map(package_digest, (*parts, *of_search, "../strategies")))  # for their steps
 

@@ -59,6 +59,7 @@ class Problem:
     """
 
     failures_to_give_up: float = 5  # a search ends if so many trials fail before any succeeds
+    own_trainer: Any = None  # a subclass of `Trainer`, to use in its place
 
     def __init__(
         self,

@@ -4,7 +4,6 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
 from dataclasses import replace
-from functools import singledispatch
 from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
@@ -210,10 +209,9 @@ class Trainer:
         return self._increments.get(key, find)
 
 
-@singledispatch
 def trainer_for(problem: Problem, seed: int) -> Trainer:
-    """A subclass of `Problem` may register a trainer of its own."""
-    return Trainer(problem, seed)
+    kind: type[Trainer] = problem.own_trainer or Trainer
+    return kind(problem, seed)
 
 
 class Memo:

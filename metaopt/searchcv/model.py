@@ -1,0 +1,81 @@
+"""The model of a `MetaSearchCV`'s result, which is a scikit-learn estimator."""
+
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from metaopt.errors import UserError
+from metaopt.model import Model
+from metaopt.searchcv.data import decision_rule
+from metaopt.searchcv.estimators import BlendClassifier, BlendRegressor, Floats
+from metaopt.tasks import Applied
+from metaopt.tracking.pyfunc import write_model
+
+
+@dataclass(frozen=True, repr=False)
+class EstimatorModel(Model):
+    """It has no reader, since the estimator takes `X` as it is."""
+
+    classes: NDArray[Any] | None = None
+    decides_itself: bool = True  # whether its own `predict` is the rule that the search scored
+    sample_weight: Floats | None = None
+    seconds: float = 0.0
+
+    @cached_property
+    def estimator(self) -> Any:
+        """The fitted estimator or blend, or None without a refit."""
+        if self.fitted.estimator is None or (self.decides_itself and not self.members):
+            return self.fitted.estimator
+        members = [model.fitted.estimator for model, _ in self.members or [(self, 1.0)]]
+        parts = [clone(each) for each in members], [w for _, w in self.members] or None
+        if self.classes is None:
+            return BlendRegressor(*parts).with_fitted(members)
+        rule = decision_rule(self.values, len(self.classes))
+        return BlendClassifier(*parts, *rule).with_fitted(members)
+
+    def predict(self, data: Any) -> Any:
+        return self.estimator.predict(data)
+
+    def predict_proba(self, data: Any) -> Any:
+        return self.estimator.predict_proba(data)
+
+    def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
+        return self.predict(data)
+
+    def apply(self, data: Any) -> Applied:
+        raise UserError("this model belongs to a MetaSearchCV. Call search.score(X, y).")
+
+    def describe(self) -> str | None:
+        return super().describe() if self.members else None
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        raise UserError(
+            "this model belongs to a MetaSearchCV. Pickle that, or its best_estimator_."
+        )
+
+    @property
+    def _summary(self) -> str:
+        if self.members:
+            return super()._summary
+        return (
+            "not refitted"
+            if self.fitted.estimator is None
+            else type(self.fitted.estimator).__name__
+        )
+
+
+@write_model.register
+def _write_for_mlflow(model: EstimatorModel, folder: Path) -> None:
+    import mlflow.sklearn
+
+    if model.estimator is not None:
+        needs = [f"{name}=={version(name)}" for name in ("scikit-learn", "metaopt-coref")]
+        mlflow.sklearn.save_model(
+            model.estimator, str(folder), serialization_format="cloudpickle", pip_requirements=needs
+        )

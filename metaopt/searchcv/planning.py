@@ -1,0 +1,219 @@
+"""Read the arguments of a `MetaSearchCV`, and what they leave to the strategy, into a plan."""
+
+import inspect
+from collections.abc import Mapping
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from joblib import effective_n_jobs
+from joblib.parallel import get_active_backend
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.metrics import check_scoring
+from sklearn.model_selection import check_cv
+from sklearn.utils import check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+
+from metaopt.errors import UserError, unknown_name
+from metaopt.learners.parameters import final_step
+from metaopt.search import Budget, SearchStrategy, Split, get_strategy
+from metaopt.search.history import best_earlier, read_history
+from metaopt.searchcv.data import Data
+from metaopt.searchcv.fitting import fitted
+from metaopt.searchcv.problem import EstimatorPlan, EstimatorProblem, Settings, as_splits
+from metaopt.searchcv.scoring import MeanScore
+from metaopt.searchcv.spaces import read_space
+from metaopt.searchcv.trainer import EstimatorTrainer
+from metaopt.space import Choice, Dimension, Space
+from metaopt.tasks import decoding, sampling
+
+_FAILURES_TO_GIVE_UP = 25
+# The setting that would end a strategy before its budget does.
+_LENGTHS = {
+    "random": "trials",
+    "optuna": "trials",
+    "genetic": "generations",
+    "genetic-2005": "generations",
+}
+# The strategies that search one group of dimensions, and have no setting for it.
+_OWN_GROUPS = {"backward": "features", "bidirectional": "features", "downsample": "sampling"}
+# The classes whose `score` is accuracy or R², as a blend's is.
+_USUAL_SCORES = ("ClassifierMixin", "RegressorMixin", "KNeighborsClassifier")
+
+
+def plan_of(search: Any, X: Any, y: Any, routed: Any) -> EstimatorPlan:
+    """`search` is a `MetaSearchCV`, and `routed` has the keywords of its `fit` by receiver."""
+    estimator, budget = search.estimator, _budget(search)
+    strategy = _strategy(search.strategy, bool(budget.max_trials or budget.max_seconds))
+    is_grid, is_seeded = strategy.name == "grid", search.random_state is not None
+    learner, others = read_space(estimator, search.space, in_order=is_grid, is_seeded=is_seeded)
+    data = Data(estimator, X, y, routed.estimator.fit, routed.scorer.score)
+    splitter = check_cv(search.cv, data.y, classifier=is_classifier(estimator))
+    cv = as_splits(splitter.split(data.X, data.y, **routed.splitter.split), data)
+
+    if search.select not in (None, "best") and is_classifier(estimator) and y is not None:
+        check_classification_targets(y)
+    obstacle = _obstacle_to_predictions(search, data)
+    select, tunes = _selection(search, strategy, obstacle)
+    groups = _groups(strategy, bool(learner.space)) | {name.partition(".")[0] for name in others}
+    if search.select_columns is not None:
+        groups = groups | {"features"} if search.select_columns else groups - {"features"}
+    data.space = _data_space(data, groups, can_decode=obstacle is None)
+    _check_strategy(strategy, estimator, data, obstacle)
+
+    has_processes = not getattr(get_active_backend()[0], "supports_sharedmem", False)
+    is_local = search.client is None and not budget.max_trial_seconds
+    settings = Settings(
+        error_score=_error_score(search.error_score),
+        refit=bool(search.refit) and not callable(search.refit),
+        from_predictions=tunes or select != "best",
+        processes=effective_n_jobs(search.n_jobs) if has_processes and is_local else 1,
+    )
+    problem = EstimatorProblem(data, learner, _metric(search, data, cv[0]), cv, others, settings)
+    problem.own_trainer = EstimatorTrainer
+    # A grid's invalid combinations come in runs, and may come first.
+    problem.failures_to_give_up = float("inf") if is_grid else _FAILURES_TO_GIVE_UP
+    history = read_history(search.history, None if search.out is None else Path(search.out))
+    return EstimatorPlan(
+        problem,
+        strategy,
+        _seed(search),
+        budget,
+        racing=search.racing,
+        select=select,
+        max_members=search.max_members,
+        tune_decoding=tunes,
+        history=best_earlier(history, problem),
+    )
+
+
+def scorers_by_name(search: Any) -> dict[str, Any]:
+    """Empty unless `scoring` lists several."""
+    scoring = search.scoring
+    if isinstance(scoring, list | tuple | set):
+        scoring = {name: name for name in (sorted(scoring) if type(scoring) is set else scoring)}
+    named = scoring if isinstance(scoring, Mapping) else {}
+    return {name: check_scoring(search.estimator, each) for name, each in named.items()}
+
+
+def _budget(search: Any) -> Budget:
+    trials = (
+        int(search.max_trials) if isinstance(search.max_trials, Integral) else search.max_trials
+    )
+    return Budget(trials, search.max_seconds, search.max_trial_seconds)
+
+
+def _seed(search: Any) -> int:
+    if isinstance(search.random_state, Integral):
+        return int(search.random_state) % 2**31
+    if search.random_state is None and search.out is not None:
+        return 0  # with a new seed, the search could not resume
+    return int(check_random_state(search.random_state).randint(2**31 - 1))
+
+
+def _error_score(given: Any) -> float | str:
+    if not (isinstance(given, Real) or given == "raise"):
+        raise UserError(f'error_score must be a number or "raise", not {given!r}.')
+    return given if isinstance(given, str) else float(given)
+
+
+def _strategy(spec: Any, has_budget: bool) -> SearchStrategy:
+    """One that is given by name ranks its candidates on `cv`, and uses all of a budget."""
+    if not isinstance(spec, str):
+        return get_strategy(spec)
+    settings: dict[str, Any] = {"ranking": "held-out"} if spec == "mmst" else {}
+    if has_budget and spec in _LENGTHS:
+        settings[_LENGTHS[spec]] = None
+    return get_strategy(spec, **settings)
+
+
+def _groups(strategy: SearchStrategy, has_parameters: bool) -> set[str]:
+    """The groups that the user asks for. By default, only parameters are searched if any exist."""
+    if strategy.name in _OWN_GROUPS:
+        return {_OWN_GROUPS[strategy.name]}
+    if steps := getattr(strategy, "steps", None):
+        return set().union(*(_groups(step, has_parameters) for step in steps))
+    groups = getattr(strategy, "groups", ())
+    if groups != getattr(type(strategy), "groups", ()):
+        return set(groups)
+    return set() if has_parameters or "genetic" not in strategy.name else {"features"}
+
+
+def _data_space(data: Data, groups: set[str], can_decode: bool) -> Space:
+    dimensions: dict[str, Dimension] = {}
+    if "features" in groups:
+        dimensions |= {f"features.{name}": Choice([True, False]) for name in data.column_names()}
+    if can_decode and data.classes is not None and len(data.classes) == 2:
+        if "sampling" in groups:
+            dimensions |= sampling.dimensions() | {"sampling.scheme": Choice(["all", "random"])}
+        dimensions["decoding.threshold"] = decoding.DIMENSIONS["decoding.threshold"]
+    return Space(dimensions)
+
+
+def _obstacle_to_predictions(search: Any, data: Data) -> str | None:
+    """Why predictions cannot be averaged or decoded, if they cannot."""
+    estimator = search.estimator
+    is_regression = is_regressor(estimator) and data.y is not None
+    if not is_regression and (data.classes is None or len(data.classes) < 2):
+        return "it takes a regressor, or a classifier and one column of two or more classes"
+    last = type(final_step(estimator)[1])
+    owner = getattr(getattr(last, "score", None), "__qualname__", "").partition(".")[0]
+    if search.scoring is None and owner not in _USUAL_SCORES:
+        return f"{last.__name__} has a score of its own. Name a scoring"
+    return None
+
+
+def _selection(search: Any, strategy: SearchStrategy, obstacle: str | None) -> tuple[Any, bool]:
+    """The strategy's defaults apply where predictions surely suffice to score a model."""
+    asked = search.select not in (None, "best") or search.tune_decoding
+    if asked and obstacle:
+        raise UserError(f"this search cannot blend, select robustly or tune decoding: {obstacle}.")
+    if callable(search.refit) and search.select not in (None, "best"):
+        raise UserError(f"refit and select={search.select!r} both choose the model. Give only one.")
+    scorers = scorers_by_name(search).values() or [check_scoring(search.estimator, search.scoring)]
+    is_safe = not obstacle and all(type(s).__module__.startswith("sklearn.") for s in scorers)
+    select = strategy.default_select if is_safe and not callable(search.refit) else "best"
+    tunes = is_safe and strategy.default_tune_decoding
+    return search.select or select, tunes if search.tune_decoding is None else search.tune_decoding
+
+
+def _check_strategy(
+    strategy: SearchStrategy, estimator: Any, data: Data, obstacle: str | None
+) -> None:
+    if strategy.name in ("threshold", "downsample") and "decoding.threshold" not in data.space:
+        raise UserError(f"{strategy.name} cannot run: {obstacle or 'it takes two classes'}.")
+    if strategy.name in ("mmst", "downsample"):
+        if data.classes is None:
+            raise UserError(f"{strategy.name} takes a classifier, and one column of classes.")
+        last = final_step(estimator)[1]
+        arguments = inspect.signature(last.fit).parameters.values()
+        if not any(
+            each.name == "sample_weight" or each.kind is each.VAR_KEYWORD for each in arguments
+        ):
+            raise UserError(
+                f"{strategy.name} weights the rows, and the fit of {type(last).__name__} takes no "
+                "sample_weight. Choose another estimator or strategy."
+            )
+
+
+def _metric(search: Any, data: Data, split: Split) -> MeanScore:
+    scoring, refit, named = search.scoring, search.refit, scorers_by_name(search)
+    scorer = check_scoring(
+        search.estimator, named or scoring, raise_exc=search.error_score == "raise"
+    )
+    keys = list(named)
+    if callable(scoring) and isinstance(refit, str):  # only its result shows the keys of a dict
+        estimator = fitted(clone(search.estimator), None, data.to_fit(split.train))
+        test = data.to_score(split.test, split.train)
+        result = scorer(estimator, *test.arguments, **test.params)
+        keys = list(result) if isinstance(result, Mapping) else []
+    if keys and isinstance(refit, str):
+        if refit not in keys:
+            raise unknown_name("score for refit", refit, keys)
+        keys.sort(key=lambda key: key != refit)
+    elif keys and refit and not callable(refit):
+        raise UserError(f"with several scores, refit must be False or name one of {keys}.")
+    if scoring is None and data.classes is not None and not _obstacle_to_predictions(search, data):
+        scoring = "accuracy"
+    name = keys[0] if keys else scoring if isinstance(scoring, str) else "score"
+    return MeanScore(scorer, name, keys, bool(search.return_train_score))

@@ -1,0 +1,108 @@
+"""The problem and the plan of a `MetaSearchCV`: the user's estimator, on the user's own splits."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn import get_config
+
+from metaopt._utils.digests import digest
+from metaopt.errors import UserError
+from metaopt.search import Problem, Split
+from metaopt.search.plan import Plan
+from metaopt.search.problem import Facts
+from metaopt.search.splits import Splits
+from metaopt.searchcv.data import Data
+from metaopt.searchcv.scoring import MeanScore
+from metaopt.searchcv.spaces import EstimatorLearner
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How trials run. Threads and processes do not inherit scikit-learn's `config`."""
+
+    error_score: float | str
+    refit: bool
+    from_predictions: bool  # whether the model is chosen by predictions, which are then kept
+    processes: int
+    config: dict[str, Any] = field(default_factory=get_config)
+
+
+class EstimatorProblem(Problem):
+    """`seconds` has the times of the fit and the scoring of each job that ran in this process."""
+
+    task: Data
+    learner: EstimatorLearner
+    metric: MeanScore
+
+    def __init__(
+        self,
+        data: Data,
+        learner: EstimatorLearner,
+        metric: MeanScore,
+        cv: tuple[Split, ...],
+        space: Mapping[str, Any],
+        settings: Settings,
+    ) -> None:
+        super().__init__(data, learner, metric, space=space)
+        self.cv, self.settings = cv, settings
+        self.seconds: dict[tuple[str, str], tuple[float, float]] = {}
+
+    @property
+    def validation(self) -> str:
+        return f"{len(self.cv)} folds"
+
+    @property
+    def facts(self) -> Facts:
+        """The size of a sparse matrix is that of its stored values."""
+        data = self.task
+        columns = math.ceil(data.X.nnz / data.n_rows) if issparse(data.X) else data.n_columns
+        return super().facts._replace(columns=columns)
+
+    def describe(self) -> dict[str, str]:
+        config = [self.settings.config[k] for k in ("transform_output", "enable_metadata_routing")]
+        return super().describe() | {
+            "cv": digest(*(split.digest for split in self.cv)),
+            "error_score": str(self.settings.error_score),
+            "config": digest(config),
+        }
+
+
+@dataclass(frozen=True)
+class EstimatorPlan(Plan):
+    problem: EstimatorProblem
+
+    @cached_property
+    def splits(self) -> Splits:
+        return _GivenSplits(self.problem.task, len(self.problem.cv), self.seed, cv=self.problem.cv)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _GivenSplits(Splits):
+    cv: tuple[Split, ...]
+
+    @cached_property
+    def can_validate(self) -> bool:
+        return self.cv[0].scheme == "folds"
+
+    @cached_property
+    def folds(self) -> tuple[Split, ...]:
+        return self.cv
+
+    def holdout(self, share: float) -> Split:
+        """The last fold, whatever the share: random rows would mix the user's groups or times."""
+        return Split(self.cv[-1].train, self.cv[-1].test)
+
+
+def as_splits(pairs: Iterable[Sequence[Any]], data: Data) -> tuple[Split, ...]:
+    """Rows keep the order that `cv` gives them, since a fit may depend on it."""
+    units = np.array(data.training, object)  # so that all splits share their integers
+    sides = [(tuple(units[train]), tuple(units[test])) for train, test in pairs]
+    if not sides or not all(train and test for train, test in sides):
+        raise UserError("cv must give at least one split, each with rows to train on and to score.")
+    is_held_out = all(set(train).isdisjoint(test) for train, test in sides)
+    return tuple(Split(*each, "folds" if is_held_out else "train", len(sides)) for each in sides)

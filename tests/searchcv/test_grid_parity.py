@@ -1,0 +1,143 @@
+"""With strategy="grid", `GridSearchCV` is the oracle."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_array
+from sklearn import config_context
+from sklearn.cluster import KMeans
+from sklearn.decomposition import PCA
+from sklearn.exceptions import FitFailedWarning
+from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
+from sklearn.metrics import accuracy_score, get_scorer
+from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, ShuffleSplit
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from metaopt import MetaSearchCV
+from tests.searchcv.cases import CASES, skewed
+
+X, Y = skewed(60)
+WEIGHTS = np.random.default_rng(0).uniform(0.2, 3, len(Y))
+GROUPS = np.arange(len(Y)) % 7
+C = {"C": [0.01, 1.0]}
+
+
+def same_as_grid_search(estimator, grid, options, X, y, params):
+    theirs = GridSearchCV(estimator, grid, **options).fit(X, y, **params)
+    ours = MetaSearchCV(estimator, grid, strategy="grid", **options).fit(X, y, **params)
+    assert ours.cv_results_.keys() == theirs.cv_results_.keys()
+    for key, column in theirs.cv_results_.items():
+        if key == "params":
+            assert ours.cv_results_[key] == column
+        elif key.startswith("param_"):
+            assert ours.cv_results_[key].tolist() == column.tolist()
+            assert ours.cv_results_[key].dtype == column.dtype
+        elif not key.endswith("_time"):
+            np.testing.assert_array_equal(ours.cv_results_[key], column, key)
+    for name in {name for name in vars(theirs) if name.endswith("_")}:
+        assert hasattr(ours, name), name
+    for name in ("best_index_", "best_params_", "best_score_", "n_splits_", "multimetric_"):
+        assert getattr(ours, name) == getattr(theirs, name, getattr(ours, name))
+    if theirs.refit:
+        assert type(ours.best_estimator_) is type(theirs.best_estimator_)
+        for method in ("predict", "predict_proba", "decision_function", "transform"):
+            assert hasattr(ours, method) == hasattr(theirs, method)
+            if hasattr(ours, method):
+                np.testing.assert_array_equal(getattr(ours, method)(X), getattr(theirs, method)(X))
+    return ours, theirs
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
+def test_pipelines(case):
+    case = case()
+    ours, theirs = same_as_grid_search(*case)
+    assert ours.score(case.X, case.y) == theirs.score(case.X, case.y)
+    assert len(set(ours.cv_results_["mean_test_score"])) > 3
+    assert np.isfinite(ours.expected_score_) and ours.expected_score_ <= ours.best_score_
+    assert (pd.DataFrame(ours.cv_results_).filter(regex="mean_.*_time") > 0).all(axis=None)
+
+
+def two_scores(estimator, X, y):
+    return {"size": len(y), "right": accuracy_score(y, estimator.predict(X))}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"scoring": ["accuracy", "f1", "roc_auc"], "refit": "f1", "return_train_score": True},
+        {"scoring": {"a": "accuracy", "loss": "neg_log_loss"}, "refit": False},
+        {"scoring": two_scores, "refit": "right"},
+        {"scoring": lambda estimator, X, y: -np.abs(estimator.coef_).sum()},
+        {"refit": lambda results: int(results["mean_test_score"].argmin())},
+        {"cv": PredefinedSplit(np.where(np.arange(60) < 40, -1, 0))},
+        {"cv": [(np.arange(60), np.arange(60))]},
+        {"cv": [(np.arange(60) < 40, np.arange(60) >= 40)]},
+    ],
+)
+def test_options(options):
+    same_as_grid_search(LogisticRegression(), C, {"cv": 3} | options, X, Y, {})
+
+
+@pytest.mark.parametrize(
+    "estimator, grid, X, y",
+    [
+        (LogisticRegression(), C, csr_array(X).tocoo(), Y),
+        (LogisticRegression(), {}, X.tolist(), Y.tolist()),
+        (SVC(kernel="precomputed"), C, X @ X.T, Y),
+        (KMeans(random_state=0), {"n_clusters": [2, 3]}, X, None),
+        (PCA(), {"n_components": [1, 2]}, X, None),
+        (Ridge(), {"alpha": [1, 100]}, X[:, 2:], X[:, :2]),
+        (KNeighborsClassifier(), {"n_neighbors": [1, 5]}, X, (X[:, :3] > 0).astype(int)),
+        (DecisionTreeClassifier(random_state=0), {"max_features": [1, 1.0, None, 1]}, X, Y),
+        (LogisticRegression(), {"class_weight": [None, {0: 1, 1: 9}, "balanced"]}, X, Y),
+        (LogisticRegression(tol=1e-4), {"tol": [1e-5, 1e-4]}, X, Y),  # the first wins a tie
+    ],
+)
+def test_estimators_and_data(estimator, grid, X, y):
+    same_as_grid_search(estimator, grid, {"cv": 3}, X, y, {})
+
+
+def test_rows_keep_the_order_of_the_splitter():
+    estimator = SGDClassifier(shuffle=False, tol=None, max_iter=2)
+    options = {"cv": ShuffleSplit(3, test_size=0.4, random_state=0), "scoring": "roc_auc"}
+    same_as_grid_search(estimator, {"alpha": [0.01, 1]}, options, X, Y, {})
+
+
+def test_fit_parameters_are_divided_among_the_folds():
+    options, groups = {"cv": GroupKFold(3)}, {"groups": GROUPS}
+    same_as_grid_search(
+        LogisticRegression(), C, options, X, Y, {"sample_weight": WEIGHTS, **groups}
+    )
+    pipeline = make_pipeline(StandardScaler(), SVC())
+    params = {"svc__sample_weight": WEIGHTS.tolist(), **groups}
+    same_as_grid_search(pipeline, {"svc__C": [1, 9]}, options, X, Y, params)
+
+
+def test_metadata_routing_reaches_the_threads():
+    with config_context(enable_metadata_routing=True):
+        scale = StandardScaler().set_fit_request(sample_weight=False)
+        pipeline = make_pipeline(scale, SVC().set_fit_request(sample_weight="trust"))
+        scorer = get_scorer("accuracy").set_score_request(sample_weight="cost")
+        params = {"trust": WEIGHTS, "cost": WEIGHTS[::-1], "groups": GROUPS}
+        options = {"cv": GroupKFold(3), "scoring": scorer}
+        same_as_grid_search(pipeline, {"svc__C": [1, 9]}, options, X, Y, params)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("error_score", [np.nan, 0])
+def test_a_grid_may_begin_with_many_failures(error_score):
+    grid, options = {"C": [*range(-30, 0), 1]}, {"cv": 2, "error_score": error_score}
+    with pytest.warns(FitFailedWarning, match="(30 of 31 trials|A fit) failed.*'C' parameter"):
+        same_as_grid_search(SVC(), grid, options, X, Y, {})
+
+
+@pytest.mark.slow
+def test_processes():
+    same_as_grid_search(LogisticRegression(), C, {"cv": 3, "n_jobs": 2}, X, Y, {})
+    with pytest.warns(FitFailedWarning, match="1 of 3 trials failed"):
+        MetaSearchCV(SVC(), {"C": [1, -1, 2]}, strategy="grid", n_jobs=2).fit(X, Y)
