@@ -85,6 +85,11 @@ class Result:
         The learner's name.
     totals : tuple of float
         The metric's summed counts for the model, on the splits that selected it.
+    ended_by_budget : bool
+        Whether the budget stopped the strategy before its own end.
+    importances : mapping
+        With `assess`: each feature's share of the change in the model's probabilities when that
+        feature is shuffled among training rows.
     """
 
     best: Trial
@@ -104,6 +109,8 @@ class Result:
     why_no_expected: str | None = None
     learner: str = ""
     totals: tuple[float, ...] = ()
+    ended_by_budget: bool = False
+    importances: Mapping[str, float] = field(default_factory=dict)
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """Return the trials as a data frame, or the recorded table that `table` names."""

@@ -12,6 +12,7 @@ from metaopt.errors import UserError, warn_of_leak
 from metaopt.metrics import Metric
 from metaopt.metrics.pooling import absence_warning, joined_counts, needs_pooling
 from metaopt.model.combined import CombinedModel
+from metaopt.model.importance import importances
 from metaopt.model.model import Model
 from metaopt.search.batch import BatchRunner
 from metaopt.search.budget import BudgetSpent
@@ -47,7 +48,7 @@ def run_search(
     clock, tunes = plan.clock(cores), plan.tunes_decoding
     runner = TrialRunner(problem, batches, plan.budget, journal, listener, clock, tunes)
     try:
-        winner = _winner(plan, runner, listener)
+        winner, ended_by_budget = _winner(plan, runner, listener)
         selection = Selector(plan, runner, batches, trainer, journal).select(winner)
         best = selection.members[0][0] if plan.selection == "robust" else winner
         seconds, scores = runner.elapsed, {best.scored_on: best.score}
@@ -89,6 +90,8 @@ def run_search(
             why_no_expected=selection.why_no_expected,
             learner=problem.learner.name,
             totals=selection.totals,
+            ended_by_budget=ended_by_budget,
+            importances=_importances(model, trainer, problem.task) if assess else {},
         )
         listener.finished(result)
     except BaseException as cause:
@@ -97,8 +100,10 @@ def run_search(
     return result
 
 
-def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> Trial:
+def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> tuple[Trial, bool]:
+    """Return the winner, and whether the budget stopped the strategy."""
     best: Trial | None
+    ended_by_budget = False
     try:
         best = plan.search(runner, listener)
         # An altered trial, or one from another search, would give the model a false score.
@@ -108,12 +113,12 @@ def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> Trial:
                 "trials, just as run.evaluate gave it in this search."
             )
     except BudgetSpent:
-        best = runner.best
+        best, ended_by_budget = runner.best, True
     if best is not None and best.error:
         best = runner.best
     if best is None:
         raise runner.explain_failure()
-    return best
+    return best, ended_by_budget
 
 
 def _final_model(selection: Selection, trainer: Trainer, cores: int) -> Model:
@@ -126,6 +131,16 @@ def _final_model(selection: Selection, trainer: Trainer, cores: int) -> Model:
     if len(models) == 1:
         return models[0]
     return replace(models[0], members=tuple(zip(models, weights, strict=True)))
+
+
+def _importances(model: Model, trainer: Trainer, task: Task) -> dict[str, float]:
+    def measure() -> dict[str, float]:
+        return importances(model, trainer.training_rows(model.values))
+
+    try:
+        return interruptibly(measure)
+    except Exception:  # a user's learner may refuse shuffled rows, which must not lose the search
+        return {}
 
 
 def _training_score(selection: Selection, trainer: Trainer, plan: Plan) -> float:

@@ -77,6 +77,10 @@ class Trainer:
         """The label of each row that the split scores."""
         return self._rows(values, split.train, split.test).labels
 
+    def training_rows(self, values: Values) -> Rows:
+        train = self._problem.task.training
+        return self._rows(values, train, train)
+
     def model(self, candidate: Candidate, threads: int = 1) -> Model:
         """The candidate, fitted on all training data."""
         train = self._problem.task.training
