@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 from metaopt.cluster import Workers, connected
 from metaopt.errors import UserError, notify, recorded_leaks
 from metaopt.learners.threads import thread_limit
+from metaopt.model import Model
 from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
@@ -29,6 +31,7 @@ from metaopt.search.run import run_search
 from metaopt.search.strategy import ChildRuns, Select, get_strategy
 from metaopt.search.time_limit import TimeLimitedTrainer
 from metaopt.search.trainer import trainer_for
+from metaopt.space import Candidate
 from metaopt.tracking import Tracker
 
 
@@ -129,7 +132,7 @@ def optimize(
     options = racing, select, max_members, tune_decoding, earlier
     plan = Plan(problem, get_strategy(strategy), seed, budget, *options)
     name = name or f"{problem.learner.name} {plan.strategy.name} seed {seed}"
-    return run_plan(
+    result = run_plan(
         plan,
         jobs=jobs,
         client=client,
@@ -141,6 +144,15 @@ def optimize(
         child_runs=child_runs,
         progress=SearchProgress if progress else None,
     )
+    if problem.objectives.are_several:
+        return replace(result, fitter=partial(fit_candidate, problem, seed))
+    return result
+
+
+def fit_candidate(problem: Problem, seed: int, candidate: Candidate) -> Model:
+    """Fit a candidate on all training data, as a search with this seed fits its winner."""
+    with thread_limit(1):
+        return trainer_for(problem, seed).model(candidate)
 
 
 def run_plan(
@@ -177,7 +189,7 @@ def run_plan(
         elif max_trial_seconds:
             limited = stack.enter_context(closing(TimeLimitedTrainer(problem, seed, limit)))
             executor = Threads(limited, cores)
-        batches = BatchRunner(executor, problem.metric, limit)
+        batches = BatchRunner(executor, problem.metric, limit, problem.objectives)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [progress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))

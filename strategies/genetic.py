@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from statistics import fmean
 
-from deap import base
+from deap import base, tools
 
 from metaopt import Candidate, Choice, Integer, Real, Search, SearchStrategy, Trial, Value
 from strategies.seeded_deap import SeededOperators
 from strategies.settings import Count, Groups, Positive, Probability, validated
-from strategies.trials import best_trial
+from strategies.trials import best_trial, counts_features, features_of_any_number
 
 _MAX_ATTEMPTS = 50  # to find a new candidate; a small space may have none left
 _MAX_SHARE_OF_FEATURES_SWITCHED = 0.4
@@ -20,6 +20,9 @@ class Genetic(SearchStrategy):
 
     The start is in the first generation, and the best trial of all generations wins. The
     result's table "generations" has each generation's best, mean and worst score.
+
+    With several objectives it is NSGA-II (Deb et al., 2002): the `population` best so far, by
+    their front and then their distance from its other members, are the parents. `elite` is unused.
 
     Parameters
     ----------
@@ -85,16 +88,20 @@ class Genetic(SearchStrategy):
         while len(population) < self.population:
             population.append(genes.random(self.random_features))
         parents: list[_Genome] = []
+        is_nsga2 = len(run.objectives) > 1
         history: list[Trial] = []
         for generation in run.rounds(self.generations):
             if generation:
                 operators.generator.seed(int(run.rng.integers(2**63)))
-                selected = operators.select(parents, self.population, self.tournament)
+                selected = operators.select(parents, self.population, self.tournament, "standing")
                 population = operators.vary(selected, toolbox, self.crossover, self.mutation)
             trials = run.evaluate([to_candidate(genome) for genome in population])
             for genome, trial in zip(population, trials, strict=True):
-                genome.fitness.values = (trial.score,)
-            parents = self._elite_of(parents + population) if self.elite else population
+                genome.rate(trial)
+            if is_nsga2:
+                parents = _by_nsga2(parents + population, self.population)
+            else:
+                parents = self._elite_of(parents + population) if self.elite else population
             history += trials
             if scores := [trial.score for trial in trials if not trial.error]:
                 summary = {"best": max(scores), "mean": fmean(scores), "worst": min(scores)}
@@ -106,6 +113,16 @@ class Genetic(SearchStrategy):
         by_score = {genome.fitness.values: genome for genome in genomes}
         size = max(round(self.elite * self.population), 1)
         return [by_score[score] for score in sorted(by_score, reverse=True)[:size]]
+
+
+def _by_nsga2(genomes: list["_Genome"], size: int) -> list["_Genome"]:
+    """Select the survivors, and rank them for the crowded tournament."""
+    scored = {each.fitness.values: each for each in genomes if len(each.fitness.values) > 1}
+    survivors: list[_Genome] = tools.selNSGA2(list(scored.values()), size) if scored else []
+    for rank, front in enumerate(tools.sortNondominated(survivors, len(survivors))):
+        for genome in front:
+            genome.standing = -rank, genome.fitness.crowding_dist
+    return survivors or genomes[-size:]
 
 
 @validated
@@ -134,7 +151,7 @@ class Genetic2005(Genetic):
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]  # DEAP has no type annotations
-    weights = (1.0,)  # one objective, maximised
+    weights: tuple[float, ...] = (1.0,)
 
 
 class _Genome(list[Value]):
@@ -143,6 +160,11 @@ class _Genome(list[Value]):
     def __init__(self, genes: Iterable[Value]) -> None:
         super().__init__(genes)
         self.fitness = _Fitness()
+        self.standing: tuple[float, ...] = ()  # what a tournament compares
+
+    def rate(self, trial: Trial) -> None:
+        self.fitness.weights = (1.0,) * len(trial.fitness)
+        self.fitness.values = self.standing = trial.fitness
 
 
 class _Genes:
@@ -154,6 +176,7 @@ class _Genes:
         self._feature_genes = [index for index, name in enumerate(names) if name in features]
         self._other_genes = [index for index, name in enumerate(names) if name not in features]
         self._tried: set[Mapping[str, Value]] = set()
+        self._is_frugal = counts_features(run)
 
     def of(self, candidate: Candidate) -> _Genome:
         values, space = candidate.values, self._run.space
@@ -163,6 +186,9 @@ class _Genes:
         genome = self.of(self._run.start)
         for index in range(len(genome)) if random_features else self._other_genes:
             genome[index] = self._run.space[self._names[index]].sample(self._run.rng)
+        if self._is_frugal:
+            drawn = features_of_any_number(self._run)
+            genome[:] = map(drawn.get, self._names, genome)
         return genome
 
     def mutate(self, genome: _Genome, probability: float) -> tuple[_Genome]:
@@ -198,8 +224,11 @@ class _Genes:
             self._mutate_genes(genome, self._feature_genes, share)
 
     def _mutate_genes(self, genome: _Genome, indices: Iterable[int], probability: float) -> None:
+        # Where few features are the aim, as many are switched on as off, and not many more.
+        unused = {i for i in self._feature_genes if not genome[i]} if self._is_frugal else set()
+        balance = min(len(self._feature_genes) / max(len(unused), 1) - 1, 1)
         for index in indices:
-            if self._run.rng.random() < probability:
+            if self._run.rng.random() < probability * (balance if index in unused else 1):
                 self._mutate_gene(genome, index)
 
     def _mutate_gene(self, genome: _Genome, index: int) -> None:

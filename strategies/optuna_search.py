@@ -1,11 +1,11 @@
-"""Optuna's tree-structured Parzen estimator (TPE), through its ask-and-tell interface."""
+"""Optuna's samplers, through its ask-and-tell interface."""
 
 import threading
 from collections import ChainMap
 from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from metaopt import (
     Candidate,
@@ -19,8 +19,9 @@ from metaopt import (
     UserError,
     Value,
 )
+from strategies.optuna_samplers import describe, new_sampler
 from strategies.settings import Count, Groups, validated
-from strategies.trials import best_trial, is_active
+from strategies.trials import best_trial, counts_features, features_of_any_number, is_active
 
 if TYPE_CHECKING:
     import optuna
@@ -36,6 +37,9 @@ class OptunaSearch(SearchStrategy):
     The first trial has the starting values. When features are searched together with another
     group, the first 20 trials (at most half of `trials`) keep the starting features.
 
+    With several objectives, the sampler sees them all. If the number of features is one of them,
+    features are always searched, and those first trials have random sets of all sizes.
+
     Parameters
     ----------
     trials : int or None, default=100
@@ -47,6 +51,10 @@ class OptunaSearch(SearchStrategy):
     batch_size : int, default=4
         How many candidates are suggested at once and evaluated in parallel. It changes the
         result, so it does not depend on the number of cores.
+    sampler : optuna.samplers.BaseSampler, str or mapping, optional
+        Another sampler than TPE: an object, "module:Class", or one of "random", "qmc", "cmaes",
+        "gp", "nsga2", "nsga3", "grid" and "brute-force". A mapping has its "name" and settings.
+        Each search uses a copy, and seeds it unless it has a seed.
 
     Examples
     --------
@@ -62,6 +70,16 @@ class OptunaSearch(SearchStrategy):
     trials: Count | None = 100
     groups: Groups = ("learner",)
     batch_size: Count = 4
+    sampler: Any = None
+
+    def __post_init__(self) -> None:
+        if self.sampler is not None:
+            new_sampler(self.sampler, 0)
+
+    def settings(self) -> dict[str, Any]:
+        settings = super().settings()
+        sampler = settings.pop("sampler")  # the settings of earlier journals have none
+        return settings if sampler is None else settings | {"sampler": describe(sampler)}
 
     @property
     def name(self) -> str:
@@ -70,24 +88,36 @@ class OptunaSearch(SearchStrategy):
     def search(self, run: Search) -> Trial:
         import optuna  # slow to import, and no other strategy needs it
 
-        names = run.space.names(*self.groups)
+        names = run.space.names(*self.groups, *(["features"] if counts_features(run) else []))
         if not names:
             raise UserError(
                 f"optuna has nothing to tune: the space has no dimension in {self.groups}. "
                 "Give the learner a space, or name other groups."
             )
-        sampler = optuna.samplers.TPESampler(seed=int(run.rng.integers(2**32)))
+        sampler = new_sampler(self.sampler, int(run.rng.integers(2**32)))
         with _silence_optuna():
-            study = optuna.create_study(direction="maximize", sampler=sampler)
+            directions: list[Any] = ["maximize"] * len(run.objectives)
+            study = optuna.create_study(directions=directions, sampler=sampler)
+        # A sampler that has tried everything stops the study, which only `Study.optimize` allows.
+        is_exhausted = threading.Event()
+        study.stop = is_exhausted.set  # type: ignore[method-assign]
         for fixed in self._initial_values(run, names):
             positions = {n: _position(run.space[n], value) for n, value in fixed.items()}
             study.enqueue_trial(positions, user_attrs=fixed)
         history: list[Trial] = []
         numbers = run.rounds(self.trials)
-        while asked := [study.ask() for _ in islice(numbers, self.batch_size)]:
-            trials = run.evaluate([_candidate(run, names, each) for each in asked])
+        while not is_exhausted.is_set():
+            with _explaining_errors(sampler):
+                asked = [study.ask() for _ in islice(numbers, self.batch_size)]
+                candidates = [_candidate(run, names, each) for each in asked]
+            if not asked:
+                break
+            trials = run.evaluate(candidates)
             for each, trial in zip(asked, trials, strict=True):
-                study.tell(each, trial.score)  # a failure scores -inf, so TPE avoids it
+                if trial.error and len(directions) > 1:
+                    study.tell(each, state=optuna.trial.TrialState.FAIL)
+                else:
+                    study.tell(each, trial.fitness)  # a failure scores -inf, so TPE avoids it
             history += trials
         return best_trial(history)
 
@@ -102,10 +132,13 @@ class OptunaSearch(SearchStrategy):
             for values in (run.start.values, *(t.candidate.values for t in run.history[1:]))
         )
         features = {name: start[name] for name in run.space.names("features") if name in start}
+        warm_up = min(_WARM_UP_TRIALS, self.trials // 2) if self.trials else _WARM_UP_TRIALS
+        drawn = range(warm_up - 1 - len(earlier))
+        if counts_features(run):
+            return [start, *earlier, *(features_of_any_number(run) for _ in drawn)]
         if len(features) in (0, len(names)):
             return [start, *earlier]
-        warm_up = min(_WARM_UP_TRIALS, self.trials // 2) if self.trials else _WARM_UP_TRIALS
-        return [start, *earlier, *[features] * (warm_up - 1 - len(earlier))]
+        return [start, *earlier, *(features for _ in drawn)]
 
 
 def _candidate(run: Search, names: list[str], asked: "optuna.Trial") -> Candidate:
@@ -136,6 +169,17 @@ def _position(dimension: Dimension, value: Value) -> Value:
     if isinstance(dimension, Integer | Real) and dimension.has_own_scale:
         return dimension.position(cast("float", value))
     return value
+
+
+@contextmanager
+def _explaining_errors(sampler: object) -> Iterator[None]:
+    name = type(sampler).__name__
+    try:
+        yield
+    except ImportError as error:
+        raise UserError(f"{name} needs a package: {error}. Install it with pip.") from error
+    except ValueError as error:
+        raise UserError(f"{name} cannot search this space: {error}") from error
 
 
 @contextmanager

@@ -10,8 +10,8 @@ _BATCH_SIZE = 32
 
 
 def best_trial(trials: Iterable[Trial]) -> Trial:
-    """The trial with the highest score. Ties go to the first."""
-    return max(trials, key=lambda trial: trial.score)
+    """The trial with the highest score. Ties go by any further objectives, then to the first."""
+    return max(trials, key=lambda trial: trial.fitness)
 
 
 def evaluate_in_batches(run: Search, candidates: Iterable[Candidate]) -> Iterator[Trial]:
@@ -28,3 +28,19 @@ def is_active(space: Space, name: str, values: Mapping[str, Value]) -> bool:
         is_active(space, other, values) and values.get(other, space[other].default) in allowed
         for other, allowed in conditions
     )
+
+
+def counts_features(run: Search) -> bool:
+    """Whether the number of features is an objective."""
+    return "features" in run.objectives[1:]
+
+
+def features_of_any_number(run: Search) -> dict[str, Value]:
+    """Draw the number of features on a log scale, and then the features.
+
+    Independent draws would always keep about half of them, and so find only the front's middle.
+    """
+    names = [name for name in run.space.names("features") if len(run.space[name].extremes()) > 1]
+    size = int((len(names) + 1) ** run.rng.random())
+    ranks = run.rng.permutation(len(names))
+    return {name: bool(rank < size) for name, rank in zip(names, ranks, strict=True)}

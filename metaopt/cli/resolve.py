@@ -1,4 +1,4 @@
-"""`metaopt resolve`: apply a saved coreference model to a corpus or to plain text."""
+"""`metaopt resolve`: apply a saved model to a corpus, plain text, a table or pairs."""
 
 import json
 from pathlib import Path
@@ -19,21 +19,30 @@ _OTHER_FORMATS = {".json": "json", ".html": "html", ".htm": "html"}
 
 def resolve(
     model: Annotated[Path, Argument(help="A model.metaopt file that a search saved.")],
-    input: Annotated[str, Argument(help="A corpus or plain text: a file, folder or glob.")],
-    out: Annotated[Path, Option(help="A .conllu, .conll, .jsonlines, .json or .html file.")],
+    input: Annotated[str, Argument(help="A corpus, text, table or pairs: a file, folder or glob.")],
+    out: Annotated[
+        Path,
+        Option(
+            help="A .conllu, .conll, .jsonlines, .json or .html file. For tables and pairs, "
+            "a .csv, .tsv, .arff or .parquet file."
+        ),
+    ],
     trust: Annotated[
         bool, Option("--trust", help="Allow the model to run the code that it contains or imports.")
     ] = False,
     key: Annotated[
-        str | None, Option(help="The gold chains: print the score, and mark errors in HTML.")
+        str | None, Option(help="The gold standard: print the score, and mark errors in HTML.")
     ] = None,
     annotate: Annotated[
         str | None, Option(metavar="PIPELINE", help="Parse the input with this spaCy pipeline.")
     ] = None,
     skip_broken: SkipBroken = False,
     encoding: Encoding = "utf-8",
+    probabilities: Annotated[
+        bool, Option("--probabilities", help="Write the probability of each class or pair.")
+    ] = False,
 ) -> None:
-    """Find the chains in a corpus or in plain text."""
+    """Find the chains in a corpus or text, the classes of a table, or the clusters of pairs."""
     from metaopt.coreference.resolver import Resolver
     from metaopt.corpus import locate, read_corpus, write_corpus
     from metaopt.metrics import score
@@ -41,13 +50,19 @@ def resolve(
     from metaopt.model import load_model
     from metaopt.report.resolved import to_html, to_json
 
+    loaded = load_model(model, trust=trust)
+    if not isinstance(loaded.reader, Resolver):
+        from metaopt.cli.resolve_rows import resolve_rows
+
+        refuse_to_overwrite(out, [model])
+        resolve_rows(loaded, input, out, key, annotate, encoding, probabilities)
+        return
+    if probabilities:
+        raise UserError(f"{model}: is a coreference model. Leave out --probabilities.")
     format = _format_of(out)
     data, files = _read_input(input, skip_broken, encoding)
     key_files = [] if key is None else locate(key, Path())
     keys = read_corpus(key_files, skip_broken=skip_broken, encoding=encoding) if key_files else None
-    loaded = load_model(model, trust=trust)
-    if not isinstance(loaded.reader, Resolver):
-        raise UserError(f"{model}: is not a coreference model. Apply it with metaopt.load_model.")
     refuse_to_overwrite(out, [model, *files, *key_files])
     if keys and isinstance(data, dict):
         raise UserError(

@@ -22,6 +22,7 @@ from metaopt.learners import Learner
 from metaopt.learners.choice import LearnerChoice
 from metaopt.metrics import Metric, get_metric
 from metaopt.search import SearchStrategy, get_strategy
+from metaopt.search.objectives import Objectives
 
 _PATH_KEYS = {f"data.{key}" for key in ("corpora", *FILE_KEYS)}
 _DOTTED_TABLES = {"start", "space"}
@@ -64,6 +65,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
         metric = get_metric(file.metric.weights or file.metric.name, file.metric.beta)
         if file.data.np_types != "together":
             require_pairwise(metric)
+    with located(path, "metric.objectives"):
+        Objectives.of(metric, metric, file.metric.objectives or ())
     learners, strategies = {}, {}
     for number, learner in enumerate(file.learners):
         with located(path, f"learners.{number}"):

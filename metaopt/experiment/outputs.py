@@ -14,6 +14,7 @@ from typing import Any
 import numpy as np
 
 from metaopt._utils.formatting import counted, percent
+from metaopt._utils.progress import track
 from metaopt._version import __version__
 from metaopt.coreference.np_types import NP_TYPES
 from metaopt.experiment.folder import write_results
@@ -22,6 +23,8 @@ from metaopt.experiment.names import Names
 from metaopt.metrics import Comparison, Counts, Metric
 from metaopt.metrics.pooling import needs_pooling
 from metaopt.model import CombinedModel, Model
+from metaopt.optimization import fit_candidate
+from metaopt.report.front import front_entries
 from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, load_study, replace_counts, store_search
@@ -62,6 +65,18 @@ def save_search(
         fold = result.test.comparison, result.model.reader
     specialist = replace(result, test=None) if is_specialist else None
     return Outcome(_search_entry(names, result, plan.problem, out), fold, specialist)
+
+
+def save_front_models(
+    outcome: Outcome, plan: Plan, result: Result, folder: Path, is_wanted: bool
+) -> None:
+    """Fit each trial of the front if that is wanted, and add the model's path to its entry."""
+    for earlier in folder.glob("front/trial-*.metaopt"):
+        earlier.unlink()
+    for entry in track(outcome.entry["front"], "Fitting the front", "model") if is_wanted else ():
+        model = fit_candidate(plan.problem, plan.seed, result.trials[entry["trial"]].candidate)
+        model.save(path := folder / "front" / f"trial-{entry['trial']}.metaopt")
+        entry["model"] = str(path)
 
 
 class Results:
@@ -163,6 +178,7 @@ def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> 
         "start_scores": dict(result.start_scores),
         "best": dict(result.model.values),
         **selection_entry(result),
+        **({"front": front} if (front := front_entries(result)) else {}),
         **_fold_facts(problem, names.seed),
         "steps": [repr(step) for step in result.members[0][0].candidate.steps],
         **_save_model(result.model, result.test, out, names.folder),

@@ -149,6 +149,7 @@ class _Study:
                         experiment=file.name,
                         child_runs=file.tracking.child_runs,
                         is_specialist=dataset in data.specialists,
+                        fits_front=bool(file.metric.front_models),
                     )
                 )
         return searches
@@ -178,7 +179,8 @@ def _plans(experiment: Experiment, task: Task, history: list[Earlier]) -> list[t
         with located(experiment.path, "space or start"):
             space = dimensions(file.space, task.space | learner.space, learner)
             start = {name: option(learner, name, value) for name, value in file.start.items()}
-            problem = Problem(task, learner, experiment.metric, space=space, start=start, **folds)
+            given: dict[str, Any] = folds | {"objectives": file.metric.objectives}
+            problem = Problem(task, learner, experiment.metric, space=space, start=start, **given)
         earlier = best_earlier(history, problem)
         for title in experiment.strategies_for(learner.name):
             plan = Plan(problem, experiment.strategies[title], file.seeds[0], budget, **options)

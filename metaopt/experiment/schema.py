@@ -198,11 +198,19 @@ class MetricSection(Section):
     """Whether chains of one mention are scored."""
     zeros: Literal["dependent", "linear"] = "dependent"
     """Whether zero mentions are matched by their dependencies or by their position."""
+    objectives: Names | None = None
+    """Further metrics to maximise, or `"features"` to minimise the number of features. Each search
+    then has a front. `beta` does not apply to them."""
+    front_models: bool | None = None
+    """Whether to fit and save a model for each trial on the front. By default only the winner is
+    fitted."""
 
     @model_validator(mode="after")
     def _name_or_weights(self) -> "MetricSection":
         if {"name", "weights"} <= self.model_fields_set:
             raise ValueError("give either a name or the weights of a mean, not both.")
+        if self.front_models and not self.objectives:
+            raise ValueError('front_models needs objectives, such as objectives = ["features"].')
         return self
 
 

@@ -15,7 +15,7 @@ from metaopt.cluster.processes import Post
 from metaopt.errors import UserError
 from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
-from metaopt.experiment.outputs import Outcome, save_search
+from metaopt.experiment.outputs import Outcome, save_front_models, save_search
 from metaopt.learners.choice import NAME
 from metaopt.optimization import run_plan
 from metaopt.report.progress import PostedProgress, Status
@@ -57,6 +57,7 @@ class Search:
     experiment: str
     child_runs: ChildRuns | None
     is_specialist: bool
+    fits_front: bool = False
 
     @staticmethod
     def without_task(plan: Plan) -> Plan:
@@ -159,6 +160,7 @@ class Search:
 
     def _save(self, plan: Plan, result: Result) -> Outcome:
         outcome = save_search(self.names, plan, result, self.out, self.is_specialist)
+        save_front_models(outcome, plan, result, self.folder, self.fits_front)
         if not any(is_transient(trial.error) for trial in result.trials):  # those run again
             remember(self.folder, self.key, outcome)
         return outcome

@@ -22,6 +22,7 @@ class Part(NamedTuple):
 
     counts: Counts | None  # None if the split must be scored together with the others
     comparison: Comparison | None = None  # kept only if another split could require that
+    further: tuple["Part", ...] = ()  # of a search's other objectives
 
 
 def part_of(metric: Metric, comparison: Comparison) -> Part:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metaopt._utils import notebook
 from metaopt._utils.formatting import counted
@@ -14,7 +15,8 @@ from metaopt.learners import Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.model import storage
 from metaopt.space import Values
-from metaopt.tasks import Applied, Reader, Rows
+from metaopt.tasks import Applied, Reader, Rows, TableReader
+from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.task import Scores
 
 
@@ -57,7 +59,9 @@ class Model:
     metric: Metric | None = None
     members: tuple[tuple["Model", float], ...] = ()
 
-    def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
+    def resolve(
+        self, data: Any, *, annotate: str | None = None, probabilities: bool = False
+    ) -> Any:
         """Predict for new data.
 
         Parameters
@@ -68,6 +72,9 @@ class Model:
         annotate : str, optional
             A spaCy pipeline to parse the input with, instead of using the model's pipeline or the
             documents' own syntax. For coreference only.
+        probabilities : bool
+            For a table, add a column for each class. For own pairs, return a row for each pair
+            instead of each item, with its `probability`, `linked` and `same_cluster`.
 
         Returns
         -------
@@ -80,7 +87,52 @@ class Model:
             if not isinstance(reader, Resolver):
                 raise UserError("only a coreference model parses its input. Leave out annotate.")
             reader = reader.parsing_with(annotate)
-        return reader.respond(data, self.values, self._score)
+        if not probabilities:
+            return reader.respond(data, self.values, self._score)
+        if not isinstance(reader, SheetReader):
+            raise UserError("only a model of a table or of own pairs gives probabilities.")
+        return reader.respond_with_probabilities(data, self.values, self._score)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Predict the classes of a table's rows, with the threshold that the search chose.
+
+        Parameters
+        ----------
+        X : DataFrame, array or path
+            Columns are matched by name, and those of an array by position.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        return self._table_reader().predict(X, self.values, self._score)[0]
+
+    def predict_proba(self, X: Any) -> Scores:
+        """Predict the probability of each class for a table's rows.
+
+        Parameters
+        ----------
+        X : DataFrame, array or path
+            As for `predict`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_classes)
+            The columns are in the order of `classes_`.
+        """
+        return self._table_reader().predict(X, self.values, self._score)[1]
+
+    @property
+    def classes_(self) -> NDArray[Any]:
+        """The classes of a table, sorted as in scikit-learn."""
+        if not isinstance(self.reader, TableReader):
+            raise AttributeError("only the model of a table has classes_")
+        return np.asarray(self.reader.labels[self.reader.class_order])
+
+    def _table_reader(self) -> TableReader:
+        if not isinstance(self.reader, TableReader):
+            raise UserError("only the model of a table predicts classes. Call model.resolve.")
+        return self.reader
 
     def evaluate(self, data: Any) -> dict[str, Any]:
         """Score the model on labelled data, with the matching settings of its task.

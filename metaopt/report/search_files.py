@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from metaopt.report.files import Files, Row, csv_file, replace_files
+from metaopt.report.front import front_files
 from metaopt.search import Listener, Result, Trial
 from metaopt.search.result import Weights
 from metaopt.search.selection import SHARED_GROUPS
@@ -28,6 +29,7 @@ class SearchFiles(Listener):
             TRIALS: trials_file(result.trials),
             **{f"tables/{name}.csv": csv_file(rows) for name, rows in result.tables.items()},
             **_reweighting_files(result),
+            **front_files(result),
         }
         if description := result.model.describe():
             self.files["classifier.txt"] = f"{description}\n".encode()

@@ -11,6 +11,7 @@ from metaopt.metrics import Metric
 from metaopt.metrics.pooling import Part, joined_counts
 from metaopt.search.decoding_grid import DecodingGrid
 from metaopt.search.jobs import Executor, Job, Output, SplitResult, format_error, timeout_error
+from metaopt.search.objectives import Objectives
 from metaopt.search.racing import DROPPED, Race
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial
@@ -25,6 +26,7 @@ class BatchRunner:
     executor: Executor
     metric: Metric
     max_trial_seconds: float
+    objectives: Objectives | None = None
 
     def run(
         self,
@@ -47,7 +49,7 @@ class BatchRunner:
                 if race is None or end == len(on) or trial.error:
                     yield trial
                 elif race.is_hopeless(trial.counts):
-                    yield replace(trial, score=-math.inf, error=DROPPED)
+                    yield replace(trial, score=-math.inf, scores={}, error=DROPPED)
                 else:
                     so_far[candidate] = results
             so_far, done = {each: so_far[each] for each in running if each in so_far}, end
@@ -93,7 +95,8 @@ class BatchRunner:
             error = timeout_error(self.max_trial_seconds)
         if error is None:
             try:
-                trial = pooled(self.metric, candidate, on, [each.parts for each in results], grid)
+                parts = [each.parts for each in results]
+                trial = pooled(self.metric, candidate, on, parts, grid, self.objectives)
                 if math.isfinite(trial.score):
                     return replace(trial, seconds=seconds)
                 error = f"the metric gave {trial.score}"
@@ -109,6 +112,7 @@ def pooled(
     on: tuple[Split, ...],
     parts: Sequence[Sequence[Part]],
     grid: DecodingGrid | None = None,
+    objectives: Objectives | None = None,
 ) -> Trial:
     """Make a trial of the `parts` of each split: one, or one for each decoding of the `grid`."""
     by_decoding = list(zip(*parts, strict=True))
@@ -120,4 +124,6 @@ def pooled(
     sizes = tuple(len(part.counts) for part in by_decoding[best] if part.counts is not None)
     score = float(metric.score(counts.sum(axis=0)))
     sizes = sizes if len(sizes) == len(parts) else ()
-    return Trial(candidate, on, score, counts, is_tuned=grid is not None, split_sizes=sizes)
+    scores = objectives.scores(candidate, score, by_decoding[best]) if objectives else {}
+    is_tuned = grid is not None
+    return Trial(candidate, on, score, counts, is_tuned=is_tuned, split_sizes=sizes, scores=scores)

@@ -30,7 +30,7 @@ Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whethe
 FORMAT = 2  # adds notes, `family` and the fields in `_OPTIONAL` to format 1
 _SYNC_SECONDS = 1.0
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
-_OPTIONAL = ("split_sizes", "decoding", "note")
+_OPTIONAL = ("split_sizes", "decoding", "note", "scores")
 
 
 class Journal:
@@ -63,7 +63,8 @@ class Journal:
         times = record["seconds"], record["elapsed"]
         candidate = candidate.replace(record["decoding"]) if is_tuned else candidate
         sizes = tuple(record.get("split_sizes", ()))
-        return Trial(candidate, on, score, counts, record["error"], *times, is_tuned, sizes)
+        scores = record.get("scores", {})
+        return Trial(candidate, on, score, counts, record["error"], *times, is_tuned, sizes, scores)
 
     def noted(self, key: str) -> Any:
         """What `note` stored under `key` in an earlier run, or None."""
@@ -92,6 +93,8 @@ class Journal:
             "counts": _listed(trial.counts),
             "split_sizes": trial.split_sizes,
         }
+        if len(trial.scores) > 1:
+            record["scores"] = trial.scores
         if trial.is_tuned:
             decoding = trial.candidate.values.group("decoding").items()
             record["decoding"] = {f"decoding.{name}": value for name, value in decoding}

@@ -48,6 +48,10 @@ class Plan:
             raise unknown_name("value of select", str(self.selection), get_args(Select))
         if isinstance(self.racing, str) and self.racing != "each-fold":
             raise UserError(f'racing must be true, false or "each-fold", not {self.racing!r}.')
+        if self.racing and self.problem.objectives.are_several:
+            raise UserError(
+                "racing would drop trials that are on the front. Leave out racing or objectives."
+            )
         if not isinstance(self.max_members, int) or self.max_members < 1:
             raise UserError(f"max_members must be at least 1, not {self.max_members!r}.")
 
@@ -79,7 +83,8 @@ class Plan:
 
     @cached_property
     def splits(self) -> Splits:
-        return Splits(self.problem.task, self.problem.folds, self.seed, self.problem.repeats)
+        problem = self.problem
+        return Splits(problem.task, problem.folds, self.seed, problem.repeats, problem.given_folds)
 
     @cached_property
     def identity(self) -> dict[str, str]:
@@ -106,7 +111,9 @@ class Plan:
         return self._own_code(_without_length(self.strategy))
 
     def _own_code(self, settings: object) -> str:
-        return code_digest(self.problem.metric, self.problem.learner, type(self.strategy), settings)
+        problem = self.problem
+        further = problem.objectives.metrics.values()
+        return code_digest(problem.metric, problem.learner, type(self.strategy), settings, *further)
 
 
 def _attributes(strategy: SearchStrategy) -> dict[str, Any]:

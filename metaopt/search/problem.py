@@ -1,20 +1,24 @@
 """What a search optimises. It holds no test data, so no strategy can see any."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from metaopt._utils import notebook
 from metaopt._utils.digests import digest
+from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.choice import alternatives, chosen, learner_or_choice
+from metaopt.learners.parameters import parameters_of
 from metaopt.metrics import MetricSpec, get_metric
 from metaopt.search.decoding_grid import DecodingGrid
-from metaopt.space import Candidate, Choice, Dimension, Value
+from metaopt.search.objectives import Objectives
+from metaopt.space import Candidate, Choice, Dimension, Value, as_dimension
 from metaopt.space.candidate import Values
 from metaopt.space.space import SpelledOut
 from metaopt.tasks import Task, decoding
+from metaopt.tasks.splitters import GivenFolds, Splitter, is_splitter
 
 
 class Facts(NamedTuple):
@@ -41,11 +45,16 @@ class Problem:
     metric : str, Metric or callable, optional
         What to maximise: a name, a `Metric`, or a function of the key and the response. By
         default, the task's usual metric.
-    folds : int
-        The number of cross-validation folds. It is not used if the task has a dev set.
+    objectives : list, optional
+        Further metrics to maximise, or "features" to minimise the number of features. The result
+        then has a `front`.
+    folds : int, splitter or list
+        The number of cross-validation folds, which is not used if the task has a dev set. A
+        scikit-learn splitter, or a list of (train, test) indices, divides a table's rows or a
+        corpus's documents.
     repeats : int
         How often the data is divided into folds, each time differently. Scores pool all repeats.
-    space : mapping of str to Dimension, optional
+    space : mapping of str to Dimension, list or distribution, optional
         Dimensions to add to the task's and the learner's, or to replace those of the same name.
     start : mapping of str to value, optional
         Values that replace the defaults from which every strategy starts.
@@ -67,27 +76,39 @@ class Problem:
         learner: Any = "c45",
         metric: MetricSpec | None = None,
         *,
-        folds: int = 3,
+        objectives: Sequence[MetricSpec] | None = None,
+        folds: int | Splitter = 3,
         repeats: int = 1,
-        space: Mapping[str, Dimension] | None = None,
+        space: Mapping[str, Any] | None = None,
         start: Mapping[str, Value] | None = None,
     ) -> None:
         if not isinstance(task, Task):
             raise UserError("a Problem needs a task, such as metaopt.Coreference(documents).")
-        if not isinstance(folds, int) or folds < 2:
-            raise UserError(f"folds must be a whole number of at least 2, not {folds!r}.")
+        if not (folds >= 2 if isinstance(folds, int) else is_splitter(folds)):
+            raise UserError(
+                f"folds must be a whole number of at least 2, or a splitter, not {folds!r}."
+            )
         if not isinstance(repeats, int) or repeats < 1:
             raise UserError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
         self.learner = learner_or_choice(learner)
         self.metric = get_metric(metric or task.usual_metric)
+        self.objectives = Objectives.of(self.metric, metric or task.usual_metric, objectives or ())
+        self.given_folds: GivenFolds | None = None
+        if not isinstance(folds, int):
+            if task.dev or repeats > 1:
+                raise UserError("a splitter makes all splits. Leave out the dev set and repeats.")
+            task, self.given_folds = task.divided_by(folds)
+            folds = len(self.given_folds.sides)
         for each in alternatives(self.learner):
             task = task.for_learner(each)
         self.task, self.folds, self.repeats = task, folds, repeats
-        task.check_metric(self.metric)
+        for measure in (self.metric, *self.objectives.metrics.values()):
+            task.check_metric(measure)
         optional = decoding.optional_dimensions(task)
         self._allowed = task.space | optional
         started = {n: optional[n] for n, value in (start or {}).items() if _needs(task, n, value)}
-        self.space = task.space | started | self.learner.space | (space or {})
+        self.space = task.space | started | self.learner.space
+        self.space |= {name: self._dimension(name, each) for name, each in (space or {}).items()}
         self.space = self.space.with_defaults(start or {})
         for name in {**(space or {}), **(start or {})}:
             self._check(name, self.space[name])
@@ -107,6 +128,8 @@ class Problem:
     @property
     def validation(self) -> str:
         """How trials are scored by default: "dev", or for example "3 folds"."""
+        if self.given_folds:
+            return f"{counted(self.folds, 'fold')} by {self.given_folds.name}"
         repeats = f", {self.repeats} times" if self.repeats > 1 else ""
         return "dev" if self.task.dev else f"{self.folds} folds{repeats}"
 
@@ -139,6 +162,10 @@ class Problem:
 
     def describe(self) -> dict[str, str]:
         """Return the settings and digests that, with the seed and the code, decide a score."""
+        optional = {"folds": digest(self.given_folds)} if self.given_folds else {}
+        if self.objectives.are_several:
+            optional["objectives"] = ", ".join(self.objectives.names)
+            optional["objective_settings"] = digest(self.objectives)
         return {
             **self.task.describe(),
             "learner": self.learner.name,
@@ -147,7 +174,18 @@ class Problem:
             "metric_settings": digest(self.metric),
             "validation": self.validation,
             "space": digest(SpelledOut(self.space)),
+            **optional,
         }
+
+    def _dimension(self, name: str, values: Any) -> Dimension:
+        """Without a default, a learner's parameter starts at the value that the learner has."""
+        dimension = as_dimension(values, name)
+        if dimension.has_given_default or name in self.space or not name.startswith("learner."):
+            return dimension
+        learner, (parameter,) = chosen(self.learner, {name.removeprefix("learner."): None})
+        own = parameters_of(learner.estimator, deep=True)
+        is_plain = parameter in own and isinstance(own[parameter], Value | tuple)
+        return dimension.preferring(own[parameter]) if is_plain else dimension
 
     def _check(self, name: str, dimension: Dimension) -> None:
         """Find a wrong name or value now, not in the middle of a search."""

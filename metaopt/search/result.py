@@ -1,19 +1,23 @@
 """The result of one search."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from metaopt._utils import notebook
 from metaopt._utils.formatting import counted, percent
-from metaopt.errors import unknown_name
+from metaopt.errors import UserError, unknown_name
 from metaopt.metrics import Comparison
 from metaopt.model.model import Model
 from metaopt.search.expected import Expected
-from metaopt.search.trial import Trial, trial_rows
-from metaopt.space import Value
+from metaopt.search.objectives import pareto_front
+from metaopt.search.trial import FEATURES, Trial, trial_rows
+from metaopt.space import Candidate, Space, Value
+
+if TYPE_CHECKING:
+    import optuna
 
 
 @dataclass(frozen=True)
@@ -90,6 +94,10 @@ class Result:
     importances : mapping
         With `assess`: each feature's share of the change in the model's probabilities when that
         feature is shuffled among training rows.
+    space : Space
+        The dimensions of the search.
+    fitter : callable or None
+        What `fit` calls.
     """
 
     best: Trial
@@ -111,6 +119,48 @@ class Result:
     totals: tuple[float, ...] = ()
     ended_by_budget: bool = False
     importances: Mapping[str, float] = field(default_factory=dict)
+    space: Space = field(default_factory=Space)
+    fitter: Callable[[Candidate], Model] | None = None
+
+    @property
+    def front(self) -> list[Trial]:
+        """The trials on the splits of `best` that none dominates, by decreasing `score`.
+
+        A trial dominates another if it is better in one objective, and worse in none.
+        """
+        return pareto_front(t for t in self.trials if t.on == self.best.on and not t.error)
+
+    def fit(self, trial: Trial) -> Model:
+        """Fit any trial of a search with `objectives` on all training data.
+
+        Parameters
+        ----------
+        trial : Trial
+            One of `trials`, usually from `front`.
+
+        Returns
+        -------
+        Model
+        """
+        if self.fitter is None:  # it holds the training data, which most results need not keep
+            raise UserError("only a search with objectives can fit other trials. Use result.model.")
+        if not (isinstance(trial, Trial) and trial in self.trials):
+            raise UserError(f"{trial!r:.60} is no trial of this search. Take one of result.front.")
+        return self.fitter(trial.candidate)
+
+    def to_optuna(self) -> "optuna.Study":
+        """Convert the trials on the splits of `best`, for Optuna's plots and importances.
+
+        Returns
+        -------
+        optuna.Study
+            Its parameters are the dimensions that varied. Each trial's `user_attrs["trial"]` is
+            its place in `trials`.
+        """
+        from metaopt.search.optuna_study import as_study
+
+        trials = {n: trial for n, trial in enumerate(self.trials) if trial.on == self.best.on}
+        return as_study(trials, list(self.best.scores), self.space)
 
     def to_frame(self, table: str | None = None) -> pd.DataFrame:
         """Return the trials as a data frame, or the recorded table that `table` names."""
@@ -148,10 +198,20 @@ class Result:
             title,
             *(notebook.facts({"Warning": warning}) for warning in self.warnings),
             notebook.table(["Scored on", f"{metric.name if metric else 'Score'} (%)", ""], rows),
+            self._front_html(),
             notebook.settings(self.model.values, best.steps),
             self.model._description_html(),
             notebook.folded("Data frames", notebook.table(["Call", "Rows"], frames)),
         )
+
+    def _front_html(self) -> str:
+        if len(names := list(self.best.scores)) < 2:
+            return ""
+        rows = [
+            (place, *(v if name == FEATURES else percent(v) for name, v in trial.scores.items()))
+            for place, trial in enumerate(self.front)
+        ]
+        return notebook.folded("Front (optimistic)", notebook.table(["front[i]", *names], rows))
 
 
 def flat_scores(scores: Mapping[str, Any]) -> dict[str, float]:

@@ -108,7 +108,7 @@ def recheck(records: Records, plan: Plan, batches: BatchRunner) -> Recheck:
     samples = _samples(scored, plan.problem.space)
     for earlier in track(samples, "Checking the journal", unit="trial"):
         (now,) = batches.run([earlier.candidate], earlier.on)
-        if not np.array_equal(now.counts, earlier.counts):
+        if not np.array_equal(now.counts, earlier.counts) or now.fitness != earlier.fitness:
             return Recheck()
     kept = [records[trial.digest, False] for trial in trials if trial.error in (None, DROPPED)]
     return Recheck(kept, len(samples))

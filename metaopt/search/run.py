@@ -92,6 +92,7 @@ def run_search(
             totals=selection.totals,
             ended_by_budget=ended_by_budget,
             importances=_importances(model, trainer, problem.task) if assess else {},
+            space=problem.space,
         )
         listener.finished(result)
     except BaseException as cause:

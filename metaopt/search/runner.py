@@ -76,6 +76,8 @@ class TrialRunner:
         self, candidates: Iterable[Candidate], on: tuple[Split, ...], racing: Racing = False
     ) -> list[Trial]:
         """All portions race against the same rivals, so their size changes no result."""
+        if self._problem.objectives.are_several:  # a trial that is behind may be on the front
+            racing = False
         race = Race(self._problem.metric, self.scored(on), racing is not True) if racing else None
         waiting, size = iter(candidates), 1 + _VALUES_AT_ONCE // max(len(self._problem.space), 1)
         trials: list[Trial] = []
@@ -128,7 +130,7 @@ class TrialRunner:
     ) -> Iterator[Trial]:
         """Replay or run the trials, in the order of the candidates, until time is up."""
         found = (self._journal.find(each, on, is_tuned=self._tunes) for each in candidates.values())
-        ended = {trial.digest: trial for trial in found if trial is not None}
+        ended = {trial.digest: self._with_scores(trial) for trial in found if trial is not None}
         digests, clock = list(candidates), self.clock
         for place, trial in enumerate(map(ended.get, digests)):
             # Do not replay trials that ended after the current limit, under a larger one.
@@ -156,9 +158,15 @@ class TrialRunner:
                     return
                 yield ended[digest]
 
+    def _with_scores(self, trial: Trial) -> Trial:
+        """A journal holds `scores` only if there are several."""
+        if trial.scores or trial.error:
+            return trial
+        return replace(trial, scores={self._problem.objectives.names[0]: trial.score})
+
     def _add(self, trial: Trial) -> None:
         self._trials[trial.digest] = trial
-        if trial.error is None and trial.score > self._best.setdefault(trial.on, trial).score:
+        if trial.error is None and trial.fitness > self._best.setdefault(trial.on, trial).fitness:
             self._best[trial.on] = trial
         if trial.on in self._best:
             self._last_on = trial.on

@@ -10,6 +10,7 @@ import numpy as np
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.tasks import Task, Units
+from metaopt.tasks.splitters import GivenFolds
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,6 +58,7 @@ class Splits:
     fold_count: int
     seed: int
     repeats: int = 1
+    given: GivenFolds | None = None
 
     @cached_property
     def training(self) -> tuple[Split]:
@@ -64,12 +66,14 @@ class Splits:
 
     @cached_property
     def can_validate(self) -> bool:
-        return bool(self.task.dev) or len(self.task.training) >= self.fold_count
+        return bool(self.task.dev or self.given) or len(self.task.training) >= self.fold_count
 
     @cached_property
     def folds(self) -> tuple[Split, ...]:
         if self.task.dev:
             return (Split(self.task.training, self.task.dev, "dev"),)
+        if self.given:
+            return tuple(Split(*sides, "folds", self.fold_count) for sides in self.given.sides)
         if not self.can_validate:
             raise UserError(
                 f"{self.fold_count} folds need as many training {self.task.unit_name}s, and there "

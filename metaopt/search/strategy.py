@@ -62,6 +62,11 @@ class Search:
         return self._problem.facts
 
     @property
+    def objectives(self) -> tuple[str, ...]:
+        """The names of the metric and any further objectives, in the order of `Trial.fitness`."""
+        return self._problem.objectives.names
+
+    @property
     def folds(self) -> tuple[Split, ...]:
         """The folds of the training data, or the one dev split."""
         return self._splits.folds

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from metaopt.learners import Fitted
 from metaopt.learners.builtin import builtin_name
 from metaopt.learners.choice import chosen
+from metaopt.metrics import Comparison
 from metaopt.metrics.pooling import Part, part_of
 from metaopt.model.model import Model
 from metaopt.search.decoding_grid import Decoding
@@ -71,7 +72,11 @@ class Trainer:
         """Decode and count the scores of a split's rows, in each of the given ways."""
         rows = self._rows(values, split.train, split.test)
         decoded = (Values({**values, **each}) if each else values for each in decodings)
-        return [part_of(self._problem.metric, rows.compare(scores, each)) for each in decoded]
+        return [self._part(rows.compare(scores, each)) for each in decoded]
+
+    def _part(self, comparison: Comparison) -> Part:
+        further = (part_of(each, comparison) for each in self._problem.objectives.metrics.values())
+        return part_of(self._problem.metric, comparison)._replace(further=tuple(further))
 
     def labels(self, values: Values, split: Split) -> NDArray[Any]:
         """The label of each row that the split scores."""

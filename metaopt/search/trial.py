@@ -1,6 +1,6 @@
 """A trial: one candidate, fitted and scored on some splits."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -13,6 +13,7 @@ from metaopt.search.splits import Split
 from metaopt.space import Candidate, Value
 
 KINDS = ("train", "holdout", "folds", "dev")  # what a trial may be `scored_on`
+FEATURES = "features"  # the objective that counts a candidate's features, and is minimised
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,6 +40,8 @@ class Trial:
         Whether the trial chose the decoding in `candidate` itself, on these splits.
     split_sizes : tuple of int
         The number of rows of `counts` that each split gave.
+    scores : mapping of str to float
+        The value of the metric and of each further objective, by name. Empty if the trial failed.
     """
 
     candidate: Candidate
@@ -50,6 +53,13 @@ class Trial:
     elapsed: float = field(default=0.0, compare=False)
     is_tuned: bool = False
     split_sizes: tuple[int, ...] = field(default=(), compare=False)
+    scores: Mapping[str, float] = field(default_factory=dict, compare=False)
+
+    @property
+    def fitness(self) -> tuple[float, ...]:
+        """The score and the further objectives, with signs such that higher is always better."""
+        further = list(self.scores.items())[1:]
+        return self.score, *(-value if name == FEATURES else value for name, value in further)
 
     @property
     def split_counts(self) -> list[Counts]:
@@ -102,11 +112,13 @@ def split_numbers(trials: Sequence[Trial]) -> list[int]:
 def trial_rows(trials: Sequence[Trial]) -> list[dict[str, Value]]:
     """A row for each trial. Each kind of score has its own column, as they are not comparable."""
     kinds = [kind for kind in KINDS if any(trial.scored_on == kind for trial in trials)]
+    further = next((list(trial.scores)[1:] for trial in trials if trial.scores), [])
     return [
         {
             "trial": number,
             **{f"score_{kind}": None for kind in kinds},
             f"score_{trial.scored_on}": None if trial.error else trial.score,
+            **{f"objective_{name}": trial.scores.get(name) for name in further},
             "scored_on": trial.scored_on,
             "splits": splits,
             "error": trial.error,

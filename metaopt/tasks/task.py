@@ -22,6 +22,7 @@ from metaopt.learners import Column, Fitted, Learner
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Values
 from metaopt.tasks.memory import MemoryEstimate
+from metaopt.tasks.splitters import GivenFolds, Splitter, split_indices, splitter_name
 
 Units = tuple[int, ...]  # sorted indices of what folds are made of, such as documents
 Scores = NDArray[np.float64]
@@ -191,6 +192,12 @@ class Task(ABC):
     def for_learner(self, learner: Learner) -> Self:
         """Return the task with any column that it left out, but that the learner asks for."""
         return self
+
+    def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
+        """Return the splitter's folds, and the task with units that can express them."""
+        units = np.array(self.training)
+        splits = split_indices(splitter, units[:, np.newaxis], None, None, self.unit_name)
+        return self, GivenFolds.of(splitter_name(splitter), splits, units)
 
     def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
         """Return named statistics about `folds` (the units of each), to report with the scores."""

@@ -108,6 +108,8 @@ def trial_run(search: RunRecord, number: int, trial: Trial, ended: float) -> Run
         run.status, run.tags["error"] = "FAILED", trial.error[:4000]
     else:
         run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.score
+        further = list(trial.scores.items())[1:]
+        run.metrics |= _valid_keys({f"objective_{name}": value for name, value in further})
     run.metrics |= {"trial": number, "seconds": trial.seconds}
     return run
 

@@ -7,16 +7,21 @@ import numpy as np
 from metaopt import Candidate, Trial
 
 
-def batches_of(strategy, space, score, seed=0):
+def batches_of(strategy, space, score, seed=0, objectives=("score",)):
     """The active values that the strategy asks for, batch by batch, repeats included."""
     batches = []
 
+    def trial(values):
+        scores = score(values) if len(objectives) > 1 else {"score": score(values)}
+        return Trial(Candidate(values), (), scores["score"], np.empty(0), scores=scores)
+
     def evaluate(candidates):
         batches.append([space.complete(candidate.values) for candidate in candidates])
-        return [Trial(Candidate(values), (), score(values), np.empty(0)) for values in batches[-1]]
+        return [trial(values) for values in batches[-1]]
 
     start, rng = Candidate(space.complete({})), np.random.default_rng(seed)
     run = SimpleNamespace(space=space, start=start, rng=rng, evaluate=evaluate)
     run.record = lambda table, **row: None
+    run.objectives, run.rounds, run.history = objectives, lambda limit: iter(range(limit)), ()
     strategy.search(run)
     return batches

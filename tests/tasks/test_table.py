@@ -210,8 +210,8 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
     [
         ({"label": "lable"}, "Did you mean 'label'"),
         ({"label": "noise"}, "not an id or a continuous value"),
-        ({"label": table().label}, "not by a value of the type Series"),
-        ({"groups": table().colour}, "not by a value of the type Series"),
+        ({"label": table().label}, "gives y away"),
+        ({"groups": table().colour[:3]}, "one value for each"),
         ({"positive": "maybe"}, "unknown positive class"),
         ({"features": ["label"]}, "is a label, id or group"),
         ({"dev": table().drop(columns="size")}, "unknown column 'size'"),

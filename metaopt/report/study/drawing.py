@@ -18,12 +18,14 @@ from metaopt.report.study.blocks import Picture
 _WIDTH, _LONGEST_NAME = 7.5, 30  # inches, characters
 
 
-def panels(count: int, columns: int = 3, height: float = 2.4) -> tuple[Figure, list[Axes]]:
-    """Create a grid of panels that share the y axis."""
+def panels(
+    count: int, columns: int = 3, height: float = 2.4, *, share_y: bool = True
+) -> tuple[Figure, list[Axes]]:
+    """Create a grid of panels, which by default share the y axis."""
     columns = min(count, columns)
     rows = math.ceil(count / columns)
     figure = Figure(figsize=(_WIDTH, height * rows + 0.3), layout="constrained")
-    grid = list(figure.subplots(rows, columns, sharey=True, squeeze=False).flat)
+    grid = list(figure.subplots(rows, columns, sharey=share_y, squeeze=False).flat)
     for axes in grid[count:]:
         axes.remove()
     for axes in grid[:count]:

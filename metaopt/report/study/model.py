@@ -52,6 +52,7 @@ class StoredSearch:
     tables: dict[str, list[dict[str, Any]]]
     test_counts: list[list[float]] | None  # the metric's counts, a row for each test document
     classifier: str | None
+    front: list[dict[str, Any]]  # empty with a single objective
 
     @property
     def repetition(self) -> Repetition:

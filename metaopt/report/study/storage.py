@@ -124,7 +124,7 @@ def _varied_groups(trials: Sequence[Trial]) -> list[str]:
 
 def _load_search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
     stored: dict[str, Any] = (
-        {"crossing_share": 0.0} | entry | _read(folder / entry["folder"] / _SEARCH)
+        {"crossing_share": 0.0, "front": []} | entry | _read(folder / entry["folder"] / _SEARCH)
     )
     stored["overfitting"] = overfitting_warning(entry)
     stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]

@@ -95,14 +95,21 @@ class PairsReader(SheetReader):
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
         """Return a table of clusters for pairs, or for (pairs, items) to include unpaired items."""
-        pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
-        pairs = read_with_ids(pairs, "pairs", self.read)
-        if items is not None:
-            items = read_with_ids(items, "items", self.read, self.layout.item)
-            items = items.without(self.layout.cluster)
-        graph, matrix = self.encoded(pairs, items)
-        rows = self.rows(graph, matrix)
-        return self._response(graph, rows.chains(score(rows), values), pairs, items)
+        graph, rows, items = self._unlabelled(data)
+        return self._response(graph, rows.chains(score(rows), values), graph.sheet, items)
+
+    def respond_with_probabilities(
+        self, data: Any, values: Values, score: Callable[[Rows], Scores]
+    ) -> pd.DataFrame:
+        """Return the pairs in their order, with what the learner and the decoder made of each."""
+        graph, rows, _ = self._unlabelled(data)
+        outcome, layout = rows.outcome(score(rows), values), self.layout
+        ids = [name for name in (layout.documents, layout.left, layout.right) if name]
+        frame = graph.sheet.frame[ids].iloc[graph.rows]
+        frame = frame.assign(
+            probability=outcome.scores, linked=outcome.linked, same_cluster=outcome.together
+        )
+        return graph.sheet.tag_format(frame.iloc[np.argsort(graph.rows)])
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
         pairs, clusters = self.sheets(data)
@@ -144,6 +151,15 @@ class PairsReader(SheetReader):
             documents=bool(self.layout.documents),
             singletons=self.singletons,
         )
+
+    def _unlabelled(self, data: Any) -> tuple[Graph, OwnPairRows, Sheet | None]:
+        pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
+        pairs = read_with_ids(pairs, "pairs", self.read)
+        if items is not None:
+            items = read_with_ids(items, "items", self.read, self.layout.item)
+            items = items.without(self.layout.cluster)
+        graph, matrix = self.encoded(pairs, items)
+        return graph, self.rows(graph, matrix), items
 
     def _response(
         self, graph: Graph, chains: Items, pairs: Sheet, items: Sheet | None

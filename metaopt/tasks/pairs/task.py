@@ -34,6 +34,7 @@ from metaopt.tasks.pairs.leakage_checks import (
 )
 from metaopt.tasks.pairs.reader import OwnPairRows, PairsReader, read_with_ids
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
+from metaopt.tasks.splitters import GivenFolds, Splitter
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 _N_UNITS = 240  # divisible by the usual numbers of folds
@@ -147,6 +148,12 @@ class OwnPairs(Task, Prepared):
         task._seen = [(graph, encode(graph.sheet, columns)[graph.rows]) for graph, _ in self._seen]
         task.space = task._space()
         return task
+
+    def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
+        raise UserError(
+            "a splitter cannot divide pairs, since they share their items. Give folds as a "
+            "number, with groups or a dev set."
+        )
 
     def prepare(self, train: Units, seed: int) -> Prepared:
         return self

@@ -37,6 +37,8 @@ def read_sheet(
     decimal: str | None = None,
     encoding: str | None = None,
     missing: Sequence[str] | None = None,
+    *,
+    every_row: bool = False,
 ) -> Sheet:
     """Read one table from a data frame or from files. The options are those of `Table`."""
     if decimal not in (None, ".", ","):
@@ -53,7 +55,8 @@ def read_sheet(
             )
         paths = [path for entry in entries for path in find_sheets(os.fspath(entry), Path())]
         sheets = [_read_file(path, encoding or "utf-8") for path in dict.fromkeys(paths)]
-    sheet = _concatenate([drop_units_and_totals(_clean_column_names(each)) for each in sheets])
+    sheets = list(map(_clean_column_names, sheets))
+    sheet = _concatenate(sheets if every_row else list(map(drop_units_and_totals, sheets)))
     if missing is not None:
         words = [missing] if isinstance(missing, str) else missing
         sheet = replace(sheet, missing=frozenset(["", *map(canonical_text, words)]))
@@ -63,13 +66,17 @@ def read_sheet(
 def write_sheet(frame: pd.DataFrame, stem: Path) -> Path:
     """Write a frame in the format that `Sheet.tag_format` recorded, and return the path."""
     path = stem.with_name(stem.name + frame.attrs.get("suffix", ".csv"))
-    if path.suffix == ".parquet":
+    write_as(frame, path, path.suffix, frame.attrs.get("delimiter", ","))
+    return path
+
+
+def write_as(frame: pd.DataFrame, path: Path, suffix: str, delimiter: str) -> None:
+    if suffix == ".parquet":
         write_bytes(path, frame.to_parquet(index=False))
-    elif path.suffix == ".arff":
+    elif suffix == ".arff":
         write_text(path, arff.to_text(frame))
     else:
-        write_text(path, delimited.to_text(frame, frame.attrs.get("delimiter", ",")))
-    return path
+        write_text(path, delimited.to_text(frame, delimiter))
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:

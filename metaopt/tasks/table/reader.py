@@ -2,7 +2,7 @@
 
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -21,8 +21,9 @@ from metaopt.tasks.cells import Cells
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.sheet_reader import SheetReader
-from metaopt.tasks.sheets import Sheet
+from metaopt.tasks.sheets import Sheet, read_sheet
 from metaopt.tasks.sheets.sheet import canonical_text, recode
+from metaopt.tasks.table.arrays import Inputs
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
 _LABEL_NAMES = ("class", "label", "target", "y")
@@ -164,12 +165,48 @@ class TableReader(SheetReader):
     """Applies a `Table`'s columns and classes to new rows. It is saved with the model."""
 
     classes: Classes
+    inputs: Inputs = field(default_factory=Inputs)
+
+    def read(self, source: Any) -> Sheet:
+        return super().read(self.inputs.as_source(source, self.classes.label, self.groups))
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
         """Return the table with the predicted classes in its label column."""
         sheet = self.read(data)
-        rows = self._rows(sheet, np.zeros(len(sheet), np.intp), self.classes.names, None)
+        rows = self._unlabelled(sheet)
         return self._response(sheet, rows.predicted(score(rows), values))
+
+    def respond_with_probabilities(
+        self, data: Any, values: Values, score: Callable[[Rows], Scores]
+    ) -> pd.DataFrame:
+        """Also add a column for each class."""
+        sheet = self.read(data)
+        scores = score(rows := self._unlabelled(sheet))
+        frame = self._response(sheet, rows.predicted(scores, values))
+        for place in self.class_order:
+            frame[f"probability_{self.classes.names[place]}"] = _by_class(scores)[:, place]
+        return frame
+
+    def predict(
+        self, data: Any, values: Values, score: Callable[[Rows], Scores]
+    ) -> tuple[NDArray[Any], Scores]:
+        """Return each row's class, and its probabilities in `class_order`."""
+        source = self.inputs.as_source(data, self.classes.label, self.groups)
+        is_frame = isinstance(source, pd.DataFrame)  # whose rows the caller counts on
+        sheet = read_sheet(source, self.decimal, self.encoding, self.missing, every_row=is_frame)
+        scores = score(rows := self._unlabelled(sheet))
+        return self.labels[rows.predicted(scores, values)], _by_class(scores)[:, self.class_order]
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        """Each class as the training data had it."""
+        given = self.inputs.labels
+        return np.array(given) if given else class_values(self.classes.names)
+
+    @property
+    def class_order(self) -> NDArray[np.intp]:
+        """The classes sorted as in scikit-learn, or else the rest before the positive class."""
+        return np.arange(2) if self.classes.merges else np.argsort(self.labels, kind="stable")
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
         sheet = self.read_labelled(data)
@@ -188,6 +225,7 @@ class TableReader(SheetReader):
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> "TableReader":
         fields = cls._load_fields(archive)
         classes = fields.pop("classes")
+        fields["inputs"] = Inputs(**{k: tuple(v) for k, v in fields.get("inputs", {}).items()})
         return cls(**fields, classes=Classes(**classes | {"names": tuple(classes["names"])}))
 
     def read_labelled(self, data: Any) -> Sheet:
@@ -203,6 +241,9 @@ class TableReader(SheetReader):
                 "count as errors."
             )
         return self._rows(sheet, truth, names, sheet.ids(self.groups)[0] if self.groups else None)
+
+    def _unlabelled(self, sheet: Sheet) -> TableRows:
+        return self._rows(sheet, np.zeros(len(sheet), np.intp), self.classes.names, None)
 
     def _rows(
         self,
@@ -234,6 +275,10 @@ class TableReader(SheetReader):
         classes = np.array(names) if is_declared else class_values(names)
         frame[self.classes.label] = classes[predicted]
         return sheet.tag_format(frame)
+
+
+def _by_class(scores: Scores) -> Scores:
+    return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
 
 def find_label(sheet: Sheet, label: str | None) -> str:

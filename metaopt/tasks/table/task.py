@@ -6,10 +6,12 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
-from metaopt.errors import recorded_leaks
+from metaopt.errors import UserError, recorded_leaks, warn_of_leak
 from metaopt.learners import Learner
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
@@ -19,6 +21,15 @@ from metaopt.tasks.folds import majority_classes, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
+from metaopt.tasks.splitters import (
+    GivenFolds,
+    Splitter,
+    is_positional,
+    split_indices,
+    splitter_name,
+    units_within,
+)
+from metaopt.tasks.table.arrays import Inputs, is_array, joined, own_values
 from metaopt.tasks.table.reader import (
     BYTES_PER_SCORE,
     Classes,
@@ -31,21 +42,21 @@ from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 
 class Table(Task, Prepared):
-    """A classification task on a data frame, or on CSV, ARFF or Parquet files.
+    """A classification task on arrays, a data frame, or on CSV, ARFF or Parquet files.
 
     Parameters
     ----------
-    train : DataFrame, path, or list of paths
+    train : DataFrame, array, path, or list of paths
         The training rows. A path may be a folder or a glob; its files make one table.
-    label : str, optional
-        The column to predict. By default, the one called class, label, target or y, or else the
-        last attribute of an ARFF file.
-    dev : DataFrame, path, or list of paths, optional
+    label : str or array, optional
+        The column to predict, or each row's class, as in `Table(X, y)`. By default, the column
+        called class, label, target or y, or else the last attribute of an ARFF file.
+    dev : DataFrame, (X, y), path, or list of paths, optional
         The rows to validate on. Without them, a search uses stratified cross-validation.
     positive : str or number, optional
         The positive class for Fβ. All other classes are merged into one.
-    groups : str, optional
-        A column whose rows stay in the same fold when they have the same value.
+    groups : str or array, optional
+        A column, or a value for each row. Rows with the same value stay in the same fold.
     features : list of str, optional
         The columns to learn from. By default, all other columns that do not look like ids.
     ignore : list of str
@@ -71,16 +82,17 @@ class Table(Task, Prepared):
     usual_metric = "accuracy"
     nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
     reader: TableReader
+    _is_divided = False  # by a splitter
 
     @keeps_warnings
     def __init__(
         self,
-        train: Source,
-        label: str | None = None,
+        train: Source | ArrayLike,
+        label: str | ArrayLike | None = None,
         *,
-        dev: Source | None = None,
+        dev: Source | tuple[Any, ...] | None = None,
         positive: str | float | None = None,
-        groups: str | None = None,
+        groups: str | ArrayLike | None = None,
         features: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         nominal: Sequence[str] = (),
@@ -88,7 +100,10 @@ class Table(Task, Prepared):
         encoding: str | None = None,
         missing: Sequence[str] | None = None,
     ) -> None:
-        sheet = read_sheet(train, decimal, encoding, missing)
+        are_apart = is_array(groups)
+        source, label, groups = joined(train, label, groups)
+        sheet = read_sheet(source, decimal, encoding, missing)
+        self._rows_given = len(source if isinstance(source, pd.DataFrame) else sheet)
         label = find_label(sheet, label)
         if groups is not None:
             sheet.column(groups)
@@ -96,8 +111,9 @@ class Table(Task, Prepared):
         classes = Classes.of(sheet, label, positive)
         self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
         self._ids = left_out(sheet, self.columns, (label, groups), features, ignore)
+        inputs = Inputs.of(sheet, label, classes.names, groups if are_apart else None)
         self.reader = TableReader(
-            self.columns, groups, decimal, classes, encoding=encoding, missing=missing
+            self.columns, groups, decimal, classes, inputs, encoding=encoding, missing=missing
         )
         self.unit_name = "group" if groups else "row"
 
@@ -151,6 +167,29 @@ class Table(Task, Prepared):
         task.warnings += tuple(leaks)
         return task
 
+    def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
+        rows, label, groups = self._rows, self.reader.classes.label, self.reader.groups
+        sheet, name = rows.cells.sheet, splitter_name(splitter)
+        if is_positional(splitter) and len(sheet) < self._rows_given:
+            raise UserError(
+                f"{sheet.source}: some rows were left out, so the positions in {name} would mean "
+                "other rows. Remove those rows yourself, and then make the folds."
+            )
+        X, y = sheet.without(label).frame, own_values(sheet, label)
+        splits = split_indices(splitter, X, y, own_values(sheet, groups) if groups else None, "row")
+        task = copy.copy(self)
+        task._units, task._is_divided = units_within(splits, self._units), True
+        task.strata = majority_classes(task._units, rows.truth)
+        task.training = tuple(range(len(task.strata)))
+        if groups and any(np.isin(rows.groups[b], rows.groups[a]).any() for a, b in splits):
+            with recorded_leaks() as leaks:
+                warn_of_leak(
+                    f"{name} scores rows whose {groups!r} it also trains on, so scores may be too "
+                    "high for new groups. Use a splitter of groups, such as GroupKFold."
+                )
+            task.warnings += tuple(leaks)
+        return task, GivenFolds.of(name, splits, task._units)
+
     def prepare(self, train: Units, seed: int) -> Prepared:
         return self
 
@@ -171,12 +210,13 @@ class Table(Task, Prepared):
             "label": classes.label,
             "classes": str(len(classes.names)),
             "positive": classes.names[1] if classes.is_binary else "None",
+            **({"units": digest(self._units)} if self._is_divided else {}),
         }
 
     def check_unseen(self, test: Any) -> None:
         self._read_held_out(test, "test")
 
-    def _read_held_out(self, data: Source, role: str) -> tuple[Sheet, TableRows]:
+    def _read_held_out(self, data: Any, role: str) -> tuple[Sheet, TableRows]:
         sheet = self.reader.read_labelled(data)
         rows = self.reader.rows(sheet)
         new, *known = (leakage_checks.row_hashes(r.matrix, r.truth) for r in (rows, *self._seen))

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from metaopt._utils.progress import track
 from metaopt.report.study.blocks import Block, Note
 from metaopt.report.study.model import Dataset, Study
-from metaopt.report.study.sections import answer, curves, scores, skew, spread, winners
+from metaopt.report.study.sections import answer, curves, fronts, scores, skew, spread, winners
 
 Parts = dict[str | None, list[Block]]  # by data set; None for blocks that cover all data sets
 Builder = Callable[[Study], Parts]
@@ -37,6 +37,7 @@ SECTIONS: dict[str, Builder] = {
     "Scores": _per_dataset(scores.scores),
     "Significance": _per_dataset(scores.significance),
     "The combined resolver": lambda study: {None: list(scores.combined(study))},
+    "Trade-offs": _per_dataset(fronts.fronts),
     "Spread within a learner": _across_datasets(spread.spread),
     "Sources of variance": _per_dataset(spread.variance_sources),
     "Best so far": _per_dataset(curves.best_so_far),

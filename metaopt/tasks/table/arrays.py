@@ -1,0 +1,130 @@
+"""Take a table as scikit-learn does: features, classes and groups in arrays of their own."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from metaopt.errors import UserError
+from metaopt.tasks.sheets import Sheet
+from metaopt.tasks.sheets.sheet import check_size
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The form of the training data. Models of the first release lack it."""
+
+    columns: tuple[str, ...] = ()  # what the columns of an array stand for
+    labels: tuple[Any, ...] = ()  # a data frame's own value for each class
+
+    @classmethod
+    def of(cls, sheet: Sheet, label: str, classes: Sequence[str], groups: str | None) -> "Inputs":
+        """`groups` is named only if it was no column of the user's table."""
+        columns = tuple(name for name in sheet.columns if name not in (label, groups))
+        codes, names = sheet.factorize(label, classes)
+        if _is_text_file(sheet) or not set(classes) <= set(names):
+            return cls(columns, tuple(classes) if sheet.suffix == ".arff" else ())
+        firsts = np.unique(codes, return_index=True)[1][[names.index(name) for name in classes]]
+        values = sheet.column(label).iloc[firsts].tolist()
+        labels = [each.item() if isinstance(each, np.generic) else each for each in values]
+        is_plain = len(kinds := set(map(type, labels))) == 1 and kinds <= {bool, int, float, str}
+        return cls(columns, tuple(labels) if is_plain else ())
+
+    def as_source(self, data: Any, label: str, groups: str | None) -> Any:
+        """Make a data frame of an array, of (X, y) or of (X, y, groups). Leave files alone."""
+        if not (isinstance(data, tuple) and len(data) in (2, 3) and _is_matrix(data[0])):
+            return self._named(data) if _is_matrix(data) else data
+        X, y, *own_groups = data
+        frame = _with_column(self._named(X), label, y, "y")
+        if groups is not None and own_groups:
+            return _with_column(frame, groups, own_groups[0], "groups")
+        if groups is not None and groups not in frame.columns:
+            frame[groups] = [f"new row {number}" for number in range(len(frame))]
+        return frame
+
+    def _named(self, X: Any) -> pd.DataFrame:
+        frame = _as_frame(X)
+        if hasattr(X, "columns"):
+            return frame
+        if not self.columns:
+            raise UserError("this model knows its columns only by name. Give a data frame.")
+        if frame.shape[1] != len(self.columns):
+            raise UserError(
+                f"X has {frame.shape[1]} columns, and the training data had {len(self.columns)} "
+                "besides the class. Give the same columns, in the same order."
+            )
+        return frame.set_axis(list(self.columns), axis=1)
+
+
+def joined(X: Any, y: Any, groups: Any) -> tuple[Any, Any, Any]:
+    """Return one table, and the names of its columns of classes and groups."""
+    if not _is_matrix(X):
+        return X, y, groups
+    frame = _as_frame(X)
+    if is_array(y):
+        name = getattr(y, "name", None)
+        name = name.strip() if isinstance(name, str) else None
+        if name in frame.columns:
+            raise UserError(f"X has the column {name!r} too, and so gives y away. Drop it from X.")
+        name = name or _unused("target", frame)
+        frame, y = _with_column(frame, name, y, "y"), name
+    if is_array(groups):
+        name = _unused("group", frame)
+        frame, groups = _with_column(frame, name, groups, "groups"), name
+    return frame, y, groups
+
+
+def is_array(value: Any) -> bool:
+    return hasattr(value, "__len__") and not isinstance(value, str | bytes)
+
+
+def own_values(sheet: Sheet, name: str) -> NDArray[Any]:
+    """Return a column as pandas would read it. Splitters depend on how its values sort."""
+    if not _is_text_file(sheet):
+        return np.asarray(sheet.column(name).to_numpy())
+    texts = np.array(sheet.texts(name))
+    numbers = pd.to_numeric(texts, errors="coerce")
+    is_numeric = not pd.isna(numbers).any() and len(set(numbers)) == len(set(texts))
+    return np.asarray(numbers if is_numeric else texts)
+
+
+def _is_text_file(sheet: Sheet) -> bool:
+    return sheet.index_unit != "row" and sheet.suffix != ".parquet"
+
+
+def _is_matrix(data: Any) -> bool:
+    if isinstance(data, list):  # of rows, or of paths
+        return bool(data) and not isinstance(data[0], str | os.PathLike)
+    return hasattr(data, "shape")
+
+
+def _as_frame(X: Any) -> pd.DataFrame:
+    if isinstance(X, pd.DataFrame):
+        return X
+    if hasattr(X, "to_pandas"):
+        return X.to_pandas()
+    X = np.array(X, object) if isinstance(X, list) else X
+    if len(X.shape) != 2:
+        raise UserError(f"X has the shape {X.shape}. Give rows that all have the same columns.")
+    check_size("X", *X.shape)
+    return pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X).infer_objects()
+
+
+def _with_column(frame: pd.DataFrame, name: str, values: Any, role: str) -> pd.DataFrame:
+    """Rows are matched by position, as in scikit-learn, and never by their index."""
+    shape = np.shape(values)
+    if shape not in ((len(frame),), (len(frame), 1)):
+        raise UserError(
+            f"{role} has the shape {shape}. Give one value for each of the {len(frame):,} rows."
+        )
+    frame = frame.copy(deep=False)
+    frame[name] = pd.DataFrame(values).iloc[:, 0].array
+    return frame
+
+
+def _unused(name: str, frame: pd.DataFrame) -> str:
+    return _unused(f"{name}_", frame) if name in frame.columns else name
