@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metaopt._utils.jit import kernel
+from metaopt._utils.jit import kernel, subroutine
 from metaopt.learners.base import CodedClassifier, check_arrays, within
 from metaopt.learners.encoding import starts_of
 
@@ -17,7 +17,10 @@ Bytes = NDArray[np.uint8]
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 
-_BLOCK = 1024  # rows whose test results fit in the L2 cache
+# `_sweep` keeps sets of a block's rows as bits. Row `k * _WIDTH + j` is bit `k` of byte `j`.
+_WIDTH = 256
+_BLOCK = 8 * _WIDTH
+_GROUP = 4  # trees whose leaves are added to a row's sum in one pass
 _MAX_LEAVES = 256  # `_sweep` stores a row's leaf in one byte
 
 
@@ -102,10 +105,10 @@ class TreeEnsemble(CodedClassifier):
 class ByteTrees:
     """`Trees` rearranged to predict on a uint8 table without data-dependent branches.
 
-    Each test becomes a lookup table of 256 results. For small trees (`_sweep`), a block of rows
-    starts in one leaf, and each split in turn moves some rows to a new leaf, with vector
-    instructions. For large trees (`_descend`), a block descends one level at a time. Both add the
-    leaves in tree order, so the sums equal those of `Trees.sums` exactly.
+    For small trees (`_sweep`), a block of rows starts in one leaf, and each split in turn moves
+    some rows to a new leaf, by vector instructions on sets of bits. For large trees (`_descend`),
+    a block descends one level at a time. Both add the leaves in tree order, so the sums equal
+    those of `Trees.sums` exactly.
     """
 
     def __init__(self, trees: Trees) -> None:
@@ -113,7 +116,7 @@ class ByteTrees:
         self._test, test_column, self._goes_right = _distinct_tests(trees)
         self._swept = np.diff(trees.starts).max() < 2 * _MAX_LEAVES
         if self._swept:
-            self._plane_column, self._planes, place = _pack_tests(test_column, self._goes_right)
+            place, self._changes = _test_changes(test_column, self._goes_right)
             self._splits = _list_splits(
                 trees.starts,
                 trees.nodes.column,
@@ -126,7 +129,7 @@ class ByteTrees:
         nodes = self._nodes
         sums = np.zeros((nodes.values.shape[1], len(X)))
         if self._swept:
-            _sweep(X, self._plane_column, self._planes, *self._splits, sums)
+            _sweep(X, self._changes, *self._splits, sums)
         else:
             _descend(
                 X,
@@ -180,18 +183,25 @@ def _distinct_tests(trees: Trees) -> tuple[Integers, Integers, Bytes]:
     return test.astype(np.int32), keys // kinds, results[keys % kinds]
 
 
-def _pack_tests(column: Integers, results: Bytes) -> tuple[Integers, Bytes, Integers]:
-    """Pack eight tests of one column into one byte (a *plane*), with one bit for each test.
+class _Changes(NamedTuple):
+    """Each test as the codes that change sides since the previous test of its column."""
 
-    Returns each plane's column and its 256 results, and each test's position: 8 * plane + bit.
-    """
-    rank = np.arange(len(column)) - np.searchsorted(column, column)
-    opens_plane = rank % 8 == 0
-    place = 8 * (np.cumsum(opens_plane) - 1) + rank % 8
-    bits = np.zeros((8 * opens_plane.sum(), 256), np.uint8)
-    bits[place] = results
-    planes = np.packbits(bits.reshape(-1, 8, 256), axis=1, bitorder="little").reshape(-1, 256)
-    return column[opens_plane], planes, place
+    column: Integers
+    starts: Integers  # of each test in `codes`
+    codes: Bytes
+    n_codes: int  # no code from this one up goes left
+
+
+def _test_changes(column: Integers, goes_right: Bytes) -> tuple[Integers, _Changes]:
+    """Sort the tests so that neighbours are alike. Return each test's place, and the changes."""
+    order = np.lexsort([*np.packbits(goes_right, axis=1).T[::-1], column])
+    column, goes_left = column[order], goes_right[order] == 0
+    previous = np.roll(goes_left, 1, axis=0)
+    previous[np.diff(column, prepend=-1) != 0] = False
+    changed = goes_left != previous
+    codes = np.flatnonzero(changed) % 256
+    starts, n_codes = starts_of(changed.sum(axis=1)), int(codes.max(initial=0)) + 1
+    return np.argsort(order), _Changes(column, starts, codes.astype(np.uint8), n_codes)
 
 
 @kernel
@@ -199,12 +209,13 @@ def _list_splits(
     starts: Integers, column: Integers, children: Integers, place: Integers, values: Floats
 ) -> tuple[Integers, Integers, Bytes, Floats]:
     """A tree's split number i sends rows from its parent leaf to the new leaf i + 1."""
-    counts = np.zeros(len(starts) - 1, np.int64)
-    places = np.zeros((len(counts), _MAX_LEAVES), np.int32)
+    trees = len(starts) - 1
+    counts = np.zeros(trees + -trees % _GROUP, np.int64)  # empty trees fill the last group
+    places = np.zeros((len(counts), _MAX_LEAVES), np.uint32)
     parents = np.zeros((len(counts), _MAX_LEAVES), np.uint8)
     leaf_values = np.zeros((len(counts), values.shape[1], _MAX_LEAVES))
     leaf = np.zeros(len(column), np.uint8)
-    for tree in range(len(counts)):
+    for tree in range(trees):
         for node in range(starts[tree], starts[tree + 1]):
             if column[node] == LEAF:
                 for output in range(values.shape[1]):
@@ -221,38 +232,82 @@ def _list_splits(
 @kernel
 def _sweep(
     X: Bytes,
-    plane_column: Integers,
-    plane_results: Bytes,
+    changes: _Changes,
     counts: Integers,
     places: Integers,
     parents: Bytes,
     leaf_values: Floats,
     sums: Floats,
 ) -> None:
-    planes = np.zeros((len(plane_column), _BLOCK), np.uint8)
-    codes = np.zeros(_BLOCK, np.uint8)
-    leaf = np.zeros(_BLOCK, np.uint8)
+    goes_left = np.zeros((len(changes.column), _WIDTH), np.uint8)  # by test
+    members = np.zeros((_MAX_LEAVES, _WIDTH), np.uint8)  # by leaf
+    leaves = np.zeros((_GROUP, _BLOCK), np.uint8)
     for start in range(0, len(X), _BLOCK):
-        block = X[start : start + _BLOCK]
-        for plane in range(len(planes)):
-            if plane == 0 or plane_column[plane] != plane_column[plane - 1]:
-                column = plane_column[plane]
-                for row in range(len(block)):
-                    codes[row] = block[row, column]
-            for row in range(len(block)):
-                planes[plane, row] = plane_results[plane, codes[row]]
-        for tree in range(len(counts)):
-            leaf[:] = 0
-            for split in range(counts[tree]):
-                plane, bit = places[tree, split] >> 3, np.uint8(1 << (places[tree, split] & 7))
-                old, new = parents[tree, split], np.uint8(split + 1)
-                for row in range(_BLOCK):
-                    moves = (leaf[row] == old) & (np.uint8(planes[plane, row] & bit) != 0)
-                    leaf[row] = max(leaf[row], new if moves else np.uint8(0))
+        _apply_tests(X[start : start + _BLOCK], changes, goes_left)
+        for first in range(0, len(counts), _GROUP):
+            for tree in range(first, first + _GROUP):
+                for j in range(_WIDTH):
+                    members[0, j] = 255
+                for split in range(counts[tree]):
+                    test, old, new = places[tree, split], parents[tree, split], np.uint8(split + 1)
+                    for j in range(_WIDTH):
+                        rows, left = members[old, j], goes_left[test, j]
+                        members[old, j], members[new, j] = rows & left, rows & ~left
+                _number_leaves(members, counts[tree] + 1, leaves[tree - first])
             for output in range(len(sums)):
-                totals = sums[output, start : start + _BLOCK]
+                totals, values = sums[output, start : start + _BLOCK], leaf_values[first:]
                 for row in range(len(totals)):
-                    totals[row] += leaf_values[tree, output, leaf[row]]
+                    total = totals[row]
+                    for k in range(_GROUP):
+                        total += values[k, output, leaves[k, row]]
+                    totals[row] = total
+
+
+@subroutine
+def _apply_tests(block: Bytes, changes: _Changes, goes_left: Bytes) -> None:
+    columns, starts, codes, n_codes = changes
+    with_code = np.zeros((256, _WIDTH), np.uint8)
+    left = np.zeros(_WIDTH, np.uint8)
+    for test in range(len(columns)):
+        if test == 0 or columns[test] != columns[test - 1]:
+            column = np.uint64(columns[test])
+            for j in range(_WIDTH):
+                left[j] = 0
+            for code in range(n_codes):
+                for j in range(_WIDTH):
+                    with_code[code, j] = 0
+            for k in range(8):
+                part, bit = block[k * _WIDTH : (k + 1) * _WIDTH], np.uint8(1 << k)
+                for j in range(len(part)):
+                    with_code[part[j, column], j] |= bit
+        for change in range(starts[test], starts[test + 1]):
+            changed = codes[change]
+            for j in range(_WIDTH):
+                left[j] ^= with_code[changed, j]
+        for j in range(_WIDTH):
+            goes_left[test, j] = left[j]
+
+
+@subroutine
+def _number_leaves(members: Bytes, count: int, leaf: Bytes) -> None:
+    """Write each row's leaf, from the highest bit down. It overwrites `members`."""
+    for row in range(_BLOCK):
+        leaf[row] = 0
+    for shift in range(7, -1, -1):
+        half = np.uint8(1 << shift)
+        if count <= half:
+            continue
+        for upper in range(half, count):  # `members[half]` collects the rows that have this bit
+            source, lower = np.uint8(upper), np.uint8(upper - half)
+            for j in range(_WIDTH):
+                members[lower, j] |= members[source, j]
+            for j in range(_WIDTH if source != half else 0):
+                members[half, j] |= members[source, j]
+        for j in range(_WIDTH):
+            rows = members[half, j]
+            for k in range(8):
+                leaf[k * _WIDTH + j] |= half if np.uint8(rows & (1 << k)) != 0 else np.uint8(0)
+        count = int(np.int64(half))
 
 
 @kernel
@@ -266,7 +321,7 @@ def _descend(
     values: Floats,
     sums: Floats,
 ) -> None:
-    size = 16 * _BLOCK
+    size = 8 * _BLOCK
     at = np.empty(size, np.uint32)
     moving = np.empty(size, np.uint32)
     for start in range(0, len(X), size):
