@@ -1,7 +1,7 @@
 """The arguments of feature functions: `Pairs` for many pairs, `MentionView` for one mention."""
 
 from collections.abc import Callable
-from functools import cached_property, wraps
+from functools import wraps
 
 import numpy as np
 
@@ -19,9 +19,24 @@ class Side:
     def __getattr__(self, name: str) -> Array:
         if name not in self._columns:
             raise AttributeError(f"mentions have no {name!r}, only: {', '.join(self._columns)}")
-        values: Array = self._columns[name].take(self.index, axis=0)
+        values: Array = self._select(self._columns[name])
         setattr(self, name, values)
         return values
+
+    def _select(self, column: Array) -> Array:
+        return np.asarray(column.take(self.index, axis=0))
+
+
+class _Anaphors(Side):
+    """An anaphor's pairs are consecutive, and repeating a value is faster than looking it up."""
+
+    def __init__(self, columns: Columns, index: Array) -> None:
+        super().__init__(columns, index)
+        self.last_rows = np.flatnonzero(np.diff(index, append=-1))
+        self.run_lengths = np.diff(self.last_rows, prepend=-1)
+
+    def _select(self, column: Array) -> Array:
+        return np.asarray(column[self.index[self.last_rows]].repeat(self.run_lengths, axis=0))
 
 
 class Pairs:
@@ -51,7 +66,7 @@ class Pairs:
         self.document = described.document
         self.mentions = described.mentions
         self.columns = described.columns
-        self.anaphor = Side(described.columns, anaphor)
+        self.anaphor = _Anaphors(described.columns, anaphor)
         self.antecedent = Side(described.columns, antecedent)
         self.results: dict[object, Array] = {}
 
@@ -88,7 +103,7 @@ class Pairs:
         ndarray of int
         """
         running = np.cumsum(wanted, dtype=np.int32)
-        last_rows, lengths = self._runs
+        last_rows, lengths = self.anaphor.last_rows, self.anaphor.run_lengths
         return np.asarray(np.repeat(running[last_rows], lengths) - running)
 
     def best(self, values: Array) -> Array:
@@ -103,13 +118,8 @@ class Pairs:
         -------
         ndarray
         """
-        last_rows, lengths = self._runs
+        last_rows, lengths = self.anaphor.last_rows, self.anaphor.run_lengths
         return np.repeat(np.maximum.reduceat(values, last_rows - lengths + 1), lengths)
-
-    @cached_property
-    def _runs(self) -> tuple[Array, Array]:
-        last_rows = np.flatnonzero(np.diff(self.anaphor.index, append=-1))
-        return last_rows, np.diff(last_rows, prepend=-1)
 
 
 def shared(function: Callable[[Pairs], Array]) -> Callable[[Pairs], Array]:
