@@ -22,7 +22,7 @@ cases = importlib.import_module("tests.searchcv.cases")
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rows", type=int, nargs="+", default=[200, 5000])
+    parser.add_argument("--rows", type=int, nargs="+", default=[200, 3000])
     parser.add_argument("--repeats", type=int, default=5)
     parser.add_argument("--jobs", type=int, default=1)
     arguments = parser.parse_args()

@@ -39,14 +39,14 @@ class EstimatorModel(Model):
         rule = decision_rule(self.values, len(self.classes))
         return BlendClassifier(*parts, *rule).with_fitted(members)
 
-    def predict(self, data: Any) -> Any:
-        return self.estimator.predict(data)
+    def predict(self, X: Any) -> Any:
+        return self.estimator.predict(X)
 
-    def predict_proba(self, data: Any) -> Any:
-        return self.estimator.predict_proba(data)
+    def predict_proba(self, X: Any) -> Any:
+        return self.estimator.predict_proba(X)
 
-    def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
-        return self.predict(data)
+    def resolve(self, data: Any, **options: Any) -> Any:
+        return self.predict_proba(data) if options.get("probabilities") else self.predict(data)
 
     def apply(self, data: Any) -> Applied:
         raise UserError("this model belongs to a MetaSearchCV. Call search.score(X, y).")

@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Mapping
+from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.parameters import final_step
-from metaopt.search import Budget, SearchStrategy, Split, get_strategy
+from metaopt.search import STRATEGIES, Budget, SearchStrategy, Split, get_strategy
 from metaopt.search.history import best_earlier, read_history
 from metaopt.searchcv.data import Data
 from metaopt.searchcv.fitting import fitted
@@ -124,7 +125,14 @@ def _strategy(spec: Any, has_budget: bool) -> SearchStrategy:
     settings: dict[str, Any] = {"ranking": "held-out"} if spec == "mmst" else {}
     if has_budget and spec in _LENGTHS:
         settings[_LENGTHS[spec]] = None
-    return get_strategy(spec, **settings)
+    is_path = "." in spec or ":" in spec
+    return get_strategy(spec if is_path else _installed_strategy(spec), **settings)
+
+
+@cache
+def _installed_strategy(name: str) -> Any:
+    """Reading the entry points takes as long as a few small fits, in every nested search."""
+    return STRATEGIES.load(name)
 
 
 def _groups(strategy: SearchStrategy, has_parameters: bool) -> set[str]:

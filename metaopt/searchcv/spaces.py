@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from sklearn.base import clone
+from sklearn.utils import check_random_state
 
 from metaopt.errors import UserError
 from metaopt.learners import Learner, get_learner
@@ -14,6 +15,7 @@ from metaopt.learners.builtin import builtin_name
 from metaopt.learners.parameters import final_step, full_repr
 from metaopt.space import GROUPS, Choice, Dimension, Integer, Real, Space, Value, as_dimension
 
+_DRAWS = 200
 _WHICH_DICT = "learner.space"
 _OTHER_GROUPS = tuple(f"{group}." for group in GROUPS if group != "learner")
 
@@ -89,7 +91,7 @@ def read_space(
     for number, each in enumerate(dicts):
         prefix = f"learner.{number}." if len(dicts) > 1 else "learner."
         others |= {k: v for k, v in each.items() if k.startswith(_OTHER_GROUPS)}
-        given = {_bare(k): as_dimension(v, k) for k, v in each.items() if k not in others}
+        given = {_bare(k): _dimension(v, k) for k, v in each.items() if k not in others}
         # The order of `ParameterGrid`, but a condition must come before what depends on it.
         free = sorted(name for name in given if not given[name].when)
         for parameter in dict.fromkeys([*free, *given]):
@@ -111,7 +113,7 @@ def read_space(
                     start[0] * (1.0 if isinstance(dimension, Real) else 1)
                 )
             dimensions[name], parameters[name] = replace(dimension, when=when), parameter
-    title = type(final_step(estimator)[1]).__name__
+    title = builtin_name(estimator) or type(final_step(estimator)[1]).__name__
     learner = EstimatorLearner(
         title, clone(estimator), Space(dimensions), parameters, objects, is_seeded
     )
@@ -151,6 +153,14 @@ def _as_dicts(space: Any) -> list[Mapping[str, Any]]:
             "distributions, or a list of such dicts."
         )
     return dicts
+
+
+def _dimension(values: Any, name: str) -> Dimension:
+    """`RandomizedSearchCV` takes anything with `rvs`. Without quantiles, a sample stands for it."""
+    if hasattr(values, "rvs") and not hasattr(values, "ppf"):
+        state = check_random_state(0)
+        values = [values.rvs(random_state=state) for _ in range(_DRAWS)]
+    return as_dimension(values, name)
 
 
 def _bare(name: str) -> str:

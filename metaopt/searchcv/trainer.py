@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn import config_context
 from sklearn.exceptions import FitFailedWarning
-from sklearn.utils.parallel import Parallel, delayed
 
 from metaopt.learners import Fitted
 from metaopt.learners.parameters import final_step
@@ -26,6 +25,7 @@ from metaopt.searchcv.estimators import class_numbers, predictions
 from metaopt.searchcv.fitting import Measured, Sample, fitted, measure
 from metaopt.searchcv.model import EstimatorModel
 from metaopt.searchcv.problem import EstimatorProblem
+from metaopt.searchcv.processes import in_process
 from metaopt.space import Candidate, Values
 from metaopt.tasks import Reader, Units
 from metaopt.tasks.task import Scores
@@ -147,10 +147,7 @@ class EstimatorTrainer(Trainer):
         scorer = problem.metric.scorer if scores else None
         predict = partial(predictions, classes=problem.task.classes) if predicts else None
         arguments = estimator, self._kept(candidate), sample, self._scored(split), scorer, predict
-        if (processes := problem.settings.processes) == 1:
-            measured = measure(*arguments)
-        else:  # much of scikit-learn holds the GIL. All threads share joblib's processes.
-            (measured,) = Parallel(processes, max_nbytes=None)([delayed(measure)(*arguments)])
+        measured = in_process(partial(measure, *arguments), problem.settings.processes)
         if isinstance(measured, Exception):
             raise measured
         problem.seconds[candidate.fit_digest, split.digest] = measured[2:]

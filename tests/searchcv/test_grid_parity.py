@@ -11,9 +11,10 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.metrics import accuracy_score, get_scorer
 from sklearn.model_selection import GridSearchCV, GroupKFold, PredefinedSplit, ShuffleSplit
+from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
@@ -138,6 +139,9 @@ def test_a_grid_may_begin_with_many_failures(error_score):
 
 @pytest.mark.slow
 def test_processes():
-    same_as_grid_search(LogisticRegression(), C, {"cv": 3, "n_jobs": 2}, X, Y, {})
+    in_place = FunctionTransformer(lambda X: np.abs(X, out=X))
+    pipeline, large = make_pipeline(in_place, GaussianNB()), np.abs(np.tile(X, 600))
+    grid = {"gaussiannb__var_smoothing": [1e-9, 1]}
+    same_as_grid_search(pipeline, grid, {"cv": 3, "n_jobs": 2}, large, Y, {})
     with pytest.warns(FitFailedWarning, match="1 of 3 trials failed"):
         MetaSearchCV(SVC(), {"C": [1, -1, 2]}, strategy="grid", n_jobs=2).fit(X, Y)
