@@ -75,8 +75,8 @@ def save_front_models(
         earlier.unlink()
     for entry in track(outcome.entry["front"], "Fitting the front", "model") if is_wanted else ():
         model = fit_candidate(plan.problem, plan.seed, result.trials[entry["trial"]].candidate)
-        model.save(path := folder / "front" / f"trial-{entry['trial']}.metaopt")
-        entry["model"] = str(path)
+        entry["model"] = f"front/trial-{entry['trial']}.metaopt"
+        model.save(folder / entry["model"])
 
 
 class Results:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import combinations
+from statistics import median
 from typing import TYPE_CHECKING, Any
 
 from metaopt.report.files import Files, csv_file
@@ -84,11 +85,16 @@ def _figure(result: Result) -> bytes:
     trials = [trial.scores for trial in result.trials if trial.on == best.on and not trial.error]
     pairs = axis_pairs(best.scores)[:_MAX_PANELS]
     title = f"The front on {best.scored_on}: optimistic, since these scores chose its trials"
+    others = "Trials (poor ones lie outside the axes)"
     with plotting.figure_style():
         figure, panels = plotting.new_figure(title, len(pairs))
         for axes, (y, x) in zip(panels, pairs, strict=True):
             points = shown(trials, x), shown(trials, y)
-            axes.scatter(*points, s=9, color=plotting.GREY, alpha=0.5, lw=0, label="Trials")
+            axes.scatter(*points, s=9, color=plotting.GREY, alpha=0.5, lw=0, label=others)
             draw_front(axes, front, y, x, color=plotting.COLOURS[0], label="Front")
+            for name, set_limits in ((x, axes.set_xlim), (y, axes.set_ylim)):
+                ends = [*shown(front, name), median(shown(trials, name))]
+                if name != FEATURES and (margin := (max(ends) - min(ends)) / 10):
+                    set_limits(min(ends) - margin, max(ends) + margin)
         plotting.add_legend(figure, panels[0])
         return plotting.as_png(figure)

@@ -96,6 +96,8 @@ class Splits:
                 f"cannot hold out a share of {share} of {total} training {self.task.unit_name}(s). "
                 "Give a share between 0 and 1, and at least two of them."
             )
+        if self.given:  # random units could train on the future of a time series
+            return Split(*self.given.sides[-1])
         size = min(max(round(share * total), 1), total - 1)
         return self._without(self._sample(self._shuffled(), size))
 

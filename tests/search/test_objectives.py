@@ -153,6 +153,7 @@ def test_an_experiment_stores_reports_and_fits_its_front(tmp_path):
     for entry in json.loads((tmp_path / "out" / "results.json").read_text())["results"]:
         assert entry["front"][0]["scores"]["accuracy"] == entry["search_score"]
         for each in entry["front"]:
-            assert len(metaopt.load_model(each["model"]).columns) == each["scores"]["features"]
+            model = metaopt.load_model(tmp_path / "out" / entry["folder"] / each["model"])
+            assert len(model.columns) == each["scores"]["features"]
     assert "Trade-offs" in (tmp_path / "out" / "report.html").read_text("utf-8")
     assert "Number of features" in (tmp_path / "out" / "report" / "front.svg").read_text("utf-8")

@@ -11,7 +11,7 @@ from sklearn.tree import DecisionTreeClassifier
 import metaopt
 from metaopt import Notice, Problem, Table, UserError
 from strategies import RandomSearch
-from tests.searching import quietly
+from tests.searching import Scripted, quietly
 
 X, Y = make_classification(120, 5, n_informative=3, n_classes=3, flip_y=0.2, random_state=0)
 GROUPS = np.random.default_rng(0).integers(14, size=120)
@@ -133,6 +133,13 @@ def test_the_splits_identify_the_journal():
 def test_a_splitter_divides_documents(small_task):
     best = quietly(Problem(small_task, folds=ms.TimeSeriesSplit(2)), "default").best
     assert [(s.train, s.test) for s in best.on] == [((0, 1), (2, 3)), ((0, 1, 2, 3), (4, 5))]
+
+
+def test_a_holdout_respects_the_splitter():
+    problem = Problem(Table(X, Y), STUMP, folds=ms.TimeSeriesSplit(3))
+    strategy = Scripted(lambda run: run.evaluate([run.start], on=[run.holdout(0.3)])[0])
+    (split,) = quietly(problem, strategy).best.on
+    assert problem.task.rows(split.test, {}).ids.tolist() == list(range(90, 120))
 
 
 def test_misleading_folds_are_refused_or_warned_of():
