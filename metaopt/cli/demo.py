@@ -43,19 +43,21 @@ def load_learner() -> None:
 
 
 def load_the_rest() -> None:
-    """Load the task's kernels, MLflow's store and matplotlib, as the searches would."""
+    """Load the strategies, the task's kernels, MLflow's store and matplotlib."""
     with _without_garbage_collection():
+        import matplotlib.backends.backend_pdf
+        import matplotlib.backends.backend_svg  # noqa: F401
         import numpy as np
 
-        import metaopt.experiment
-        import metaopt.learners.c45
         import metaopt.report.study.page
+        from metaopt.experiment import load_experiment
         from metaopt.space import Values
         from metaopt.tasks.decoding import DECODERS
         from metaopt.tracking.store import Store, is_local, tracking_uri
 
+        experiment = load_experiment(EXPERIMENT, [])
         if is_local(uri := tracking_uri()):
-            Store(uri).check("demo")
+            Store(uri).check(experiment.file.name)
         task = metaopt.Coreference(metaopt.sample_corpus()[0][:1])
         values = task.space.complete({})
         rows = task.prepare(task.training, 0).rows(task.training, values)
