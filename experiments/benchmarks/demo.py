@@ -1,4 +1,4 @@
-"""The time of `metaopt demo` with an empty numba cache, and again with the cache that it left.
+"""The time of `metaopt demo` with an empty numba cache.
 
     python experiments/benchmarks/demo.py [FOLDER ...]
 
@@ -22,10 +22,11 @@ ROOT = Path(__file__).resolve().parents[2]
 DEMO = [sys.executable, "-c", "from metaopt.cli import main; main()", "demo"]
 
 
-def measure(source: Path, cache: str) -> list[float]:
+def measure(source: Path) -> list[float]:
     """Wall seconds, CPU seconds with those of child processes, and the largest process's MB."""
-    environment = os.environ | {"PYTHONPATH": str(source.resolve()), "NUMBA_CACHE_DIR": cache}
     with tempfile.TemporaryDirectory() as folder, tempfile.TemporaryFile("w+") as log:
+        cache = str(Path(folder, "numba"))
+        environment = os.environ | {"PYTHONPATH": str(source.resolve()), "NUMBA_CACHE_DIR": cache}
         start = time.perf_counter()
         child = subprocess.Popen(DEMO, cwd=folder, env=environment, stdout=log, stderr=log)
         _, child.returncode, usage = os.wait4(child.pid, 0)
@@ -44,15 +45,14 @@ def main() -> None:
 
     runs: dict[Path, list[list[float]]] = {source: [] for source in arguments.sources}
     for source in arguments.sources * arguments.repeats:
-        with tempfile.TemporaryDirectory() as cache:
-            runs[source].append([*measure(source, cache), measure(source, cache)[0]])
+        runs[source].append(measure(source))
     medians = {source: np.median(figures, axis=0) for source, figures in runs.items()}
     first = medians[arguments.sources[0]][0]
     rows = [
         [str(source), f"{figures[0] / first:.2f}", *(f"{figure:.1f}" for figure in figures)]
         for source, figures in medians.items()
     ]
-    print(text_table(["Source", "Cold / first", "Cold s", "Cold CPU s", "MB", "Warm s"], rows))
+    print(text_table(["Source", "Time / first", "Seconds", "CPU seconds", "MB"], rows))
 
 
 if __name__ == "__main__":
