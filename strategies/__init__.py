@@ -1,5 +1,6 @@
 """The built-in search strategies. Like a plug-in, they use only the public names of metaopt."""
 
+from strategies.auto import Auto
 from strategies.baselines import Default, Soon
 from strategies.chain import Chain
 from strategies.feature_selection import Backward, Bidirectional
@@ -14,6 +15,7 @@ from strategies.threshold import Threshold
 
 __all__ = [
     "MMST",
+    "Auto",
     "Backward",
     "Bidirectional",
     "Chain",

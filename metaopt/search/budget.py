@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from metaopt.errors import UserError
 from metaopt.search.trial import Trial
 
+_OVERTIME = 1.1
+
 
 class BudgetSpent(Exception):
     """Raised by `Search.evaluate` when the budget is spent.
@@ -55,10 +57,20 @@ class Clock:
     def reserve_for(self, trials: Iterable[Trial]) -> None:
         """Set aside the time to fit the best of these trials on all data."""
         best = heapq.nlargest(self.final_fits, trials, key=lambda trial: trial.score)
-        seconds = [t.seconds * self.units / sum(len(s.train) for s in t.on) for t in best]
-        self._reserve = max([sum(seconds) / self.cores, *seconds])
+        self._reserve = self._fitting_seconds(best)
 
-    def is_up(self, in_trial: bool, overtime: float = 1.0) -> bool:
+    def is_up(self, in_trial: bool) -> bool:
         if in_trial and not self.final_fits:
             return False
-        return self.elapsed + self._reserve > overtime * self.limit
+        return self.elapsed + self._reserve > self.limit
+
+    def can_fit(self, trials: Iterable[Trial]) -> bool:
+        """Whether fitting these trials on all data would end about in time."""
+        return self.elapsed + self._fitting_seconds(trials) <= _OVERTIME * self.limit
+
+    def refit_seconds(self, trial: Trial) -> float:
+        return trial.seconds * self.units / sum(len(split.train) for split in trial.on)
+
+    def _fitting_seconds(self, trials: Iterable[Trial]) -> float:
+        seconds = list(map(self.refit_seconds, trials))
+        return max([sum(seconds) / self.cores, *seconds])

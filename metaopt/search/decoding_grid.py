@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from metaopt.metrics import Counts, Metric
 from metaopt.metrics.classes import scores_of
+from metaopt.metrics.overlap import Floats
 from metaopt.space import Choice, Dimension, Space, Value
 from metaopt.tasks import Task, decoding
 
@@ -51,15 +53,20 @@ class DecodingGrid:
 
     def best(self, metric: Metric, totals: Counts) -> int:
         """Return the place in `decodings` of the best one. `totals` has a row for each."""
-        curves = scores_of(metric, totals).reshape(len(self.curves), -1)
-        if not (is_finite := np.isfinite(curves)).all():
-            curves = np.where(is_finite, curves, curves[is_finite].min(initial=0))
-        places = np.arange(curves.shape[1])
+        return int(self.peaks(scores_of(metric, totals)[:, np.newaxis])[0, 0])
+
+    def peaks(self, scores: Floats) -> NDArray[np.intp]:
+        """Like `best` for each column of `scores`, as one row."""
+        is_finite = np.isfinite(scores)
+        scores = np.where(is_finite, scores, scores[is_finite].min(initial=0))
+        curves = scores.T.reshape(scores.shape[1], len(self.curves), -1)
+        places = np.arange(curves.shape[2])
         if self.is_smooth:
             kernel = np.exp(-0.5 * (np.subtract.outer(places, places) / _SMOOTHING) ** 2)
             curves = curves @ kernel / kernel.sum(axis=0)
-        distance = np.where(curves >= curves.max() - _TIE, np.abs(places - self.start), np.inf)
-        return int(distance.argmin())
+        is_peak = curves >= curves.max(axis=(1, 2), keepdims=True) - _TIE
+        distance = np.where(is_peak, np.abs(places - self.start), np.inf)
+        return np.asarray(distance.reshape(1, len(distance), -1).argmin(axis=2))
 
 
 def _thresholds(allowed: Dimension) -> list[Value]:

@@ -5,10 +5,12 @@ choice on the rows that were left out. Nothing is fitted again.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.special import stdtrit
 
 from metaopt.metrics import Counts, Metric
@@ -16,6 +18,9 @@ from metaopt.metrics.classes import scores_of
 from metaopt.metrics.overlap import Floats
 from metaopt.search.splits import disjoint_runs
 from metaopt.search.trial import Trial
+
+# From scores with a row for each trial and a column for each round, to each round's chosen rows.
+Choose = Callable[[Floats], NDArray[np.intp]]
 
 _COVERAGE = 0.9
 _ROUNDS = 200
@@ -42,42 +47,71 @@ class NoEstimate(Exception):
     """The unseen score cannot be estimated. The message says why."""
 
 
-def estimate(metric: Metric, final: Trial, rivals: Sequence[Trial], chosen: int = 1) -> Expected:
-    """Correct the score of `final` for having kept the `chosen` best of `rivals`.
+class Choices(NamedTuple):
+    """A choice that was made on the validation data, among trials on the same splits."""
 
-    All were scored on the same splits. Repeats of the folds score the same data, so each is
-    resampled on its own.
-    """
-    rivals = sorted(rivals, key=lambda trial: -trial.score)
-    rng, luck, variances, ends = np.random.default_rng(0), [], [], [0.0, 1.0]
-    for counts, *others in zip(*map(_counts_by_repeat, (final, *rivals)), strict=True):
-        counts, *others = _used_rows(metric, [counts, *others])
-        drawn = _draws(len(counts), rng)
-        left_out = (drawn == 0).astype(float)
-        scores = scores_of(metric, left_out @ counts)
-        gaps = _luck(metric, others, drawn, left_out, chosen)
-        if not (is_defined := np.isfinite(scores + gaps)).any():
-            raise NoEstimate("the metric is undefined on resampled validation data")
-        scores, gaps = scores[is_defined], gaps[is_defined]
-        luck.append(gaps.mean())
-        variances.append(scores.var() + gaps.var())
-        ends += [scores.min(), scores.max()]
-    score = final.score - max(float(np.mean(luck)), 0.0)
-    margin = float(stdtrit(len(counts) - 1, (1 + _COVERAGE) / 2)) * math.sqrt(np.mean(variances))
-    low, high = (0.0, 1.0) if (min(ends), max(ends)) == (0, 1) else (-math.inf, math.inf)
+    among: Sequence[Trial]
+    choose: Choose
+
+
+def best_of(trials: Sequence[Trial], count: int = 1) -> Choices:
+    distinct = list({trial.counts.tobytes(): trial for trial in trials}.values())
+    return Choices(distinct, lambda scores: np.argsort(-scores, axis=0, kind="stable")[:count])
+
+
+def estimate(metric: Metric, final: Trial, *choices: Choices) -> Expected:
+    """Correct the score of `final` for the luck in the choices that led to it."""
+    rng = np.random.default_rng(0)
+    repeats = [_used_rows(metric, [counts])[0] for counts in _counts_by_repeat(final)]
+    resampled = [scores_of(metric, _draws(len(each), rng)[1] @ each) for each in repeats]
+    luck = [_luck(metric, each, rng) for each in choices if len(each.among) > 1]
+    scores, *luck = (_defined(each) for each in (np.concatenate(resampled), *luck))
+    score = final.score - sum(max(float(each.mean()), 0.0) for each in luck)
+    deviation = math.sqrt(scores.var() + sum(each.var() for each in luck))
+    margin = float(stdtrit(len(repeats[0]) - 1, (1 + _COVERAGE) / 2)) * deviation
+    is_share = scores.min() >= 0 and scores.max() <= 1
+    low, high = (0.0, 1.0) if is_share else (-math.inf, math.inf)
     return Expected(*(min(max(score + side * margin, low), high) for side in (0, -1, 1)))
 
 
+def _luck(metric: Metric, choices: Choices, rng: np.random.Generator) -> Floats:
+    """By how much the real choice, which saw the left-out rows, beats each round's on them.
+
+    Repeats of the folds score the same data, so each is resampled on its own.
+    """
+    trials = choices.among
+    real = choices.choose(np.array([[trial.score] for trial in trials]))[:, 0]
+    gaps = []
+    for repeat in zip(*map(_counts_by_repeat, trials), strict=True):
+        tables = _used_rows(metric, repeat)
+        drawn, left_out = _draws(len(tables[0]), rng)
+        chosen = choices.choose(np.array([scores_of(metric, drawn @ each) for each in tables]))
+        unseen = np.zeros((len(tables), len(drawn)))
+        for place in {*real, *chosen.flat}:
+            rounds = (chosen == place).any(axis=0) | (place in real)
+            unseen[place, rounds] = scores_of(metric, left_out[rounds] @ tables[place])
+        gaps.append(unseen[real].mean(axis=0) - np.take_along_axis(unseen, chosen, 0).mean(axis=0))
+    return np.concatenate(gaps)
+
+
+def _defined(values: Floats) -> Floats:
+    if not np.isfinite(values).any():
+        raise NoEstimate("the metric is undefined on resampled validation data")
+    return np.asarray(values[np.isfinite(values)])
+
+
 def _counts_by_repeat(trial: Trial) -> list[Counts]:
-    parts = trial.split_counts
-    if len(parts) < len(trial.on):  # the splits were scored together
+    parts, runs = trial.split_counts, disjoint_runs(trial.on)
+    is_whole = len(parts) < len(trial.on)  # the splits were scored together
+    if is_whole:
         return [trial.counts]
-    return [np.concatenate(parts[run.start : run.stop]) for run in disjoint_runs(trial.on)]
+    return [np.concatenate(parts[run.start : run.stop]) for run in runs]
 
 
-def _used_rows(metric: Metric, tables: list[Counts]) -> list[Counts]:
+def _used_rows(metric: Metric, tables: Sequence[Counts]) -> Sequence[Counts]:
     """A metric of whole splits fills only one row for each split."""
-    tables = [each for each in tables if each.shape == tables[0].shape]
+    if len({each.shape for each in tables}) > 1:
+        raise NoEstimate("the trials' counts differ in shape")
     if not metric.per_document:
         is_used = np.any([each.any(axis=1) for each in tables], axis=0)
         tables = [each[is_used] for each in tables]
@@ -87,23 +121,9 @@ def _used_rows(metric: Metric, tables: list[Counts]) -> list[Counts]:
     return tables
 
 
-def _draws(rows: int, rng: np.random.Generator) -> Floats:
-    """How often each round draws each row. Rounds that leave out no row are of no use."""
-    drawn = rng.multinomial(rows, np.full(rows, 1 / rows), _ROUNDS)
-    return np.asarray(drawn[(drawn == 0).any(axis=1)], float)
-
-
-def _luck(
-    metric: Metric, ranked: list[Counts], drawn: Floats, left_out: Floats, chosen: int
-) -> Floats:
-    """By how much the real choice, which saw the left-out rows, beats each round's on them."""
-    distinct = list({each.tobytes(): each for each in ranked}.values())
-    if len(distinct) <= chosen:
-        return np.zeros(len(drawn))
-    seen = np.array([scores_of(metric, drawn @ counts) for counts in distinct])
-    choices = np.argsort(-seen, axis=0, kind="stable")[:chosen]
-    unseen = np.zeros_like(seen)
-    for place, counts in enumerate(distinct):
-        rounds = (choices == place).any(axis=0) | (place < chosen)
-        unseen[place, rounds] = scores_of(metric, left_out[rounds] @ counts)
-    return np.asarray((unseen[:chosen] - np.take_along_axis(unseen, choices, 0)).mean(axis=0))
+def _draws(rows: int, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """How often each round draws each row, and which rows it leaves out: at least one."""
+    cells = rng.integers(rows, size=(_ROUNDS, rows)) + rows * np.arange(_ROUNDS)[:, np.newaxis]
+    drawn = np.bincount(cells.ravel(), minlength=cells.size).reshape(cells.shape)
+    drawn = drawn[(drawn == 0).any(axis=1)]
+    return drawn.astype(float), (drawn == 0).astype(float)

@@ -22,6 +22,7 @@ from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
 MAX_MEMBERS = 10
+RETESTED = 5  # the finalists that `robust` scores on fresh folds
 _LENGTHS = ("trials", "generations")  # settings that only say when a strategy stops
 
 
@@ -66,7 +67,11 @@ class Plan:
 
     def clock(self, cores: int) -> Clock:
         """With the options of the first release, the final fit comes after `max_seconds`."""
-        fits = {"best": int(self.tunes_decoding), "robust": 1, "blend": self.max_members}
+        fits = {
+            "best": int(self.tunes_decoding),
+            "robust": RETESTED * self.problem.folds,
+            "blend": self.max_members,
+        }
         limit, units = self.budget.max_seconds or math.inf, len(self.problem.task.training)
         return Clock(limit, fits[self.selection], units, cores)
 

@@ -101,6 +101,12 @@ class Splits:
         size = min(max(round(share * total), 1), total - 1)
         return self._without(self._sample(self._shuffled(), size))
 
+    def with_another_repeat(self, on: tuple[Split, ...]) -> tuple[Split, ...] | None:
+        """`on` and fresh folds, if `on` is this search's own random folds."""
+        if self.task.dev or self.given or not self.can_validate or on != self.folds:
+            return None
+        return replace(self, repeats=self.repeats + 1).folds
+
     def first_look(self, share: float) -> Split:
         """The first fold, with only `share` of the units on each side."""
         if not 0 < share <= 1:

@@ -1,0 +1,138 @@
+"""The strategy to pick when in doubt: a portfolio, then a local search, and a blend."""
+
+from collections.abc import Iterator, Mapping
+from itertools import chain, cycle, islice
+from typing import Any, ClassVar, Literal
+
+from metaopt import Candidate, Integer, Real, Search, SearchStrategy, Trial, Value
+from strategies import portfolios
+from strategies.settings import Count, validated
+from strategies.trials import best_trial
+
+_TRIALS_WITHOUT_BUDGET = 30
+_MIN_OPENING = 10  # candidates before the local search; random ones follow a shorter portfolio
+_BATCH_SIZE = 4
+_DROPPED_FEATURES = 0.2
+_STEP = 0.2  # the standard deviation of a mutation, as a share of the range
+_FIRST_LOOK_CELLS = {False: 400_000, True: 15_000_000}  # by `has_pairs`; most pairs are sampled out
+_FIRST_LOOK_TREES = 25
+
+
+@validated
+class Auto(SearchStrategy):
+    """Try what did well on other data, search around the best of it, and blend the results.
+
+    Every trial tunes its own decoding. With `learner="auto"`, the learner is searched too. On large
+    data, the first candidates are compared on a part of it.
+
+    Parameters
+    ----------
+    trials : int, optional
+        The number of candidates. By default the budget ends the search, or else 30 trials do.
+    portfolio : sequence of mappings, optional
+        The values of the candidates to try first, named as for `learner="auto"`. By default, the
+        built-in portfolio for the kind of task.
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> result = metaopt.optimize(problem, Auto(trials=4), tracking=False, progress=False)
+    >>> round(sum(weight for _, weight in result.members), 9)
+    1.0
+    """
+
+    child_runs: ClassVar[Literal["best"]] = "best"
+    default_select: ClassVar[Literal["blend"]] = "blend"
+    default_tune_decoding: ClassVar[bool] = True
+
+    trials: Count | None = None
+    portfolio: tuple[dict[str, Any], ...] | None = None
+
+    def search(self, run: Search) -> Trial:
+        limit = self.trials or (None if run.has_budget else _TRIALS_WITHOUT_BUDGET)
+        rounds = run.rounds(limit)
+
+        def take(candidates: Iterator[Candidate], count: int) -> list[Candidate]:
+            return [next(candidates) for _ in islice(rounds, count)]
+
+        known = portfolios.candidates(run, self.portfolio)
+        opening = take(_opening(run, known), max(len(known), _MIN_OPENING))
+        trials = [*run.history, *_evaluate_opening(run, opening)]
+        while batch := take(_neighbours(run, trials), _BATCH_SIZE):
+            trials += run.evaluate(batch, racing=len(run.objectives) == 1)
+        return best_trial(trials)
+
+
+def _opening(run: Search, known: list[Candidate]) -> Iterator[Candidate]:
+    """The portfolio, and then random candidates. Their variety matters more than their scores."""
+    first = known[0] if known else portfolios.usual_start(run)
+    yield from known or [first]
+    for base in cycle([run.start, first]):  # they differ in their sampling
+        values = {name: run.space[name].sample(run.rng) for name in run.space.names("learner")}
+        yield _with_random_features(run, base.replace(values))
+
+
+def _evaluate_opening(run: Search, candidates: list[Candidate]) -> list[Trial]:
+    facts = run.facts
+    share = _FIRST_LOOK_CELLS[facts.has_pairs] / max(facts.rows * facts.columns, 1)
+    look = [run.first_look(share)] if share < 0.5 else None
+    if "mentions.threshold" in run.space:  # the members of a blend must agree on it
+        tried = run.evaluate(_mention_thresholds(run, candidates[0]), look)
+        chosen = best_trial(tried).candidate.values["mentions.threshold"]
+        candidates = [each.replace({"mentions.threshold": chosen}) for each in candidates]
+    if look:
+        scores = [trial.score for trial in run.evaluate(map(_with_few_trees, candidates), look)]
+        ranked = sorted(zip(scores, candidates, strict=True), key=lambda each: -each[0])
+        candidates = [candidate for _, candidate in ranked[: (len(ranked) + 1) // 2]]
+    return run.evaluate(candidates)
+
+
+def _mention_thresholds(run: Search, candidate: Candidate) -> list[Candidate]:
+    start = candidate.values.number("mentions.threshold")
+    allowed = (t for t in (start, start / 1.5, start * 1.5) if t in run.space["mentions.threshold"])
+    return [candidate.replace({"mentions.threshold": each}) for each in allowed]
+
+
+def _with_few_trees(candidate: Candidate) -> Candidate:
+    """Fewer trees make a forest noisier, but hardly change how its settings compare."""
+    name = "learner.bagging.n_estimators"
+    if name in candidate.values and candidate.values.number(name) > _FIRST_LOOK_TREES:
+        return candidate.replace({name: _FIRST_LOOK_TREES})
+    return candidate
+
+
+def _neighbours(run: Search, trials: list[Trial]) -> Iterator[Candidate]:
+    """Mutate the best trials. Each learner's best is among them, so that the blend stays varied."""
+    ranked = sorted(trials, key=lambda trial: -trial.score)
+    leaders = {trial.candidate.values.get("learner.name"): trial for trial in reversed(ranked)}
+    parents = list(chain(ranked[:4], (each for each in leaders.values() if not each.error)))
+    mentions = {name: ranked[0].candidate.values[name] for name in run.space.names("mentions")}
+    while True:
+        parent = parents[run.rng.integers(len(parents))].candidate
+        child = parent.replace(_mutated(run, parent.values) | mentions)
+        yield _with_random_features(run, child) if run.rng.random() < 0.5 else child
+
+
+def _mutated(run: Search, values: Mapping[str, Value]) -> dict[str, Value]:
+    changed: dict[str, Value] = {}
+    fixed = ("learner.name", "sampling.scheme")
+    for name in run.space.names("learner", "sampling"):
+        if name in values and name not in fixed and run.rng.random() < 0.5:
+            dimension, value = run.space[name], values[name]
+            if isinstance(dimension, Integer | Real) and isinstance(value, int | float):
+                changed[name] = dimension.at(run.rng.normal(dimension.position(value), _STEP))
+            else:
+                changed[name] = dimension.sample(run.rng)
+    return changed
+
+
+def _with_random_features(run: Search, candidate: Candidate) -> Candidate:
+    """Use the starting features, less a random few."""
+    values = {
+        name: run.start.values[name] and (False not in run.space[name] or draw > _DROPPED_FEATURES)
+        for name in run.space.names("features")
+        for draw in [run.rng.random()]
+    }
+    return candidate.replace(run.space.with_a_feature(values, run.rng))

@@ -1,0 +1,53 @@
+"""Portfolios: short lists of candidates that complement each other on many data sets.
+
+`experiments/auto/portfolios.py` learns the files in this folder.
+"""
+
+import tomllib
+from collections.abc import Mapping, Sequence
+from functools import cache
+from importlib.resources import files
+
+from metaopt import Candidate, Integer, Real, Search, Value
+
+Entry = Mapping[str, Value]
+
+_NAME = "learner.name"
+
+
+def candidates(run: Search, entries: Sequence[Entry] | None = None) -> list[Candidate]:
+    """The entries whose learner this search has, moved into its space."""
+    names = run.space[_NAME].extremes() if _NAME in run.space else [run.facts.learner]
+    entries = _built_in(_kind(run)) if entries is None else entries
+    return [_fitted_in(run, entry) for entry in entries if entry.get(_NAME, names[0]) in names]
+
+
+def usual_start(run: Search) -> Candidate:
+    """For a learner that the portfolio lacks: the start, with the portfolio's sampling."""
+    entry = _built_in(_kind(run))[0]
+    return _fitted_in(run, {k: v for k, v in entry.items() if k.startswith("sampling.")})
+
+
+def _kind(run: Search) -> str:
+    facts = run.facts
+    return "pairs" if facts.has_pairs else "two-classes" if facts.classes == 2 else "many-classes"
+
+
+@cache
+def _built_in(kind: str) -> list[Entry]:
+    text = (files(__name__) / f"{kind}.toml").read_text("utf-8")
+    return list(tomllib.loads(text)["candidates"])
+
+
+def _fitted_in(run: Search, entry: Entry) -> Candidate:
+    """Numbers are clipped to their ranges. Other values that the space lacks are left out."""
+    values: dict[str, Value] = {}
+    for name, value in entry.items():
+        if _NAME not in run.space:
+            name = name.replace(f"learner.{entry.get(_NAME)}.", "learner.", 1)
+        dimension = run.space.get(name)
+        if dimension is not None and value in dimension:
+            values[name] = value
+        elif isinstance(dimension, Integer | Real) and isinstance(value, int | float):
+            values[name] = dimension.at(dimension.position(value))
+    return run.start.replace(values)
