@@ -53,6 +53,7 @@ nav:
       - concepts.md
       - tasks.md
       - strategies.md
+      - scikit-learn.md
       - long-searches.md
       - extending.md
       - architecture.md

@@ -101,17 +101,14 @@ def read_space(
                 for k, v in dimension.when.items()
             }
             when |= {_WHICH_DICT: [number]} if len(dicts) > 1 else {}
-            start = [] if dimension.has_given_default else [usual.get(parameter, ...)]
+            is_list = isinstance(dimension, Choice)
+            if parameter in usual and not (dimension.has_given_default or (is_list and in_order)):
+                dimension = _starting_at(usual[parameter], dimension)
             if isinstance(dimension, Choice):
-                start = [] if in_order else start
                 labels = _labels(dimension.options)
                 objects[name] = dict(zip(labels, dimension.options, strict=True))
-                starts = _labels_in(dimension, [*start, dimension.default])
-                dimension = Choice(labels, default=[*starts, *labels][0])
-            elif start and type(start[0]) in (int, float):
-                dimension = dimension.preferring(
-                    start[0] * (1.0 if isinstance(dimension, Real) else 1)
-                )
+                start = [*_labels_in(dimension, [dimension.default]), labels[0]][0]
+                dimension = Choice(labels, default=start)
             dimensions[name], parameters[name] = replace(dimension, when=when), parameter
     title = builtin_name(estimator) or type(final_step(estimator)[1]).__name__
     learner = EstimatorLearner(
@@ -130,17 +127,14 @@ def usual_space(estimator: Any) -> dict[str, Dimension]:
     prefix, last = final_step(estimator)
     own: Mapping[str, Dimension] = get_learner(last).space if builtin_name(last) else {}
     if type(last).__module__.startswith(("sklearn.", "lightgbm.")):
-        for pattern, space in _USUAL_SPACES.items():
+        for pattern, usual in _USUAL_SPACES.items():
             if re.fullmatch(f"{pattern}(Classifier|Regressor)?", type(last).__name__):
-                own = space
-    return {
-        prefix + _bare(name): replace(
-            each, when={prefix + _bare(k): v for k, v in each.when.items()}
-        )
-        if each.when
-        else each
-        for name, each in own.items()
-    }
+                own = usual
+    space = {}
+    for name, each in own.items():
+        when = {prefix + _bare(other): allowed for other, allowed in each.when.items()}
+        space[prefix + _bare(name)] = replace(each, when=when) if when else each
+    return space
 
 
 def _as_dicts(space: Any) -> list[Mapping[str, Any]]:
@@ -161,6 +155,15 @@ def _dimension(values: Any, name: str) -> Dimension:
         state = check_random_state(0)
         values = [values.rvs(random_state=state) for _ in range(_DRAWS)]
     return as_dimension(values, name)
+
+
+def _starting_at(value: Any, dimension: Dimension) -> Dimension:
+    """The dimension with the default `value`, if it has that."""
+    if isinstance(dimension, Choice):
+        return replace(dimension, default=value) if _labels_in(dimension, [value]) else dimension
+    if type(value) not in (int, float):
+        return dimension
+    return dimension.preferring(float(value) if isinstance(dimension, Real) else value)
 
 
 def _bare(name: str) -> str:

@@ -35,7 +35,7 @@ from metaopt.searchcv.estimators import ColumnSubset
 from metaopt.searchcv.fitting import Sample, fitted
 from strategies.genetic import Genetic
 from strategies.mmst import MMST
-from tests.searchcv.cases import skewed, text_with_groups, time_series
+from tests.searchcv.cases import CASES, skewed, text_with_groups, time_series
 
 X, Y = skewed()
 C = {"C": [0.01, 0.1, 10.0]}
@@ -75,6 +75,16 @@ def test_a_mixed_space(strategy):
     assert all(("clf__degree" in each) == (each.get("clf__kernel") == "poly") for each in tried)
     assert search.best_score_ == search.cv_results_["mean_test_score"].max() == again(search)
     assert not hasattr(search, "support_") and not hasattr(space[1]["clf"][0], "classes_")
+
+
+def test_anything_with_rvs_is_a_distribution():
+    class Priors:
+        def rvs(self, random_state):
+            return random_state.dirichlet([1, 1])
+
+    search = searched(GaussianNB(), {"priors": Priors()}, strategy="random", max_trials=4)
+    assert len({each["priors"][0] for each in search.cv_results_["params"]}) == 4
+    assert search.best_score_ == again(search)
 
 
 def test_a_budget_lengthens_a_strategy_that_is_named():
@@ -363,3 +373,30 @@ def test_error_score_raise_gives_the_estimators_own_error():
         searched(SVC(), {"C": [1, -1]}, error_score="raise")
     with pytest.warns(FitFailedWarning, match="1 of 2 trials failed"):
         assert searched(SVC(), {"C": [-1, 1]}, select="blend").best_params_ == {"C": 1}
+
+
+@pytest.mark.parametrize("case", CASES)
+@pytest.mark.slow
+def test_auto_blends_any_pipeline(case):
+    case = case()
+    search = MetaSearchCV(case.estimator, case.grid, max_trials=6, random_state=0, **case.options)
+    search.fit(case.X, case.y, **case.params)
+    options = case.options | {"groups": case.params.get("groups"), "error_score": "raise"}
+    scores = cross_val_score(search.best_estimator_, case.X, case.y, **options)
+    assert search.result_.scores["folds"] == pytest.approx(scores.mean())
+    assert search.expected_score_ <= scores.mean() + 1e-12
+
+
+@pytest.mark.parametrize(
+    "estimator, space, options, y",
+    [
+        (KMeans(), {"n_clusters": [2, 3]}, {}, None),
+        (PoissonRegressor(), {"alpha": [0.1, 1]}, {}, Y),
+        (LogisticRegression(), C, {"scoring": lambda e, X, y: -np.abs(e.coef_).sum()}, Y),
+        (LogisticRegression(), C, {"select": "best", "tune_decoding": False}, Y),
+    ],
+)
+def test_auto_returns_the_plain_winner_if_it_cannot_blend(estimator, space, options, y):
+    search = searched(estimator, space, y=y, strategy="auto", **options)
+    assert type(search.best_estimator_) is type(estimator)
+    assert search.best_score_ == again(search, y=y)
