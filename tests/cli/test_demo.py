@@ -25,7 +25,7 @@ loaded = kernels()
 assert gc.isenabled() and "grow" in dict(loaded)
 train, test = metaopt.sample_corpus()
 problem = metaopt.Problem(metaopt.Coreference(train[:3]), "c45")
-for strategy in ("soon", "mmst", "genetic"):
+for strategy in ("auto", "soon", "mmst", "genetic"):
     metaopt.optimize(problem, strategy, max_trials=3, test=test[:1], tracking=False, progress=False)
 print(kernels() - loaded)
 """

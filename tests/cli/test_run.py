@@ -46,10 +46,10 @@ def test_the_demo_prints_a_table_and_logs_where_mlflow_looks(cli, tmp_path):
     done = cli("demo")
     assert done.returncode == 0, done.stderr
     rows = [line.split() for line in done.stdout.splitlines() if line.startswith("c45")]
-    assert [row[1] for row in rows] == ["default", "soon", "mmst", "genetic", "optuna"]
+    assert [row[1] for row in rows] == ["auto", "default", "soon", "mmst", "genetic", "optuna"]
     assert all(40 < float(cell.rstrip("*")) <= 100 for row in rows for cell in row[5:8])
     # mmst chooses on the training documents, which are also those of the folds.
-    assert ["".join(row).count("*") for row in rows] == [0, 0, 2, 1, 1]
+    assert ["".join(row).count("*") for row in rows] == [1, 0, 0, 2, 1, 1]
     assert "best conll" in done.stderr and "model-labelled" in done.stderr
     assert (tmp_path / "mlflow.db").exists()
 
