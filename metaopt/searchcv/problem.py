@@ -19,6 +19,7 @@ from metaopt.search.splits import Splits
 from metaopt.searchcv.data import Data
 from metaopt.searchcv.scoring import MeanScore
 from metaopt.searchcv.spaces import EstimatorLearner
+from metaopt.tasks.splitters import GivenFolds
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ class EstimatorProblem(Problem):
         settings: Settings,
     ) -> None:
         super().__init__(data, learner, metric, space=space)
-        self.cv, self.settings = cv, settings
+        self.cv, self.folds, self.settings = cv, len(cv), settings
         self.seconds: dict[tuple[str, str], tuple[float, float]] = {}
 
     @property
@@ -78,11 +79,15 @@ class EstimatorPlan(Plan):
 
     @cached_property
     def splits(self) -> Splits:
-        return _GivenSplits(self.problem.task, len(self.problem.cv), self.seed, cv=self.problem.cv)
+        cv = self.problem.cv
+        given = GivenFolds(name="cv", sides=tuple((split.train, split.test) for split in cv))
+        return _GivenSplits(self.problem.task, len(cv), self.seed, given=given, cv=cv)
 
 
 @dataclass(frozen=True, kw_only=True)
 class _GivenSplits(Splits):
+    """Unlike those of a `Problem`, they may score the rows that they train on."""
+
     cv: tuple[Split, ...]
 
     @cached_property
@@ -92,10 +97,6 @@ class _GivenSplits(Splits):
     @cached_property
     def folds(self) -> tuple[Split, ...]:
         return self.cv
-
-    def holdout(self, share: float) -> Split:
-        """The last fold, whatever the share: random rows would mix the user's groups or times."""
-        return Split(self.cv[-1].train, self.cv[-1].test)
 
 
 def as_splits(pairs: Iterable[Sequence[Any]], data: Data) -> tuple[Split, ...]:
