@@ -1,6 +1,7 @@
 """After a real run: the report and MLflow's pages, as a reviewer meets them in Chromium."""
 
 import json
+import re
 import os
 import shutil
 import socket
@@ -110,10 +111,12 @@ def test_the_report_stands_alone_in_chromium(results, browser, tmp_path):
     address = Path(shutil.copy(results["report"], tmp_path)).as_uri()
     page.goto(address)
     assert page.inner_text("h1") == "review <i>"
-    defaults = [entry for entry in results["results"] if entry["strategy"] == "default"]
-    winner = max(defaults, key=lambda entry: entry["search_score"])["learner"]
-    headline = page.locator(".finding strong").first.inner_text()
-    assert headline.startswith(f"{winner} leads on validation by ")
+    assert re.match(r"No (clear )?winner|\S+ wins ", page.inner_text(".headline"))
+    for width in (400, 1280):  # the verdict is on the first screen, and nothing sticks out
+        page.set_viewport_size({"width": width, "height": 800})
+        box = page.locator(".verdict p").first.bounding_box()
+        assert box["y"] + box["height"] < 800
+        assert page.evaluate("document.documentElement.scrollWidth") == width
     for entry in results["results"]:
         assert f"{100 * entry['scores']['test']:.2f}" in page.inner_text("#scores")
     assert "9 test documents" in page.inner_text("#significance")

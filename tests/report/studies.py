@@ -1,16 +1,21 @@
 """Output folders with made-up scores, so that each test knows the right answer."""
 
+import csv
 import json
 import re
+import shutil
+import subprocess
 from html import unescape
 
 import numpy as np
+import pytest
 
 from metaopt.metrics import get_metric
 from metaopt.report.study.page import write_report
 from metaopt.report.study.paired import paired_tests
-from metaopt.report.study.sections.answer import answer
-from metaopt.report.study.storage import load_study
+from metaopt.report.study.sections.answer import verdict
+from metaopt.report.study.storage import FORMAT, load_study
+from metaopt.report.study.unseen import Unseen
 
 METRIC = get_metric("pairwise")
 
@@ -44,6 +49,7 @@ def search(learner, strategy, folds, test=None, *, trials=(), **others):
         "tables": {},
         "test_counts": test,
         "classifier": None,
+        "test": None,
     } | others
 
 
@@ -57,20 +63,23 @@ def trial(score, digest, scored_on="folds", values=None):
     }
 
 
-def write(folder, searches, *, metric=METRIC, finished=True, racing=False, name="study"):
+def write(folder, searches, *, metric=METRIC, finished=True, racing=False, name="study", **more):
     entries = [each | {"folder": f"search{number}"} for number, each in enumerate(searches)]
     for entry in entries:
         (folder / entry["folder"]).mkdir(parents=True, exist_ok=True)
-        (folder / entry["folder"] / "search.json").write_text(json.dumps({"format": 1} | entry))
+        (folder / entry["folder"] / "search.json").write_text(
+            json.dumps({"format": FORMAT} | entry)
+        )
     settings = {"metric": {"beta": 1}, "validation": {"racing": racing}}
+    settings |= {"data": {"train": ["corpus/train"]}, **more}
     results = {
-        "format": 1,
+        "format": FORMAT,
         "metaopt": "0",
         "name": name,
         "metric": "pairwise",
         "settings": settings,
     }
-    results |= {"results": entries, "significance": None}
+    results |= {"results": entries, "pooled": [], "significance": None}
     (folder / "results.json").write_text(json.dumps(results))
     if finished:
         results["significance"] = [paired_tests(d, metric) for d in load_study(folder).datasets]
@@ -78,11 +87,41 @@ def write(folder, searches, *, metric=METRIC, finished=True, racing=False, name=
     return load_study(folder)
 
 
-def findings(dataset):
-    """The four parts of the answer, each as its headline and text."""
-    return [f"{finding.headline}: {finding.text}" for finding in answer(dataset)]
+def opening(dataset):
+    """The headline, and the sentences below it as one text."""
+    headline, sentences = verdict(Unseen(dataset))
+    return headline, " ".join(sentences)
 
 
 def page_text(folder):
     html = re.sub(r"(?s)<style>.*</style>", "", write_report(folder).read_text())
     return " ".join(unescape(re.sub(r"<[^>]*>", " ", html)).split())
+
+
+REVERSAL = [
+    search("lazy", "default", 0.47, 0.46),
+    search("lazy", "genetic", 0.56, 0.52, trials=[0.30]),
+    search("eager", "default", 0.46, 0.45),
+    search("eager", "genetic", 0.62, 0.58, trials=[0.20]),
+]
+
+
+def exported(folder, name):
+    with (folder / "report" / f"{name}.csv").open(newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def compiled(folder):
+    """Compile all of a report's LaTeX into one paper, and return its text."""
+    has_tools = all(map(shutil.which, ("pdflatex", "kpsewhich", "pdftotext")))
+    if not has_tools or subprocess.call(["kpsewhich", "booktabs.sty"], stdout=subprocess.DEVNULL):
+        pytest.skip("needs Debian's texlive-latex-recommended and poppler-utils")
+    inputs = [rf"\input{{{path.name}}}\clearpage" for path in sorted(folder.glob("report/*.tex"))]
+    preamble = r"\documentclass{article}\usepackage{booktabs,graphicx}\setlength{\textwidth}{16cm}"
+    source = [preamble, r"\begin{document}", *inputs, r"\end{document}"]
+    (folder / "paper.tex").write_text("\n".join(source))
+    command = ["pdflatex", "-interaction=nonstopmode", "-output-directory=..", "../paper.tex"]
+    done = subprocess.run(command, cwd=folder / "report", capture_output=True, errors="replace")
+    assert done.returncode == 0 and "multiply defined" not in done.stdout, done.stdout[-3000:]
+    command = ["pdftotext", "-layout", folder / "paper.pdf", "-"]
+    return " ".join(subprocess.check_output(command, text=True).split())

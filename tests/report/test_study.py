@@ -1,4 +1,3 @@
-import csv
 import json
 import shutil
 import subprocess
@@ -13,46 +12,21 @@ from metaopt.errors import Notice, UserError
 from metaopt.metrics import get_metric
 from metaopt.report.study.blocks import Note
 from metaopt.report.study.page import write_report
-from metaopt.report.study.sections.answer import overview
 from metaopt.report.study.sections.curves import best_so_far, mean_best
 from metaopt.report.study.sections.skew import loss_ratio
 from metaopt.report.study.sections.spread import spreads, variance_sources
 from metaopt.report.study.storage import load_study
-from tests.report.studies import counts, findings, page_text, search, trial, write
-
-REVERSAL = [
-    search("lazy", "default", 0.47, 0.46),
-    search("lazy", "genetic", 0.56, 0.52, trials=[0.30]),
-    search("eager", "default", 0.46, 0.45),
-    search("eager", "genetic", 0.62, 0.58, trials=[0.20]),
-]
-
-
-def exported(folder, name):
-    with (folder / "report" / f"{name}.csv").open(newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def test_the_answer_reports_a_reversal(tmp_path):
-    defaults, optimised, significant, spread = findings(write(tmp_path, REVERSAL).datasets[0])
-    assert defaults.startswith("lazy leads on validation by 1.00 points")
-    assert "optimistic" not in defaults
-    assert optimised.startswith("eager leads") and "62.00 and lazy 56.00 (optimistic" in optimised
-    assert "On the test data, eager scores 58.00 and lazy 52.00" in optimised
-    assert "eager is 6.00 points ahead of lazy (significant, p = 0.002)" in significant  # 4·2/2¹²
-    assert "exceeds" in spread and "26.00 points for lazy" in spread and "span 1.00" in spread
-
-
-def test_the_test_score_never_picks_a_strategy_or_a_learner(tmp_path):
-    searches = [
-        search("a", "genetic", 0.7, 0.40, trials=[0.1]),
-        search("a", "optuna", 0.6, 0.99, trials=[0.1]),
-        search("b", "genetic", 0.5, 0.80, trials=[0.1]),
-    ]
-    _, optimised, significant, _ = findings(write(tmp_path, searches).datasets[0])
-    assert optimised.startswith("a leads on validation") and "a scores 40.00" in optimised
-    assert "does not confirm" in optimised and "not all get the same strategies" in optimised
-    assert "significantly behind" in significant and "40.00 points behind b" in significant
+from tests.report.studies import (
+    REVERSAL,
+    compiled,
+    counts,
+    exported,
+    opening,
+    page_text,
+    search,
+    trial,
+    write,
+)
 
 
 @pytest.mark.slow
@@ -72,19 +46,19 @@ def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path
     assert row["Folds (optimistic after a search)"] == "40.0"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("searches", "options", "sentence"),
     [
-        (REVERSAL[:2], {}, "add another under [[learners]]"),
-        (REVERSAL[1::2], {}, "No learner ran at its defaults. Add the strategy default."),
-        (REVERSAL[::2], {}, "Nothing was searched."),
-        (REVERSAL[:1], {}, "There is no pair to test."),
+        (REVERSAL[:2], {}, "Optimisation significantly improves lazy"),
+        (REVERSAL[1::2], {}, "eager wins after optimisation"),
+        (REVERSAL[::2], {}, "lazy wins at defaults"),
+        (REVERSAL[:1], {}, "add another under [[learners]]"),
         ([search(name, "default", 0.5) for name in "ab"], {}, "There is no test set"),
-        ([search(name, "default", 0.5, 0.5) for name in "ab"], {}, "a and b tie on validation"),
-        ([search("a", "default", 0.50001), search("b", "default", 0.5)], {}, "a and b tie on"),
+        ([search(name, "default", 0.5, 0.5) for name in "ab"], {}, "a ties with b"),
         ([search(n, "default", 0.5, counts(0.5, 5)) for n in "ab"], {}, "at least 6 test doc"),
         ([search(n, "default", 0.5, counts(0.5, 1)) for n in "ab"], {}, "With 1 test document "),
-        ([search("a", "mmst", 0.5, trials=[0.1], scores={"train": 0.9})], {}, "No winner has a"),
+        ([search("a", "mmst", 0.5, trials=[0.1], scores={"train": 0.9})], {}, "No winner can be"),
         (REVERSAL, {"metric": get_metric(lambda key, response: 0)}, "no counts for single doc"),
         (REVERSAL, {"finished": False}, "The run has not finished"),
     ],
@@ -100,7 +74,7 @@ def test_a_missing_result_is_explained(tmp_path, monkeypatch, searches, options,
 def test_half_a_repetition_of_an_interrupted_run_is_left_out(tmp_path):
     lucky = search("eager", "default", 0.99, 0.99, seed=1)
     (dataset,) = write(tmp_path, [*REVERSAL, lucky], finished=False).datasets
-    assert findings(dataset)[0].startswith("lazy leads")
+    assert dataset.repetitions == {(0, None)} and "first but no clear" in opening(dataset)[1]
 
 
 @pytest.mark.slow
@@ -109,34 +83,13 @@ def test_data_sets_are_kept_apart(tmp_path):
     searches = [each | {"dataset": "pronouns"} for each in REVERSAL]
     searches += [e | {"dataset": "Pronouns", "learner": swapped[e["learner"]]} for e in REVERSAL]
     first, second = write(tmp_path, searches).datasets
-    assert findings(first)[0].startswith("lazy") and findings(second)[0].startswith("eager")
+    assert opening(first)[0].startswith("eager") and opening(second)[0].startswith("lazy")
     write_report(tmp_path)
     assert r"\caption{pronouns: " in (tmp_path / "report/scores-pronouns.tex").read_text()
     assert len({path.name.lower() for path in tmp_path.glob("report/scores-*.csv")}) == 2
     assert [row["Data set"] for row in exported(tmp_path, "spread")][1:3] == [
         "pronouns",
         "Pronouns",
-    ]
-
-
-@pytest.mark.slow
-def test_the_overview_sets_each_lead_on_validation_beside_that_on_test(tmp_path):
-    assert not list(overview(write(tmp_path, REVERSAL).datasets))
-    refuted = [
-        search("a", "default", 0.5, 0.4),
-        search("b", "default", 0.3, 0.9),
-        search("c", "default", 0.4, 0.7),
-    ]
-    alone = [search("a", "default", 0.5), search("a", "genetic", 0.6, trials=[0.1])]
-    named = {"reversal": REVERSAL, "refuted": refuted, "alone": alone}
-    write(tmp_path, [each | {"dataset": name} for name in named for each in named[name]])
-    write_report(tmp_path)
-    rows = exported(tmp_path, "overview")
-    assert [[cell for name, cell in row.items() if name != "Holm's p"] for row in rows] == [
-        ["reversal", "At defaults", "lazy", "eager", "1.0", "1.0", "yes"],
-        ["reversal", "After optimisation", "eager", "lazy", "6.0", "6.0", "yes"],
-        ["refuted", "At defaults", "a", "c", "10.0", "-30.0", "yes, worse"],
-        ["alone", "After optimisation", "a", "its defaults", "10.0", "", ""],
     ]
 
 
@@ -240,6 +193,10 @@ def test_names_stay_text_in_latex(odd_names):
     assert r"\_{[}50\%{]} \#-{}-\textasciitilde{}\textasciicircum{} &" in latex
 
 
+def test_odd_names_compile(odd_names):
+    assert "#--~^" in compiled(odd_names).replace("˜", "~").replace("ˆ", "^")
+
+
 @pytest.mark.skipif(not shutil.which("pdftotext"), reason="needs poppler's pdftotext")
 def test_names_stay_text_in_pdf(odd_names):
     command = ["pdftotext", odd_names / "report/best-so-far-folds.pdf", "-"]
@@ -273,7 +230,7 @@ def test_a_rebuilt_report_drops_its_stale_exports_and_nothing_else(tmp_path):
         ("results.json", "[]", "not written by"),
         ("results.json", json.dumps({"format": 1}), "incomplete"),
         ("search0/search.json", None, "search.json: cannot be read"),
-        ("search0/search.json", json.dumps({"format": 2}), "has format 2"),
+        ("search0/search.json", json.dumps({"format": 3}), "has format 3"),
     ],
 )
 def test_a_damaged_folder_names_the_file(tmp_path, name, content, message):

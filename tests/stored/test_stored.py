@@ -77,10 +77,10 @@ def test_journals_resume_and_every_output_marks_the_same_scores(stored, monkeypa
     mmst, client = results["results"][1], MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
     assert client.get_run(mmst["run_id"]).data.tags["optimistic"] == "score_folds score_train"
     line = next(line for line in closing_table(results).splitlines() if "mmst" in line)
-    assert [cell.endswith("*") for cell in line.split()[-3:]] == [True, True, False]
+    assert [cell.endswith("*") for cell in line.split()[5:8]] == [True, True, False]
     latex = Path("out/report/scores.tex").read_text()
     line = next(line for line in latex.splitlines() if "mmst" in line)
-    assert ["*" in cell for cell in line.split("&")[-3:]] == [True, True, False]
+    assert ["*" in cell for cell in line.split("&")[-4:]] == [True, True, False, False]
 
     (logged,) = Path("mlruns").glob("**/figures/weights.png")
     assert logged.read_bytes() == Path("out", mmst["folder"], "figures/weights.png").read_bytes()

@@ -6,6 +6,7 @@ All text here is plain. It is escaped when it is written as HTML, CSV or LaTeX.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import groupby
 
 from metaopt._utils.formatting import counted, percent
 from metaopt.report.study.model import Dataset
@@ -25,15 +26,6 @@ Cell = str | int | Number | None
 
 
 @dataclass(frozen=True)
-class Finding:
-    """One conclusion, stated in words."""
-
-    topic: str
-    headline: str
-    text: str
-
-
-@dataclass(frozen=True)
 class Note:
     """A warning, or a statement of what is missing and how to add it to the experiment."""
 
@@ -45,6 +37,18 @@ class Table:
     name: str
     caption: str
     rows: Sequence[dict[str, Cell]]
+    groups: Sequence[str] = ()  # first words of headings, which are set above their columns
+
+    def split(self, heading: str) -> tuple[str, str]:
+        """Return a heading's group, which may be empty, and the rest."""
+        group = next((each for each in self.groups if heading.startswith(f"{each} ")), "")
+        return group, heading.removeprefix(f"{group} ")
+
+    @property
+    def spans(self) -> list[tuple[str, int]]:
+        """Each run of columns with the same group, and its length."""
+        groups = (self.split(heading)[0] for heading in self.headings)
+        return [(group, len(list(own))) for group, own in groupby(groups)]
 
     @cached_property
     def headings(self) -> list[str]:
@@ -70,6 +74,25 @@ class Picture:
     name: str
     caption: str
     files: dict[str, bytes]  # by suffix
+    is_narrow: bool = False  # made for one column of a paper
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The verdict that a report opens with."""
+
+    headline: str
+    sentences: Sequence[str]
+    picture: Picture | None
+    caveats: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Text to copy into a paper."""
+
+    name: str
+    text: str
 
 
 @dataclass(frozen=True)
@@ -80,7 +103,7 @@ class Listing:
     is_open: bool = False
 
 
-Block = Finding | Note | Table | Picture | Listing
+Block = Answer | Note | Table | Picture | Paragraph | Listing
 
 
 def score(fraction: float | None, is_optimistic: bool = False) -> Number | None:
@@ -97,6 +120,10 @@ def difference(fraction: float, is_optimistic: bool = False) -> Number:
 def probability(p: float) -> Number:
     """Format a p-value with enough digits to show whether it is below 0.05."""
     return Number(p, f"{p:.4f}" if p < 0.001 or round(p, 3) == 0.05 else f"{p:.3f}")
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {probability(p).text}"
 
 
 def listed(items: Iterable[str]) -> str:
@@ -117,3 +144,8 @@ def averaging_note(dataset: Dataset) -> str:
         if (repetitions := describe_repetitions(dataset))
         else ""
     )
+
+
+def seeds_note(dataset: Dataset) -> str:
+    """For test scores, which pool the outer folds instead of averaging them."""
+    return f" Values are means over {len(dataset.seeds)} seeds." if len(dataset.seeds) > 1 else ""

@@ -4,7 +4,7 @@ import io
 import math
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from matplotlib.artist import Artist
@@ -15,7 +15,8 @@ from metaopt.errors import notify
 from metaopt.report.plotting import COLOURS
 from metaopt.report.study.blocks import Picture
 
-_WIDTH, _LONGEST_NAME = 7.5, 30  # inches, characters
+_WIDTH, _NARROW = 7.5, 4.2  # inches
+_LONGEST_NAME = 30
 
 
 def panels(
@@ -34,6 +35,13 @@ def panels(
     return figure, grid[:count]
 
 
+def narrow_figure(height: float, ratios: Sequence[float] = (1,)) -> tuple[Figure, list[Axes]]:
+    """Create stacked panels that stay legible in one column of a paper, and on a phone."""
+    figure = Figure(figsize=(_NARROW, height), layout="constrained")
+    grid = figure.subplots(len(ratios), squeeze=False, height_ratios=ratios)
+    return figure, list(grid.flat)
+
+
 def line_style(number: int) -> dict[str, Any]:
     """Return the style of the nth line. Dash patterns are added once all colours are used."""
     turn, colour = divmod(number, len(COLOURS))
@@ -48,7 +56,8 @@ def label(name: str) -> str:
 
 def add_legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
     labels = [label(name) for name in entries]
-    columns = max(1, min(len(labels), 110 // (max(map(len, labels)) + 8)))
+    room = int(17 * figure.get_figwidth())  # characters
+    columns = max(1, min(len(labels), room // (max(map(len, labels)) + 9)))
     figure.legend(entries.values(), labels, loc="outside upper left", ncols=columns, frameon=False)
 
 
@@ -61,4 +70,4 @@ def picture(name: str, caption: str, figure: Figure) -> Picture:
             files[suffix] = image.getvalue()
     if any("missing from font" in str(each.message) for each in caught or ()):
         notify("the figures' font lacks some letters of your names. Use the SVG files, not PDF.")
-    return Picture(name, caption, files)
+    return Picture(name, caption, files, is_narrow=figure.get_figwidth() == _NARROW)

@@ -23,7 +23,7 @@ class StoredTrial:
     scored_on: str
     score: float | None  # None if the trial failed or was dropped by racing
     elapsed: float
-    values: dict[str, Any] | None  # kept for random trials only
+    values: dict[str, Any] | None  # features for random trials only; format 1 has no others
     splits: int | None = None  # equal for trials on the same splits; absent from early files
 
 
@@ -51,8 +51,24 @@ class StoredSearch:
     trials: list[StoredTrial]
     tables: dict[str, list[dict[str, Any]]]
     test_counts: list[list[float]] | None  # the metric's counts, a row for each test document
+    test_rows: int | None
     classifier: str | None
     front: list[dict[str, Any]]  # empty with a single objective
+    importances: dict[str, float]  # by feature
+    ended_by_budget: bool
+    expected: dict[str, float] | None  # score, low and high
+    why_no_expected: str | None
+    members: list[dict[str, Any]]  # each model's weight and values
+
+    @property
+    def is_search(self) -> bool:
+        """Whether it chose settings. Even the first trial of `auto` is not at the defaults."""
+        return len(self.trials) > 1 or self.method == "auto"
+
+    @property
+    def models(self) -> list[tuple[dict[str, Any], float]]:
+        """The values and weight of each model, of which a blend has several."""
+        return [(each["values"], each["weight"]) for each in self.members] or [(self.best, 1.0)]
 
     @property
     def repetition(self) -> Repetition:
@@ -104,11 +120,20 @@ class System:
 class Dataset:
     name: str | None
     searches: Sequence[StoredSearch]
+    results: dict[str, Any]  # the content of results.json
     significance: dict[str, Any] | None = None  # None until the run has finished
 
     @cached_property
     def repetitions(self) -> set[Repetition]:
         return {search.repetition for search in self.searches}
+
+    @cached_property
+    def seeds(self) -> list[int]:
+        return sorted({seed for seed, _ in self.repetitions})
+
+    @cached_property
+    def outer_folds(self) -> int:
+        return len({fold for _, fold in self.repetitions} - {None})
 
     @cached_property
     def validation(self) -> str:
@@ -130,7 +155,12 @@ class Dataset:
 
     @cached_property
     def defaults(self) -> dict[str, System]:
-        return {s.learner: s for s in self.systems if s.searches[0].method == "default"}
+        """With a history, the strategy default chooses among trials, and so does not count."""
+        return {
+            system.learner: system
+            for system in self.systems
+            if all(each.method == "default" and not each.is_search for each in system.searches)
+        }
 
     @cached_property
     def optimised(self) -> dict[str, System]:
@@ -142,7 +172,7 @@ class Dataset:
         for learner, searches in self.learners.items():
             repetitions = grouped((s for s in searches if kind in s.scores), lambda s: s.repetition)
             is_complete = len(repetitions) == len({search.repetition for search in searches})
-            if is_complete and any(len(search.trials) > 1 for search in searches):
+            if is_complete and any(search.is_search for search in searches):
                 best = [max(each, key=lambda s: s.scores[kind]) for each in repetitions.values()]
                 chosen[learner] = System(learner, None, best)
         return chosen
@@ -161,11 +191,6 @@ class Dataset:
             return bool(rows) and is_numeric and is_validated and has_columns
 
         return [system for system in self.systems if all(map(fits, system.searches))]
-
-    def ranked(self, systems: Iterable[System]) -> list[tuple[System, float]]:
-        """Sort by validation score, best first. Test scores are never used for ranking."""
-        scored = [(s, score) for s in systems if (score := s.mean(self.validation)) is not None]
-        return sorted(scored, key=lambda pair: -pair[1])
 
 
 @dataclass(frozen=True)
@@ -188,7 +213,7 @@ class Study:
         by_name = grouped(self.searches, lambda search: search.dataset)
         tests = {each["dataset"]: each for each in self.results["significance"] or ()}
         return [
-            Dataset(name, _complete_repetitions(own), tests.get(name))
+            Dataset(name, _complete_repetitions(own), self.results, tests.get(name))
             for name, own in by_name.items()
         ]
 

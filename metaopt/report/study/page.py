@@ -2,7 +2,6 @@
 
 import re
 from base64 import b64encode
-from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -13,7 +12,16 @@ from metaopt._utils.files import write_text
 from metaopt._utils.formatting import counted
 from metaopt.report.files import Files, csv_file, replace_files
 from metaopt.report.plotting import figure_style
-from metaopt.report.study.blocks import Cell, Number, Picture, Table, describe_repetitions
+from metaopt.report.study import latex
+from metaopt.report.study.blocks import (
+    Cell,
+    Number,
+    Paragraph,
+    Picture,
+    Table,
+    describe_repetitions,
+)
+from metaopt.report.study.conditions import context, metric_name, scoring
 from metaopt.report.study.model import Study
 from metaopt.report.study.sections import build_sections
 from metaopt.report.study.storage import load_study
@@ -23,29 +31,15 @@ _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".pdf": "application/pdf",
     ".csv": "text/csv;charset=utf-8",
+    ".txt": "text/plain;charset=utf-8",
     ".tex": "application/x-tex",
 }
-_LATEX = str.maketrans(
-    {character: f"\\{character}" for character in "&%$#_{}"}
-    # or they are options of a preceding \\
-    | {character: f"{{{character}}}" for character in "[]*"}
-    | {
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "|": r"\textbar{}",
-        "`": r"\textasciigrave{}",
-        "−": "$-$",
-        "β": r"$\beta$",
-    }
-)
 
 
 def write_report(folder: Path) -> Path:
     """Write the page and its exports into an experiment's output folder."""
-    study, exports = load_study(folder), _Exports()
+    study = load_study(folder)
+    exports = _Exports(study)
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__}
     template = environment.from_string(_asset("page.html"))
@@ -55,6 +49,7 @@ def write_report(folder: Path) -> Path:
             facts=_facts(study),
             sections=list(build_sections(study)),
             export=exports.add,
+            context=exports.context,
             style=_asset("page.css"),
         )
     replace_files(folder / EXPORTS, exports.files)
@@ -63,19 +58,31 @@ def write_report(folder: Path) -> Path:
 
 
 class _Exports:
-    def __init__(self) -> None:
+    def __init__(self, study: Study) -> None:
         self.files: Files = {}
+        self._contexts = {each.name: context([each]) for each in study.datasets}
+        self._contexts[None] = context(study.datasets)
 
-    def add(self, block: Table | Picture, dataset: str | None) -> dict[str, str]:
+    def context(self, dataset: str | None) -> str:
+        return self._contexts[dataset]
+
+    def add(self, block: Table | Picture | Paragraph, dataset: str | None) -> dict[str, str]:
         """Export the block, and return a data URL for each of its files, by file name."""
         stem = block.name if dataset is None else f"{block.name}-{_file_name(dataset)}"
+
+        def standing_alone(caption: str) -> str:
+            return f"{'' if dataset is None else f'{dataset}: '}{caption} {self.context(dataset)}"
+
         if isinstance(block, Table):
-            if dataset is not None:  # an exported table has no heading that names its data set
-                block = replace(block, caption=f"{dataset}: {block.caption}")
-            contents = {"csv": _as_csv(block), "tex": _as_latex(block, stem).encode()}
+            source = latex.table(block, standing_alone(block.full_caption), stem)
+            own = {f"{stem}.csv": _as_csv(block), f"{stem}.tex": source.encode()}
+        elif isinstance(block, Picture):
+            own = {f"{stem}.{suffix}": content for suffix, content in block.files.items()}
+            source = latex.figure(standing_alone(block.caption), stem)
+            own[f"{stem}-figure.tex"] = source.encode()  # a table may have the same name
         else:
-            contents = block.files
-        own = {f"{stem}.{suffix}": content for suffix, content in contents.items()}
+            texts = {"txt": block.text, "tex": latex.escaped(block.text)}
+            own = {f"{stem}.{suffix}": f"{text}\n".encode() for suffix, text in texts.items()}
         self.files |= own
         return {
             name: f"data:{_MEDIA_TYPES[Path(name).suffix]};base64,{b64encode(content).decode()}"
@@ -84,14 +91,13 @@ class _Exports:
 
 
 def _facts(study: Study) -> list[str]:
-    results, searches = study.results, study.searches
-    beta = results["settings"]["metric"].get("beta", 1)
+    first, searches = study.datasets[0], study.searches
     facts = [
-        f"{results['metric']}{'' if beta == 1 else f' at β = {beta:g}'}, in percent",
-        searches[0].problem.get("matching", ""),
+        f"{metric_name(first)} in percent",
+        *scoring(first),
         counted(len(study.datasets), "data set") if len(study.datasets) > 1 else "",
         counted(len({search.learner for search in searches}), "learner"),
-        describe_repetitions(study.datasets[0]),
+        describe_repetitions(first),
         counted(sum(len(search.trials) for search in searches), "trial"),
     ]
     return [fact for fact in facts if fact]
@@ -117,37 +123,5 @@ def _as_csv(table: Table) -> bytes:
     return csv_file([{name: _value(row[h]) for h, name in names.items()} for row in table.rows])
 
 
-def _as_latex(table: Table, label: str) -> str:
-    headings = table.headings
-    alignment = "".join("l" if heading in table.text_headings else "r" for heading in headings)
-    lines = [
-        r"% Needs \usepackage{booktabs}",
-        r"\begin{table}",
-        r"\centering\small",
-        rf"\begin{{tabular}}{{{alignment}}}",
-        r"\toprule",
-        " & ".join(map(_escaped, headings)) + r" \\",
-        r"\midrule",
-        *(" & ".join(_latex(row[h]) for h in headings) + r" \\" for row in table.rows),
-        r"\bottomrule",
-        r"\end{tabular}",
-        rf"\caption{{{_escaped(table.full_caption)}}}",
-        rf"\label{{tab:{label}}}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
-
-
 def _value(cell: Cell) -> str | float | None:
     return cell.value if isinstance(cell, Number) else cell
-
-
-def _latex(cell: Cell) -> str:
-    if isinstance(cell, Number):
-        return _escaped(cell.text) + (r"\rlap{$^*$}" if cell.is_optimistic else "")
-    return "" if cell is None else _escaped(str(cell))
-
-
-def _escaped(text: str) -> str:
-    one_line = re.sub(r"[\x00-\x1f\x7f]+", " ", text)
-    return re.sub(r"-(?=-)", "-{}", one_line.translate(_LATEX))  # -- would become a dash

@@ -17,15 +17,17 @@ from metaopt._utils.formatting import counted
 from metaopt._utils.progress import track
 from metaopt.errors import Notice
 from metaopt.metrics import Comparison, Counts, Metric, significance
+from metaopt.metrics.classes import scores_of
 from metaopt.metrics.overlap import Floats
 from metaopt.report.study.model import Dataset, System, grouped
 
 LEVEL = 0.05
 _SHUFFLES, _FEWEST_SHUFFLES = 10_000, 2_000
+_RESAMPLES = 1_000
 
 
 def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
-    """Return each system's test score by seed, and the data set's family of tests."""
+    """Return each system's test score by seed and its interval, and the family of tests."""
     systems, pairs = [*dataset.systems, *dataset.optimised.values()], _pairs(dataset)
     found = {"dataset": dataset.name, "per_document": metric.per_document, "pairs": len(pairs)}
     if any(search.test_counts is None for search in dataset.searches):
@@ -36,6 +38,10 @@ def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
     ]
     units = len(_counts(systems[0])[0])
     pairs = pairs if metric.per_document and units > 1 else []
+    if metric.per_document and units >= units_needed(1):
+        drawn = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), _RESAMPLES)
+        for entry, system in zip(scores, systems, strict=True):
+            entry |= _interval(metric, system, drawn.astype(float))
     # Use enough shuffles that a p-value can still be significant after the correction.
     shuffles = max(_SHUFFLES // len(scores[0]["by_seed"]), _FEWEST_SHUFFLES, 100 * len(pairs))
     tests = [_test(metric, shuffles, *pair) for pair in track(pairs, "Significance", unit="test")]
@@ -81,8 +87,8 @@ class TestSetResults:
         dataset, stored = self.dataset, self.dataset.significance
         if any(search.test_counts is None for search in dataset.searches):
             return (
-                "There is no test set, so all scores after a search are biased and no difference "
-                "can be tested. Add test under [data], or outer_folds under [validation]."
+                "Paired tests need test data. Add test under [data], or outer_folds under "
+                "[validation]."
             )
         if stored is None:
             return "The run has not finished, so nothing is tested yet. Run it again to resume."
@@ -110,15 +116,30 @@ class TestSetResults:
         if self.dataset.significance is None:
             are_whole = all(s.fold is None and "test" in s.scores for s in system.searches)
             return [search.scores["test"] for search in system.searches] if are_whole else []
-        stored = self.dataset.significance["scores"]
-        return next((s["by_seed"] for s in stored if _names(system).items() <= s.items()), [])
+        return list(self._stored(system).get("by_seed", ()))
+
+    def interval(self, system: System) -> tuple[float, float] | None:
+        """Return the 95% interval of the test score. Format 1 has none."""
+        stored = self._stored(system)
+        return (stored["low"], stored["high"]) if "low" in stored else None
+
+    def _stored(self, system: System) -> dict[str, Any]:
+        stored = self.dataset.significance["scores"] if self.dataset.significance else []
+        return next((each for each in stored if _names(system).items() <= each.items()), {})
 
     def score(self, system: System) -> float | None:
         return fmean(scores) if (scores := self.by_seed(system)) else None
 
     def comparison(self, first: System, second: System) -> dict[str, Any] | None:
-        pair = _names(first), _names(second)
-        return next((test for test in self.tests if (test["first"], test["second"]) == pair), None)
+        """Return the test of `first` minus `second`, in whichever order it was stored."""
+        ours, theirs = _names(first), _names(second)
+        for test in self.tests:
+            if (test["first"], test["second"]) == (ours, theirs):
+                return test
+            if (test["first"], test["second"]) == (theirs, ours):
+                ends = {"low": -test["high"], "high": -test["low"]}
+                return test | ends | {"difference": -test["difference"]}
+        return None
 
     def is_significant(self, test: dict[str, Any]) -> bool:
         return bool(test["p_holm"] < LEVEL)
@@ -143,6 +164,15 @@ def _pairs(dataset: Dataset) -> list[tuple[str, System, System]]:
             others.append(best)
         pairs += [("gain", system, default) for system in others]
     return pairs
+
+
+def _interval(metric: Metric, system: System, drawn: Floats) -> dict[str, float]:
+    """A percentile bootstrap of the mean over seeds. `drawn` counts each round's documents."""
+    scores = np.mean([scores_of(metric, drawn @ counts) for counts in _counts(system)], axis=0)
+    if not np.isfinite(scores).all():
+        return {}
+    low, high = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2]).tolist()
+    return {"low": low, "high": high}
 
 
 def _test(

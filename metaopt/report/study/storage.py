@@ -19,7 +19,16 @@ from metaopt.search import Problem, Result, Trial
 from metaopt.search.result import flat_scores
 from metaopt.search.trial import KINDS, split_numbers
 
-FORMAT = 1  # of both search.json and results.json
+FORMAT = 2  # of both search.json and results.json
+_LACKING_IN_FORMAT_1: dict[str, Any] = {
+    "crossing_share": 0.0,
+    "expected": None,
+    "why_no_expected": None,
+    "members": [],
+    "front": [],
+    "importances": {},
+    "test_rows": None,
+}
 RESULTS, _SEARCH = "results.json", "search.json"
 _FIX = "Run the experiment again with the same --out: finished trials are not repeated."
 
@@ -34,12 +43,15 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
         "start": dict(problem.space.complete({})),
         "varied": _varied_groups(result.trials),
         "trials": [
-            _trial_entry(trial, splits, with_values=method == "random")
+            _trial_entry(trial, splits, with_features=method == "random")
             for trial, splits in zip(result.trials, split_numbers(result.trials), strict=True)
         ],
         "tables": {name: [dict(row) for row in rows] for name, rows in result.tables.items()},
         "test_counts": counts,
+        "test_rows": _test_rows(result),
         "classifier": result.model.describe(),
+        "importances": dict(result.importances),
+        "ended_by_budget": result.ended_by_budget,
     }
     write_text(folder / _SEARCH, json.dumps(content, default=str) + "\n")
 
@@ -63,7 +75,8 @@ def load_study(folder: Path) -> Study:
             if "train" in entry["chosen_by"] and "folds" in entry["scores"]:
                 entry["chosen_by"] = sorted({*entry["chosen_by"], "folds"})
         race = {"is_raced": results["settings"]["validation"]["racing"]}
-        searches = [_load_search(folder, entry | race) for entry in results["results"]]
+        budget = results["settings"].get("budget", {})
+        searches = [_load_search(folder, entry | race, budget) for entry in results["results"]]
     except (KeyError, TypeError) as error:
         raise UserError(f"{folder}: its results are incomplete ({error!r}). {_FIX}") from error
     if not searches:
@@ -105,14 +118,20 @@ def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd
     return pd.DataFrame([_row(entry, kinds, root) for entry in entries])
 
 
-def _trial_entry(trial: Trial, splits: int, with_values: bool) -> dict[str, Any]:
+def _test_rows(result: Result) -> int | None:
+    decisions = result.test.comparison.decisions if result.test else None
+    return None if decisions is None else len(decisions.labels)
+
+
+def _trial_entry(trial: Trial, splits: int, with_features: bool) -> dict[str, Any]:
+    values = trial.candidate.values.items()
     return {
         "digest": trial.digest,
         "scored_on": trial.scored_on,
         "splits": splits,
         "score": None if trial.error else trial.score,
         "elapsed": trial.elapsed,
-        "values": dict(trial.candidate.values) if with_values else None,
+        "values": {k: v for k, v in values if with_features or not k.startswith("features.")},
     }
 
 
@@ -122,10 +141,11 @@ def _varied_groups(trials: Sequence[Trial]) -> list[str]:
     return sorted({name.partition(".")[0] for name in names})
 
 
-def _load_search(folder: Path, entry: dict[str, Any]) -> StoredSearch:
-    stored: dict[str, Any] = (
-        {"crossing_share": 0.0, "front": []} | entry | _read(folder / entry["folder"] / _SEARCH)
-    )
+def _load_search(folder: Path, entry: dict[str, Any], budget: Mapping[str, float]) -> StoredSearch:
+    stored = _LACKING_IN_FORMAT_1 | entry | _read(folder / entry["folder"] / _SEARCH)
+    used = {"max_trials": len(stored["trials"]), "max_seconds": stored["seconds"]}
+    is_spent = any(amount >= budget.get(limit, math.inf) for limit, amount in used.items())
+    stored.setdefault("ended_by_budget", is_spent and len(stored["trials"]) > 1)  # format 1
     stored["overfitting"] = overfitting_warning(entry)
     stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
     return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
@@ -140,10 +160,10 @@ def _read(path: Path) -> dict[str, Any]:
         raise UserError(f"{path}: is not valid JSON: {error}. {_FIX}") from error
     if not isinstance(content, dict) or "format" not in content:
         raise UserError(f"{path}: was not written by `metaopt run`. Give that command's folder.")
-    if content["format"] != FORMAT:
+    if content["format"] not in range(1, FORMAT + 1):
         raise UserError(
-            f"{path}: has format {content['format']!r}, and this metaopt reads format {FORMAT}. "
-            "Use the version that wrote it."
+            f"{path}: has format {content['format']!r}, and this metaopt reads formats 1 to "
+            f"{FORMAT}. Use the version that wrote it."
         )
     return content
 

@@ -2,16 +2,29 @@
 
 To add a section, write a function in this package that yields `blocks`, and list it in `SECTIONS`.
 A section that yields nothing is left out. If it yields only one note, such as which strategy it
-needs, that note is moved to the section "Missing from this report".
+needs, that note is folded away under "Not in this report". With several data sets, all that
+concerns a single one is folded under its name.
 """
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from metaopt._utils.progress import track
-from metaopt.report.study.blocks import Block, Note
+from metaopt.report.study.blocks import Answer, Block, Note
 from metaopt.report.study.model import Dataset, Study
-from metaopt.report.study.sections import answer, curves, fronts, scores, skew, spread, winners
+from metaopt.report.study.sections import (
+    answer,
+    curves,
+    datasets,
+    fronts,
+    importance,
+    methods,
+    overtuning,
+    scores,
+    skew,
+    spread,
+    winners,
+)
 
 Parts = dict[str | None, list[Block]]  # by data set; None for blocks that cover all data sets
 Builder = Callable[[Study], Parts]
@@ -21,6 +34,8 @@ Builder = Callable[[Study], Parts]
 class Section:
     title: str
     parts: Parts
+    is_folded: bool = False
+    sections: Sequence["Section"] = ()
 
 
 def _per_dataset(build: Callable[[Dataset], Iterable[Block]]) -> Builder:
@@ -31,13 +46,23 @@ def _across_datasets(build: Callable[[Sequence[Dataset]], Iterable[Block]]) -> B
     return lambda study: {None: list(build(study.datasets))}
 
 
+def _opening(study: Study) -> Parts:
+    parts = _per_dataset(answer.answer)(study)
+    return parts | {None: list(datasets.answer(study.datasets))} if len(parts) > 1 else parts
+
+
 SECTIONS: dict[str, Builder] = {
-    "Overview": _across_datasets(answer.overview),
-    "The answer": _per_dataset(answer.answer),
+    "The answer": _opening,
+    "Ranks": _across_datasets(datasets.ranks),
+    "The standard table": _per_dataset(scores.standard),
+    "Validation against unseen data": _across_datasets(overtuning.overtuning),
     "Scores": _per_dataset(scores.scores),
     "Significance": _per_dataset(scores.significance),
     "The combined resolver": lambda study: {None: list(scores.combined(study))},
     "Trade-offs": _per_dataset(fronts.fronts),
+    "Methods": _across_datasets(methods.methods),
+    "Features that mattered": _per_dataset(importance.features),
+    "Settings that mattered": _per_dataset(importance.settings),
     "Spread within a learner": _across_datasets(spread.spread),
     "Sources of variance": _per_dataset(spread.variance_sources),
     "Best so far": _per_dataset(curves.best_so_far),
@@ -46,20 +71,29 @@ SECTIONS: dict[str, Builder] = {
     "Loss ratio": _across_datasets(skew.loss_ratio),
     "Feature selection": _per_dataset(winners.feature_selection),
     "Surviving features": _per_dataset(winners.kept_features),
-    "Rules and trees": _per_dataset(winners.winners),
+    "The models": _per_dataset(winners.winners),
 }
 
 
 def build_sections(study: Study) -> Iterator[Section]:
-    missing: list[Block] = []
+    missing: dict[Block, None] = {}
+    folded: dict[str | None, list[Section]] = {each.name: [] for each in study.datasets}
     for title, build in track(SECTIONS.items(), "Report", unit="section"):
-        parts = build(study)
-        blocks = [block for own in parts.values() for block in own]
-        if all(isinstance(block, Note) for block in blocks) and len(set(blocks)) == 1:
-            missing.append(blocks[0])
-        elif blocks:
-            yield Section(title, parts)
-    if missing:
-        yield Section("Missing from this report", {None: missing})
+        for name, blocks in build(study).items():
+            if len(blocks) == 1 and isinstance(blocks[0], Note):
+                missing[blocks[0]] = None
+            elif blocks and name is not None and len(folded) > 1:
+                folded[name].append(Section(title, {name: blocks}))
+            elif blocks:
+                yield Section(title, {name: blocks})
+    if len(folded) > 1:
+        each = [Section(_summary(name, own), {}, True, own) for name, own in folded.items()]
+        yield Section("Each data set", {}, sections=each)
     setup: list[Block] = [*map(winners.problem, study.datasets), winners.settings(study.results)]
-    yield Section("Set-up", {None: setup})
+    last = [Section("Not in this report", {None: list(missing)}, True)] if missing else []
+    yield Section("Set-up", {None: setup}, sections=last)
+
+
+def _summary(name: str | None, sections: Sequence[Section]) -> str:
+    blocks = (block for section in sections for block in section.parts[name])
+    return f"{name} · {next(block.headline for block in blocks if isinstance(block, Answer))}"

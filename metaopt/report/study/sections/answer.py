@@ -1,234 +1,237 @@
-"""Sections that state which learner wins, by how much, and whether that is significant.
+"""The opening for one data set: who wins on unseen data, by how much, and how sure that is.
 
-Winners are always chosen on validation. Test scores only confirm or contradict the choice.
+Validation chose each learner's settings. The unseen scores only judge the outcome.
 """
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+
+from matplotlib.artist import Artist
 
 from metaopt._utils.formatting import counted, percent
+from metaopt.report.plotting import COLOURS, GREY, INK
 from metaopt.report.study.blocks import (
-    DATA_NAMES,
+    Answer,
     Block,
-    Cell,
-    Finding,
-    Table,
-    averaging_note,
+    Picture,
     difference,
     listed,
-    probability,
+    p_value,
+    seeds_note,
 )
+from metaopt.report.study.conditions import caveats, few, metric_name
+from metaopt.report.study.drawing import add_legend, label, narrow_figure, picture
 from metaopt.report.study.model import Dataset, System
-from metaopt.report.study.paired import TestSetResults
-from metaopt.report.study.sections.spread import spreads
+from metaopt.report.study.unseen import POWER, Difference, Estimate, Unseen
 
-_NO_VALIDATION = "No winner has a validation score. Add training data, or a dev set."
-
-
-class _Standing(NamedTuple):
-    stage: str
-    winner: System
-    others: dict[str, System]  # by display name, the runner-up first
-
-
-def overview(datasets: Sequence[Dataset]) -> Iterator[Block]:
-    rows = [
-        _overview_row(dataset, standing) for dataset in datasets for standing in _standings(dataset)
-    ]
-    if len(datasets) > 1 and rows:
-        caption = (
-            "The lead of the best learner on validation over the runner-up, in points. Holm's p "
-            "refers to the test score, and is corrected within each data set, not across them."
-        )
-        yield Table("overview", caption + averaging_note(datasets[0]), rows)
+STAGES = ("at defaults", "optimised")
+_MOST_GROWTH = 100  # times as much data; beyond it, an estimate means nothing
 
 
 def answer(dataset: Dataset) -> Iterator[Block]:
-    yield Finding("At defaults", *_at_defaults(dataset))
-    yield Finding("After optimisation", *_after_optimisation(dataset))
-    yield Finding("Is it significant?", *_significance(dataset))
-    yield Finding("Within and between learners", *_spread(dataset))
+    unseen = Unseen(dataset)
+    headline, sentences = verdict(unseen)
+    yield Answer(headline, sentences, _picture(unseen), list(caveats([dataset])))
 
 
-def _standings(dataset: Dataset) -> Iterator[_Standing]:
-    """Compare the learners at each stage. A single learner is compared with its own defaults."""
-    ranking = [system for system, _ in dataset.ranked(dataset.defaults.values())]
-    if len(ranking) > 1:
-        yield _standing("At defaults", ranking)
-    ranking = [system for system, _ in dataset.ranked(dataset.optimised.values())]
-    if len(ranking) > 1:
-        yield _standing("After optimisation", ranking)
-    elif ranking and (default := dataset.defaults.get(ranking[0].learner)):
-        same = (system for system in dataset.systems if system.searches == ranking[0].searches)
-        yield _Standing("After optimisation", next(same, ranking[0]), {"its defaults": default})
-
-
-def _standing(stage: str, ranking: list[System]) -> _Standing:
-    return _Standing(stage, ranking[0], {other.learner: other for other in ranking[1:]})
-
-
-def _overview_row(dataset: Dataset, standing: _Standing) -> dict[str, Cell]:
-    test_set, kind, winner = TestSetResults(dataset), dataset.validation, standing.winner
-    name, other = next(iter(standing.others.items()))
-    test = test_set.comparison(winner, other)
-    return {
-        "Data set": dataset.name,
-        "Stage": standing.stage,
-        "First": winner.learner,
-        "Second": name,
-        "Validation": _lead(winner.mean(kind), other.mean(kind), winner.is_optimistic(kind)),
-        "Test": _lead(test_set.score(winner), test_set.score(other)),
-        "Holm's p": probability(test["p_holm"]) if test else None,
-        "Significant": test_set.significance_label(test) if test else None,
-    }
-
-
-def _lead(ours: float | None, theirs: float | None, is_optimistic: bool = False) -> Cell:
-    return None if ours is None or theirs is None else difference(ours - theirs, is_optimistic)
-
-
-def _at_defaults(dataset: Dataset) -> tuple[str, str]:
-    if not dataset.defaults:
-        return "Not measured", "No learner ran at its defaults. Add the strategy default."
-    if not (ranking := dataset.ranked(dataset.defaults.values())):
-        return "Unknown", _NO_VALIDATION
-    text = _scores(dataset, ranking)
-    if len(ranking) > 1:
-        return _headline(ranking), text + _left_out(dataset, ranking, "the strategy default")
-    is_only = len(dataset.learners) == 1
-    fix = "another under [[learners]]" if is_only else "the strategy default for all of them"
-    return "One learner, so no winner", f"{text} To compare learners, add {fix}."
-
-
-def _after_optimisation(dataset: Dataset) -> tuple[str, str]:
-    if all(len(search.trials) == 1 for search in dataset.searches):
-        return "Not measured", "Nothing was searched. Add a strategy such as genetic or optuna."
-    if not (ranking := dataset.ranked(dataset.optimised.values())):
-        return "Unknown", _NO_VALIDATION
-    text, winner = _scores(dataset, ranking), ranking[0][0]
-    if len(ranking) == 1:
-        headline = f"Best strategy on validation: {winner.chosen or 'varies by seed or fold'}"
-        default, test_set = dataset.defaults.get(winner.learner), TestSetResults(dataset)
-        ours, theirs = test_set.score(winner), test_set.score(default) if default else None
-        if ours is not None and theirs is not None:
-            text += f" The change from its defaults is {difference(ours - theirs).text} points."
-        return headline, text + _left_out(dataset, ranking, "a search")
-    trial_counts = {
-        s.learner: sum(len(e.trials) for e in dataset.learners[s.learner]) for s, _ in ranking
-    }
-    methods = {frozenset(each.strategy for each in dataset.learners[name]) for name in trial_counts}
-    if len(methods) > 1:
-        trials = listed(f"{name} {count:,}" for name, count in trial_counts.items())
-        text += f"\nThe learners did not all get the same strategies (trials: {trials})."
-    return _headline(ranking), text + _left_out(dataset, ranking, "a search")
-
-
-def _headline(ranking: list[tuple[System, float]]) -> str:
-    """Name the winner with its margin, so that a tiny lead is not mistaken for a clear one."""
-    (winner, best), (_, second) = ranking[:2]
-    tied = [system.learner for system, score in ranking if percent(best - score) == percent(0)]
-    if len(tied) > 1:
-        return f"{listed(tied)} tie on validation"
-    return f"{winner.learner} leads on validation by {percent(best - second)} points"
-
-
-def _scores(dataset: Dataset, ranking: list[tuple[System, float]]) -> str:
-    def sentence(scores: list[tuple[System, float]]) -> str:
-        (first, score), *others = scores
-        rest = (f"{system.learner} {percent(score)}" for system, score in others)
-        return listed([f"{first.learner} scores {percent(score)}", *rest])
-
-    test_set, winner = TestSetResults(dataset), ranking[0][0]
-    text = f"On {DATA_NAMES[dataset.validation]}, {sentence(ranking)}"
-    is_optimistic = winner.is_optimistic(dataset.validation)
-    text += " (optimistic: the settings were chosen on this data)." if is_optimistic else "."
-    tested = [(s, score) for s, _ in ranking if (score := test_set.score(s)) is not None]
-    if tested:
-        text += f"\nOn the test data, {sentence(tested)}."
-        if any(score > tested[0][1] for _, score in tested) and ranking[0][1] > ranking[1][1]:
-            text += " So the test data does not confirm the winner."
-    return text
-
-
-def _left_out(dataset: Dataset, ranking: list[tuple[System, float]], missing: str) -> str:
-    ranked = {system.learner for system, _ in ranking}
-    others = [learner for learner in dataset.learners if learner not in ranked]
-    return f" Left out (no validation score from {missing}): {listed(others)}." if others else ""
-
-
-def _significance(dataset: Dataset) -> tuple[str, str]:
-    test_set = TestSetResults(dataset)
-    if test_set.why_untestable:
-        return "Unknown", test_set.why_untestable
-    summaries, lines = [], []
-    for stage, winner, others in _standings(dataset):
-        tests = {
-            name: test for name, r in others.items() if (test := test_set.comparison(winner, r))
-        }
-        if tests:
-            summaries.append(f"{stage}: {_significance_summary(test_set, list(tests.values()))}")
-            margins = listed(_margin(test_set, *each) for each in tests.items())
-            lines.append(f"{stage}, {winner.learner} is {margins}.")
-    if not lines:
-        return "No lead to test", "No two learners can be ranked. See the section Significance."
-    basis = f"Tests use {counted(test_set.units, f'test {dataset.unit}')} and Holm's correction."
-    return ". ".join(summaries), "\n".join([*lines, basis])
-
-
-def _margin(test_set: TestSetResults, other: str, test: dict[str, Any]) -> str:
-    if test["difference"] == 0:
-        return f"tied with {other}"
-    side = "ahead of" if test["difference"] > 0 else "behind"
-    label = "significant" if test_set.is_significant(test) else "not significant"
-    p = probability(test["p_holm"]).text
-    return f"{percent(abs(test['difference']))} points {side} {other} ({label}, p = {p})"
-
-
-def _significance_summary(test_set: TestSetResults, tests: list[dict[str, Any]]) -> str:
-    leads = [test["difference"] for test in tests if test_set.is_significant(test)]
-    if any(lead < 0 for lead in leads):
-        return "the winner on validation is significantly behind"
-    if len(leads) == len(tests):
-        return "yes"
-    return f"against {len(leads)} of {len(tests)} other learners" if leads else "no"
-
-
-def _spread(dataset: Dataset) -> tuple[str, str]:
-    found = spreads(dataset)
+def verdict(unseen: Unseen) -> tuple[str, list[str]]:
+    """Return the headline, and the sentences that support it."""
+    dataset = unseen.dataset
+    if len(systems := contenders(unseen)) > 1:
+        headline, sentences = _between_learners(unseen, systems)
+        return headline, [*sentences, *_tuning_against_gap(unseen)]
+    if gains := unseen.gains():
+        return _against_defaults(unseen, *next(iter(gains.items())))
+    found = unseen.estimates(dataset.optimised or {s.title: s for s in dataset.systems})
     if not found:
-        fix = "Add a strategy such as random or genetic."
-        return "Not measured", f"No learner has several trials on validation. {fix}"
-    ranges = listed(
-        f"{percent(each.best - each.worst)} points for {name} (SD {percent(each.deviation)})"
-        for name, each in found.items()
-    )
-    text = f"On {DATA_NAMES[dataset.validation]}, the trials span {ranges}."
-    ranking = dataset.ranked(dataset.defaults.values())
-    if len(ranking) < 2:
-        fix = "a second learner" if len(dataset.learners) == 1 else "the strategy default for all"
-        return "No gap to compare with", f"{text} For the gap between learners, add {fix}."
-    gap = ranking[0][1] - ranking[-1][1]
-    text += f" The learners' default scores span {percent(gap)}.{_gains(dataset)}"
-    wider = sum(each.best - each.worst > gap for each in found.values())
-    if wider == len(dataset.learners):
-        return "The spread within a learner exceeds the gap between them", text
-    if wider == 0:
-        return "The spread within a learner does not exceed the gap between them", text
-    return f"The spread exceeds the gap for {wider} of {len(dataset.learners)} learners", text
+        why = unseen.why_untestable or "No winner has a score on unseen data."
+        return "No winner can be named", [why]
+    scores = listed(f"{name} scores {_with_interval(each)}" for name, each in found.items())
+    fix = "Give each learner the strategy default and a search such as optuna."
+    if len(dataset.learners) == 1:
+        fix = (
+            "To see what optimisation gains, use the strategy default together with a search such "
+            "as optuna. To compare learners, add another under [[learners]]."
+        )
+    return "No winner: there is nothing to compare", [f"{_basis(unseen)}, {scores}.", fix]
 
 
-def _gains(dataset: Dataset) -> str:
-    """Compare the gains from optimisation with the gap, since one bad trial can widen a range."""
-    test_set = TestSetResults(dataset)
-    before, after = (
-        {name: score for name, s in systems.items() if (score := test_set.score(s)) is not None}
-        for systems in (dataset.defaults, dataset.optimised)
-    )
-    gains = [f"{n} by {difference(after[n] - before[n]).text}" for n in after if n in before]
-    if not gains:
+def contenders(unseen: Unseen) -> dict[str, System]:
+    """The optimised learners, or those at defaults if no two were optimised. The best first."""
+    dataset = unseen.dataset
+    systems = dataset.optimised if len(dataset.optimised) > 1 else dataset.defaults
+    return {name: systems[name] for name in unseen.estimates(systems)}
+
+
+def leads(unseen: Unseen, systems: dict[str, System]) -> tuple[str, dict[str, Difference]]:
+    """Return the learner with the highest score, and its lead over each other, in their order."""
+    first, *others = unseen.estimates(systems)
+    found = {name: unseen.difference(systems[first], systems[name]) for name in others}
+    return first, {name: lead for name, lead in found.items() if lead}
+
+
+def _between_learners(unseen: Unseen, systems: dict[str, System]) -> tuple[str, list[str]]:
+    first, over = leads(unseen, systems)
+    stage = "at defaults" if systems[first].strategy else "after optimisation"
+    second, lead = next(iter(over.items()))
+    text = f"{_basis(unseen)}, {first} {'leads' if round(lead.size, 4) else 'ties with'} {second}"
+    text += f" {stage}"
+    text += f" by {percent(lead.size)} points" if round(lead.size, 4) else ""
+    text += f"{_certainty(lead)}."
+    if unseen.why_untestable:
+        return "No winner can be named", [text, unseen.why_untestable]
+    close = [name for name, each in over.items() if not each.is_significant]
+    if not close:
+        p = max(each.p or 0 for each in over.values())
+        rest = f" It beats every other learner significantly (largest {p_value(p)})."
+        return f"{first} wins {stage}", [
+            text + (rest if len(over) > 1 else " That is significant.")
+        ]
+    if beaten := [name for name in over if name not in close]:
+        text += f" It is significantly ahead only of {few(beaten)}."
+    headline = f"No clear winner: the data cannot separate {first} from {few(close)}"
+    return headline, [f"{text} {_data_needed(unseen, over[close[0]], close[0])}"]
+
+
+def _against_defaults(unseen: Unseen, learner: str, gain: Difference) -> tuple[str, list[str]]:
+    best = unseen.dataset.optimised[learner]
+    if best.chosen == unseen.dataset.defaults[learner].strategy:
+        text = "No search beat the defaults on validation, so they were kept."
+        return f"No gain from optimising {learner}", [text]
+    chosen = best.chosen or "a strategy for each seed and outer fold"
+    sentences = [
+        f"{_basis(unseen)}, optimisation changes its score by {difference(gain.size).text} "
+        f"points{_certainty(gain)}.",
+        f"Validation chose {chosen}.",
+    ]
+    if gain.is_significant:
+        verb = "improves" if gain.size > 0 else "harms"
+        return f"Optimisation significantly {verb} {learner}", sentences
+    why = unseen.why_untestable or _data_needed(unseen, gain, "the defaults")
+    return f"No clear gain from optimising {learner}", [*sentences, why]
+
+
+def _tuning_against_gap(unseen: Unseen) -> Iterator[str]:
+    """Compare the learners' gap at defaults with what tuning gains on unseen data."""
+    gains, defaults = unseen.gains(), unseen.dataset.defaults
+    if not gains or len(unseen.estimates(defaults)) < 2:
+        return
+    first, over = leads(unseen, defaults)
+    gap, sizes = max(each.size for each in over.values()), [each.size for each in gains.values()]
+    ends = dict.fromkeys(difference(size).text for size in (min(sizes), max(sizes)))
+    whose = "the scores" if len(gains) == len(defaults) else few(list(gains))
+    text = f"Tuning changes {whose} by {' to '.join(ends)} points"
+    sure = {name: each.size for name, each in gains.items() if each.is_significant}
+    if not unseen.why_untestable:
+        text += f" ({significant_for(sure)})"
+    text += f". At defaults the learners span {percent(gap)} points"
+    if gap:
+        is_clear = all(each.is_significant for each in over.values())
+        text += (
+            f", with {first} {'significantly ahead' if is_clear else 'first but no clear winner'}"
+        )
+    exceeds = max(sure.values(), default=0) > gap
+    yield text + (", so tuning gains more than the gap between learners." if exceeds else ".")
+
+
+def significant_for(changes: dict[str, float]) -> str:
+    """Name the learners whose score tuning changes significantly, and say if it falls."""
+    gains, losses = ([n for n, size in changes.items() if (size > 0) == up] for up in (True, False))
+    parts = [f"a significant gain for {few(gains)}"] if gains else []
+    parts += [f"a significant loss for {few(losses)}"] if losses else []
+    return "; ".join(parts) or "significant for none"
+
+
+def _basis(unseen: Unseen) -> str:
+    size = f" ({counted(*unseen.size)})" if unseen.size else ""
+    if unseen.is_tested:
+        return unseen.source.capitalize() + size
+    return f"There is no test data. By the expected score, estimated from validation{size}"
+
+
+def _certainty(found: Difference) -> str:
+    if found.interval is None or found.p is None:
         return ""
-    return (
-        "\nOne bad trial can widen these ranges. On the test data, optimisation changes the score "
-        f"of {listed(gains)}, while the default scores span "
-        f"{percent(max(before.values()) - min(before.values()))}."
+    low, high = (difference(end).text for end in found.interval)
+    return f" (95% interval {low} to {high}; corrected {p_value(found.p)})"
+
+
+def _data_needed(unseen: Unseen, found: Difference, rival: str) -> str:
+    growth = unseen.growth_needed(found)
+    if growth is None:
+        return "That could be chance." if round(found.size, 4) else "No difference is visible."
+    if growth > _MOST_GROWTH:
+        return (
+            f"A difference from {rival} this small would take over 100 times as much data to show."
+        )
+    amount = f"{float(f'{growth:.2g}'):g} times as much data"
+    if unseen.size:
+        count, unit = unseen.size
+        amount = counted(max(round(float(f"{growth * count:.2g}")), count + 1), unit)
+    text = f"If the difference from {rival} is real, about {amount} would show it"
+    text += f" ({POWER:.0%} power)."
+    return text if unseen.is_tested else f"{text} Outer folds give a sharper test."
+
+
+def _with_interval(found: Estimate) -> str:
+    ends = f" ({' to '.join(map(percent, found.interval))})" if found.interval else ""
+    return percent(found.score) + ends
+
+
+def _rows(unseen: Unseen) -> dict[str, dict[str, Estimate]]:
+    """The estimates by row and stage. A row is a learner, or a strategy if there is one learner."""
+    dataset = unseen.dataset
+    rows: dict[str, dict[str, Estimate]] = {}
+    if len(dataset.learners) > 1:
+        for stage, systems in zip(STAGES, (dataset.defaults, dataset.optimised), strict=True):
+            for name, found in unseen.estimates(systems).items():
+                rows.setdefault(name, {})[stage] = found
+        if rows:
+            return dict(sorted(rows.items(), key=lambda row: -[*row[1].values()][-1].score))
+    best = next(iter(dataset.optimised.values()), None)
+    for system in [*dataset.systems, *([best] if best and not best.chosen else [])]:
+        is_chosen = best is not None and system.strategy == best.chosen
+        stage = "at defaults" if system in dataset.defaults.values() else "other strategies"
+        name = system.title if len(dataset.learners) > 1 else system.strategy or "optimised"
+        if estimate := unseen.estimate(system):
+            rows[name] = {"chosen on validation" if is_chosen else stage: estimate}
+    return rows
+
+
+def _picture(unseen: Unseen) -> Picture | None:
+    if not (rows := _rows(unseen)):
+        return None
+    dataset, lines = unseen.dataset, max(map(len, rows.values()))
+    figure, (axes,) = narrow_figure(1.0 + len(rows) * (0.1 + 0.2 * lines))
+    legend: dict[str, Artist] = {}
+    for place, stages in enumerate(rows.values()):
+        for number, (stage, found) in enumerate(stages.items()):
+            y, x = place + 0.38 * (number - (len(stages) - 1) / 2), 100 * found.score
+            colour = {"at defaults": GREY, "other strategies": INK}.get(stage, COLOURS[0])
+            ends = [100 * end for end in found.interval or (found.score,)]
+            axes.plot(ends, [y] * len(ends), color=colour, lw=1.6, solid_capstyle="butt")
+            face = "white" if stage == "at defaults" else colour
+            (legend[stage],) = axes.plot(x, y, "o", color=colour, mfc=face, ms=6.5, mew=1.4)
+            beside = axes.get_yaxis_transform()
+            ink = "#555555" if stage == "at defaults" else colour
+            axes.text(1.02, y, percent(found.score), transform=beside, va="center", color=ink)
+    axes.set_yticks(range(len(rows)), [label(name) for name in rows], color=INK)
+    axes.set(ylim=(len(rows) - 0.5, -0.5))
+    axes.set_xlabel(f"{label(metric_name(dataset))} {unseen.source} (%)")
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="x")
+    add_legend(figure, legend)
+    caption = (
+        f"Each {'learner' if len(dataset.learners) > 1 else 'strategy'}'s score {unseen.source}."
     )
+    if not any(found.interval for stages in rows.values() for found in stages.values()):
+        caption += " These results have no intervals."
+    elif unseen.is_tested:
+        caption += " Lines are 95% bootstrap intervals. Overlap does not rule out a difference."
+    else:
+        caption += " Lines are 90% intervals, corrected for each search."
+        if len({s.strategy for s in dataset.searches if s.is_search}) > 1:
+            caption += " The choice among strategies is not corrected for."
+    if dataset.optimised:
+        caption += " Validation alone chose the strategy and the settings."
+    return picture("answer", caption + seeds_note(dataset), figure)

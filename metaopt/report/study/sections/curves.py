@@ -29,7 +29,7 @@ def best_so_far(dataset: Dataset) -> Iterator[Block]:
 
 def _progress(dataset: Dataset, kind: str, systems: Sequence[System]) -> Picture:
     learners = list(dict.fromkeys(system.learner for system in systems))
-    strategies = list(dict.fromkeys(s.strategy for s in dataset.searches if len(s.trials) > 1))
+    strategies = list(dict.fromkeys(s.strategy for s in dataset.searches if s.is_search))
     figure, grid = panels(2 * len(learners), columns=2, height=2.3)
     legend: dict[str, Artist] = {}
     for system in systems:

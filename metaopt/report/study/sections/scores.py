@@ -16,14 +16,56 @@ from metaopt.report.study.blocks import (
     difference,
     probability,
     score,
+    seeds_note,
 )
+from metaopt.report.study.conditions import METRIC_NAMES
 from metaopt.report.study.model import Dataset, Study, System
 from metaopt.report.study.paired import LEVEL, TestSetResults, units_needed
 from metaopt.search.trial import KINDS
 
 _QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Gain"}
 Entry = Mapping[str, Any]
-_CLUSTERS = {"muc": "MUC", "b3": "B³", "ceafe": "CEAF-e", "conll": "CoNLL"}
+_MEASURES = {"recall": "R", "precision": "P", "f1": "F1"}
+
+
+def standard(dataset: Dataset) -> Iterator[Block]:
+    """The table that papers print: recall, precision and F1 of the task's usual metrics."""
+    tests = defaultdict(list)
+    for entry in _entries_by_seed(dataset.results):
+        if entry["dataset"] == dataset.name and entry["seed"] in dataset.seeds and entry["test"]:
+            tests[entry["learner"], entry["strategy"]].append(entry["test"])
+    rows: list[dict[str, Cell]] = [
+        {"Learner": learner, "Strategy": strategy, **_standard_cells(own)}
+        for (learner, strategy), own in tests.items()
+    ]
+    if not rows or len(rows[0]) == 2:
+        return
+    caption = "Recall, precision and F1 of each strategy's model, in percent, on the "
+    caption += "pooled outer folds." if dataset.outer_folds else "test data."
+    problem = dataset.searches[0].problem
+    if "CoNLL" in rows[0]:
+        caption += " CoNLL is the mean F1 of MUC, B³ and CEAF-e."
+    elif (positive := problem.get("positive")) is not None:
+        is_macro = positive == "None"
+        caption += (
+            " They are macro averages." if is_macro else f" They are of the class {positive}."
+        )
+    caption += seeds_note(dataset)
+    yield Table("standard", caption, rows, groups=list(METRIC_NAMES.values()))
+
+
+def _standard_cells(seeds: Sequence[Entry]) -> dict[str, Cell]:
+    if "conll" in seeds[0]:
+        groups = {name: f"{METRIC_NAMES[name]} " for name in ("muc", "b3", "ceafe", "lea")}
+    else:
+        groups = {"fbeta": "", "pairwise": "pairwise "}
+    columns = {g + h: (name, key) for name, g in groups.items() for key, h in _MEASURES.items()}
+    columns |= {"CoNLL": ("conll", "f1"), "Accuracy": ("accuracy", "score")}
+    return {
+        heading: score(fmean(test[name][key] for test in seeds))
+        for heading, (name, key) in columns.items()
+        if all(key in test.get(name, ()) for test in seeds)
+    }
 
 
 def scores(dataset: Dataset) -> Iterator[Block]:
@@ -46,6 +88,10 @@ def scores(dataset: Dataset) -> Iterator[Block]:
             "learners", caption + note, [_learner_row(test_set, n) for n in dataset.learners]
         )
     caption = "Each strategy's winner, in percent. Compare scores only within a column."
+    if any(search.expected for search in dataset.searches):
+        caption += " Expected is the validation score, corrected for the search."
+    if any(search.ended_by_budget for search in dataset.searches):
+        caption += " Cut short counts the searches that the budget ended."
     yield Table("scores", caption + note, [_system_row(test_set, each) for each in dataset.systems])
     for system in dataset.systems:
         if warnings := [search.overfitting for search in system.searches if search.overfitting]:
@@ -69,13 +115,18 @@ def _learner_row(test_set: TestSetResults, learner: str) -> dict[str, Cell]:
 
 def _system_row(test_set: TestSetResults, system: System) -> dict[str, Cell]:
     seconds, by_seed = fmean(s.seconds for s in system.searches), test_set.by_seed(system)
+    expected = [search.expected["score"] for search in system.searches if search.expected]
+    models = fmean(len(search.models) for search in system.searches)
     kinds = [kind for kind in KINDS if kind != "holdout"]  # holdouts differ between strategies
     return {
         "Learner": system.learner,
         "Strategy": system.strategy,
         "Trials": round(fmean(len(search.trials) for search in system.searches)),
+        "Cut short": sum(search.ended_by_budget for search in system.searches) or None,
+        "Blend of": Number(round(models, 1), f"{round(models, 1):g}") if models > 1 else None,
         "Seconds": Number(round(seconds, 3), f"{seconds:.1f}"),
         **{kind.title(): score(system.mean(kind), system.is_optimistic(kind)) for kind in kinds},
+        "Expected": score(fmean(expected)) if len(expected) == len(system.searches) else None,
         "Test": score(test_set.score(system)),
         "Test SD over seeds": score(stdev(by_seed)) if len(by_seed) > 1 else None,
     }
@@ -96,7 +147,7 @@ def significance(dataset: Dataset) -> Iterator[Block]:
         caption += " A block is a group of related rows, or a random set of independent rows."
     if test_set.units >= units_needed(1):
         caption += " Low and high bound an uncorrected 95% bootstrap interval."
-    if len({seed for seed, _ in dataset.repetitions}) > 1:
+    if len(dataset.seeds) > 1:
         caption += f" The mean over seeds is tested, and each {dataset.unit} counts once."
     if any(fold is not None for _, fold in dataset.repetitions):
         caption += " Outer folds share training data, which the test does not account for."
@@ -164,6 +215,6 @@ def _combined_row(seeds: Sequence[Entry]) -> dict[str, Cell]:
     for kind in ("folds", "dev", "test"):
         values = [entry["scores"].get(kind) for entry in seeds]
         row[kind.title()] = mean(values, kind in first["chosen_by"])
-    for name, heading in _CLUSTERS.items():
-        row[heading] = mean([entry["test"] and entry["test"][name]["f1"] for entry in seeds])
+    for name in ("muc", "b3", "ceafe", "conll"):
+        row[METRIC_NAMES[name]] = mean([e["test"] and e["test"][name]["f1"] for e in seeds])
     return row

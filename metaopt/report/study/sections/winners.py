@@ -74,16 +74,18 @@ def kept_features(dataset: Dataset) -> Iterator[Block]:
         f"The number of winners that keep each of the {len(names)} features, among the searches "
         "that varied them. A kept feature need not be useful: one with no effect is often kept."
     )
+    if any(len(search.members) > 1 for search in searches):
+        caption += " A blend keeps a feature if any of its models does."
     yield Table("feature-survival", caption, rows)
 
 
 def _features(search: StoredSearch) -> dict[str, bool]:
-    values = search.best.items()
-    return {k.removeprefix(_PREFIX): bool(v) for k, v in values if k.startswith(_PREFIX)}
+    names = (name for name in search.best if name.startswith(_PREFIX))
+    return {n.removeprefix(_PREFIX): any(v.get(n) for v, _ in search.models) for n in names}
 
 
 def _kept(searches: Sequence[StoredSearch], name: str) -> Number:
-    count = sum(bool(search.best.get(_PREFIX + name)) for search in searches)
+    count = sum(any(values.get(_PREFIX + name) for values, _ in s.models) for s in searches)
     return Number(count, str(count), shade=count / len(searches))
 
 
@@ -95,7 +97,8 @@ def winners(dataset: Dataset) -> Iterator[Block]:
         title = f"{system.title}, seed {search.seed}"
         title += "" if search.fold is None else f", outer fold {search.fold}"
         title += " (best on validation)" if search in chosen else ""
-        yield Listing(title, _changes(search), _classifier(search), is_open=search in chosen)
+        text = _classifier(search)
+        yield Listing(title, _changes(search), text, is_open=bool(text) and search in chosen)
 
 
 def _changes(search: StoredSearch) -> str:
@@ -116,13 +119,15 @@ def _changes(search: StoredSearch) -> str:
         parts.append(f"without {', '.join(dropped)}")
     parts += [f"{counted(len(search.steps), 'step')} of reweighting"] if search.steps else []
     text = f"Changed: {'; '.join(parts)}." if parts else "The starting settings are unchanged."
+    if len(search.members) > 1:
+        text = f"A blend of {len(search.members)} models. The heaviest is described here. {text}"
     for row in search.tables.get("mmst_tuned", ()):
         text += f" Tuning chose M = {row.get('beam_size')} and δ = {row.get('delta')}."
     return text
 
 
 def _classifier(search: StoredSearch) -> str:
-    lines = (search.classifier or "This learner has no rules or tree to show.").splitlines()
+    lines = (search.classifier or "").splitlines()
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"… all {len(lines):,} lines are in {search.folder}/classifier.txt"]
     return "\n".join(lines)
