@@ -1,8 +1,8 @@
 """After a real run: the report and MLflow's pages, as a reviewer meets them in Chromium."""
 
 import json
-import re
 import os
+import re
 import shutil
 import socket
 import subprocess

@@ -71,7 +71,7 @@ SECTIONS: dict[str, Builder] = {
     "Loss ratio": _across_datasets(skew.loss_ratio),
     "Feature selection": _per_dataset(winners.feature_selection),
     "Surviving features": _per_dataset(winners.kept_features),
-    "The models": _per_dataset(winners.winners),
+    "Rules and trees": _per_dataset(winners.winners),
 }
 
 

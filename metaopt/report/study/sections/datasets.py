@@ -134,8 +134,8 @@ def answer(datasets: Sequence[Dataset]) -> Iterator[Block]:
         why = benchmark.unseen[0].why_untestable or "No two systems share several data sets."
         yield Answer("No overall winner: there is nothing to rank", [why], None, found)
     caption = (
-        f"The verdict on each data set, from the scores {benchmark.source}. Its tests are "
-        "corrected within each data set, not across them."
+        f"The verdict on each data set, from the scores {benchmark.source}. First has the highest "
+        "score, and its lead is over the second. Tests are corrected within each data set, not across them."
     )
     yield Table("overview", caption, [_verdict_row(each) for each in benchmark.unseen])
 
@@ -165,7 +165,8 @@ def _between_learners(benchmark: Benchmark) -> tuple[str, list[str]]:
         leader = next(iter(benchmark.rankings[DEFAULTS].mean_ranks))
         sentences.append(
             f"At defaults, {leader} has the best mean rank. Optimisation changes the learner with "
-            f"the highest score on {changes} of {ranking.size} data sets (chance included)."
+            f"the highest score on {changes} of {ranking.size} data sets."
+            + (" Chance can do that too." if changes else "")
         )
     if gains := benchmark.gains:
         sizes = [size for size, _, _ in gains.values()]
@@ -207,12 +208,12 @@ def _verdict_row(unseen: Unseen) -> dict[str, Cell]:
     headline = verdict(unseen)[0]
     return {
         "Data set": dataset.name,
+        "Verdict": headline.partition(":")[0] if headline.startswith("No ") else headline,
         "First at defaults": next(iter(before), None),
         "First": first,
         "Lead": difference(found.size) if found and first else None,
         "Gain": difference(found.size) if found and not first else None,
         "Holm's p": probability(found.p) if found and found.p is not None else None,
-        "Verdict": headline.partition(":")[0] if headline.startswith("No ") else headline,
     }
 
 
@@ -222,7 +223,7 @@ def _diagram(benchmark: Benchmark) -> Picture:
     figure, grid = narrow_figure(0.23 * sum(heights) + 0.2, heights)
     for axes, (stage, ranking) in zip(grid, rankings.items(), strict=True):
         _draw_ranks(axes, ranking, COLOURS[0] if stage == OPTIMISED else GREY)
-        axes.set_title(stage, loc="center", fontweight="bold")
+        axes.set_title(f"Mean rank, {stage.lower()}", loc="center", fontweight="bold")
     caption = (
         f"Critical-difference diagrams of the mean ranks over {len(benchmark.complete)} data sets, "
         f"by the scores {benchmark.source}; 1 is best. A thick bar joins learners of which no two "
@@ -244,8 +245,9 @@ def _draw_ranks(axes: Axes, ranking: Ranking, colour: str) -> None:
         y = _first_name(ranking) + (place if is_left else count - 1 - place)
         x = 1 - margin if is_left else count + margin
         axes.plot([rank, rank, x], [0, y, y], color=INK, lw=0.8, clip_on=False)
-        text = f"{label(name)} {rank:.2f} " if is_left else f" {rank:.2f} {label(name)}"
-        axes.text(x, y, text, ha="right" if is_left else "left", va="center")
+        text = f"{label(name)} ({rank:.2f})"
+        side, x = ("right", x - margin / 2) if is_left else ("left", x + margin / 2)
+        axes.text(x, y, text, ha=side, va="center")
     for number, group in enumerate(ranking.groups):
         ends = [ranks[group[0]] - margin / 3, ranks[group[-1]] + margin / 3]
         axes.plot(ends, [0.45 * (number + 1)] * 2, color=colour, lw=3.5, clip_on=False)
@@ -295,7 +297,7 @@ def _score_rows(benchmark: Benchmark) -> list[dict[str, Cell]]:
 def _rank_rows(benchmark: Benchmark) -> list[dict[str, Cell]]:
     rows: dict[str, dict[str, Cell]] = {}
     for name in (n for each in reversed(benchmark.rankings.values()) for n in each.mean_ranks):
-        rows[name] = row = {"Learner": name}
+        row = rows.setdefault(name, {"Learner": name})
         for stage, ranking in benchmark.rankings.items():
             rank, firsts = ranking.mean_ranks.get(name), sum(name in w for w in ranking.winners)
             row[f"{stage} Mean rank"] = None if rank is None else Number(rank, f"{rank:.2f}")
