@@ -278,7 +278,7 @@ class OuterFoldPool:
                 "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
                 "scores": means | {"test": self._metric.score(counts.sum(axis=0))},
                 "test": scores(whole),
-                "expected": _mean_expected([each["expected"] for each in entries]),
+                "expected": _mean_expected([each.get("expected") for each in entries]),
                 "warnings": list(dict.fromkeys(w for each in entries for w in each["warnings"])),
             }
         )

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scipy.stats import permutation_test
+from scipy.stats import permutation_test, t, ttest_1samp
 
 from metaopt.report.study.paired import holm, units_needed
 from tests.report.studies import METRIC, counts, search, write
@@ -65,3 +65,18 @@ def test_each_outer_fold_chooses_its_own_strategy(tmp_path):
     ]
     scores = write(tmp_path, searches, metric=METRIC).datasets[0].significance["scores"]
     assert [s["by_seed"] for s in scores if s["strategy"] is None] == [[pytest.approx(0.3)]]
+
+
+def test_outer_folds_widen_the_test_for_their_shared_training_data(tmp_path):
+    leads = np.random.default_rng(0).normal(0, 10, 100)
+    leads += 2.5 - leads.mean()
+    searches = [
+        search(learner, "default", 0.5, [[r, 100, r, 100] for r in own.tolist()], fold=fold)
+        for fold, some in enumerate(np.split(leads, 5))
+        for learner, own in (("a", 50 + some), ("b", 50 + 0 * some))
+    ]
+    (test,) = write(tmp_path, searches).datasets[0].significance["tests"]
+    error = leads.std() * np.sqrt((1 + 5 / 4) / 100)
+    assert ttest_1samp(leads, 0).pvalue < 0.05 < test["p"]
+    assert test["p"] == pytest.approx(2 * t.sf(2.5 / error, 99), rel=0.15)
+    assert 100 * (test["high"] - test["low"]) == pytest.approx(2 * 1.96 * error, rel=0.05)

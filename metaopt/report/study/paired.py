@@ -12,6 +12,7 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtri, stdtr
 
 from metaopt._utils.formatting import counted
 from metaopt._utils.progress import track
@@ -29,7 +30,11 @@ _RESAMPLES = 1_000
 def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
     """Return each system's test score by seed and its interval, and the family of tests."""
     systems, pairs = [*dataset.systems, *dataset.optimised.values()], _pairs(dataset)
-    found = {"dataset": dataset.name, "per_document": metric.per_document, "pairs": len(pairs)}
+    found: dict[str, Any] = {
+        "dataset": dataset.name,
+        "per_document": metric.per_document,
+        "pairs": len(pairs),
+    }
     if any(search.test_counts is None for search in dataset.searches):
         return found | {"units": 0, "scores": [], "tests": []}
     scores: list[dict[str, Any]] = [
@@ -45,6 +50,9 @@ def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
     # Use enough shuffles that a p-value can still be significant after the correction.
     shuffles = max(_SHUFFLES // len(scores[0]["by_seed"]), _FEWEST_SHUFFLES, 100 * len(pairs))
     tests = [_test(metric, shuffles, *pair) for pair in track(pairs, "Significance", unit="test")]
+    if (folds := dataset.outer_folds) > 1:
+        found["variance_factor"] = factor = 1 + folds / (folds - 1)
+        tests = [_widened(test, factor, units) for test in tests]
     for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
         test["p_holm"] = adjusted
     return found | {"units": units, "scores": scores, "tests": tests}
@@ -80,6 +88,11 @@ class TestSetResults:
     @property
     def units(self) -> int:
         return self.dataset.significance["units"] if self.dataset.significance else 0
+
+    @property
+    def variance_factor(self) -> float | None:
+        """What allows for shared training data, with outer folds. Format 1 has none."""
+        return (self.dataset.significance or {}).get("variance_factor")
 
     @property
     def why_untestable(self) -> str | None:
@@ -184,6 +197,18 @@ def _test(
             _MeanOverSeeds(metric, len(ours)), np.hstack(ours), np.hstack(theirs), rounds=shuffles
         )
     return {"question": question, "first": _names(first), "second": _names(second), **asdict(found)}
+
+
+def _widened(test: dict[str, Any], factor: float, units: int) -> dict[str, Any]:
+    """Allow for the training data that outer folds share, by Nadeau and Bengio's (2003) factor.
+
+    Resampling documents holds the models fixed, and so misses how they vary with that data.
+    """
+    size = test["difference"]
+    low, high = (size + (test[end] - size) * factor**0.5 for end in ("low", "high"))
+    error = (high - low) / (2 * ndtri(1 - LEVEL / 2))
+    p = float(2 * stdtr(units - 1, -abs(size) / error)) if error > 0 else 0.0
+    return test | {"low": low, "high": high, "p": max(test["p"], p)}
 
 
 def _names(system: System) -> dict[str, str | None]:

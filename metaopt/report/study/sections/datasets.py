@@ -135,7 +135,8 @@ def answer(datasets: Sequence[Dataset]) -> Iterator[Block]:
         yield Answer("No overall winner: there is nothing to rank", [why], None, found)
     caption = (
         f"The verdict on each data set, from the scores {benchmark.source}. First has the highest "
-        "score, and its lead is over the second. Tests are corrected within each data set, not across them."
+        "score, and its lead is over the second. Tests are corrected within each data set, not "
+        "across them."
     )
     yield Table("overview", caption, [_verdict_row(each) for each in benchmark.unseen])
 

@@ -7,7 +7,7 @@ from metaopt._utils.formatting import counted
 from metaopt.report.study import conditions
 from metaopt.report.study.blocks import Block, Paragraph, listed
 from metaopt.report.study.model import Dataset
-from metaopt.report.study.paired import LEVEL
+from metaopt.report.study.paired import LEVEL, TestSetResults
 from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
 
@@ -98,6 +98,11 @@ def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
         unit = "documents" if first.unit == "document" else "blocks of rows"
         test = f"paired randomisation tests over {unit}" if unseen.is_tested else "unpaired z tests"
         yield f"Differences were judged by two-sided {test}, at {LEVEL} after Holm's correction."
+        if factor := TestSetResults(first).variance_factor:
+            yield (
+                "As the outer folds share training data, a difference also had to pass a t test "
+                f"with {factor:.3g} times its bootstrap variance (after Nadeau and Bengio, 2003)."
+            )
     benchmark = Benchmark(datasets)
     if benchmark.are_independent and (benchmark.rankings or benchmark.gains):
         has_friedman = any(ranking.friedman for ranking in benchmark.rankings.values())

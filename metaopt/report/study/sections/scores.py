@@ -146,10 +146,15 @@ def significance(dataset: Dataset) -> Iterator[Block]:
     if dataset.unit == "block":
         caption += " A block is a group of related rows, or a random set of independent rows."
     if test_set.units >= units_needed(1):
-        caption += " Low and high bound an uncorrected 95% bootstrap interval."
+        caption += " Low and high bound a 95% bootstrap interval, without Holm's correction."
     if len(dataset.seeds) > 1:
         caption += f" The mean over seeds is tested, and each {dataset.unit} counts once."
-    if any(fold is not None for _, fold in dataset.repetitions):
+    if factor := test_set.variance_factor:
+        caption += (
+            f" Outer folds share training data, so the variance is multiplied by {factor:.3g}: the "
+            "interval is widened, and p is at least that of a t test with this variance."
+        )
+    elif dataset.outer_folds:
         caption += " Outer folds share training data, which the test does not account for."
     yield Table("significance", caption, [_test_row(test_set, test) for test in test_set.tests])
 
