@@ -44,7 +44,7 @@ def searches(case, train, test, seed, fold):
             )
 
 
-def claims(case, seed, sources=("test", "outer folds", "expected")):
+def claims(case, seed):
     """Whether a difference is claimed, by the source of the verdict."""
     rng = np.random.default_rng(seed)
     labels = rng.random(120) < 0.5
@@ -59,9 +59,9 @@ def claims(case, seed, sources=("test", "outer folds", "expected")):
         "expected": [e | untested | {"scores": {"folds": e["scores"]["folds"]}} for e in first],
     }
     found = {}
-    for source in sources:
+    for source, own in studies.items():
         with tempfile.TemporaryDirectory() as folder:
-            unseen = Unseen(write(Path(folder), studies[source], metric=METRIC).datasets[0])
+            unseen = Unseen(write(Path(folder), own, metric=METRIC).datasets[0])
         assert unseen.why_untestable is None and source in unseen.source
         headline, sentences = verdict(unseen)
         text = " ".join(sentences)
