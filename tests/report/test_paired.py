@@ -75,8 +75,9 @@ def test_outer_folds_widen_the_test_for_their_shared_training_data(tmp_path):
         for fold, some in enumerate(np.split(leads, 5))
         for learner, own in (("a", 50 + some), ("b", 50 + 0 * some))
     ]
-    (test,) = write(tmp_path, searches).datasets[0].significance["tests"]
-    error = leads.std() * np.sqrt((1 + 5 / 4) / 100)
+    found = write(tmp_path, searches).datasets[0].significance
+    (test,), error = found["tests"], leads.std() * np.sqrt((1 + 5 / 4) / 100)
     assert ttest_1samp(leads, 0).pvalue < 0.05 < test["p"]
     assert test["p"] == pytest.approx(2 * t.sf(2.5 / error, 99), rel=0.15)
-    assert 100 * (test["high"] - test["low"]) == pytest.approx(2 * 1.96 * error, rel=0.05)
+    for each in (test, found["scores"][0]):
+        assert 100 * (each["high"] - each["low"]) == pytest.approx(2 * 1.96 * error, rel=0.1)

@@ -43,15 +43,17 @@ def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
     ]
     units = len(_counts(systems[0])[0])
     pairs = pairs if metric.per_document and units > 1 else []
+    folds = dataset.outer_folds
+    factor = 1 + folds / (folds - 1) if folds > 1 else 1.0
     if metric.per_document and units >= units_needed(1):
         drawn = np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), _RESAMPLES)
         for entry, system in zip(scores, systems, strict=True):
-            entry |= _interval(metric, system, drawn.astype(float))
+            entry |= _interval(metric, system, drawn.astype(float), factor)
     # Use enough shuffles that a p-value can still be significant after the correction.
     shuffles = max(_SHUFFLES // len(scores[0]["by_seed"]), _FEWEST_SHUFFLES, 100 * len(pairs))
     tests = [_test(metric, shuffles, *pair) for pair in track(pairs, "Significance", unit="test")]
-    if (folds := dataset.outer_folds) > 1:
-        found["variance_factor"] = factor = 1 + folds / (folds - 1)
+    if factor > 1:
+        found["variance_factor"] = factor
         tests = [_widened(test, factor, units) for test in tests]
     for test, adjusted in zip(tests, holm([test["p"] for test in tests]), strict=True):
         test["p_holm"] = adjusted
@@ -179,12 +181,14 @@ def _pairs(dataset: Dataset) -> list[tuple[str, System, System]]:
     return pairs
 
 
-def _interval(metric: Metric, system: System, drawn: Floats) -> dict[str, float]:
+def _interval(metric: Metric, system: System, drawn: Floats, factor: float) -> dict[str, float]:
     """A percentile bootstrap of the mean over seeds. `drawn` counts each round's documents."""
     scores = np.mean([scores_of(metric, drawn @ counts) for counts in _counts(system)], axis=0)
     if not np.isfinite(scores).all():
         return {}
-    low, high = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2]).tolist()
+    ends = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2])
+    ends = scores.mean() + (ends - scores.mean()) * factor**0.5  # as in `_widened`
+    low, high = (ends.clip(0, 1) if 0 <= scores.min() <= scores.max() <= 1 else ends).tolist()
     return {"low": low, "high": high}
 
 

@@ -227,7 +227,9 @@ def _picture(unseen: Unseen) -> Picture | None:
     if not any(found.interval for stages in rows.values() for found in stages.values()):
         caption += " These results have no intervals."
     elif unseen.is_tested:
-        caption += " Lines are 95% bootstrap intervals. Overlap does not rule out a difference."
+        caption += " Lines are 95% bootstrap intervals"
+        caption += ", widened for shared training data." if dataset.outer_folds else "."
+        caption += " Overlap does not rule out a difference."
     else:
         caption += " Lines are 90% intervals, corrected for each search."
         if len({s.strategy for s in dataset.searches if s.is_search}) > 1:
