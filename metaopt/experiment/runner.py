@@ -165,7 +165,7 @@ def _beyond(data: DataSplit) -> str:
 
 def _cluster_threads(experiment: Experiment, client: Any, scheduler: str | None) -> int:
     if scheduler is None and (cluster := experiment.file.cluster):
-        return cluster.jobs * (cluster.cores or 1)
+        return cluster.jobs * cluster.cores
     return 0 if client is None else sum(client.nthreads().values())
 
 
@@ -209,6 +209,6 @@ def _client(experiment: Experiment, scheduler: str | None, out: Path) -> Iterato
             client = stack.enter_context(connected(scheduler))
         elif cluster is not None:
             with located(experiment.path, "cluster"):
-                options = cluster.model_dump(exclude_none=True)
+                options = cluster.model_dump(exclude_none=True, exclude_unset=True)
                 client = stack.enter_context(queued(logs=out / "workers", **options))
         yield client

@@ -262,8 +262,8 @@ class ClusterSection(Section):
     """Required. The batch system."""
     jobs: Count
     """Required. The number of batch jobs to keep queued or running."""
-    cores: Count | None = None
-    """The number of cores of each batch job. The default is your site's setting, or else 1."""
+    cores: Count = 1
+    """The number of cores of each batch job. If you leave it out, your site's setting applies."""
     memory: str | None = None
     """The memory of each batch job, such as `"16GB"`. Required, unless your site sets it."""
 

@@ -6,6 +6,7 @@ import shlex
 import signal
 import sys
 from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -121,9 +122,16 @@ def test_a_queue_that_refuses_or_is_absent_is_explained(queue, tmp_path, monkeyp
     assert "sbatch is not on the PATH" in refusal()
 
 
-def test_a_site_s_settings_and_paths_with_spaces(queue, tmp_path):
-    import dask
+def at_site(settings):
+    """The import comes first, or the defaults that it loads would be undone with the settings."""
+    on_ctrl_c = signal.getsignal(signal.SIGINT)
+    import_module("dask_jobqueue")
+    signal.signal(signal.SIGINT, on_ctrl_c)
+    named = {f"jobqueue.slurm.{key}": value for key, value in settings.items()}
+    return import_module("dask").config.set(named)
 
+
+def test_a_site_s_settings_and_paths_with_spaces(queue, tmp_path):
     loopback = next(name for name in psutil.net_if_addrs() if name.startswith("lo"))
     (python := tmp_path / "my env" / "python").parent.mkdir()
     python.write_text(f'#!/bin/sh\nexec "{sys.executable}" "$@"\n')
@@ -138,8 +146,7 @@ def test_a_site_s_settings_and_paths_with_spaces(queue, tmp_path):
         "scheduler-options": {"idle_timeout": "1h"},
     }
     logs = tmp_path / "Anna's study" / "logs"
-    settings = {f"jobqueue.slurm.{key}": value for key, value in site.items()}
-    with dask.config.set(settings), queued("slurm", 1, logs, nanny=False) as client:
+    with at_site(site), queued("slurm", 1, logs, nanny=False) as client:
         client.wait_for_workers(1, timeout=120)
         (worker,) = client.scheduler_info()["workers"].values()
         assert (worker["nthreads"], worker["resources"]) == (2, {"LICENCE": 1})
@@ -148,3 +155,18 @@ def test_a_site_s_settings_and_paths_with_spaces(queue, tmp_path):
         assert listening([psutil.Process()]) == listening(members(queue)) == {"127.0.0.1"}
         header = [shlex.split(line) for line in client.cluster.job_header.splitlines()]
     assert ["#SBATCH", "-e", f"{logs}/metaopt-%J.err"] in header and logs.is_dir()
+
+
+@pytest.mark.parametrize(("given", "cores"), [("", 4), (", cores = 1", 1)])
+def test_an_experiment_s_cores_go_before_the_site_s_only_if_given(queue, tmp_path, given, cores):
+    (queue / "sbatch").write_text(f'#!/bin/sh\ncp "$1" {queue}/job\nexit 1\n')
+    (tmp_path / "rows.csv").write_text("x,y\n" + "".join(f"{n % 7},{n % 2}\n" for n in range(40)))
+    (tmp_path / "x.toml").write_text(f"""
+        learners = ["c45"]
+        strategies = ["default"]
+        data = {{task = "table", train = "rows.csv", label = "y"}}
+        cluster = {{kind = "slurm", jobs = 1, memory = "2GB"{given}}}
+    """)
+    with at_site({"cores": 4}), pytest.raises(UserError, match="workers"):
+        run_experiment(load_experiment(tmp_path / "x.toml"), tmp_path / "out")
+    assert f"--cpus-per-task={cores}\n" in (queue / "job").read_text()
