@@ -5,7 +5,8 @@
 
 Each run is added to results.csv beside this file, and is not repeated. A portfolio never comes
 from the data set that it is tested on: run pool.py and portfolios.py first. Runs with a time limit
-need an idle core. The peers need `pip install "flaml[automl]" "autogluon.tabular[lightgbm]"`.
+need an idle core. The peers need
+`pip install "flaml[automl]" "autogluon.tabular[lightgbm,catboost,xgboost]"`.
 """
 
 import argparse

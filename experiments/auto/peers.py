@@ -1,6 +1,7 @@
 """Other tuners on a table, set up as a careful user would. Each returns its held-out F1."""
 
 import time
+from typing import Any
 
 import lightgbm
 import numpy as np
@@ -29,6 +30,13 @@ class Table:
         return f1_score(truth, predicted, average="binary" if self.is_binary else "macro")
 
 
+def best_f1(truth: np.ndarray, scores: np.ndarray) -> tuple[float, float]:
+    """The highest F1 at any threshold, and that threshold."""
+    precision, recall, thresholds = precision_recall_curve(truth, scores)
+    f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
+    return float(f1.max()), float(thresholds[f1.argmax()])
+
+
 def optuna_lightgbm(table: Table, seconds: float) -> float:
     """TPE on five folds, from LightGBM's defaults, with each trial at its best threshold."""
     folds = list(StratifiedKFold(5, shuffle=True, random_state=0).split(table.X, table.y))
@@ -51,10 +59,9 @@ def optuna_lightgbm(table: Table, seconds: float) -> float:
         found = np.concatenate([scores(trial.params, *side) for side in sides])
         if not table.is_binary:
             return table.f1(truth, found.argmax(axis=1))
-        precision, recall, thresholds = precision_recall_curve(truth, found)
-        f1 = (2 * precision * recall / np.maximum(precision + recall, 1e-12))[:-1]
-        trial.set_user_attr("threshold", float(thresholds[f1.argmax()]))
-        return f1.max()
+        f1, threshold = best_f1(truth, found)
+        trial.set_user_attr("threshold", threshold)
+        return f1
 
     study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0))
     defaults = {"n_estimators": 100, "learning_rate": 0.1, "num_leaves": 31, "reg_lambda": 1e-3}
@@ -66,12 +73,20 @@ def optuna_lightgbm(table: Table, seconds: float) -> float:
 
 
 def flaml(table: Table, seconds: float) -> float:
+    """With two classes, each fold is scored at its best threshold, and the model gets their mean."""
     from flaml import AutoML
 
-    model, metric = AutoML(), "f1" if table.is_binary else "macro_f1"
+    def loss(X: pd.DataFrame, y: np.ndarray, estimator: Any, *_: Any, **__: Any) -> Any:
+        f1, threshold = best_f1(y, estimator.predict_proba(X)[:, 1])
+        return 1 - f1, {"threshold": threshold}
+
+    model, metric = AutoML(), loss if table.is_binary else "macro_f1"
     options = {"task": "classification", "n_jobs": 1, "verbose": 0, "seed": 0}
     model.fit(table.X, table.y, metric=metric, time_budget=seconds, **options)
-    return table.f1(table.y_held_out, model.predict(table.X_held_out))
+    if not table.is_binary:
+        return table.f1(table.y_held_out, model.predict(table.X_held_out))
+    threshold = model.metrics_for_best_config[1]["threshold"]
+    return table.f1(table.y_held_out, model.predict_proba(table.X_held_out)[:, 1] >= threshold)
 
 
 def autogluon(table: Table, seconds: float) -> float:
