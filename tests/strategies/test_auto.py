@@ -1,0 +1,92 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.naive_bayes import GaussianNB
+
+import metaopt
+from metaopt import Integer, Problem, Table
+from strategies import Auto, auto, portfolios
+from tests.searching import Scripted, quietly
+
+
+def frame(rows, classes=2):
+    rng = np.random.default_rng(rows)
+    X = rng.normal(size=(rows, 4))
+    y = np.digitize(X[:, 0] + X[:, 1] ** 2 + rng.normal(0, 0.5, rows), [2, 0.5][: classes - 1])
+    return pd.DataFrame(X, columns=list("abcd")).assign(label=y)
+
+
+@pytest.mark.parametrize("kind", ["two-classes", "many-classes", "pairs"])
+def test_every_portfolio_entry_lies_in_the_space(kind, small_task):
+    task = small_task if kind == "pairs" else Table(frame(60, 2 if kind == "two-classes" else 3))
+
+    def check(run):
+        entries = portfolios._built_in(kind)
+        for entry, candidate in zip(entries, portfolios.candidates(run), strict=True):
+            assert entry.items() <= candidate.values.items()
+        raise StopIteration
+
+    with pytest.raises(StopIteration):
+        quietly(Problem(task, "auto"), Scripted(check))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("classes", [2, 3])
+def test_it_blends_learners_and_beats_a_default_tree(classes):
+    task, test = Table(frame(300, classes)), frame(2000, classes)
+    result = quietly(Problem(task, "auto", "f1"), Auto(14), test=test)
+    assert len({trial.candidate.values["learner.name"] for trial, _ in result.members}) > 1
+    assert result.test.score > quietly(Problem(task, "c45", "f1"), "default", test=test).test.score
+    assert result.expected.low < result.test.score < result.expected.high
+
+
+def test_it_stays_in_a_narrowed_space():
+    space = {"learner.n_estimators": Integer(3, 5, default=4), "features.a": [True]}
+    space["decoding.threshold"] = [0.5]
+    result = quietly(Problem(Table(frame(80)), "boosting", space=space), Auto(14))
+    for values in (result.model.values, *(trial.candidate.values for trial in result.trials)):
+        assert 3 <= values["learner.n_estimators"] <= 5
+        assert values["features.a"] and values["decoding.threshold"] == 0.5
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", lambda key, response: np.mean(key == response)])
+def test_it_takes_any_learner_and_metric(metric):
+    result = quietly(Problem(Table(frame(120)), GaussianNB(), metric), Auto(6))
+    assert result.scores["folds"] > 0.7 and result.expected
+
+
+def test_on_large_data_it_promotes_the_better_half_of_a_first_look(monkeypatch):
+    monkeypatch.setitem(auto._FIRST_LOOK_CELLS, False, 1000)
+    trials = quietly(Problem(Table(frame(1000)), metric="f1"), Auto(10)).trials
+    looks, promoted = trials[:10], trials[10:]
+    assert {len(trial.on[0].train) for trial in looks} == {len(promoted[0].on[0].train) // 4}
+    ranked = sorted(looks, key=lambda trial: -trial.score)[:5]
+    assert [t.candidate.fit_digest for t in promoted] == [t.candidate.fit_digest for t in ranked]
+
+
+@pytest.mark.slow
+def test_members_agree_on_the_mention_threshold(sample):
+    task = metaopt.Coreference(sample[0][:6], mentions="predicted")
+    result = quietly(Problem(task), Auto(6), test=sample[1][:2])
+    tried = [trial.candidate.values["mentions.threshold"] for trial in result.trials]
+    assert len(set(tried)) == 3 and len(set(tried[3:])) == 1
+    assert {m.values["mentions.threshold"] for m, _ in result.model.members} == {tried[-1]}
+
+
+@pytest.mark.slow
+def test_an_experiment_file_names_it_and_learns_from_an_earlier_one(cli, tmp_path):
+    frame(150).to_csv(tmp_path / "t.csv", index=False)
+    (tmp_path / "x.toml").write_text(
+        'strategies = ["auto"]\nlearners = [{name = "auto", among = ["c45", "logistic"]}]\n'
+        '[data]\ntask = "table"\ntrain = "t.csv"\n[budget]\nmax_trials = 8\n'
+        "[validation]\nrepeats = 2\nmax_members = 2\n"
+    )
+    first = cli("run", "x.toml")
+    assert "Expected (90%)" in first.stdout, first.stderr
+    second = cli("run", "x.toml", "--out", "next", "--json", "--set", "history=results/x")
+    (entry,) = json.loads(second.stdout)["results"]
+    assert entry["expected"]["low"] < entry["expected"]["score"] <= entry["scores"]["folds"]
+    assert 1 <= len(entry["members"]) <= 2 and entry["chosen_by"] == ["folds"]
+    assert '"history"' in next((tmp_path / "next").glob("*/journal-*")).read_text()
