@@ -113,7 +113,8 @@ def write_table():
 def write_pairs():
     rng = np.random.default_rng(0)
     left, right = np.triu_indices(32, 1)
-    likeness = {n: ((left // 4 == right // 4) + rng.normal(0, 0.5, len(left))).round(1) for n in "xy"}
+    is_same = left // 4 == right // 4
+    likeness = {name: (is_same + rng.normal(0, 0.5, len(left))).round(1) for name in "xy"}
     pd.DataFrame({"left": left, "right": right, **likeness}).to_csv(PAIRS[0], index=False)
     pd.DataFrame({"item": range(32), "cluster": np.arange(32) // 4}).to_csv(PAIRS[1], index=False)
 
