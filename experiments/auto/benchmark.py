@@ -4,13 +4,11 @@
     python experiments/auto/benchmark.py summary
 
 Each run is added to results.csv beside this file, and is not repeated. A portfolio never comes
-from the data set that it is tested on: run pool.py and portfolios.py first. Runs with a time limit
-need an idle core. The peers need
+from the data set that it is tested on. Runs with a time limit need an idle core. The peers need
 `pip install "flaml[automl]" "autogluon.tabular[lightgbm,catboost,xgboost]"`.
 """
 
 import argparse
-import json
 import time
 import warnings
 from collections.abc import Callable
@@ -22,7 +20,7 @@ import numpy as np
 import pandas as pd
 import peers
 from data import TEXTS, Draw, load, table_index
-from portfolios import LEFT_OUT
+from portfolios import portfolio_without
 
 import metaopt
 from metaopt.learners.threads import thread_limit
@@ -60,7 +58,7 @@ def ours(learner: Any, strategy: Any = None, data: Any = load, **options: Any) -
     """Without a strategy, `auto` with the portfolio that was learned without the data set."""
 
     def run(name: str, draw: int) -> Row:
-        chosen = strategy or Auto(portfolio=json.loads(LEFT_OUT.read_text())[name])
+        chosen = strategy or Auto(portfolio=portfolio_without(name))
         return search(data(name, draw), learner, chosen, seed=draw, **options)[1]
 
     return run

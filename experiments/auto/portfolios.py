@@ -5,7 +5,7 @@
 A portfolio is built greedily. Each step adds the candidate that lowers the loss of the blend the
 most, relative to its cost in time. So every beginning of a portfolio is a good short one. The
 portfolios are written to strategies/portfolios. Those that leave out one data set, for the
-benchmark, are written to results/auto/portfolios.json.
+benchmark, are written to left_out.json beside this file, as positions in the pool.
 """
 
 import json
@@ -16,19 +16,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from data import DEVELOPMENT, TEXTS, load, table_index
-from pool import FOLDER, Predictions, held_out_rows
+from pool import FOLDER, PAIRS, TABLES, Predictions, held_out_rows
 
 import metaopt
 from metaopt.search.blending import error_products, member_weights
 from metaopt.search.splits import Splits
 
-LEFT_OUT = Path("results/auto/portfolios.json")
+LEFT_OUT = Path(__file__).with_name("left_out.json")
 SHIPPED = Path(__file__).resolve().parents[2] / "strategies" / "portfolios"
 SIZE = 10
 
 
 class Stored(NamedTuple):
-    values: list[dict[str, Any]]
     validation: np.ndarray  # the products of the candidates' errors
     held_out: np.ndarray
     cost: np.ndarray  # relative to the median candidate
@@ -43,7 +42,6 @@ def stored(name: str) -> Stored:
     unseen = np.concatenate([rows.labels for rows in held_out_rows(draw)])
     seconds = np.array([each.seconds for each in pool])
     return Stored(
-        [{k: v for k, v in each.values.items() if v is not None} for each in pool],
         error_products([each.folds for each in pool], labels),
         error_products([[each.held_out] for each in pool], [unseen]),
         seconds / np.median(seconds),
@@ -56,7 +54,7 @@ def loss(data: Stored, chosen: list[int]) -> float:
     return float(np.log(weights @ data.held_out[np.ix_(chosen, chosen)] @ weights))
 
 
-def learn(data_sets: list[Stored]) -> list[dict[str, Any]]:
+def learn(data_sets: list[Stored]) -> list[int]:
     cost = np.mean([data.cost for data in data_sets], axis=0)
     before = np.mean([np.log(np.median(data.held_out.diagonal())) for data in data_sets]) + 0.5
     chosen: list[int] = []
@@ -65,7 +63,16 @@ def learn(data_sets: list[Stored]) -> list[dict[str, Any]]:
         losses = np.array([np.mean([loss(d, [*chosen, c]) for d in data_sets]) for c in others])
         best = int(np.argmax((before - losses) / np.sqrt(cost[others])))
         chosen, before = [*chosen, others[best]], losses[best]
-    return [data_sets[0].values[each] for each in chosen]
+    return chosen
+
+
+def candidates(name: str, positions: list[int]) -> list[dict[str, Any]]:
+    pool = PAIRS if name in TEXTS else TABLES
+    return [{k: v for k, v in pool[each].items() if v is not None} for each in positions]
+
+
+def portfolio_without(name: str) -> list[dict[str, Any]]:
+    return candidates(name, json.loads(LEFT_OUT.read_text())[name])
 
 
 def as_toml(portfolio: list[dict[str, Any]]) -> str:
@@ -86,9 +93,10 @@ def main() -> None:
     left_out = {}
     for kind, names in kinds.items():
         data = {name: stored(name) for name in names}
-        (SHIPPED / f"{kind}.toml").write_text(as_toml(learn(list(data.values()))))
+        portfolio = candidates(names[0], learn(list(data.values())))
+        (SHIPPED / f"{kind}.toml").write_text(as_toml(portfolio))
         left_out |= {name: learn([data[n] for n in data if n != name]) for name in data}
-    LEFT_OUT.write_text(json.dumps(left_out))
+    LEFT_OUT.write_text(json.dumps(left_out).replace("], ", "],\n ") + "\n")
 
 
 if __name__ == "__main__":
