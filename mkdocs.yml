@@ -82,6 +82,7 @@ nav:
           - metaopt.testing: reference/api/testing.md
   - Experiments:
       - Overview: experiments/README.md
+      - experiments/auto/README.md
       - Zhao and Ng: experiments/zhao-ng.md
       - Hoste and Daelemans: experiments/hoste-daelemans.md
       - experiments/benchmarks/README.md
