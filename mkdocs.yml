@@ -62,6 +62,7 @@ nav:
       - reference/commands.md
       - reference/experiment-files.md
       - reference/strategies.md
+      - reference/selection.md
       - reference/learners.md
       - reference/metrics.md
       - reference/coreference.md

@@ -83,7 +83,7 @@ def test_the_tutorial(tmp_path):
     assert " ".join(without_figures(shown)) in printed
     for name in ("results/first/report.html", "errors.html", "mlflow.db"):
         assert (tmp_path / name).stat().st_size
-    assert len(run_python(TUTORIAL)["result"].trials) == 12
+    assert len(run_python(TUTORIAL)["result"].trials) == 5
 
 
 @pytest.mark.skipif(not all(map(find_spec, ["uv", "hatchling"])), reason="needs the dev extra")
