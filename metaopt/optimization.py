@@ -58,7 +58,7 @@ def optimize(
     child_runs: ChildRuns | None = None,
     progress: bool = True,
 ) -> Result:
-    """Search for the best candidate, and fit it on all training data.
+    """Search the problem's space, and fit the selected model on all training data.
 
     Parameters
     ----------

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 from metaopt import Candidate, Integer, Real, Search, SearchStrategy, Trial, Value
 from strategies import portfolios
-from strategies.settings import Count, validated
+from strategies.settings import Limit, validated
 from strategies.trials import best_trial
 
 _TRIALS_WITHOUT_BUDGET = 30
@@ -47,7 +47,7 @@ class Auto(SearchStrategy):
     default_select: ClassVar[Literal["blend"]] = "blend"
     default_tune_decoding: ClassVar[bool] = True
 
-    trials: Count | None = None
+    trials: Limit = None
     portfolio: tuple[dict[str, Any], ...] | None = None
 
     def search(self, run: Search) -> Trial:

@@ -7,7 +7,7 @@ from deap import base, tools
 
 from metaopt import Candidate, Choice, Integer, Real, Search, SearchStrategy, Trial, Value
 from strategies.seeded_deap import SeededOperators
-from strategies.settings import Count, Groups, Positive, Probability, validated
+from strategies.settings import Count, Groups, Limit, Positive, Probability, validated
 from strategies.trials import best_trial, counts_features, features_of_any_number
 
 _MAX_ATTEMPTS = 50  # to find a new candidate; a small space may have none left
@@ -64,7 +64,7 @@ class Genetic(SearchStrategy):
     ['generation', 'best', 'mean', 'worst']
     """
 
-    generations: Count | None = 30
+    generations: Limit = 30
     population: Count = 10
     crossover: Probability = 0.9
     tournament: Count = 2

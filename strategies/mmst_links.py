@@ -81,7 +81,7 @@ class MMSTLinks(SearchStrategy):
     max_depth : int, default=3
         The largest number of steps from the start.
     decoder : {"best-first", "closest-first"} or None, default=None
-        None takes the starting decoder, or "best-first" if that is "closure".
+        None takes the starting decoder, or "best-first" if that is "closure" or "average-link".
 
     Examples
     --------

@@ -20,7 +20,7 @@ from metaopt import (
     Value,
 )
 from strategies.optuna_samplers import describe, new_sampler
-from strategies.settings import Count, Groups, validated
+from strategies.settings import Count, Groups, Limit, validated
 from strategies.trials import best_trial, counts_features, features_of_any_number, is_active
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class OptunaSearch(SearchStrategy):
     (4, 'folds')
     """
 
-    trials: Count | None = 100
+    trials: Limit = 100
     groups: Groups = ("learner",)
     batch_size: Count = 4
     sampler: Any = None

@@ -1,7 +1,7 @@
 """Random search, the baseline for every other search."""
 
 from metaopt import Candidate, Search, SearchStrategy, Trial
-from strategies.settings import Count, Groups, validated
+from strategies.settings import Groups, Limit, validated
 from strategies.trials import best_trial, evaluate_in_batches
 
 
@@ -19,7 +19,7 @@ class RandomSearch(SearchStrategy):
         and "decoding".
     """
 
-    trials: Count | None = 100
+    trials: Limit = 100
     groups: Groups = ("features", "learner", "sampling")
 
     @property

@@ -1,13 +1,16 @@
 """The types of strategies' settings, and the decorator that validates them."""
 
+import math
 from typing import Annotated, Any, Literal, TypeVar, dataclass_transform
 
-from pydantic import ConfigDict, Field
+from pydantic import BeforeValidator, ConfigDict, Field
 from pydantic.dataclasses import dataclass
 
 T = TypeVar("T")
 
 Count = Annotated[int, Field(ge=1)]
+# TOML has no None, so a file writes `inf` for no limit.
+Limit = Annotated[Count | None, BeforeValidator(lambda value: None if value == math.inf else value)]
 Positive = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 Group = Literal["mentions", "features", "learner", "sampling", "decoding"]

@@ -11,8 +11,9 @@ from strategies.trials import best_trial
 class Threshold(SearchStrategy):
     """Choose the decoder and the decision threshold with the best validation score.
 
-    It tries every decoder at the thresholds 0.05, 0.1, ... 0.95, or at those that the space
-    allows. The learner is fitted only once for each fold. It has no settings.
+    It tries the decoders at the thresholds 0.05, 0.1, ... 0.95, or at those that the space
+    allows. "average-link" is tried only if the space names it. The learner is fitted only once
+    for each fold. It has no settings.
 
     Examples
     --------

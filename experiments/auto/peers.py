@@ -73,7 +73,7 @@ def optuna_lightgbm(table: Table, seconds: float) -> float:
 
 
 def flaml(table: Table, seconds: float) -> float:
-    """With two classes, each fold is scored at its best threshold, and the model gets their mean."""
+    """With two classes, each fold is scored at its best threshold. The model gets their mean."""
     from flaml import AutoML
 
     def loss(X: pd.DataFrame, y: np.ndarray, estimator: Any, *_: Any, **__: Any) -> Any:

@@ -59,14 +59,17 @@ def best_of(trials: Sequence[Trial], count: int = 1) -> Choices:
     return Choices(distinct, lambda scores: np.argsort(-scores, axis=0, kind="stable")[:count])
 
 
-def estimate(metric: Metric, final: Trial, *choices: Choices) -> Expected:
-    """Correct the score of `final` for the luck in the choices that led to it."""
+def estimate(metric: Metric, final: Trial, *choices: Choices, lost: float = 0) -> Expected:
+    """Correct the score of `final` for the luck in the choices that led to it.
+
+    `lost` is the part of that luck which fresh folds have already taken from the score.
+    """
     rng = np.random.default_rng(0)
     repeats = [_used_rows(metric, [counts])[0] for counts in _counts_by_repeat(final)]
     resampled = [scores_of(metric, _draws(len(each), rng)[1] @ each) for each in repeats]
     luck = [_luck(metric, each, rng) for each in choices if len(each.among) > 1]
     scores, *luck = (_defined(each) for each in (np.concatenate(resampled), *luck))
-    score = final.score - sum(max(float(each.mean()), 0.0) for each in luck)
+    score = final.score - max(sum(max(float(each.mean()), 0.0) for each in luck) - lost, 0.0)
     deviation = math.sqrt(scores.var() + sum(each.var() for each in luck))
     margin = float(stdtrit(len(repeats[0]) - 1, (1 + _COVERAGE) / 2)) * deviation
     is_share = scores.min() >= 0 and scores.max() <= 1

@@ -47,7 +47,7 @@ def best_earlier(history: Sequence[Earlier], problem: Problem) -> tuple[Candidat
 
 def _searches(source: Source, own_folder: Path | None) -> Iterator[Earlier]:
     if isinstance(source, Result):
-        scored = [(t.score, t.candidate.values) for t in source.trials if not t.error]
+        scored = [(t.scored_on, t.score, t.candidate.values) for t in source.trials if not t.error]
         yield Earlier(source.learner, _ranked(scored))
         return
     if not isinstance(source, str | os.PathLike):
@@ -62,12 +62,15 @@ def _searches(source: Source, own_folder: Path | None) -> Iterator[Earlier]:
     for journal in journals:
         if own_folder is None or not journal.resolve().is_relative_to(own_folder.resolve()):
             records = read_records(journal, repair=False).values()
-            scored = [(r["score"], r["values"]) for r in records if not (r["aside"] or r["error"])]
+            kept = (each for each in records if not (each["aside"] or each["error"]))
+            scored = [(r.get("scored_on", "folds"), r["score"], r["values"]) for r in kept]
             yield Earlier(read_identity(journal).get("learner", ""), _ranked(scored))
 
 
-def _ranked(scored: Sequence[tuple[float, Mapping[str, Value]]]) -> list[Mapping[str, Value]]:
-    return [values for _, values in sorted(scored, key=lambda each: -each[0])]
+def _ranked(scored: Sequence[tuple[str, float, Mapping[str, Value]]]) -> list[Mapping[str, Value]]:
+    """A score on the training data or on a few splits ranks below all validation scores."""
+    ranked = sorted(scored, key=lambda each: (each[0] not in ("folds", "dev"), -each[1]))
+    return [values for _, _, values in ranked]
 
 
 def _translated(earlier: Earlier, problem: Problem) -> Iterator[Candidate]:

@@ -30,7 +30,7 @@ Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whethe
 FORMAT = 2  # adds notes, `family` and the fields in `_OPTIONAL` to format 1
 _SYNC_SECONDS = 1.0
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
-_OPTIONAL = ("split_sizes", "decoding", "note", "scores")
+_OPTIONAL = ("split_sizes", "decoding", "note", "scores", "scored_on")
 
 
 class Journal:
@@ -92,6 +92,7 @@ class Journal:
             "steps": [repr(step) for step in trial.candidate.steps],
             "counts": _listed(trial.counts),
             "split_sizes": trial.split_sizes,
+            "scored_on": trial.scored_on,
         }
         if len(trial.scores) > 1:
             record["scores"] = trial.scores

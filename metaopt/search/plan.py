@@ -69,7 +69,7 @@ class Plan:
         """With the options of the first release, the final fit comes after `max_seconds`."""
         fits = {
             "best": int(self.tunes_decoding),
-            "robust": RETESTED * self.problem.folds,
+            "robust": RETESTED * self.problem.folds if self.splits.are_random else 1,
             "blend": self.max_members,
         }
         limit, units = self.budget.max_seconds or math.inf, len(self.problem.task.training)

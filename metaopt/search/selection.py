@@ -90,13 +90,15 @@ class Selector:
         on = self._validation(winner)
         finalists = _distinct([winner, *self._ranked(winner)], {}, _ROBUST_FINALISTS)
         tuned = self._tuned(finalists, on)
+        first_score = max(each.score for each, _ in tuned.values())
         if len(tuned) > 1 and (fresh := self.plan.splits.with_another_repeat(on)):
             retested = {trial.candidate: trial for trial in list(tuned)[:RETESTED]}
             if self.runner.clock.can_fit([*retested.values()] * self.plan.problem.folds):
                 tuned = self._tuned(retested, fresh)
         trial, (final, decodings) = next(iter(tuned.items()))
         selection = _selection([(trial, 1.0)], _shared(final, SHARED_GROUPS), final)
-        return self._with_estimate(selection, final, best_of(self.runner.scored(on)), decodings)
+        choices = best_of(self.runner.scored(on)), decodings
+        return self._with_estimate(selection, final, *choices, lost=first_score - final.score)
 
     def _blend(self, winner: Trial) -> Selection:
         """The first trials join the best ones, since those of a long search are much alike."""
@@ -189,9 +191,11 @@ class Selector:
             raise UserError(f'no finalist could be scored: {failures[0]}. Try select = "best".')
         return outputs
 
-    def _with_estimate(self, selection: Selection, final: Trial, *choices: Choices) -> Selection:
+    def _with_estimate(
+        self, selection: Selection, final: Trial, *choices: Choices, lost: float = 0
+    ) -> Selection:
         try:
-            work = partial(estimate, self.plan.problem.metric, final, *choices)
+            work = partial(estimate, self.plan.problem.metric, final, *choices, lost=lost)
             return replace(selection, expected=interruptibly(work))
         except NoEstimate as cause:
             return replace(selection, why_no_expected=str(cause))

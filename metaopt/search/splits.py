@@ -101,9 +101,14 @@ class Splits:
         size = min(max(round(share * total), 1), total - 1)
         return self._without(self._sample(self._shuffled(), size))
 
+    @property
+    def are_random(self) -> bool:
+        """Whether the validation data is a random division into folds."""
+        return self.can_validate and not (self.task.dev or self.given)
+
     def with_another_repeat(self, on: tuple[Split, ...]) -> tuple[Split, ...] | None:
         """`on` and fresh folds, if `on` is this search's own random folds."""
-        if self.task.dev or self.given or not self.can_validate or on != self.folds:
+        if not self.are_random or on != self.folds:
             return None
         return replace(self, repeats=self.repeats + 1).folds
 

@@ -261,6 +261,25 @@ def test_history_is_scored_again_and_the_search_starts_from_its_best(source, tab
     assert len(result.trials) == 7 and result.best == best_of(result.trials)
 
 
+class TwoKindsOfScore(metaopt.SearchStrategy):
+    def search(self, run):
+        deep, shallow = (run.start.replace({"learner.min_leaf_weight": n}) for n in (1, 30))
+        run.evaluate([deep], run.training)
+        return run.evaluate([shallow])[0]
+
+
+@pytest.mark.parametrize("source", ["result", "folder"])
+def test_history_ranks_a_training_score_below_a_validation_score(source, table, tmp_path):
+    earlier = quietly(Problem(table), TwoKindsOfScore(), out=tmp_path)
+    assert earlier.trials[0].score > earlier.trials[1].score
+    result = quietly(Problem(table), "default", history=earlier if source == "result" else tmp_path)
+    assert [t.candidate.values["learner.min_leaf_weight"] for t in result.trials[1:]] == [30, 1]
+
+
+def test_infinity_stands_for_no_limit_as_files_must_write_it():
+    assert RandomSearch(float("inf")) == RandomSearch(None)
+
+
 def test_a_misleading_history_does_not_move_the_start(table):
     poor = quietly(Problem(table, start={"learner.min_leaf_weight": 500}), "default")
     result = quietly(Problem(table, metric="f1"), "default", history=poor)
