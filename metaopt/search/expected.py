@@ -25,6 +25,7 @@ Choose = Callable[[Floats], NDArray[np.intp]]
 _COVERAGE = 0.9
 _ROUNDS = 200
 _MIN_ROWS = 3
+_SEEN = 1 - 1 / math.e  # the share of the rows that a round draws
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,15 @@ class Choices(NamedTuple):
     among: Sequence[Trial]
     choose: Choose
 
+    @property
+    def scores(self) -> Floats:
+        return np.array([trial.score for trial in self.among])
+
+    @property
+    def real(self) -> NDArray[np.intp]:
+        """The positions of the trials that were chosen."""
+        return self.choose(self.scores[:, np.newaxis])[:, 0]
+
 
 def best_of(trials: Sequence[Trial], count: int = 1) -> Choices:
     distinct = list({trial.counts.tobytes(): trial for trial in trials}.values())
@@ -67,9 +77,10 @@ def estimate(metric: Metric, final: Trial, *choices: Choices, lost: float = 0) -
     rng = np.random.default_rng(0)
     repeats = [_used_rows(metric, [counts])[0] for counts in _counts_by_repeat(final)]
     resampled = [scores_of(metric, _draws(len(each), rng)[1] @ each) for each in repeats]
-    luck = [_luck(metric, each, rng) for each in choices if len(each.among) > 1]
-    scores, *luck = (_defined(each) for each in (np.concatenate(resampled), *luck))
-    score = final.score - max(sum(max(float(each.mean()), 0.0) for each in luck) - lost, 0.0)
+    made = [each for each in choices if len(each.among) > 1]
+    luck = [_defined(_luck(metric, each, rng)) for each in made]
+    scores = _defined(np.concatenate(resampled))
+    score = final.score - max(sum(map(_correction, made, luck)) - lost, 0.0)
     deviation = math.sqrt(scores.var() + sum(each.var() for each in luck))
     margin = float(stdtrit(len(repeats[0]) - 1, (1 + _COVERAGE) / 2)) * deviation
     is_share = scores.min() >= 0 and scores.max() <= 1
@@ -82,8 +93,7 @@ def _luck(metric: Metric, choices: Choices, rng: np.random.Generator) -> Floats:
 
     Repeats of the folds score the same data, so each is resampled on its own.
     """
-    trials = choices.among
-    real = choices.choose(np.array([[trial.score] for trial in trials]))[:, 0]
+    trials, real = choices.among, choices.real
     gaps = []
     for repeat in zip(*map(_counts_by_repeat, trials), strict=True):
         tables = _used_rows(metric, repeat)
@@ -95,6 +105,18 @@ def _luck(metric: Metric, choices: Choices, rng: np.random.Generator) -> Floats:
             unseen[place, rounds] = scores_of(metric, left_out[rounds] @ tables[place])
         gaps.append(unseen[real].mean(axis=0) - np.take_along_axis(unseen, chosen, 0).mean(axis=0))
     return np.concatenate(gaps)
+
+
+def _correction(choices: Choices, luck: Floats) -> float:
+    """The .632+ rule of Efron and Tibshirani (1997).
+
+    A round sees less data than the real choice did, so it chooses worse, and `luck` is too high.
+    That is not so if luck explains the choice's whole lead over the median trial.
+    """
+    if (mean := float(luck.mean())) <= 0:
+        return 0.0
+    lead = float(choices.scores[choices.real].mean() - np.median(choices.scores))
+    return mean * _SEEN / (1 - (1 - _SEEN) * mean / max(lead, mean))
 
 
 def _defined(values: Floats) -> Floats:

@@ -2,6 +2,7 @@
 
 To add a format, write a module with `read(text, context)`, which yields documents, and optionally
 `write(documents)`, which yields lines. Then add it to `FORMATS` and `FORMAT_NAMES`.
+docs/extending.md lists the other places that name the formats.
 """
 
 import re

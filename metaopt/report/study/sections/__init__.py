@@ -1,6 +1,8 @@
 """The sections of the report, in order.
 
-To add a section, write a function in this package that yields `blocks`, and list it in `SECTIONS`.
+To add a section, write a function in this package that yields `blocks`, and list it in `SECTIONS`,
+wrapped in `_per_dataset` or `_across_datasets`.
+
 A section that yields nothing is left out. If it yields only one note, such as which strategy it
 needs, that note is folded away under "Not in this report". With several data sets, all that
 concerns a single one is folded under its name.
