@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from metaopt.errors import notify
-from metaopt.tracking.records import KEY, RunRecord, SearchRecord
+from metaopt.tracking.records import KEY, MODEL, DataRecord, RunRecord, SearchRecord
 from metaopt.tracking.store import Store, tracking_uri
 
 _BATCH = 200
 _POINTS_AT_ONCE = 1000  # the most that a server takes in one request
-_RESULT_TAGS = ("best.", "budget.", "error", "optimistic", "result", "warnings")
-_SCORE_METRICS = ("score_", "test/")
+_RESULT_TAGS = ("best.", "budget.", "error", "members", "optimistic", "result", "warnings", "why_")
+_MODEL_METRICS = ("score_", "expected")
+_SCORE_METRICS = (*_MODEL_METRICS, "test/")
 _PATIENCE_SECONDS = 10.0  # for each upload of the report
 
 
@@ -43,6 +44,8 @@ class Delivery:
         store.log(
             self.run_id, params={k: v for k, v in search.run.params.items() if k not in logged}
         )
+        self._data = _as_linked(search.data, self._run)
+        self._log_data(self.run_id)  # before the trials, whose bulk writes copy it
 
     def send_trials(self) -> Iterator[None]:
         """Send what is missing so far. Yield after each step, so that the caller can stop.
@@ -81,15 +84,13 @@ class Delivery:
     def end(self, artifacts: Path) -> None:
         run = self._search.run
         if self._run.data.tags.get("result", "") != run.tags.get("result"):
-            if artifacts.is_dir():
-                self._store.client.log_artifacts(self.run_id, str(artifacts))
-            # MLflow shows a metric's latest value and cannot delete one. Scores that only an
-            # earlier winner had are therefore overwritten with NaN.
-            earlier = {
-                key: math.nan for key in self._run.data.metrics if key.startswith(_SCORE_METRICS)
-            }
-            points = [(k, value, run.ended or 0, 0) for k, value in (earlier | run.metrics).items()]
-            self._store.log(self.run_id, points=points)
+            for path in artifacts.glob("*"):
+                if path.name != MODEL:
+                    self._store.client.log_artifact(self.run_id, str(path))
+            model = None
+            if "result" in run.tags and (artifacts / MODEL / "MLmodel").is_file():
+                model = self._store.log_model(self._run, run, artifacts / MODEL)
+            self._log_metrics(model)
             for key in self._run.data.tags.keys() - run.tags.keys():
                 if key.startswith(_RESULT_TAGS):
                     self._store.client.delete_tag(self.run_id, key)
@@ -98,6 +99,22 @@ class Delivery:
         if run.status == "FINISHED":  # a stopped search may reach these trials when resumed
             self._delete_outdated_trials()
         self._store.end(self.run_id, run)
+
+    def _log_metrics(self, model: str | None) -> None:
+        run = self._search.run
+        scores = {k: v for k, v in run.metrics.items() if k.startswith(_MODEL_METRICS)}
+        # MLflow shows a metric's latest value and cannot delete one. Scores that only an earlier
+        # winner had are therefore overwritten with NaN.
+        earlier = {k: math.nan for k in self._run.data.metrics if k.startswith(_SCORE_METRICS)}
+        points = [(k, value, run.ended or 0, 0) for k, value in (earlier | run.metrics).items()]
+        self._store.log_scores(
+            self.run_id, [p for p in points if p[0] in scores], model, self._data
+        )
+        self._store.log(self.run_id, points=[p for p in points if p[0] not in scores])
+
+    def _log_data(self, run_id: str) -> None:
+        if self._data:
+            self._store.log_data(run_id, self._data)
 
     def _mark_running(self) -> None:
         if not self._is_running and self._search.run.ended is None:
@@ -119,6 +136,7 @@ class Delivery:
         metrics = {k: v for k, v in trial.metrics.items() if k not in child.data.metrics}
         points = [(key, value, trial.started, 0) for key, value in metrics.items()]
         self._store.log(child.info.run_id, params=trial.params, points=points)
+        self._log_data(child.info.run_id)
         self._store.end(child.info.run_id, trial)
 
     def _delete_outdated_trials(self) -> None:
@@ -135,6 +153,14 @@ class Delivery:
                 self._store.client.delete_run(child.info.run_id)
             elif child.info.status == "RUNNING":
                 self._store.client.set_terminated(child.info.run_id, "KILLED")
+
+
+def _as_linked(data: DataRecord | None, run: Any) -> DataRecord | None:
+    """Keep the earlier name if a search resumes under another: MLflow cannot unlink a data set."""
+    for each in run.inputs.dataset_inputs if run.inputs else ():
+        if data and each.dataset.digest == data.digest:
+            return data._replace(name=each.dataset.name)
+    return data
 
 
 def log_report(page: str, run_ids: list[str | None]) -> None:

@@ -11,10 +11,11 @@ from dataclasses import dataclass, field
 from functools import cache
 from heapq import nlargest
 from importlib.metadata import version
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from metaopt._utils.digests import digest
 from metaopt._version import __version__
+from metaopt.learners.choice import NAME
 from metaopt.search import Result, Trial
 from metaopt.search.plan import Plan
 from metaopt.search.result import flat_scores
@@ -23,7 +24,9 @@ from metaopt.space import Candidate
 T = TypeVar("T")
 Point = tuple[str, float, float, int]  # a metric's key, value, time and step
 KEY, PARENT = "metaopt.key", "mlflow.parentRunId"
+MODEL = "model"  # the folder among a search's files, and the name of its logged model
 _FINALISTS = 5
+_SIZES = ("documents", "items", "pairs", "rows", "classes")
 _LIBRARIES = ("numpy", "numba", "scikit-learn", "lightgbm", "optuna", "deap")
 _DIGEST_TAGS = ("digest.learner", "digest.space", "digest.strategy", "digest.own_code")
 _DIGESTS = {
@@ -56,12 +59,41 @@ class RunRecord:
         return self.tags | {KEY: self.key} | ({PARENT: parent_id} if parent_id else {})
 
 
+class DataRecord(NamedTuple):
+    """The data that a search trains and validates on."""
+
+    name: str
+    digest: str
+    sizes: dict[str, int]
+
+
 @dataclass
 class SearchRecord:
     experiment: str
     run: RunRecord
     trials: list[RunRecord] = field(default_factory=list)  # those that get a child run
     curves: list[Point] = field(default_factory=list)  # over all trials
+
+    @property
+    def data(self) -> DataRecord | None:
+        """Derived from the run, so that a search in an outbox of any format has it too."""
+        params = self.run.params
+        if "digest.data" not in params:  # a user's own task may give no digest
+            return None
+        # The digest of the data covers only the labels of a table.
+        content = digest(params["digest.data"], params.get("digest.features"))[:8]
+        sizes = {key: int(params[key]) for key in _SIZES if params.get(key, "").isdecimal()}
+        # MLflow's filters cannot escape a quote.
+        return DataRecord(self._data_name.replace("'", "_")[:250], content, sizes)
+
+    @property
+    def _data_name(self) -> str:
+        """An experiment calls a search "[DATA SET ]LEARNER STRATEGY seed N[ fold N]"."""
+        params = self.run.params
+        usual = params.get("task", "data") if self.experiment == "metaopt" else self.experiment
+        data_set, _, rest = f" {self.run.name}".partition(f" {params['learner']} ")
+        _, seed, fold = rest.rpartition(f" seed {params['seed']}")
+        return (data_set.strip() or usual) + fold if seed else usual
 
 
 def milliseconds(seconds: float) -> int:
@@ -122,8 +154,7 @@ def add_result(run: RunRecord, result: Result) -> None:
     else:
         run.tags["why_no_expected"] = str(result.why_no_expected)[:5000]
     if result.model.members:
-        members = (f"{w:.0%} trial {result.trials.index(t)}" for t, w in result.members)
-        run.tags["members"] = ", ".join(members)
+        run.tags["members"] = ", ".join(_member(result, *each) for each in result.members)
     if result.test:
         metrics["score_test"] = result.test.score
         metrics |= flat_scores(result.test.scores)
@@ -146,6 +177,11 @@ def add_best(run: RunRecord, best: Trial) -> None:
     )
     run.tags["scored_on"] = best.scored_on
     run.metrics.setdefault(f"score_{best.scored_on}", best.score)
+
+
+def _member(result: Result, trial: Trial, weight: float) -> str:
+    learner = trial.candidate.values.get(NAME, result.learner)
+    return f"{weight:.0%} {learner} (trial {result.trials.index(trial)})"
 
 
 @cache

@@ -20,6 +20,10 @@ TESTED_REVISIONS = {
 Row = dict[str, Any]
 
 _FILLED_BY_MIGRATIONS = {"alembic_version", "workspaces"}
+_DATA_SETS = """
+    SELECT * FROM inputs
+    WHERE destination_type = 'RUN' AND destination_id = ? AND source_type = 'DATASET'
+"""
 _KEEP_THE_LATEST = """
     ON CONFLICT (key, run_uuid) DO UPDATE
     SET step = excluded.step, timestamp = excluded.timestamp, value = excluded.value, is_nan = 0
@@ -89,12 +93,21 @@ def _holds_nothing(database: sqlite3.Connection) -> bool:
 
 
 def insert_children(file: Path, parent_id: str, children: Sequence[RunRecord]) -> bool:
-    """Insert finished child runs. MLflow's client needs about 36 ms of CPU time for each."""
+    """Insert finished child runs, on the parent's data set. MLflow's client is far slower."""
 
     def write(database: sqlite3.Connection, parent: Row) -> None:
         tables = [_rows(parent, child) for child in children]
         for name in tables[0]:
             _insert(database, name, [row for each in tables for row in each[name]])
+        found = database.execute(_DATA_SETS, [parent["run_uuid"]]).fetchall()
+        inputs = [
+            dict(row) | {"input_uuid": uuid.uuid4().hex, "destination_id": run["run_uuid"]}
+            for row in found
+            for each in tables
+            for run in each["runs"]
+        ]
+        if inputs:
+            _insert(database, "inputs", inputs)
 
     return _transaction(file, parent_id, write)
 

@@ -1,11 +1,12 @@
 """Read and write runs in an MLflow store."""
 
+import json
 import logging
 import os
 import re
 import shlex
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from functools import cache, cached_property
 from importlib.metadata import entry_points
 from pathlib import Path
@@ -17,12 +18,15 @@ from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.tracking import sqlite
 from metaopt.tracking.outbox import state_folder
-from metaopt.tracking.records import KEY, PARENT, Point, RunRecord, milliseconds
+from metaopt.tracking.records import KEY, MODEL, PARENT, DataRecord, Point, RunRecord, milliseconds
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
 
 _SERVERS = {"http", "https", "databricks", "postgresql", "mysql", "mssql"}
+_UNSUPPORTED = {"ENDPOINT_NOT_FOUND", "NOT_IMPLEMENTED", "FEATURE_DISABLED", "PERMISSION_DENIED"}
+_MODEL_PARAMS = ("learner", "strategy", "metric", "seed")
+_MODEL_TAGS = ("members", "optimistic", "result", "warnings")
 
 
 def keep_mlflow_offline() -> None:
@@ -170,6 +174,47 @@ class Store:
             synchronous=True,
         )
 
+    def log_data(self, run_id: str, data: DataRecord) -> None:
+        """Link a run to its data set. Doing so again changes nothing."""
+        from mlflow.entities import Dataset, DatasetInput
+
+        # MLflow needs a source. "code" is its kind for data without an address.
+        source, profile = json.dumps({"tags": {}}), json.dumps(data.sizes)
+        dataset = Dataset(data.name, data.digest, "code", source, profile=profile)
+        with _if_supported():
+            self.client.log_inputs(run_id, [DatasetInput(dataset)])
+
+    def log_model(self, run: Any, record: RunRecord, folder: Path) -> str | None:
+        """Make `folder` the run's only logged model, and return its ID if the store has those.
+
+        Because of its name, MLflow also finds it at `runs:/RUN/model`, so the run needs no copy.
+        """
+        from mlflow.entities import LoggedModelOutput
+
+        run_id, model = run.info.run_id, None
+        with _if_supported():
+            model = self._model_of(run, record)
+        if model is None:
+            self.client.log_artifacts(run_id, str(folder), MODEL)
+            return None
+        if model.status != "READY":
+            self.client.log_model_artifacts(model.model_id, str(folder))
+            outputs = run.outputs.model_outputs if run.outputs else []
+            if all(output.model_id != model.model_id for output in outputs):
+                self.client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
+            self.client.finalize_logged_model(model.model_id, "READY")
+        return str(model.model_id)
+
+    def log_scores(
+        self, run_id: str, points: list[Point], model: str | None, data: DataRecord | None
+    ) -> None:
+        """Log metrics to a run and, at once, to its model."""
+        from mlflow.entities import Metric
+
+        on = (data.name, data.digest) if model and data else (None, None)
+        metrics = [Metric(k, v, milliseconds(time), n, model, *on) for k, v, time, n in points]
+        self.client.log_batch(run_id, metrics, synchronous=True)
+
     def end(self, run_id: str, record: RunRecord) -> None:
         self.client.set_terminated(run_id, record.status, milliseconds(record.ended or 0))
 
@@ -179,6 +224,20 @@ class Store:
             artifacts = Path.cwd().joinpath("mlruns", digest(name)).as_uri()
         return str(self.client.create_experiment(name, artifacts, kind))
 
+    def _model_of(self, run: Any, record: RunRecord) -> Any:
+        """Find or create the entry for this result. Delete those of the run's earlier results."""
+        experiment, run_id = run.info.experiment_id, run.info.run_id
+        tags = {KEY: record.key} | {k: v for k, v in record.tags.items() if k in _MODEL_TAGS}
+        listed = self.client.search_logged_models([experiment], f"tags.`{KEY}` = '{record.key}'")
+        found = None
+        for model in (each for each in listed if each.source_run_id == run_id):
+            if found is None and model.tags.get("result") == tags["result"]:
+                found = model
+            else:
+                self.client.delete_logged_model(model.model_id)
+        params = {key: value for key, value in record.params.items() if key in _MODEL_PARAMS}
+        return found or self.client.create_logged_model(experiment, MODEL, run_id, tags, params)
+
     def _runs(self, experiment: str, query: str) -> Iterator[Any]:
         token = None
         while True:
@@ -186,6 +245,19 @@ class Store:
             yield from page
             if not (token := page.token):
                 return
+
+
+@contextmanager
+def _if_supported() -> Iterator[None]:
+    """A server that is too old for data sets or models, or forbids them, still gets the runs."""
+    from mlflow.exceptions import MlflowException
+
+    try:
+        with suppress(NotImplementedError):
+            yield
+    except MlflowException as error:
+        if error.error_code not in _UNSUPPORTED:
+            raise
 
 
 def _is_known_revision(revision: str) -> bool:

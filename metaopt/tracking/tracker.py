@@ -176,6 +176,6 @@ def _write_artifacts(files: Files, model: Model, folder: Path) -> None:
     for name, content in files.items():
         write_bytes(folder / name, content)
     try:
-        write_model(model, folder / "model")
+        write_model(model, folder / records.MODEL)
     except Exception as error:  # a user's learner that cannot be saved must not fail the search
         notify(f"the search is logged to MLflow without its model, which cannot be saved: {error}")

@@ -5,26 +5,33 @@ interface, and the browser test detects when it changes.
 """
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from metaopt._utils.digests import digest
 
 FIRST = "metaopt-searches"
 
-_SCORES = ("score_train", "score_folds", "score_dev", "score_test")
+_DATASET = "attributes.`Dataset`"
+_SEARCH_COLUMNS = (  # a narrow window shows only the first few
+    *(f"metrics.`{key}`" for key in ("score_folds", "score_dev", "expected", "score_test")),
+    *(f"tags.`{key}`" for key in ("warnings", "members", "optimistic")),
+    *(f"metrics.`{key}`" for key in ("score_train", "trials", "seconds")),
+)
+_WIDTHS = {_DATASET: 200, "tags.`warnings`": 200, "tags.`members`": 300}  # in pixels
 _NOT_PLOTTED = ("features.dropped", "weights.steps", "learner", "metric", "seed")
 
 
 def save_views(client: Any, experiment: str) -> None:
     searches = client.search_runs([experiment], "tags.kind = 'search'")
     logged = {key for run in searches for key in run.data.metrics}
-    metrics = [key for key in (*_SCORES, "trials", "seconds") if key in logged]
-    columns = [*_columns("metrics", metrics), *_columns("tags", ["optimistic"])]
+    tags = {key for run in searches for key in run.data.tags}
+    filled = {*_columns("metrics", logged), *_columns("tags", tags)}
+    table = _table([column for column in _SEARCH_COLUMNS if column in filled])
     views: dict[str, tuple[str, dict[str, Any]]] = {
         # The page loads 100 runs at a time, so trials would hide the earlier searches.
-        FIRST: ("Searches", {"searchFilter": "tags.kind = 'search'", "selectedColumns": columns}),
-        "metaopt-nested": ("Searches with their trials", {"selectedColumns": columns}),
+        FIRST: ("Searches", table | {"searchFilter": "tags.kind = 'search'"}),
+        "metaopt-nested": ("Searches with their trials", table),
     }
     score = "score_dev" if "score_dev" in logged else "score_folds"
     for learner in sorted({run.data.params.get("learner", "") for run in searches}):
@@ -50,7 +57,7 @@ def _trials_view(client: Any, experiment: str, learner: str, score: str) -> dict
         "searchFilter": query,
         "orderByKey": order,
         "orderByAsc": False,
-        "selectedColumns": [order, *_columns("params", axes)],
+        **_table([order, *_columns("params", axes)]),
         "runsHiddenMode": "SHOW_ALL",
         "compareRunSections": [{"uuid": "trials", "name": "Trials", "display": True, "columns": 1}],
         "compareRunCharts": [chart | {"selectedParams": axes, "selectedMetrics": [score]}],
@@ -63,5 +70,12 @@ def _axes(params: Sequence[dict[str, str]]) -> list[str]:
     return [key for key in shared if key not in _NOT_PLOTTED and len({p[key] for p in params}) > 1]
 
 
-def _columns(kind: str, keys: Sequence[str]) -> list[str]:
+def _table(columns: Sequence[str]) -> dict[str, Any]:
+    """Show these columns in this order, and then the data set. MLflow would put that first."""
+    shown = [*columns, _DATASET]
+    widths = {column: 170 for column in shown if column.startswith("params.")} | _WIDTHS
+    return {"selectedColumns": shown, "columnOrder": shown, "columnWidths": widths}
+
+
+def _columns(kind: str, keys: Iterable[str]) -> list[str]:
     return [f"{kind}.`{key}`" for key in keys]

@@ -54,7 +54,8 @@ def logged_search(client, small_task, monkeypatch):
         assert info.pop("end_time") >= info.pop("start_time") > 0
         del info["experiment_id"], data["metrics"]["seconds"]
         history = client.get_metric_history(run.info.run_id, "score_folds")
-        return info, data, [(point.step, point.value) for point in history]
+        (linked,) = run.inputs.dataset_inputs
+        return info, data, linked.dataset.digest, [(point.step, point.value) for point in history]
 
     def search(name):
         outcomes.clear()
