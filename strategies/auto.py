@@ -58,6 +58,7 @@ class Auto(SearchStrategy):
             return [next(candidates) for _ in islice(rounds, count)]
 
         known = portfolios.candidates(run, self.portfolio)
+        known += portfolios.other_learners(run, known)
         opening = take(_opening(run, known), max(len(known), _MIN_OPENING))
         trials = [*run.history, *_evaluate_opening(run, opening)]
         while batch := take(_neighbours(run, trials), _BATCH_SIZE):
@@ -67,9 +68,8 @@ class Auto(SearchStrategy):
 
 def _opening(run: Search, known: list[Candidate]) -> Iterator[Candidate]:
     """The portfolio, and then random candidates. Their variety matters more than their scores."""
-    first = known[0] if known else portfolios.usual_start(run)
-    yield from known or [first]
-    for base in cycle([run.start, first]):  # they differ in their sampling
+    yield from known
+    for base in cycle([run.start, known[0]]):  # they differ in their sampling
         values = {name: run.space[name].sample(run.rng) for name in run.space.names("learner")}
         yield _with_random_features(run, base.replace(values))
 

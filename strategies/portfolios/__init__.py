@@ -17,15 +17,20 @@ _NAME = "learner.name"
 
 def candidates(run: Search, entries: Sequence[Entry] | None = None) -> list[Candidate]:
     """The entries whose learner this search has, moved into its space."""
-    names = run.space[_NAME].extremes() if _NAME in run.space else [run.facts.learner]
+    names = _learners(run)
     entries = _built_in(_kind(run)) if entries is None else entries
     return [_fitted_in(run, entry) for entry in entries if entry.get(_NAME, names[0]) in names]
 
 
-def usual_start(run: Search) -> Candidate:
-    """For a learner that the portfolio lacks: the start, with the portfolio's sampling."""
-    entry = _built_in(_kind(run))[0]
-    return _fitted_in(run, {k: v for k, v in entry.items() if k.startswith("sampling.")})
+def other_learners(run: Search, known: Sequence[Candidate]) -> list[Candidate]:
+    """Each learner that `known` lacks, at its starting values and with the portfolio's sampling."""
+    sampling = {k: v for k, v in _built_in(_kind(run))[0].items() if k.startswith("sampling.")}
+    has = {each.values.get(_NAME, run.facts.learner) for each in known}
+    return [_fitted_in(run, sampling | {_NAME: name}) for name in _learners(run) if name not in has]
+
+
+def _learners(run: Search) -> Sequence[Value]:
+    return run.space[_NAME].extremes() if _NAME in run.space else [run.facts.learner]
 
 
 def _kind(run: Search) -> str:

@@ -42,6 +42,14 @@ def test_it_blends_learners_and_beats_a_default_tree(classes):
     assert result.expected.low < result.test.score < result.expected.high
 
 
+def test_a_learner_that_the_portfolio_lacks_is_tried_at_its_defaults():
+    problem = Problem(Table(frame(80)), ["logistic", "c45", "ripper"])
+    tried = [trial.candidate.values for trial in quietly(problem, Auto(6)).trials]
+    for name in ("c45", "ripper"):
+        default = problem.complete(metaopt.Candidate({"learner.name": name})).values
+        assert default.group("learner") in [values.group("learner") for values in tried]
+
+
 def test_it_stays_in_a_narrowed_space():
     space = {"learner.n_estimators": Integer(3, 5, default=4), "features.a": [True]}
     space["decoding.threshold"] = [0.5]
