@@ -49,7 +49,7 @@ def test_a_script_is_told_why_its_import_fails(tmp_path, layout, first):
 
 def test_a_script_is_told_once_why_its_own_folder_cannot_be_imported(tmp_path):
     place = write(tmp_path, "folder")
-    code = "import metaopt.registry as r; r.check_import('strategies', is_typed=False)"
+    code = "import metaopt._utils.registry as r; r.check_import('strategies', is_typed=False)"
     for each in ("import metaopt, strategies.mine", code):
         assert script(tmp_path, each).stderr.count(f"{place} has the name") == 1
 
@@ -61,7 +61,7 @@ def test_a_current_folder_that_is_gone_does_not_stop_the_import(tmp_path):
 
 def test_a_built_in_name_never_runs_the_users_namesake(tmp_path):
     place = write(tmp_path, "package")
-    code = "import metaopt.registry as r; r.Registry('strategy', 'metaopt.strategies').load('mmst')"
+    code = "import metaopt._utils.registry as r; r.Registry('strategy', 'metaopt.strategies').load('mmst')"
     assert f"UserError: {place} shadows" in script(tmp_path, code).stderr
 
 

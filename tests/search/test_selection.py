@@ -12,6 +12,7 @@ from sklearn.metrics import f1_score
 import metaopt
 from metaopt import Choice, Notice, Problem, Table, UserError
 from metaopt.metrics.classes import scores_of
+from metaopt.search import expected
 from metaopt.search.blending import error_products, member_weights
 from metaopt.search.trainer import Trainer
 from strategies import Genetic, OptunaSearch, RandomSearch
@@ -181,15 +182,30 @@ def test_the_time_limit_includes_selection_and_the_final_fit(select, monkeypatch
 
 
 def test_expected_removes_the_luck_of_a_search_on_noise():
-    found, expected, covered = [], [], []
+    found, estimates, covered = [], [], []
     for seed in range(12):
         noise = frame(200, seed, signal=0).assign(label=np.arange(200) % 2)
         problem = Problem(Table(noise), "bagging", space={"learner.n_estimators": [1]})
         result = quietly(problem, RandomSearch(25), seed=seed, jobs=1)
         found.append(result.best.score)
-        expected.append(result.expected.score)
+        estimates.append(result.expected.score)
         covered.append(result.expected.low <= 0.5 <= result.expected.high)
-    assert np.mean(found) > 0.54 and abs(np.mean(expected) - 0.5) < 0.025 and sum(covered) >= 10
+    assert np.mean(found) > 0.54 and abs(np.mean(estimates) - 0.5) < 0.025 and sum(covered) >= 10
+
+
+def test_luck_that_fresh_folds_removed_is_not_removed_twice():
+    problem = Problem(Table(frame(200, signal=0)), "bagging", space={"learner.n_estimators": [1]})
+    result = quietly(problem, RandomSearch(25), jobs=1)
+    choice = expected.best_of(result.trials)
+
+    def correction(lost):
+        estimate = expected.estimate(problem.metric, result.best, choice, lost=lost)
+        return result.best.score - estimate.score
+
+    whole = correction(0)
+    assert whole > 0.005
+    assert correction(whole / 4) == pytest.approx(0.75 * whole)
+    assert correction(2 * whole) == 0
 
 
 def test_without_a_choice_expected_is_the_score_and_repeats_do_not_narrow_it(table):

@@ -39,7 +39,7 @@ stored_models, stored_search = unpacked("model"), unpacked("journal")
 
 
 def without(model, changes):
-    return replace(model, values=metaopt.Values({**model.values, **changes}))
+    return replace(model, values=metaopt.Candidate({**model.values, **changes}).values)
 
 
 def test_a_blend_with_the_average_link_decoder_gives_the_clusters_that_it_gave(stored_models):
@@ -54,8 +54,9 @@ def test_a_blend_with_class_offsets_gives_the_classes_that_it_gave(stored_models
     model = metaopt.load_model("table.metaopt")
     assert len(model.members) > 1
     assert model.predict("table.csv").tolist() == stored_models["classes"]
+    unseen = np.random.default_rng(0).normal(1, 1, (300, 3))
     plain = without(model, {"decoding.offset_1": 0.0, "decoding.offset_2": 0.0})
-    assert plain.predict("table.csv").tolist() != stored_models["classes"]
+    assert (model.predict(unseen) == "a").sum() < (plain.predict(unseen) == "a").sum()
     np.testing.assert_allclose(model.predict_proba("table.csv"), stored_models["probabilities"])
 
 

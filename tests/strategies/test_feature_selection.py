@@ -15,8 +15,10 @@ def climb(strategy):
             "".join(k for k, on in c.values.group("features").items() if on) for c in candidates
         ]
         assert all(names), "a candidate has no features"
-        pairs = zip(candidates, names, strict=True)
-        return [SimpleNamespace(candidate=c, name=n, score=SCORES.get(n, 0)) for c, n in pairs]
+        return [
+            SimpleNamespace(candidate=c, name=n, score=SCORES.get(n, 0), fitness=SCORES.get(n, 0))
+            for c, n in zip(candidates, names, strict=True)
+        ]
 
     space = Space({f"features.{name}": Choice([True, False], default=True) for name in "abcd"})
     moves = []

@@ -61,7 +61,8 @@ def test_each_state_is_fitted_once_across_beam_sizes(problem, monkeypatch):
     monkeypatch.setattr(C45, "fit", counted)
     result = quietly(problem, TUNED, jobs=1)
     states = {(t.candidate.fit_digest, t.on[0].train) for t in result.trials}
-    assert fits.total() == len(states) > 20
+    for_expected = problem.folds * (len(result.best.candidate.steps) + 1)
+    assert fits.total() - for_expected == len(states) > 20
 
 
 def test_a_budget_that_ends_at_the_baselines_keeps_the_winner(problem, tuned):
