@@ -61,7 +61,7 @@ def test_a_current_folder_that_is_gone_does_not_stop_the_import(tmp_path):
 
 def test_a_built_in_name_never_runs_the_users_namesake(tmp_path):
     place = write(tmp_path, "package")
-    code = "import metaopt._utils.registry as r; r.Registry('strategy', 'metaopt.strategies').load('mmst')"
+    code = "from metaopt.search.strategy import STRATEGIES; STRATEGIES.load('mmst')"
     assert f"UserError: {place} shadows" in script(tmp_path, code).stderr
 
 

@@ -5,7 +5,8 @@
 
 Each run is added to results.csv beside this file, and is not repeated. A portfolio never comes
 from the data set that it is tested on. Runs with a time limit need an idle core. The peers need
-`pip install "flaml[automl]" "autogluon.tabular[lightgbm,catboost,xgboost]"`.
+`pip install "flaml[automl]"` and, in an environment of its own,
+`pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"`.
 """
 
 import argparse
