@@ -14,7 +14,8 @@ class Column:
     nominal : bool
         Whether the column holds category codes (0, 1, ...) rather than numbers.
     values : sequence of str, optional
-        The name of each code, for printing trees and rules.
+        The name of each code, for printing trees and rules. A numeric column has None, or no
+        names if it was empty in training.
     """
 
     name: str

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metaopt._utils.digests import digest
 from metaopt.errors import UserError, notify
 from metaopt.learners import Column, Learner
 from metaopt.learners.frames import named_columns, reads_text
@@ -108,7 +109,7 @@ def encode(sheet: Sheet, columns: Sequence[Column]) -> Matrix:
     for j, column in enumerate(columns):
         cells = _encode_column(sheet, column)
         warn_if_empty(sheet.source, column.name, cells)
-        if column.values is not None and (new := cells == len(column.values)).any():
+        if column.nominal and (new := cells == len(column.values or ())).any():
             unseen.append((column.name, new.argmax()))
         if matrix.dtype == np.uint8 and not np.array_equal(cells, cells.clip(0, 255).round()):
             matrix = matrix.astype(np.float64)
@@ -120,6 +121,12 @@ def encode(sheet: Sheet, columns: Sequence[Column]) -> Matrix:
             f"is in training. {len(unseen)} column(s) hold such unseen values."
         )
     return np.ascontiguousarray(matrix.T)
+
+
+def features_digest(columns: Sequence[Column], matrices: Iterable[Matrix]) -> str:
+    """Identify the features for a journal. The matrices already tell which columns are empty."""
+    typed = tuple(each if each.nominal else replace(each, values=None) for each in columns)
+    return digest(typed, *matrices)
 
 
 def feature_dimensions(columns: Sequence[Column]) -> dict[str, Dimension]:
@@ -147,7 +154,7 @@ def _infer_column(sheet: Sheet, name: str, is_nominal: bool) -> Column:
     if not is_nominal and not isinstance(dtype, pd.CategoricalDtype) and dtype.kind != "b":
         numbers, invalid = sheet.numbers(name)
         if not invalid.any():
-            return Column(name, False)
+            return Column(name, False, () if np.isnan(numbers).all() else None)
         distinct = len(np.unique(numbers[np.isfinite(numbers)]))
         words = sheet.column(name)[invalid].nunique()
         if dtype.kind == "f" or distinct > max(_FEW_NUMBERS, words):
@@ -181,11 +188,11 @@ def _check_values(source: str, column: Column, cells: NDArray[np.float64]) -> No
 
 
 def _encode_column(sheet: Sheet, column: Column) -> NDArray[np.float64]:
-    if column.values is None:
+    if column.values is None or not column.nominal:
         numbers, invalid = sheet.numbers(column.name)
-        if invalid.any():
+        if invalid.any() and column.values is None:
             raise _not_a_number(sheet, column.name, invalid)
-        return numbers
+        return np.where(invalid, np.nan, numbers)  # training left it empty, so any text may follow
     # Training decides whether "NA" is a value, whatever the format of the new data.
     sheet = replace(sheet, missing=sheet.missing or MISSING)
     found = sheet.factorize(column.name, column.values)

@@ -244,3 +244,12 @@ def test_a_positive_class_that_test_data_spells_otherwise_is_missed():
     task = Table(table(classes=("a", "b", "c")), positive="b")
     with pytest.warns(Notice, match="no row has the class 'b'"):
         task.check_unseen(table(classes=("A", "B", "C"), seed=1))
+
+
+@pytest.mark.filterwarnings("ignore::metaopt.Notice")
+@pytest.mark.parametrize("learner", ["c45", "ripper", "memory", "boosting", "logistic", "kernel"])
+def test_a_column_that_was_empty_in_training_may_hold_text_later(tmp_path, learner):
+    fitted(Table(table().assign(rare=None)), learner).save(tmp_path / "model")
+    model, test = metaopt.load_model(tmp_path / "model"), table(seed=1).assign(rare=None)
+    with_text = test.assign(rare=["Y", *[None] * (len(test) - 1)])
+    assert model.resolve(with_text)["label"].equals(model.resolve(test)["label"])

@@ -22,6 +22,7 @@ from metaopt.tasks.features import (
     columns_for,
     encode,
     feature_dimensions,
+    features_digest,
     left_out,
 )
 from metaopt.tasks.folds import random_blocks
@@ -173,7 +174,7 @@ class OwnPairs(Task, Prepared):
         return {
             "task": "pairs",
             "data": digest(self._units, *(array for part in arrays for array in part), *weights),
-            "features": digest(self.columns, *(matrix for _, matrix in self._seen)),
+            "features": features_digest(self.columns, (matrix for _, matrix in self._seen)),
             "items": str(len(graph.key)),
             "pairs": str(len(graph.later)),
             "groups": str(self.reader.groups),

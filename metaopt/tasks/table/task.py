@@ -16,7 +16,14 @@ from metaopt.learners import Learner
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
 from metaopt.tasks.cells import Cells
-from metaopt.tasks.features import choose_columns, columns_for, encode, feature_dimensions, left_out
+from metaopt.tasks.features import (
+    choose_columns,
+    columns_for,
+    encode,
+    feature_dimensions,
+    features_digest,
+    left_out,
+)
 from metaopt.tasks.folds import majority_classes, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.memory import MemoryEstimate
@@ -205,7 +212,7 @@ class Table(Task, Prepared):
         return {
             "task": "table",
             "data": digest(*(each for part in parts for each in part), *weights),
-            "features": digest(self.columns, *(rows.matrix for rows in self._seen)),
+            "features": features_digest(self.columns, (rows.matrix for rows in self._seen)),
             "rows": str(len(self._rows.ids)),
             "label": classes.label,
             "classes": str(len(classes.names)),
