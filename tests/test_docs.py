@@ -235,7 +235,7 @@ def test_an_experiment_finds_its_data_in_the_corpora_folder(path, shared, monkey
     monkeypatch.setenv("METAOPT_CORPORA", str(shared / "corpora"))
     experiment = load_experiment(path)
     data = experiment.file.data
-    if data.train[0].partition("/")[0] in ("linkage", "openings"):
+    if data.train[0].partition("/")[0] in ("linkage", "openings", "samples"):
         pytest.skip("a script builds this data")
     for role in filter(lambda role: getattr(data, role), schema.ROLES):
         for dataset in data.datasets or [None]:
