@@ -1,4 +1,4 @@
-"""Draw the tables and documents of the comparison of learners, and of the study of reweighting.
+"""Draw the tables and documents of the comparison of learners.
 
     python experiments/samples.py
 
