@@ -66,6 +66,7 @@ nav:
       - reference/learners.md
       - reference/metrics.md
       - reference/coreference.md
+      - reference/encoders.md
       - reference/corpora.md
       - reference/tables.md
       - reference/models.md

@@ -20,6 +20,7 @@ from typer.main import get_command
 from metaopt import SearchStrategy, get_learner, get_strategy
 from metaopt.cli import app
 from metaopt.coreference import BUILT_IN_FEATURES
+from metaopt.coreference.encoder_features import ENCODER_FEATURES
 from metaopt.experiment import schema
 from metaopt.learners import LEARNERS
 from metaopt.metrics import METRICS
@@ -138,6 +139,11 @@ def features() -> str:
     return table(["Feature", "Family", "Meaning"], rows)
 
 
+def encoder_features() -> str:
+    rows = ([f"`{each.name}`", each.description] for each in ENCODER_FEATURES)
+    return table(["Feature", "Meaning"], rows)
+
+
 def api(module: str) -> str:
     """One mkdocstrings directive for each public name."""
     names = sorted(importlib.import_module(module).__all__, key=str.lower)
@@ -146,7 +152,7 @@ def api(module: str) -> str:
 
 GENERATORS: dict[str, Callable[..., str]] = {
     generate.__name__: generate
-    for generate in (commands, keys, strategies, learners, metrics, features, api)
+    for generate in (commands, keys, strategies, learners, metrics, features, encoder_features, api)
 }
 
 

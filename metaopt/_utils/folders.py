@@ -1,7 +1,12 @@
 """The folders of the cache and of downloaded corpora."""
 
 import os
+import shutil
+import time
+from contextlib import suppress
 from pathlib import Path
+
+_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def cache_folder() -> Path:
@@ -10,6 +15,20 @@ def cache_folder() -> Path:
 
 def corpora_folder() -> Path:
     return _named_by("METAOPT_CORPORA") or _users_cache() / "corpora"
+
+
+def evict(folder: Path, room: int) -> None:
+    """Delete the least recently used files or subfolders, until the rest fit in `room` bytes."""
+    with suppress(OSError):
+        for entry in sorted(folder.iterdir(), key=lambda each: -each.stat().st_mtime):
+            if entry.suffix in (".draft", ".lock"):
+                should_delete = time.time() - entry.stat().st_mtime > _ABANDONED_AFTER_SECONDS
+            else:
+                files = entry.glob("*") if entry.is_dir() else [entry]
+                room -= sum(file.stat().st_size for file in files)
+                should_delete = room < 0
+            if should_delete:
+                shutil.rmtree(entry, ignore_errors=True) if entry.is_dir() else entry.unlink()
 
 
 def _named_by(variable: str) -> Path | None:

@@ -13,6 +13,7 @@ from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
 from metaopt.cli.demo import demo
 from metaopt.cli.listing import list_parts
+from metaopt.cli.model import model
 from metaopt.cli.resolve import resolve
 from metaopt.cli.run import report, run
 from metaopt.cli.score import score
@@ -35,6 +36,7 @@ app.command()(ui)
 app.command("list")(list_parts)
 app.command()(convert)
 app.add_typer(corpus, name="corpus")
+app.add_typer(model, name="model")
 
 
 def main() -> None:

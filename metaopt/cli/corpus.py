@@ -10,6 +10,8 @@ from typer import Argument, Option, Typer
 from metaopt.cli.options import NO_MENTIONS, AsJson, Encoding, SkipBroken
 from metaopt.errors import notify, unknown_name
 
+Mirror = Annotated[str | None, Option(help="The URL of a mirror of raw.githubusercontent.com.")]
+
 corpus = Typer(help="Show corpus statistics, or download a public corpus.", no_args_is_help=True)
 
 
@@ -47,18 +49,23 @@ def fetch(
         Path | None,
         Option(help="The folder of corpora. Default: $METAOPT_CORPORA, else your cache folder."),
     ] = None,
-    mirror: Annotated[
-        str | None, Option(help="The URL of a mirror of raw.githubusercontent.com.")
-    ] = None,
+    mirror: Mirror = None,
 ) -> None:
     """Download a public corpus, and print its folder."""
     from metaopt._utils.folders import corpora_folder
+
+    folder = to.expanduser() if to else corpora_folder()
+    fetch_with_credit(name, folder, mirror)
+    print(folder / name)
+
+
+def fetch_with_credit(name: str, folder: Path, mirror: str | None) -> None:
     from metaopt.corpus import fetch
     from metaopt.corpus.named import CORPORA
 
     if name not in CORPORA:
         raise unknown_name("corpus", name, CORPORA)
-    about, folder = CORPORA[name], to.expanduser() if to else corpora_folder()
+    about = CORPORA[name]
     print(
         f"{about.credit}, from github.com/{about.repository} at {about.commit[:12]}\n"
         f"Licence: {about.licence}.",
@@ -66,4 +73,3 @@ def fetch(
     )
     if not fetch.fetch(name, folder, mirror or fetch.HOST):
         print("The corpus is already there, and every file is intact.", file=sys.stderr)
-    print(folder / name)

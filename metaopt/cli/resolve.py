@@ -18,15 +18,15 @@ _OTHER_FORMATS = {".json": "json", ".html": "html", ".htm": "html"}
 
 
 def resolve(
-    model: Annotated[Path, Argument(help="A model.metaopt file that a search saved.")],
+    model: Annotated[Path, Argument(help="A model.metaopt file, or a named model such as en.")],
     input: Annotated[str, Argument(help="A corpus, text, table or pairs: a file, folder or glob.")],
     out: Annotated[
-        Path,
+        Path | None,
         Option(
             help="A .conllu, .conll, .jsonlines, .json or .html file. For tables and pairs, "
-            "a .csv, .tsv, .arff or .parquet file."
+            "a .csv, .tsv, .arff or .parquet file. Without it, the chains are printed."
         ),
-    ],
+    ] = None,
     trust: Annotated[
         bool, Option("--trust", help="Allow the model to run the code that it contains or imports.")
     ] = False,
@@ -54,16 +54,19 @@ def resolve(
     if not isinstance(loaded.reader, Resolver):
         from metaopt.cli.resolve_rows import resolve_rows
 
+        if out is None:
+            raise UserError(f"{model}: is a model of a table or of pairs. Add --out FILE.csv.")
         refuse_to_overwrite(out, [model])
         resolve_rows(loaded, input, out, key, annotate, encoding, probabilities)
         return
     if probabilities:
         raise UserError(f"{model}: is a coreference model. Leave out --probabilities.")
-    format = _format_of(out)
+    format = out and _format_of(out)
     data, files = _read_input(input, skip_broken, encoding)
     key_files = [] if key is None else locate(key, Path())
     keys = read_corpus(key_files, skip_broken=skip_broken, encoding=encoding) if key_files else None
-    refuse_to_overwrite(out, [model, *files, *key_files])
+    if out:
+        refuse_to_overwrite(out, [model, *files, *key_files])
     if keys and isinstance(data, dict):
         raise UserError(
             f"{input}: plain text has other tokens than the key. Give the key as the input too, "
@@ -77,7 +80,9 @@ def resolve(
         mentions = loaded.reader.settings.mentions
         caption = f"CoNLL F1 {percent(scores['conll']['f1'])} with {mentions} mentions, "
         caption += scores["signature"]
-    if format == "json":
+    if out is None:
+        _print_chains(responses)
+    elif format == "json":
         write_text(out, json.dumps(to_json(responses), ensure_ascii=False) + "\n")
     elif format == "html":
         write_text(out, to_html(responses, keys, matching, caption))
@@ -88,6 +93,17 @@ def resolve(
         write_corpus(responses, out, format)
     if caption:
         print(caption)
+
+
+def _print_chains(documents: "list[Document]") -> None:
+    """Print a line for each chain, under the document's name if there are several."""
+    for document in documents:
+        if len(documents) > 1:
+            print(f"# {document.name}")
+        for number, chain in enumerate(document.chain_texts, 1):
+            print(f"{number}. " + " | ".join(" ".join(text.split()) for text in chain))
+        if not document.chains:
+            print("No chains were found.")
 
 
 def _formats(documents: "list[Document]") -> set[str]:

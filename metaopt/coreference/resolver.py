@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,15 +28,20 @@ from metaopt.tasks import decoding
 from metaopt.tasks.decoding import Items
 from metaopt.tasks.task import Applied, Mask, Reader, Rows, Scores
 
+if TYPE_CHECKING:
+    from metaopt.coreference.neural.model import NeuralModel
+
 _BATCH_ROWS = 1 << 17
+_NETWORKS = "networks.bin"
 
 
 @dataclass(frozen=True)
 class Resolver(Reader):
-    """The settings and the mention model that a trained model needs to read new documents."""
+    """What a trained model needs to turn new documents into rows."""
 
     settings: Settings
     mention_model: MentionModel
+    neural: "NeuralModel | None" = None
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Any:
         if self.settings.np_type:
@@ -69,16 +74,23 @@ class Resolver(Reader):
     def save(self, archive: zipfile.ZipFile) -> None:
         self.settings.save(archive)
         self.mention_model.save(archive, "mentions/")
+        if self.neural:
+            archive.writestr(_NETWORKS, self.neural.to_bytes())
 
     @classmethod
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> "Resolver":
-        return cls(Settings.load(archive, trust), MentionModel.load(archive, "mentions/"))
+        settings, neural = Settings.load(archive, trust), None
+        if settings.encoder:
+            from metaopt.coreference.neural.model import NeuralModel
+
+            neural = NeuralModel.from_bytes(archive.read(_NETWORKS), settings)
+        return cls(settings, MentionModel.load(archive, "mentions/"), neural)
 
     def parsing_with(self, pipeline: str) -> "Resolver":
         return replace(self, settings=replace(self.settings, pipeline=pipeline))
 
     def linker(self, values: Values, score: Callable[[Rows], Scores]) -> "Linker":
-        return Linker(self.settings, self.mention_model, values, score)
+        return Linker(self.settings, self.mention_model, self.neural, values, score)
 
 
 @dataclass(frozen=True)
@@ -87,8 +99,23 @@ class Linker:
 
     settings: Settings
     mention_model: MentionModel
+    neural: "NeuralModel | None"
     values: Values
     score: Callable[[Rows], Scores]
+
+    def table(self, parsed: Document, *, paired: bool) -> PairTable:
+        """The table of a model with an encoder is always paired."""
+        settings = self.settings
+        if self.neural:
+            return self.neural.table(parsed, settings)
+        return build_table(
+            [parsed],
+            settings.mentions,
+            language=settings.language,
+            window=settings.window,
+            features=settings.features,
+            paired=paired,
+        )
 
     def link_all_pairs(self, table: PairTable, parsed: Document) -> tuple[Items, Decisions]:
         """Score the whole table at once, and also return the decision on every pair."""
@@ -100,6 +127,8 @@ class Linker:
 
     def link_in_batches(self, table: PairTable, parsed: Document) -> Items:
         """Score pairs in batches to bound memory. Most decoders need only the positive pairs."""
+        if not table.unpaired:
+            return self.link_all_pairs(table, parsed)[0]
         settings, values = self.settings, self.values
         mention_scores = self.mention_model.apply(table)
 
@@ -125,7 +154,7 @@ def resolve(linkers: Sequence[Linker], data: Any) -> Any:
     settings, responses = linkers[0].settings, []
     documents, parsed = prepare_input(data, settings)
     for document, with_syntax in zip(documents, track(parsed, "Resolving"), strict=True):
-        table = _table(with_syntax, settings, paired=False)
+        table = linkers[0].table(with_syntax, paired=False)
         parts = [linker.link_in_batches(table, with_syntax) for linker in linkers]
         responses.append(document.with_chains(_chains(table, parts)))
     return responses[0] if isinstance(data, str | Document) else responses
@@ -136,7 +165,7 @@ def apply_linkers(linkers: Sequence[Linker], data: Any) -> Applied:
     settings, responses, decisions = linkers[0].settings, [], []
     key, parsed = prepare_input(as_documents(data), settings)
     for document, with_syntax in zip(key, track(parsed, "Resolving"), strict=True):
-        table = _table(with_syntax, settings, paired=True)
+        table = linkers[0].table(with_syntax, paired=True)
         parts, decided = zip(
             *(linker.link_all_pairs(table, with_syntax) for linker in linkers), strict=True
         )
@@ -144,17 +173,6 @@ def apply_linkers(linkers: Sequence[Linker], data: Any) -> Applied:
         decisions.append(_merged_decisions(decided))
     comparison = compare(key, responses, settings.matching)
     return Applied(responses, comparison.with_decisions(Decisions.joined(decisions)))
-
-
-def _table(parsed: Document, settings: Settings, *, paired: bool) -> PairTable:
-    return build_table(
-        [parsed],
-        settings.mentions,
-        language=settings.language,
-        window=settings.window,
-        features=settings.features,
-        paired=paired,
-    )
 
 
 def _chains(table: PairTable, parts: Sequence[Items]) -> tuple[Chain, ...]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
+from metaopt.coreference.encoder_features import code_of
 from metaopt.coreference.mention_model import MentionScores
 from metaopt.coreference.settings import Settings
 from metaopt.coreference.table import PairTable
@@ -21,6 +22,7 @@ from metaopt.tasks.task import Mask, Scores, Units
 Bytes = NDArray[np.uint8]
 
 RANKING_FEATURES = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
+_UNLIKELY_LINK = code_of(np.array(0.002))
 
 
 class MentionRows(PairRows):
@@ -81,10 +83,7 @@ class MentionRows(PairRows):
         """
         if scheme != "ranking":
             return super().weighted_by(scheme)
-        names = [feature.name for feature in self._table.features]
-        distance, head, shared, nearer = self.features(list(map(names.index, RANKING_FEATURES))).T
-        is_pronoun = self._table.mention_types[self._table.anaphor[self.ids]] == 0
-        weights = ((distance <= 4) | (head > 0) | (shared > 0) | is_pronoun & (nearer < 6)) * 1.0
+        weights = plausible_pairs(self._table, self.ids) * 1.0
         anaphors = self.anaphor[self.labels]
         weights[self.labels] = 1 / np.bincount(anaphors)[anaphors]
         return np.asarray(weights)
@@ -121,6 +120,18 @@ class MentionRows(PairRows):
 def kept_mentions(table: PairTable, mention_scores: MentionScores, values: Values) -> Mask:
     threshold = values.number("mentions.threshold") if table.predicted else 0.0
     return np.asarray(mention_scores.keep >= threshold)
+
+
+def plausible_pairs(table: PairTable, ids: Items | slice = slice(None)) -> Mask:
+    """Mark the rows whose mentions are near or share a word, or that the ranker finds likely."""
+    columns = {feature.name: table.codes[:, j] for j, feature in enumerate(table.features)}
+    if "ranker_link" in columns:
+        return np.asarray(columns["ranker_link"][ids] >= _UNLIKELY_LINK)
+    if not set(RANKING_FEATURES) <= set(columns):
+        return np.ones(len(table.labels), np.bool_)[ids]
+    distance, head, shared, nearer = (columns[name][ids] for name in RANKING_FEATURES)
+    is_pronoun = table.mention_types[table.anaphor[ids]] == 0
+    return np.asarray((distance <= 4) | (head > 0) | (shared > 0) | is_pronoun & (nearer < 6))
 
 
 def _filtered_rows(table: PairTable, document: int, kept: Mask) -> tuple[Items, int]:

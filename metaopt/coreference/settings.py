@@ -38,6 +38,7 @@ class Settings:
     responds_with_singletons: bool
     np_type: str | None = None  # a specialist links only the anaphors of this type
     versions: Mapping[str, object] | None = None  # of a loaded model; kept when it is saved again
+    encoder: str | None = None
 
     def differences(self, other: "Settings") -> list[str]:
         """Name the settings that prevent two specialists from sharing a pair table."""

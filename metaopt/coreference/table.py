@@ -1,7 +1,7 @@
 """Choose the pairs of mentions, and build the table of their features."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
@@ -74,6 +74,21 @@ class PairTable:
         """The index of each mention's document."""
         return np.repeat(np.arange(len(self.mentions)), np.diff(self.mention_starts))
 
+    def with_features(self, features: Sequence[Feature], codes: NDArray[np.uint8]) -> "PairTable":
+        """Return the table with further columns.
+
+        Parameters
+        ----------
+        features : sequence of Feature
+        codes : ndarray of shape (pairs, features)
+
+        Returns
+        -------
+        PairTable
+        """
+        joined = np.hstack([self.codes, codes])
+        return replace(self, codes=joined, features=(*self.features, *features))
+
     def __repr__(self) -> str:
         rows, columns = self.codes.shape
         return f"<PairTable: {len(self.mentions)} documents, {rows} pairs, {columns} features>"
@@ -87,6 +102,7 @@ def build_table(
     window: int | None = 1000,
     features: Sequence[str | Feature] | None = None,
     paired: bool = True,
+    spans: Sequence[Sequence[Mention]] | None = None,
 ) -> PairTable:
     """Pair the mentions of each document, and compute the features of the pairs.
 
@@ -104,6 +120,8 @@ def build_table(
         Names, import paths or `Feature` objects. By default, all built-in features.
     paired : bool
         If False, the table has mentions but no rows.
+    spans : sequence of sequence of Mention, optional
+        The sorted mentions of each document, if they are already known.
 
     Returns
     -------
@@ -121,10 +139,13 @@ def build_table(
     documents, predicted = list(documents), mentions == "predicted"
     chosen, lexicon = choose_features(features), choose_language(language, documents)
     analysed, all_cues = [], []
-    for document in track(documents, "Analysing mentions"):
+    for index, document in enumerate(track(documents, "Analysing mentions")):
         tree = Tree(document, lexicon)
-        spans = _predicted_spans(document, tree) if predicted else _gold_spans(document)
-        analysed.append(analyse_mentions(document, tree, spans, predicted))
+        if spans is not None:
+            own = [replace(mention, head=None) for mention in spans[index]]
+        else:
+            own = _predicted_spans(document, tree) if predicted else _gold_spans(document)
+        analysed.append(analyse_mentions(document, tree, own, predicted and spans is None))
         all_cues.append(cues(tree, analysed[-1].columns))
     candidates = [CandidatePairs(each.columns, window) for each in analysed if paired]
     mention_starts = _starts(len(each.mentions) for each in analysed)
@@ -266,8 +287,8 @@ def _predicted_spans(document: Document, tree: Tree) -> list[Mention]:
     if document.words and not tree.parsed:
         raise UserError(
             f"document {document.name} has no syntax, which predicted mentions need. Set "
-            'annotate = "en_core_web_sm" (or another spaCy pipeline) under [data], or use '
-            'mentions = "gold".'
+            'annotate = "en_core_web_sm" (or another spaCy pipeline) under [data], name an '
+            'encoder, or use mentions = "gold".'
         )
     return detect(tree)
 

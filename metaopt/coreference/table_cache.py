@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import time
 import uuid
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import astuple, fields, replace
+from dataclasses import astuple, fields
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from metaopt._utils.digests import digest, package_digest
-from metaopt._utils.folders import cache_folder
+from metaopt._utils.folders import cache_folder, evict
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature, choose_features
 from metaopt.coreference.table import PairTable, build_table, count_pairs
 from metaopt.corpus import Document, Mention
@@ -24,7 +23,6 @@ from metaopt.corpus.document import EmptyNode
 FORMAT = 1
 MIN_PAIRS = 200_000  # smaller tables are quick to build, and are not cached
 MAX_BYTES = 8 << 30
-_ABANDONED_AFTER_SECONDS = 24 * 3600
 
 
 def cached_table(
@@ -42,16 +40,19 @@ def cached_table(
     features = choose_features([*BUILT_IN_FEATURES, *extra_features])
     if count_pairs(documents, mentions, window) < MIN_PAIRS:
         return build(features=features)
+    entry = entry_for(documents, mentions, language, window)
+    if (found := load(entry, BUILT_IN_FEATURES)) is None:
+        store(entry, table := build())
+    else:
+        table, _ = found
+    own = features[len(BUILT_IN_FEATURES) :]
+    return table.with_features(own, build(features=own).codes) if own else table
+
+
+def entry_for(documents: Sequence[Document], *settings: object) -> Path:
     code = package_digest("coreference"), package_digest("corpus"), np.__version__
-    key = digest(code, mentions, language, window, *map(content_digest, documents))
-    entry = cache_folder() / f"tables-{FORMAT}" / key
-    if (table := _load(entry)) is None:
-        table = build()
-        _store(entry, table)
-    if own := features[len(BUILT_IN_FEATURES) :]:
-        codes = np.hstack([table.codes, build(features=own).codes])
-        return replace(table, codes=codes, features=features)
-    return table
+    key = digest(code, *settings, *map(content_digest, documents))
+    return cache_folder() / f"tables-{FORMAT}" / key
 
 
 def content_digest(document: Document) -> str:
@@ -60,7 +61,8 @@ def content_digest(document: Document) -> str:
     return digest(*(getattr(document, name) for name in names))
 
 
-def _load(entry: Path) -> PairTable | None:
+def load(entry: Path, features: Sequence[Feature]) -> tuple[PairTable, bytes] | None:
+    """Return what `store` was given, or None if it is absent or damaged."""
     try:
         check, _, text = (entry / "table.json").read_bytes().partition(b"\n")
         if int(check) != zlib.crc32(text):
@@ -74,18 +76,21 @@ def _load(entry: Path) -> PairTable | None:
         if {name: _checksum(array) for name, array in arrays.items()} != stored["arrays"]:
             return None
         mentions = tuple(tuple(_mention(*each) for each in some) for some in stored["mentions"])
-        parts = arrays | stored["plain"] | {"mentions": mentions, "features": BUILT_IN_FEATURES}
+        networks = arrays.pop("networks").tobytes()
+        parts = arrays | stored["plain"] | {"mentions": mentions, "features": tuple(features)}
         table = PairTable(**parts)
     except Exception:  # a damaged array header can raise many types of exception
         return None
     with suppress(OSError):
         entry.touch()
-    return table
+    return table, networks
 
 
-def _store(entry: Path, table: PairTable) -> None:
+def store(entry: Path, table: PairTable, networks: bytes = b"") -> None:
+    """`networks` are those that computed the table's encoder features."""
     parts = {field.name: getattr(table, field.name) for field in fields(table)}
     arrays = {name: part for name, part in parts.items() if isinstance(part, np.ndarray)}
+    arrays["networks"] = np.frombuffer(networks, np.uint8)
     if (size := sum(array.nbytes for array in arrays.values())) > MAX_BYTES:
         return
     stored = {
@@ -98,7 +103,7 @@ def _store(entry: Path, table: PairTable) -> None:
     try:
         with suppress(OSError):
             temporary.mkdir(parents=True)
-            _evict(entry.parent, MAX_BYTES - size)
+            evict(entry.parent, MAX_BYTES - size)
             if shutil.disk_usage(temporary).free < 2 * size:  # leave room for the journal
                 return
             for name, array in arrays.items():
@@ -108,18 +113,6 @@ def _store(entry: Path, table: PairTable) -> None:
             temporary.rename(entry)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
-
-
-def _evict(folder: Path, room: int) -> None:
-    """Delete the least recently used tables. A process that has mapped one can still read it."""
-    for entry in sorted(folder.iterdir(), key=lambda each: -each.stat().st_mtime):
-        if entry.suffix == ".draft":
-            should_delete = time.time() - entry.stat().st_mtime > _ABANDONED_AFTER_SECONDS
-        else:
-            room -= sum(file.stat().st_size for file in entry.glob("*"))
-            should_delete = room < 0
-        if should_delete:
-            shutil.rmtree(entry, ignore_errors=True)
 
 
 def _checksum(array: np.ndarray[Any, Any]) -> str:

@@ -4,13 +4,14 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from metaopt._utils.digests import digest
 from metaopt.coreference import annotation, np_types
+from metaopt.coreference.encoder_features import ENCODER_FEATURES
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
 from metaopt.coreference.inputs import as_documents, has_syntax
 from metaopt.coreference.leakage_checks import warn_of_copies
@@ -33,6 +34,9 @@ from metaopt.space import Choice, Dimension, Real, Space, Values
 from metaopt.tasks import decoding, sampling
 from metaopt.tasks.memory import MemoryEstimate, require_room
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
+
+if TYPE_CHECKING:
+    from metaopt.coreference.neural.encoder import Encoder
 
 _MAX_STRAY_SINGLETONS = 0.05  # a smaller share of chains is taken for annotation errors
 
@@ -61,6 +65,9 @@ class Coreference(Task):
         The names of the built-in features to use. By default, all of them.
     extra_features : sequence of Feature or str
         Your own features, or their import paths. See `pair_feature`.
+    encoder : str, optional
+        A Hugging Face encoder, by its name on the hub or its folder. Networks over its states
+        then find the predicted mentions, and add features. It needs the extra `neural`.
 
     Examples
     --------
@@ -86,9 +93,11 @@ class Coreference(Task):
         annotate: str | None = None,
         features: Sequence[str] | None = None,
         extra_features: Sequence[str | Feature] = (),
+        encoder: str | None = None,
     ) -> None:
         matching = Matching(match, singletons, zeros)
         excluded = _excluded_features(features)
+        self._encoder = named_encoder(encoder) if encoder else None
         training = as_documents(train)
         held_out = [] if dev is None else as_documents(dev)
         _require_chains(training, "training")
@@ -105,7 +114,10 @@ class Coreference(Task):
         self.memory = need_at(window)
         parsed = annotation.annotate(self.documents, annotate) if annotate else self.documents
         annotation.warn_unless_universal(parsed, annotate)
-        full_table = cached_table(parsed, mentions, language, window, extra_features)
+        self._parsed = parsed if encoder else []
+        # With an encoder each split finds its own mentions, and this table only describes the data.
+        described = "gold" if encoder else mentions
+        full_table = cached_table(parsed, described, language, window, extra_features)
         self.table = _without(full_table, excluded)
         self.n_rows = int(self.table.row_starts[len(self.training)])
         self.positive_share = _positive_share(self.table, len(training))
@@ -120,8 +132,15 @@ class Coreference(Task):
             learned=tuple(each for each in LEARNED_FEATURES if each.name not in excluded),
             matching=matching,
             responds_with_singletons=mentions == "gold" or has_singletons,
+            encoder=self._encoder.name if self._encoder else None,
         )
         used: list[Feature | LearnedFeature] = [*self.settings.features, *self.settings.learned]
+        if self._encoder:
+            from metaopt.coreference.neural.states import word_states
+
+            word_states(parsed, self._encoder)  # here it may use all cores, unlike in a trial
+            own = len(self.settings.features) - len(extra_features)
+            used[own:own] = ENCODER_FEATURES
         self.columns = tuple(Column(f.name, f.nominal, f.values or None) for f in used)
         self.space = self._space(has_singletons)
 
@@ -145,7 +164,7 @@ class Coreference(Task):
         return {np_type: self._specialist(np_type) for np_type in np_types.NP_TYPES}
 
     def prepare(self, train: Units, seed: int) -> Prepared:
-        """Fit the mention model for one training split.
+        """Fit the mention model, and the networks over an encoder, for one training split.
 
         Parameters
         ----------
@@ -158,9 +177,15 @@ class Coreference(Task):
         Prepared
             The source of the rows that learners are trained and validated on.
         """
-        mention_model = MentionModel.fit(self.table, train, seed)
-        resolver = Resolver(self.settings, mention_model)
-        return _Prepared(self, resolver, mention_model.apply(self.table, held_in=True))
+        table, neural = self.table, None
+        if self._encoder:
+            from metaopt.coreference.neural.model import fit_or_load
+
+            neural, table = fit_or_load(self._encoder, self._parsed, train, self.settings, seed)
+            table = np_types.rows_of(self.settings.np_type, table)
+        mention_model = MentionModel.fit(table, train, seed)
+        resolver = Resolver(self.settings, mention_model, neural)
+        return _Prepared(self, resolver, table, mention_model.apply(table, held_in=True))
 
     def describe(self) -> dict[str, str]:
         """Identify the task, for journals and reports.
@@ -185,6 +210,7 @@ class Coreference(Task):
             "annotate": str(settings.pipeline),
             "matching": str(settings.matching),
             **({"np_type": settings.np_type} if settings.np_type else {}),
+            **({"encoder": str(self._encoder)} if self._encoder else {}),
         }
 
     def check_metric(self, metric: Metric) -> None:
@@ -218,6 +244,11 @@ class Coreference(Task):
         pairs, clusters : pandas.DataFrame
             The pairs with their features, and the mentions with their chains.
         """
+        if self.settings.mentions == "predicted":
+            raise UserError(
+                "own pairs have the same items in key and response, which predicted mentions do "
+                'not. Export a task with mentions = "gold".'
+            )
         return _as_own_pairs(self.table, self.documents[: len(self.training)])
 
     def _specialist(self, np_type: str) -> "Coreference":
@@ -235,13 +266,15 @@ class Coreference(Task):
 
     def _space(self, marks_singletons: bool) -> Space:
         dimensions: dict[str, Dimension] = {}
-        if self.table.predicted:
+        if self.settings.mentions == "predicted":
             # Without singletons, a candidate that finds no link is dropped, so keep more of them.
-            start = 0.4 if marks_singletons else 0.15
+            start = 0.4 if marks_singletons else 0.02 if self._encoder else 0.15
             dimensions["mentions.threshold"] = Real(0.02, 0.9, default=start)
         for column in self.columns:
             dimensions[f"features.{column.name}"] = Choice([True, False], default=True)
-        can_rank = set(RANKING_FEATURES) <= {column.name for column in self.columns}
+        can_rank = self._encoder or set(RANKING_FEATURES) <= {
+            column.name for column in self.columns
+        }
         schemes = ["soon", "ranking"] if can_rank else ["soon"]
         return Space(dimensions | sampling.dimensions(*schemes) | decoding.DIMENSIONS)
 
@@ -250,6 +283,7 @@ class Coreference(Task):
 class _Prepared(Prepared):
     task: Coreference
     reader: Resolver
+    table: PairTable
     mention_scores: MentionScores
 
     def __post_init__(self) -> None:
@@ -257,7 +291,13 @@ class _Prepared(Prepared):
 
     def rows(self, units: Units, values: Values) -> MentionRows:
         task, scores = self.task, self.mention_scores
-        return MentionRows(task.table, task.documents, units, scores, task.settings, values)
+        return MentionRows(self.table, task.documents, units, scores, task.settings, values)
+
+
+def named_encoder(name: str) -> "Encoder":
+    from metaopt.coreference.neural.encoder import Encoder
+
+    return Encoder.named(name)
 
 
 def _excluded_features(features: Sequence[str] | None) -> set[str]:
@@ -313,11 +353,6 @@ def _as_own_pairs(
     table: PairTable, documents: Sequence[Document]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """`documents` are the first documents of the table."""
-    if table.predicted:
-        raise UserError(
-            "own pairs have the same items in key and response, which predicted mentions do not. "
-            'Export a task with mentions = "gold".'
-        )
     count = len(documents)
     rows, items = slice(table.row_starts[count]), slice(table.mention_starts[count])
     names = [document.name for document in documents]

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from metaopt._utils.digests import digest
-from metaopt.coreference.task import Coreference
+from metaopt.coreference.task import Coreference, named_encoder
 from metaopt.corpus import locate, read_corpus
 from metaopt.corpus.named import table_base
 from metaopt.errors import UserError
@@ -78,13 +78,16 @@ class Source:
         return DataSplit(task, test, self.dataset, self.fold, data.np_types)
 
     def digest(self, of_file: Callable[[Path], str]) -> str:
-        """A digest of the files' names and content. A pipe can be read only by `load`."""
+        """A digest of the files and the encoder. A pipe can be read only by `load`."""
+        with located(self.experiment.path, "data.encoder"):
+            encoders = [named_encoder(name)] if (name := _encoder(self.experiment)) else []
         return digest(
+            *encoders,
             *(
                 (role, path.name, of_file(path) if path.is_file() else uuid.uuid4().hex)
                 for role, paths in self.files.items()
                 for path in paths
-            )
+            ),
         )
 
 
@@ -162,8 +165,15 @@ def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tu
             annotate=data.annotate,
             features=data.features,
             extra_features=data.extra_features,
+            encoder=_encoder(experiment),
         )
     return task, test or None
+
+
+def _encoder(experiment: Experiment) -> str | None:
+    """Like other paths, a folder is looked for beside the experiment file."""
+    name = experiment.file.data.encoder
+    return str(folder) if name and (folder := experiment.path.parent / name).is_dir() else name
 
 
 def _table(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:

@@ -122,6 +122,9 @@ class Data(Section):
     """Coreference: a language code such as `"nl"`. By default the language is detected."""
     annotate: str | None = None
     """Coreference: a spaCy pipeline whose syntax replaces the corpus's."""
+    encoder: str | None = None
+    """Coreference: a Hugging Face encoder, by its name on the hub or its folder. It needs the
+    extra `neural`."""
     np_types: Literal["together", "separate", "both"] = "together"
     """Coreference: `"separate"` searches each NP type as its own data set, and combines the three
     winners of each learner, strategy and seed. `"both"` also searches all types together, as the

@@ -11,6 +11,7 @@ from metaopt.errors import UserError
 from metaopt.metrics import Comparison
 from metaopt.model import storage
 from metaopt.model.model import Model
+from metaopt.model.named import locate_model
 from metaopt.tasks import Applied
 
 
@@ -108,6 +109,7 @@ def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model | 
     Parameters
     ----------
     path : str or path-like
+        A file, or a name such as "en" of a model that `metaopt model build` has built.
     trust : bool
         Allow the file to run code. This is required if the model has a pickled classifier, a
         user's own features, or a spaCy pipeline other than the default ones.
@@ -116,5 +118,5 @@ def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model | 
     -------
     Model or CombinedModel
     """
-    models = [Model._of(parts) for parts in storage.read(path, trust)]
+    models = [Model._of(parts) for parts in storage.read(locate_model(path), trust)]
     return models[0] if len(models) == 1 else CombinedModel(models)

@@ -33,7 +33,9 @@ def write_model(model: Model, folder: Path) -> None:
     }
     description = {"flavors": {"python_function": flavour}, "model_uuid": uuid.uuid4().hex}
     write_text(folder / "MLmodel", json.dumps(description, indent=2) + "\n")  # JSON is YAML
-    write_text(folder / "requirements.txt", f"metaopt-coref=={__version__}\n")
+    has_encoder = isinstance(model.reader, Resolver) and model.reader.neural
+    package = "metaopt-coref[neural]" if has_encoder else "metaopt-coref"
+    write_text(folder / "requirements.txt", f"{package}=={__version__}\n")
 
 
 @dataclass(frozen=True)

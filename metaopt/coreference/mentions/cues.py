@@ -72,6 +72,29 @@ def cues(tree: Tree, columns: Columns) -> NDArray[np.uint16]:
     return np.column_stack([_bucket(number, parts) for number, parts in enumerate(templates)])
 
 
+def word_cues(tree: Tree) -> NDArray[np.uint16]:
+    """Return an array of words × cue templates, for the span detector."""
+    words = np.arange(len(tree.words))
+    tag, relation, names = (_ids(each)[:-1] for each in (tree.tags, tree.relations, tree.names))
+    offset = np.array(tree.heads, np.int64) - words
+    templates: list[tuple[Array, ...]] = [
+        (_ids(tree.fine_tags)[:-1],),
+        (relation,),
+        (names,),
+        (np.sign(offset), _magnitude(offset)),
+        (tag, *_occurrences(tree, words)),
+        (np.diff(tree.sentence, prepend=-1), np.diff(tree.sentence, append=-1) != 0),
+    ]
+    return np.column_stack([_bucket(number, parts) for number, parts in enumerate(templates)])
+
+
+def detector_cues(logits: Array, forms: Array) -> NDArray[np.uint16]:
+    """Return further cues of mentions, from the span detector's log odds of its targets."""
+    bins = [np.round(scale * each).astype(np.int64) for each in logits.T for scale in (0.7, 2)]
+    templates = [*((each,) for each in bins), (bins[0], forms)]
+    return np.column_stack([_bucket(1000 + n, parts) for n, parts in enumerate(templates)])
+
+
 def _bucket(number: int, parts: tuple[Array, ...]) -> NDArray[np.uint16]:
     state = np.full(len(parts[0]), number + 1, np.uint64) * _HASH_MULTIPLIER
     for part in parts:
