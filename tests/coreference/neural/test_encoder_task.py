@@ -34,9 +34,9 @@ def test_the_labels_of_a_scored_fold_reach_no_network(sample, tiny, briefly, men
         for last in (scored, as_one_chain(scored))
     ]
     fits, relabelled = (fits_of(task, FOLD) for task in tasks)
-    assert len(np.unique(fits[0][0][:, column(tasks[0], "ranker_link")])) > 3
     np.testing.assert_equal(fits, relabelled)
     tables = [task.prepare(FOLD.train, 0).table for task in tasks]
+    assert len(np.unique(tables[0].codes[:, column(tasks[0], "ranker_link")])) > 3
     np.testing.assert_equal(*(table.codes for table in tables))
 
 
@@ -116,12 +116,14 @@ def test_the_features_of_a_ranking():
 
 def test_without_the_extra_only_an_encoder_fails():
     program = """
-import sys
-sys.modules.update(torch=None, transformers=None)
+import importlib.util, sys
+find_spec = importlib.util.find_spec
+importlib.util.find_spec = lambda name, *rest: None if name == "torch" else find_spec(name, *rest)
 import metaopt
 train, _ = metaopt.sample_corpus()
 problem = metaopt.Problem(metaopt.Coreference(train[:3], "predicted"))
 print(metaopt.optimize(problem, "soon", tracking=False).model.resolve(train[4]).name)
+assert not {"torch", "transformers"} & set(sys.modules)
 metaopt.Coreference(train, encoder="some/encoder")
 """
     run = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
