@@ -61,7 +61,7 @@ def resolve(
         return
     if probabilities:
         raise UserError(f"{model}: is a coreference model. Leave out --probabilities.")
-    format = out and _format_of(out)
+    format = _format_of(out) if out else None
     data, files = _read_input(input, skip_broken, encoding)
     key_files = [] if key is None else locate(key, Path())
     keys = read_corpus(key_files, skip_broken=skip_broken, encoding=encoding) if key_files else None

@@ -100,6 +100,33 @@ def test_other_languages_use_their_morphological_features():
     assert value(table, document, "gender_agreement", "Il", "La table") == "clash"
 
 
+@pytest.mark.parametrize(
+    ("features", "agreement"),
+    [
+        ("Gender=Fem|Number=Plur", "possible"),
+        ("Gender=Masc|Gender[psor]=Fem|Number=Sing|Number[psor]=Plur", "clash"),
+        ("Case=Gen|Gender=Fem|Number=Plur", "clash"),
+    ],
+)
+def test_a_possessive_is_compared_by_its_owner_and_not_by_the_possessed(features, agreement):
+    document = parsed(
+        "Le/DET/2/det roi/NOUN/0/root/Gender=Masc|Number=Sing",
+        f"Ses/DET/2/det/{features}|Poss=Yes|PronType=Prs filles/NOUN/0/root",
+    )
+    table = build_table([document], "predicted", language="fr")
+    for feature in ("gender_agreement", "number_agreement"):
+        assert value(table, document, feature, "Ses", "Le roi") == agreement
+
+
+def test_a_preposition_that_heads_its_phrase_is_not_the_head_of_the_mention():
+    document = parsed(
+        "Potsdam/PROPN/0/root",
+        "in/ADP/0/root Potsdam/PROPN/1/pn",
+        chains=[[(0, 1), (1, 3)]],
+    )
+    assert [mention.head for mention in build_table([document]).mentions[0]] == [0, 2]
+
+
 @pair_feature(family="string", values=("shorter", "longer"))
 def compared_length(anaphor, antecedent):
     assert not anaphor.document.chains

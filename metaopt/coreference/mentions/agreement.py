@@ -1,5 +1,6 @@
 """Determine a mention's form, number, gender and semantic class."""
 
+import re
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -80,6 +81,8 @@ def _pronoun(tree: Tree, head: int, length: int) -> Pronoun | None:
         return None
     listed = tree.language.pronouns.get(tree.lower[head])
     if listed is None:
+        if not tree.language.pronouns and _agrees_with_possessed(features):
+            features = re.sub(r"\b(Gender|Number)=[^|]*", "", features)
         return _morphology(features) if tag in ("PRON", "DET") else None
     if "PronType=Rel" in features:
         return Pronoun(Form.RELATIVE, Number.UNKNOWN, Gender.UNKNOWN)
@@ -90,6 +93,11 @@ def _pronoun(tree: Tree, head: int, length: int) -> Pronoun | None:
         if number == Number.SINGULAR:
             return Pronoun(Form.SHE, number, Gender.FEMININE)
     return listed
+
+
+def _agrees_with_possessed(features: str) -> bool:
+    """French "sa" is feminine because the possessed noun is, and says nothing of its owner."""
+    return "Poss=Yes" in features and "Case=Gen" not in features
 
 
 def _number_by_verb(tree: Tree, subject: int) -> Number:

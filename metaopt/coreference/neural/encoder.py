@@ -18,7 +18,7 @@ _FILES = [
     "config.json", "model*.safetensors*", "tokenizer*", "special_tokens_map.json",
     "added_tokens.json", "vocab.*", "merges.txt", "*.model",
 ]  # fmt: skip
-_SAFE = {"local_files_only": True, "trust_remote_code": False}
+_SAFE: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
 _UNUSED = ("pooler.", "decoder.")
 _SHARE_OF_LAYERS = 0.75  # the last layers specialise in the task of pretraining
 
@@ -53,7 +53,8 @@ class Encoder:
 @lru_cache(maxsize=1)
 def load(encoder: Encoder) -> tuple[Any, Any]:
     """Return the tokeniser, and the network without its last layers."""
-    folder, logging = encoder.folder(), transformers.utils.logging
+    folder = encoder.folder()
+    logging: Any = transformers.utils.logging  # it has no type annotations
     verbosity, shows_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.disable_progress_bar()
     logging.set_verbosity_error()  # it would list the weights of the layers that are left out

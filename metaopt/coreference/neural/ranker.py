@@ -74,7 +74,7 @@ class Ranker(nn.Module):
             used = is_certain | (rng.random(len(rows)) < _SAMPLED)
             some, right = candidates.take(rows[used]), labels[rows[used]]
             weights = torch.from_numpy(np.where(is_certain[used], 1, 1 / _SAMPLED))
-            odds = self(some, rng).double().clamp(-50, 50).exp() * weights
+            odds: Tensor = self(some, rng).double().clamp(-50, 50).exp() * weights
             group = torch.from_numpy(np.unique(some.anaphor, return_inverse=True)[1])
             zeros = odds.new_zeros(len(odds))
             wanted = zeros.index_add(0, group, odds * torch.from_numpy(right))
@@ -128,7 +128,8 @@ class Ranker(nn.Module):
             pairs = self.pair(torch.from_numpy(self._pair_inputs(candidates.take(rows))))
             pairs = (pairs + self.product(one_factor * other_factor) + one + other).relu()
             parts.append(self.output(self.hidden(pairs).relu())[:, 0].float())
-        return torch.cat(parts) - self.none(vectors)[anaphor, 0]
+        none: Tensor = self.none(vectors)
+        return torch.cat(parts) - none[anaphor, 0]
 
     def _pair_inputs(self, some: Candidates) -> Array:
         states, places, _ = some.mentions

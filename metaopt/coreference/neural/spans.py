@@ -129,7 +129,9 @@ class SpanDetector(nn.Module):
         *places, shape, _ = torch.from_numpy(batch.spans.T.astype(np.int64))
         first, last, head = (r.index_select(0, p) for r, p in zip(roles, places, strict=True))
         summed = first + last + head + self.shapes.weight.index_select(0, shape)
-        return self.output(self.hidden(torch.cat([summed.relu(), first * last], 1)).relu())
+        hidden = self.hidden(torch.cat([summed.relu(), first * last], 1))
+        logits: Tensor = self.output(hidden.relu())
+        return logits
 
 
 def find_mentions(

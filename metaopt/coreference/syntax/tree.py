@@ -11,6 +11,8 @@ from metaopt.corpus.document import Document, Mention
 
 Tagged = tuple[str, str]  # the tag and its features
 
+# Unlike UD, the schemes of ParZu, TIGER and Stanford make a preposition the head of its phrase.
+_OBJECT_OF_PREPOSITION = ("pn", "nk", "pobj")
 _PENN = {
     tag: universal
     for universal, tags in {
@@ -117,7 +119,10 @@ class Tree:
         words = [word for word in range(mention.start, mention.end) if word not in mention.gaps]
         words = [word for word in words if self.tags[word] != "PUNCT"] or words
         if self.parsed:
-            return min(words, key=self.depth.__getitem__)
+            head = min(words, key=self.depth.__getitem__)
+            if self.tags[head] != "ADP":
+                return head
+            return next((w for w in words if self.relations[w] in _OBJECT_OF_PREPOSITION), head)
         for word in words[:-1]:  # the last noun before a postmodifier
             ends = self.tags[word + 1] in ("ADP", "CCONJ", "PRON") or self.lower[word + 1] == ","
             if ends and self.tags[word] in ("NOUN", "PROPN"):
