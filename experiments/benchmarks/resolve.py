@@ -1,75 +1,48 @@
-"""Resolving parsed text against parsing it with spaCy, for one document of growing length.
+"""Resolving raw text against parsing it with spaCy, for one document of growing length.
 
-    python experiments/benchmarks/resolve.py MODEL [--corpus FOLDER] [--words N ...]
+    python experiments/benchmarks/resolve.py MODEL [--corpus NAME] [--words N ...]
 
-The text is that of GUM's training documents, joined. spaCy's time is that of its own
-`nlp.pipe` over the paragraphs, without metaopt's conversion of the trees.
+The text is the corpus's words, joined. The resolver's time includes its own parse and any
+encoder, with an empty cache. spaCy's time is that of its own `nlp.pipe` over the paragraphs.
 """
 
 import argparse
+import os
+import tempfile
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import replace
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import spacy
-from common import GUM, peak_megabytes
+from common import peak_megabytes
 from threadpoolctl import threadpool_limits
 
 import metaopt
 from metaopt._utils.formatting import text_table
-from metaopt.coreference.annotation import parse_text
+from metaopt.corpus import locate
 
-PIPELINE = "en_core_web_sm"
-
-
-def paragraphs(corpus: Path, words: int) -> Iterator[str]:
-    """Running text, from the `# text` lines of CoNLL-U files."""
-    for path in sorted(corpus.glob("*.conllu")):
-        sentences: list[str] = []
-        for line in [*path.read_text("utf-8").split("\n"), "# newpar"]:
-            words -= line.partition("\t")[0].isdecimal()
-            if line.startswith("# text = "):
-                sentences.append(line.removeprefix("# text = "))
-            elif sentences and (line.startswith("# newpar") or words <= 0):
-                yield " ".join(sentences)
-                sentences = []
-                if words <= 0:
-                    return
+SENTENCES = 5  # in a paragraph
 
 
-def cpu_seconds(work: Callable[[], object], repeats: int) -> float:
-    times = []
-    for _ in range(repeats):
+def paragraphs(documents: list[metaopt.Document], words: int) -> list[str]:
+    texts = []
+    for document in documents:
+        for first in range(0, len(sentences := document.sentences), SENTENCES):
+            some = sentences[first : first + SENTENCES]
+            own = document.words[some[0].start : some[-1].stop][:words]
+            texts.append(" ".join(own))
+            if not (words := words - len(own)):
+                return texts
+    raise SystemExit("The corpus has too few words.")
+
+
+def measure(work: Callable[[], object]) -> tuple[float, float]:
+    """Return CPU seconds and megabytes."""
+    with tempfile.TemporaryDirectory() as os.environ["METAOPT_CACHE"]:
         start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path, help="an English model with predicted mentions")
-    parser.add_argument("--corpus", type=Path, default=GUM / "train")
-    parser.add_argument("--words", type=int, nargs="+", default=[1000, 10_000, 30_000, 100_000])
-    parser.add_argument("--repeats", type=int, default=2)
-    arguments = parser.parse_args()
-
-    model, nlp = without_parsing(metaopt.load_model(arguments.model)), spacy.load(PIPELINE)
-    model.resolve(parse_text("Anna met her aunt. She waved.", PIPELINE))  # loads the kernels
-    rows = []
-    for words in arguments.words:
-        texts = list(paragraphs(arguments.corpus, words))
-        document = parse_text("\n\n".join(texts), PIPELINE)
-        parsing = cpu_seconds(partial(parse, nlp, texts), arguments.repeats)
-        resolving = cpu_seconds(partial(model.resolve, document), arguments.repeats)
-        megabytes = peak_megabytes(partial(model.resolve, document))
-        size = len(document.words)
-        figures = (parsing, resolving, resolving / parsing, 1e6 * resolving / size, megabytes)
-        rows.append([f"{size:,}", *(f"{figure:.2f}" for figure in figures)])
-    print(f"{model}, window {model.reader.settings.window}; CPU seconds on one thread")
-    print(text_table(["Words", "spaCy", "Resolve", "Resolve / spaCy", "µs a word", "MB"], rows))
+        megabytes = peak_megabytes(work)
+        return time.process_time() - start, megabytes
 
 
 def parse(nlp: spacy.Language, texts: list[str]) -> None:
@@ -77,12 +50,28 @@ def parse(nlp: spacy.Language, texts: list[str]) -> None:
         pass
 
 
-def without_parsing(model: metaopt.Model) -> metaopt.Model:
-    """A model trained with `annotate` would parse the parsed document again."""
-    settings = replace(model.reader.settings, pipeline=None)
-    return replace(model, reader=replace(model.reader, settings=settings))
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("model", help="a model that was trained with `annotate`, such as en")
+    parser.add_argument("--corpus", default="gum/train")
+    parser.add_argument("--words", type=int, nargs="+", default=[1000, 10_000, 100_000])
+    arguments = parser.parse_args()
+
+    documents = metaopt.read_corpus(locate(arguments.corpus, Path()))
+    model = metaopt.load_model(arguments.model)
+    nlp = spacy.load(model.reader.settings.pipeline)
+    rows = []
+    with threadpool_limits(1):
+        measure(partial(model.resolve, "\n\n".join(paragraphs(documents, 100))))  # loads all parts
+        for words in arguments.words:
+            texts = paragraphs(documents, words)
+            parsing, _ = measure(partial(parse, nlp, texts))
+            resolving, megabytes = measure(partial(model.resolve, "\n\n".join(texts)))
+            figures = (words, words / parsing, words / resolving, megabytes)
+            rows.append([*(f"{each:,.0f}" for each in figures), f"{resolving / parsing:.1f}"])
+    print(f"{arguments.model}; CPU time on one thread")
+    print(text_table(["Words", "spaCy, words/s", "metaopt, words/s", "MB", "Time / spaCy's"], rows))
 
 
 if __name__ == "__main__":
-    with threadpool_limits(1):
-        main()
+    main()
