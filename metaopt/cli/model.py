@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from metaopt.cli.corpus import Mirror, fetch_with_credit
-from metaopt.cli.run import Jobs, resumable
+from metaopt.cli.run import Jobs
 from metaopt.errors import unknown_name
 
 model = Typer(help="Build or list the named resolvers, such as en.", no_args_is_help=True)
@@ -35,8 +35,7 @@ def build(
         import metaopt.coreference.neural  # noqa: F401
     fetch_with_credit(recipe.corpus, corpora_folder(), mirror)
     print(f"Training {name} takes about {recipe.minutes} minutes on two cores.", file=sys.stderr)
-    with resumable():
-        result = optimize(problem_of(recipe), "threshold", jobs=jobs, tracking=False, name=name)
+    result = optimize(problem_of(recipe), "threshold", jobs=jobs, tracking=False, name=name)
     result.model.save(file_of(name))
     print(
         f"CoNLL F1 is {percent(result.best.score)} on the documents that chose the threshold. "

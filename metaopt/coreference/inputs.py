@@ -96,9 +96,10 @@ def _pipeline(settings: Settings) -> str:
                 "(annotate=PIPELINE in Python)."
             ) from error
         pipeline_language(pipeline)  # raises before the notice if the pipeline is missing
+        trained = "on its corpus's own syntax" if settings.has_syntax else "without syntax"
         notify(
-            f"input without syntax is parsed by {pipeline}, and the model was trained on its "
-            f'corpus\'s own syntax. A model trained with annotate = "{pipeline}" will do better.'
+            f"input without syntax is parsed by {pipeline}, and the model was trained {trained}. "
+            f'A model trained with annotate = "{pipeline}" will do better.'
         )
         return pipeline
     language = pipeline_language(settings.pipeline)

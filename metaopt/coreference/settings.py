@@ -12,13 +12,14 @@ import cloudpickle
 from metaopt._utils.digests import digest
 from metaopt.coreference.annotation.pipelines import CONVERTER_VERSION, DEFAULT_PIPELINES
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
-from metaopt.coreference.languages import get_language
+from metaopt.coreference.languages import WITH_WORD_LISTS, get_language
 from metaopt.coreference.mention_model import LEARNED_FEATURES, LearnedFeature
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
 
 # Increase it whenever a document would get other candidates, cues, pairs or feature values.
 FEATURES_VERSION = 1
+FALLBACK_VERSION = 2  # likewise, if only languages without word lists are affected
 
 _BUILT_IN = {feature.name: feature for feature in BUILT_IN_FEATURES}
 _LEARNED = {feature.name: feature for feature in LEARNED_FEATURES}
@@ -94,6 +95,8 @@ class Settings:
     def _current_versions(self) -> dict[str, object]:
         """Return the versions of the code and word lists that determine a model's input."""
         versions = {"features": FEATURES_VERSION, "lexicons": _lexicon_digest(self.language)}
+        if self.language not in WITH_WORD_LISTS:
+            versions["features for other languages"] = FALLBACK_VERSION
         return versions | ({"conversions of trees": CONVERTER_VERSION} if self.pipeline else {})
 
 

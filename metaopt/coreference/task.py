@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -210,7 +211,7 @@ class Coreference(Task):
             "annotate": str(settings.pipeline),
             "matching": str(settings.matching),
             **({"np_type": settings.np_type} if settings.np_type else {}),
-            **({"encoder": str(self._encoder)} if self._encoder else {}),
+            **({"encoder": str(self._encoder), "torch": version("torch")} if self._encoder else {}),
         }
 
     def check_metric(self, metric: Metric) -> None:

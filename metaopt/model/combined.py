@@ -53,6 +53,12 @@ class CombinedModel:
                 "their pairs. Take all three from one task.specialists()."
             )
         reader = _reader(models[0])
+        networks = (_reader(model).neural for model in models)
+        if len({each and each.to_bytes() for each in networks}) > 1:
+            raise UserError(
+                "the specialists have different networks over their encoder, so they do not share "
+                "their pairs. Optimise all three on one task, with one seed."
+            )
         self.reader = replace(reader, settings=replace(reader.settings, np_type=None))
 
     def resolve(self, data: Any, *, annotate: str | None = None) -> Any:

@@ -118,12 +118,14 @@ class Splits:
             raise UserError(f"a first look takes a share above 0 and at most 1, not {share}.")
         fold = self.folds[0]
 
-        def reduced(side: Units) -> Units:
+        def reduced(side: Units, least: int) -> Units:
             members = set(side)
             units = [unit for unit in self._shuffled() if unit in members] or list(side)
-            return tuple(sorted(self._sample(units, math.ceil(share * len(units)))))
+            size = max(math.ceil(share * len(units)), min(least, len(units)))
+            return tuple(sorted(self._sample(units, size)))
 
-        return Split(reduced(fold.train), reduced(fold.test))
+        # A task may itself cross-validate on the training units.
+        return Split(reduced(fold.train, 2), reduced(fold.test, 1))
 
     def _parts(self, repeat: int) -> list[Units]:
         units = self._shuffled(repeat)

@@ -1,5 +1,6 @@
 import pickle
 import sys
+import warnings
 import zipfile
 from dataclasses import replace
 
@@ -128,6 +129,17 @@ def test_later_features_give_a_notice_even_after_saving_again(saved, monkeypatch
     for _ in range(2):
         with pytest.warns(Notice, match="built-in features have changed"):
             load_model(saved).save(saved)
+
+
+def test_later_fallback_features_give_a_notice_only_without_word_lists(saved, monkeypatch):
+    model, other = load_model(saved), saved.with_name("other.metaopt")
+    french = replace(model.reader.settings, language="fr", versions=None)
+    replace(model, reader=replace(model.reader, settings=french)).save(other)
+    monkeypatch.setattr(settings, "FALLBACK_VERSION", settings.FALLBACK_VERSION + 1)
+    with warnings.catch_warnings(action="error"):
+        load_model(saved)
+    with pytest.warns(Notice, match="features for other languages have changed"):
+        load_model(other)
 
 
 def test_a_changed_word_list_gives_a_notice(saved, monkeypatch):

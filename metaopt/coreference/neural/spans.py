@@ -26,6 +26,7 @@ _BUCKETS = 2048
 _SHAPES = 12 * 4 * 2 * 3 * 3  # length, roots, rule, and each edge against the head's subtree
 _EPOCHS, _BATCH_WORDS, _MIN_STEPS, _RATE = 6, 400, 100, 2e-3
 _DROP = 0.3
+_SCORED_AT_ONCE = 1 << 15  # spans, which bounds the memory of a very long sentence
 _SAMPLED = 0.15  # the share of the implausible spans that a batch includes
 
 
@@ -126,7 +127,11 @@ class SpanDetector(nn.Module):
             padded = functional.pad(dropout(words.relu(), _DROP, rng), (0, 0, 1, 1))
             words = words + layer(torch.cat([padded[:-2], padded[1:-1], padded[2:]], 1))
         roles = self.roles(dropout(words.relu(), _DROP, rng)).float().chunk(3, 1)
-        *places, shape, _ = torch.from_numpy(batch.spans.T.astype(np.int64))
+        spans = torch.from_numpy(batch.spans.astype(np.int64))
+        return torch.cat([self._score(roles, some) for some in spans.split(_SCORED_AT_ONCE)])
+
+    def _score(self, roles: Sequence[Tensor], spans: Tensor) -> Tensor:
+        *places, shape, _ = spans.T
         first, last, head = (r.index_select(0, p) for r, p in zip(roles, places, strict=True))
         summed = first + last + head + self.shapes.weight.index_select(0, shape)
         hidden = self.hidden(torch.cat([summed.relu(), first * last], 1))
@@ -143,23 +148,32 @@ def find_mentions(
     for numbers in training.consecutive_batches(np.arange(len(sizes)), sizes, _BATCH_WORDS):
         batch = _joined([document[number] for number in numbers])
         probabilities = np.mean([each.probabilities(batch) for each in detectors], axis=0)
-        kept = _compatible(batch.spans, probabilities[:, 0])
+        likely = np.flatnonzero(probabilities[:, 0] >= _MIN_PROBABILITY)
+        likely = likely[np.argsort(-probabilities[likely, 0], kind="stable")]
+        is_taken = _compatible(batch.spans[likely], probabilities[likely, 0], len(batch.cues))
+        kept = np.sort(likely[is_taken])
         spans = batch.spans[kept, :2] + sizes[: numbers[0]].sum()
         mentions += [Mention(first, last + 1) for first, last in spans.tolist()]
         found.append(probabilities[kept])
     return mentions, np.concatenate(found)
 
 
-def _compatible(spans: Array, probabilities: Array) -> Array:
-    """Take the likeliest spans first, and skip those that cross or mostly repeat a taken one."""
-    likely = np.flatnonzero(probabilities >= _MIN_PROBABILITY)
-    first, last, head = spans[likely, :3].T[:, :, None]
-    crosses = (first < first.T) & (last >= first.T) & (last < last.T)
-    clashes = crosses | crosses.T | (head == head.T) & (probabilities[likely, None] < _NESTED)
-    taken = np.zeros(len(likely), np.bool_)
-    for span in np.argsort(-probabilities[likely], kind="stable"):
-        taken[span] = not (clashes[span] & taken).any()
-    return np.asarray(likely[taken])
+@kernel
+def _compatible(spans: Array, probabilities: Array, words: int) -> Array:
+    """Take the spans in turn, and skip those that cross or mostly repeat a taken one."""
+    is_taken, has_span = np.zeros(len(spans), np.bool_), np.zeros(words, np.bool_)
+    # For each word, the other end of the longest taken span that starts there, or ends there.
+    longest_from, longest_to = np.arange(words), np.arange(words)
+    for span in range(len(spans)):
+        first, last, head = spans[span, 0], spans[span, 1], spans[span, 2]
+        clashes = has_span[head] and probabilities[span] < _NESTED
+        for word in range(first, last):
+            clashes |= longest_from[word + 1] > last or longest_to[word] < first
+        if not clashes:
+            is_taken[span] = has_span[head] = True
+            longest_from[first] = max(longest_from[first], last)
+            longest_to[last] = min(longest_to[last], first)
+    return is_taken
 
 
 def _joined(some: Sequence[Sentence]) -> Sentence:

@@ -1,8 +1,10 @@
 """Encode documents in overlapping windows, and cache the state of each word on disk."""
 
 import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryFile
 from typing import Any
@@ -65,7 +67,7 @@ def _cached(
         entry.touch()
         advance(len(words))
         return records
-    evict(folder, MAX_BYTES)
+    _make_room(folder, time.monotonic() // 60)
     draft = entry.with_name(f"{os.urandom(8).hex()}.draft")
     try:
         with draft.open("wb") as file:
@@ -79,6 +81,12 @@ def _cached(
     finally:
         draft.unlink(missing_ok=True)
     return np.asarray(np.load(entry, mmap_mode="r", allow_pickle=False))
+
+
+@lru_cache(maxsize=1)
+def _make_room(folder: Path, minute: float) -> None:
+    """Runs at most once a minute, because listing many files is slower than encoding a text."""
+    evict(folder, MAX_BYTES)
 
 
 def _encode(words: Sequence[str], tokeniser: Any, network: Any) -> Iterator[Array]:

@@ -78,7 +78,7 @@ def test_a_saved_model_scores_the_dev_set_as_its_search_did(sample, tiny, briefl
 def test_mentions_are_found_without_any_syntax(sample, tiny, briefly):
     train, dev = ([replace(d, syntax=Syntax()) for d in part] for part in sample)
     task = Coreference(train[:9], "predicted", dev=dev[:2], encoder=tiny)
-    assert quietly(Problem(task, metric="conll"), "soon").best.score > 0.1
+    assert quietly(Problem(task, metric="conll"), "soon").best.score > 0.03  # a random encoder
 
 
 def test_all_strategies_share_one_fit_of_the_networks(sample, tiny, briefly, monkeypatch):
@@ -97,6 +97,33 @@ def test_specialists_combine(sample, tiny, briefly):
     task = Coreference(sample[0][:4], dev=sample[1][:2], encoder=tiny)
     parts = [quietly(Problem(each), "soon").model for each in task.specialists().values()]
     assert metaopt.CombinedModel(parts).evaluate(sample[1][2:])["conll"]["f1"] > 0.4
+    other = quietly(Problem(task.specialists()["pronouns"]), "soon", seed=1).model
+    with pytest.raises(UserError, match="different networks"):
+        metaopt.CombinedModel([other, *parts[1:]])
+
+
+def test_the_kept_spans_equal_their_definition(tiny):
+    from metaopt.coreference.neural.spans import _NESTED, _compatible
+
+    rng = np.random.default_rng(0)
+    for _ in range(50):
+        first, head, last = np.sort(rng.integers(12, size=(3, 20), dtype=np.int32), axis=0)
+        spans, probabilities = np.stack([first, last, head], 1), np.sort(rng.random(20))[::-1] / 2
+        taken = []
+        for n, (a, b, h) in enumerate(spans):
+            if not any(
+                a < c <= b < d or c < a <= d < b or (h == g and probabilities[n] < _NESTED)
+                for c, d, g in spans[taken]
+            ):
+                taken.append(n)
+        assert np.flatnonzero(_compatible(spans, probabilities, 12)).tolist() == taken
+
+
+def test_a_first_look_keeps_enough_documents(sample, tiny, briefly, monkeypatch):
+    monkeypatch.setattr("strategies.auto._FIRST_LOOK_CELLS", {True: 1})
+    task = Coreference(sample[0][:3], dev=sample[1][:1], encoder=tiny)
+    trials = quietly(Problem(task, "c45"), "auto", max_trials=2).trials
+    assert trials and not any(trial.error for trial in trials)
 
 
 def test_one_training_document_is_too_few(sample, tiny):

@@ -90,6 +90,7 @@ def test_a_text_is_encoded_once_unless_its_file_is_damaged(tiny, monkeypatch):
 def test_the_cache_is_bounded(tiny, monkeypatch):
     monkeypatch.setattr(states, "MAX_BYTES", 1000)
     for number in range(9):
+        states._make_room.cache_clear()  # as when a minute has passed
         encoded(["She", "ran", str(number)], tiny)
     assert len(list(Path(os.environ["METAOPT_CACHE"]).glob("states-*/*"))) < 4
 
