@@ -18,8 +18,8 @@ class Recipe(NamedTuple):
 
 
 RECIPES = {
-    "en": Recipe("en", "ontogum", None, window=150, trees=250, minutes=4),
-    "en-large": Recipe("en", "ontogum", "FacebookAI/roberta-base", 200, trees=200, minutes=15),
+    "en": Recipe("en", "ontogum", None, window=150, trees=250, minutes=2),
+    "en-large": Recipe("en", "ontogum", "FacebookAI/roberta-base", 200, trees=200, minutes=20),
     "nl": Recipe("nl", "openboek", None, window=100, trees=150, minutes=2),
     "nl-large": Recipe("nl", "openboek", "FacebookAI/xlm-roberta-base", 120, trees=200, minutes=8),
 }
