@@ -61,11 +61,18 @@ class Resolver(Reader):
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
         return {**scores, "signature": signature(self.settings.matching)}
 
-    def write_response(self, response: Any, stem: Path) -> Path:
+    def write_response(self, response: Any, stem: Path) -> Path | None:
         path = stem.with_name(stem.name + suffix_of(response))
         try:
             write_corpus(response, path)
         except UserError as error:  # bracket formats cannot represent crossing mentions
+            if any(each.gaps or each.empty for document in response for each in document.mentions):
+                notify(
+                    f"{path} is not written: two mentions of one chain cross, which CoNLL-U cannot "
+                    "express, and jsonlines has no discontinuous or zero mentions. The scores and "
+                    "the model are complete. In Python, model.resolve gives the chains."
+                )
+                return None
             path = path.with_suffix(".jsonlines")
             write_corpus(response, path)
             notify(f"{error} The response is in {path} instead.")

@@ -225,11 +225,11 @@ def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
 
 def _save_model(model: Model | CombinedModel, test: Tested | None, out: Path, folder: str) -> Entry:
     model.save(path := out / folder / "model.metaopt")
-    response = test and str(model.reader.write_response(test.response, out / folder / "response"))
+    response = test and model.reader.write_response(test.response, out / folder / "response")
     return {
         "test": test and test.scores,
         "model": str(path),
-        "response": response,
+        "response": response and str(response),
         "folder": folder,
     }
 

@@ -99,8 +99,11 @@ class Reader(ABC):
         """Compute the task's standard metrics and the `further` ones."""
 
     @abstractmethod
-    def write_response(self, response: Any, stem: Path) -> Path:
-        """Write a response in the input's format, add its suffix to `stem`, and return the path."""
+    def write_response(self, response: Any, stem: Path) -> Path | None:
+        """Write a response in the input's format, add its suffix to `stem`, and return the path.
+
+        Return None, with a notice, if no format can express the response.
+        """
 
     @abstractmethod
     def save(self, archive: zipfile.ZipFile) -> None: ...

@@ -2,7 +2,8 @@ import csv
 
 import pytest
 
-from metaopt import read_results
+from metaopt import Document, Mention, read_corpus, read_results, write_corpus
+from metaopt.errors import Notice
 from metaopt.experiment import load_experiment, run_experiment
 
 pytestmark = pytest.mark.slow
@@ -32,3 +33,33 @@ def test_the_report_pools_outer_folds_as_the_results_do(tmp_path, monkeypatch):
     assert abs(test["difference"]) == pytest.approx(abs(pooled[0] - pooled[1]))
     assert read_results(tmp_path / "out")["score_test"].tolist() == pooled
     assert read_results(tmp_path / "out", by_fold=True)["fold"].tolist() == [0, 0, 1, 1, 2, 2]
+
+
+ONE_CHAIN = """
+learners = [{name = "sklearn.dummy.DummyClassifier"}]
+strategies = ["default"]
+data = {train = "texts.conllu", test = "texts-test.conllu"}
+start = {decoding.threshold = 0.02}
+validation = {folds = 2}
+"""
+
+
+@pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")
+@pytest.mark.parametrize("gaps", [(), (7,)])
+def test_a_response_with_crossing_mentions_does_not_end_the_run(tmp_path, monkeypatch, gaps):
+    chains = ((Mention(0, 3), Mention(6, 9, gaps)), (Mention(1, 5), Mention(9, 10)))
+    words = [tuple(f"{letter}{n}" for letter in "abcdefghij") for n in range(5)]
+    documents = [Document(f"text{n}", each, (0,), chains) for n, each in enumerate(words)]
+    write_corpus(documents[:4], tmp_path / "texts.conllu")
+    write_corpus(documents[4:], tmp_path / "texts-test.conllu")
+    (tmp_path / "texts.toml").write_text(ONE_CHAIN)
+    monkeypatch.chdir(tmp_path)
+    experiment = load_experiment(tmp_path / "texts.toml")
+    with pytest.warns(Notice, match="is not written" if gaps else "response.jsonlines instead"):
+        results = run_experiment(experiment, tmp_path / "out", jobs=1)
+    (entry,) = results["results"]
+    assert entry["scores"]["test"] > 0
+    if gaps:
+        assert entry["response"] is None
+    else:
+        assert set(read_corpus(entry["response"])[0].mentions) == set(documents[4].mentions)
