@@ -127,8 +127,8 @@ class SpanDetector(nn.Module):
             padded = functional.pad(dropout(words.relu(), _DROP, rng), (0, 0, 1, 1))
             words = words + layer(torch.cat([padded[:-2], padded[1:-1], padded[2:]], 1))
         roles = self.roles(dropout(words.relu(), _DROP, rng)).float().chunk(3, 1)
-        spans = torch.from_numpy(batch.spans.astype(np.int64))
-        return torch.cat([self._score(roles, some) for some in spans.split(_SCORED_AT_ONCE)])
+        spans = torch.split(torch.from_numpy(batch.spans.astype(np.int64)), _SCORED_AT_ONCE)
+        return torch.cat([self._score(roles, some) for some in spans])
 
     def _score(self, roles: Sequence[Tensor], spans: Tensor) -> Tensor:
         *places, shape, _ = spans.T
