@@ -233,8 +233,10 @@ def test_ctrl_c_stops_all_searches_and_they_resume(project):
     text = STUDY.replace("trials = 4", "trials = 30").replace(
         "3]}", "3], min_samples_leaf = {low = 1, high = 20}}"
     )
-    command = [sys.executable, "-c", "from metaopt.cli import main; main()", "run", "--json"]
-    command += [project.write(text), "--jobs", "2", "--out", "out"]
+    # Tests that run as a shell's background job inherit an ignored SIGINT.
+    listen = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    command = [sys.executable, "-c", f"{listen}; from metaopt.cli import main; main()", "run"]
+    command += [project.write(text), "--json", "--jobs", "2", "--out", "out"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
     with subprocess.Popen(command, start_new_session=True, **pipes) as process:
         try:
