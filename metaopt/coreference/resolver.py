@@ -20,6 +20,7 @@ from metaopt.coreference.rows import MentionRows, kept_mentions
 from metaopt.coreference.settings import Settings
 from metaopt.coreference.table import CandidatePairs, PairTable, build_table
 from metaopt.corpus import Chain, Document, Mention, suffix_of, write_corpus
+from metaopt.corpus.document import is_plain_span
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Comparison, Decisions, Metric, compare
 from metaopt.metrics.scoring import STANDARD, choose_metrics, figures, signature
@@ -66,7 +67,7 @@ class Resolver(Reader):
         try:
             write_corpus(response, path)
         except UserError as error:  # bracket formats cannot represent crossing mentions
-            if any(each.gaps or each.empty for document in response for each in document.mentions):
+            if not all(is_plain_span(each) for document in response for each in document.mentions):
                 notify(
                     f"{path} is not written: two mentions of one chain cross, which CoNLL-U cannot "
                     "express, and jsonlines has no discontinuous or zero mentions. The scores and "

@@ -274,6 +274,11 @@ def _head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) 
     return min(common_ancestors) if common_ancestors else roots[0]
 
 
+def is_plain_span(mention: Mention) -> bool:
+    """Return whether the mention's first and last word are enough to describe it."""
+    return not (mention.gaps or mention.empty)
+
+
 def nodes_of(document: Document, mention: Mention) -> list[Node]:
     """Return the mention's words and empty nodes in text order."""
     words = mention.words

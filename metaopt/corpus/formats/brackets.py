@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from metaopt.corpus.document import Document, Mention
+from metaopt.corpus.document import Document, Mention, is_plain_span
 from metaopt.corpus.formats.reading import MAX_NESTING, ReadContext, quoted
 from metaopt.errors import UserError
 
@@ -108,7 +108,7 @@ def unwritable_error(document: Document, mention: Mention, cause: str, fix: str)
 def require_plain_spans(document: Document, format: str) -> None:
     for chain in document.chains:
         for mention in chain:
-            if mention.gaps or mention.empty:
+            if not is_plain_span(mention):
                 kind = "is discontinuous" if mention.gaps else "holds an empty node"
                 cause = f"{kind}, which {format} cannot express"
                 raise unwritable_error(document, mention, cause, "Write a .conllu file")
