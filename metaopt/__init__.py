@@ -26,13 +26,13 @@ if TYPE_CHECKING:
     from metaopt.metrics import Metric as Metric
     from metaopt.metrics import get_metric as get_metric
     from metaopt.metrics import score as score
-    from metaopt.model import CombinedModel as CombinedModel
     from metaopt.model import Model as Model
-    from metaopt.model import load_model as load_model
     from metaopt.optimization import optimize as optimize
     from metaopt.report.resolved import to_json as to_json
     from metaopt.report.resolved.changes import compare_responses as compare_responses
     from metaopt.report.study.storage import read_results as read_results
+    from metaopt.resolvers.combined import CombinedModel as CombinedModel
+    from metaopt.resolvers.loading import load_model as load_model
     from metaopt.search import BudgetSpent as BudgetSpent
     from metaopt.search import Expected as Expected
     from metaopt.search import Problem as Problem
@@ -68,11 +68,13 @@ _PUBLIC = {
     "errors": "Notice UserError",
     "learners": "get_learner",
     "metrics": "Comparison Matching Metric get_metric score",
-    "model": "CombinedModel Model load_model",
+    "model": "Model",
     "optimization": "optimize",
     "report.resolved": "to_json",
     "report.resolved.changes": "compare_responses",
     "report.study.storage": "read_results",
+    "resolvers.combined": "CombinedModel",
+    "resolvers.loading": "load_model",
     "search": "BudgetSpent Expected Problem Result Search SearchStrategy Split Trial get_strategy",
     "searchcv.estimators": "BlendClassifier BlendRegressor",
     "searchcv.search": "MetaSearchCV",

@@ -14,13 +14,13 @@ from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 
 from metaopt.cluster import Workers, connected
 from metaopt.errors import UserError, notify, recorded_leaks
+from metaopt.execution.threads import Threads
 from metaopt.learners.threads import thread_limit
 from metaopt.model import Model
 from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
 from metaopt.search.batch import BatchRunner
-from metaopt.search.executors import Threads
 from metaopt.search.history import History, best_earlier, read_history
 from metaopt.search.jobs import Executor
 from metaopt.search.journal import Journal, exclusive
@@ -183,12 +183,12 @@ def run_plan(
         if limit_threads:
             stack.enter_context(thread_limit(1))
         limit = max_trial_seconds or math.inf
-        executor: Executor = Threads(trainer, cores)
+        executor: Executor = Threads(trainer.run, cores)
         if client is not None:
             executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
         elif max_trial_seconds:
             limited = stack.enter_context(closing(TimeLimitedTrainer(problem, seed, limit)))
-            executor = Threads(limited, cores)
+            executor = Threads(limited.run, cores)
         batches = BatchRunner(executor, problem.metric, limit, problem.objectives)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [progress(plan, name)] if progress else []

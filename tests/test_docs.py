@@ -22,7 +22,7 @@ from metaopt.experiment.data import _find_files
 from metaopt.experiment.spaces import dimensions
 from metaopt.learners import LEARNERS
 from metaopt.metrics import METRICS
-from metaopt.model.named import file_of
+from metaopt.resolvers.named import file_of
 from metaopt.search import STRATEGIES
 from tests.searching import quietly
 
@@ -112,7 +112,7 @@ def test_the_python_of_a_page_runs_from_top_to_bottom(page, sample):
     if 'load_model("en")' in "".join(blocks(page, "python")):  # building it would take minutes
         pytest.importorskip("en_core_web_sm")
         task = metaopt.Coreference(sample[0][:4], "predicted", annotate="en_core_web_sm")
-        quietly(metaopt.Problem(task), "soon").model.save(file_of("en"))
+        quietly(metaopt.Problem(task, "c45"), "soon").model.save(file_of("en"))
     for pipeline in re.findall(r'annotate="(\w+)"', "".join(blocks(page, "python"))):
         if not find_spec(pipeline):
             pytest.skip(f"needs {pipeline}")

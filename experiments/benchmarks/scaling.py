@@ -34,11 +34,11 @@ from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
 from metaopt.cluster.calls import RemoteCalls
 from metaopt.coreference import table_bytes
+from metaopt.execution.pickling import Pickled, Pickler, dumps, unpickle
 from metaopt.experiment.names import Names
 from metaopt.experiment.search import Data, JournalLines, Search
 from metaopt.search import Budget, get_strategy
 from metaopt.search.jobs import Job
-from metaopt.search.pickling import Pickled, Pickler, dumps, unpickle
 from metaopt.search.plan import Plan
 from metaopt.search.splits import Splits
 

@@ -1,6 +1,9 @@
-"""Protect arrays that trials share from writes by users' code."""
+"""The common types of arrays, and a guard for arrays that trials share."""
 
 import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
 
 
 def freeze_arrays(record: object) -> None:

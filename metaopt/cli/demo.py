@@ -52,7 +52,7 @@ def load_the_rest() -> None:
         import metaopt.report.study.page
         from metaopt.experiment import load_experiment
         from metaopt.space import Values
-        from metaopt.tasks.decoding import DECODERS
+        from metaopt.tasks.linking import DECODERS
         from metaopt.tracking.store import Store, is_local, tracking_uri
 
         experiment = load_experiment(EXPERIMENT, [])

@@ -22,9 +22,9 @@ def build(
     from metaopt._utils.folders import corpora_folder
     from metaopt._utils.formatting import percent
     from metaopt.coreference.annotation import default_pipeline, pipeline_language
-    from metaopt.experiment.recipes import problem_of
-    from metaopt.model.named import RECIPES, file_of
     from metaopt.optimization import optimize
+    from metaopt.resolvers.named import RECIPES, file_of
+    from metaopt.resolvers.recipes import problem_of
 
     if name not in RECIPES:
         raise unknown_name("model", name, RECIPES)
@@ -49,7 +49,7 @@ def build(
 def list_models() -> None:
     """Show each named resolver, its training data and licence, and whether it is built."""
     from metaopt.corpus.named import CORPORA
-    from metaopt.model.named import RECIPES, file_of
+    from metaopt.resolvers.named import RECIPES, file_of
 
     for name, recipe in RECIPES.items():
         corpus, file = CORPORA[recipe.corpus], file_of(name)

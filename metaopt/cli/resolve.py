@@ -47,8 +47,8 @@ def resolve(
     from metaopt.corpus import locate, read_corpus, write_corpus
     from metaopt.metrics import score
     from metaopt.metrics.documents import responses_in_order
-    from metaopt.model import load_model
     from metaopt.report.resolved import to_html, to_json
+    from metaopt.resolvers.loading import load_model
 
     loaded = load_model(model, trust=trust)
     if not isinstance(loaded.reader, Resolver):

@@ -19,9 +19,9 @@ from cachetools import LRUCache
 
 from metaopt.cluster import worker
 from metaopt.cluster.executor import WorkerCount, cannot_take_part, connection_lost, hold
-from metaopt.cluster.processes import Call, MemoryRoom, Post, Processes, SharedData, Stopped
-from metaopt.search.executors import POLL_SECONDS
-from metaopt.search.pickling import Pickled
+from metaopt.execution.pickling import Pickled
+from metaopt.execution.processes import Call, MemoryRoom, Post, Processes, SharedData, Stopped
+from metaopt.execution.threads import POLL_SECONDS
 
 _FETCH_SECONDS = 60
 _ENDED = object()

@@ -14,10 +14,10 @@ from typing import Any
 from metaopt._utils.digests import digest
 from metaopt.cluster import worker
 from metaopt.errors import UserError, notify
+from metaopt.execution.pickling import Pickled, Pickler
+from metaopt.execution.threads import POLL_SECONDS
 from metaopt.search import Problem
-from metaopt.search.executors import POLL_SECONDS
 from metaopt.search.jobs import LOST_WORKERS, Job, SplitResult
-from metaopt.search.pickling import Pickled, Pickler
 from metaopt.tasks import Units
 
 _POLL_WORKERS_SECONDS = 0.5

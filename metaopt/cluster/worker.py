@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from cachetools import LRUCache
 
 from metaopt.errors import UserError
+from metaopt.execution.pickling import Pickled, unpickle
 from metaopt.search.jobs import SplitResult, Worker
-from metaopt.search.pickling import Pickled, unpickle
 from metaopt.search.plan import libraries_digest, metaopt_digest
 from metaopt.search.time_limit import TimeLimitedTrainer
 from metaopt.search.trainer import trainer_for

@@ -10,6 +10,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt.coreference.categories import Type
 from metaopt.coreference.languages import UNDETERMINED, choose_language, get_language
 from metaopt.coreference.mentions.agreement import agreement
@@ -19,7 +20,6 @@ from metaopt.corpus import Document, Mention
 from metaopt.errors import notify
 from metaopt.metrics import Comparison, Counts, MentionTable, Metric
 from metaopt.metrics.base import ratio
-from metaopt.metrics.overlap import Floats
 
 TYPES = Type.names()
 

@@ -25,8 +25,8 @@ from metaopt.errors import UserError, notify
 from metaopt.metrics import Comparison, Decisions, Metric, compare
 from metaopt.metrics.scoring import STANDARD, choose_metrics, figures, signature
 from metaopt.space import Values
-from metaopt.tasks import decoding
-from metaopt.tasks.decoding import Items
+from metaopt.tasks import decoding, linking
+from metaopt.tasks.linking import Items
 from metaopt.tasks.task import Applied, Mask, Reader, Rows, Scores
 
 if TYPE_CHECKING:
@@ -39,6 +39,8 @@ _NETWORKS = "networks.bin"
 @dataclass(frozen=True)
 class Resolver(Reader):
     """What a trained model needs to turn new documents into rows."""
+
+    kind = "coreference"
 
     settings: Settings
     mention_model: MentionModel
@@ -149,7 +151,7 @@ class Linker:
         for batch in _batches(table, is_anaphor, kept, settings.window):
             scores = self.score(rows(batch))
             needed = decoding.decisions(scores, values)
-            needed |= values["decoding.decoder"] not in decoding.READS_POSITIVES_ONLY
+            needed |= values["decoding.decoder"] not in linking.READS_POSITIVES_ONLY
             anaphors.append(batch.anaphor[needed])
             antecedents.append(batch.antecedent[needed])
             all_scores.append(scores[needed])
@@ -188,7 +190,7 @@ def _chains(table: PairTable, parts: Sequence[Items]) -> tuple[Chain, ...]:
     # A chain is numbered by its first mention, so each number is also a link to that mention.
     (mentions,), firsts = table.mentions, np.concatenate(parts)
     items = np.tile(np.arange(len(mentions), dtype=np.int32), len(parts))
-    numbers = decoding.clusters(firsts >= 0, items, firsts, len(mentions))
+    numbers = linking.clusters(firsts >= 0, items, firsts, len(mentions))
     chains: dict[int, list[Mention]] = defaultdict(list)
     for item in np.unique(items[firsts >= 0]).tolist():
         chains[numbers[item]].append(mentions[item])

@@ -15,7 +15,7 @@ from metaopt.corpus import Document
 from metaopt.metrics import Comparison, Decisions, PreparedKey
 from metaopt.space import Values
 from metaopt.tasks import decoding
-from metaopt.tasks.decoding import Items
+from metaopt.tasks.linking import Items
 from metaopt.tasks.pair_rows import PairRows
 from metaopt.tasks.task import Mask, Scores, Units
 

@@ -17,8 +17,8 @@ import cloudpickle
 
 from metaopt._utils.digests import digest, file_digest, package_digest
 from metaopt._utils.files import write_bytes
+from metaopt.execution.threads import in_background
 from metaopt.experiment.outputs import Outcome
-from metaopt.search.executors import in_background
 from metaopt.tracking.outbox import state_folder
 from metaopt.tracking.store import Store, tracking_uri
 

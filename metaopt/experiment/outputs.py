@@ -22,12 +22,13 @@ from metaopt.experiment.loading import Experiment
 from metaopt.experiment.names import Names
 from metaopt.metrics import Comparison, Counts, Metric
 from metaopt.metrics.pooling import needs_pooling
-from metaopt.model import CombinedModel, Model
+from metaopt.model import Model
 from metaopt.optimization import fit_candidate
 from metaopt.report.front import front_entries
 from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.storage import FORMAT, load_study, replace_counts, store_search
+from metaopt.resolvers.combined import CombinedModel
 from metaopt.search import Problem, Result
 from metaopt.search.plan import Plan
 from metaopt.search.result import Tested

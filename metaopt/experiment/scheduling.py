@@ -14,7 +14,9 @@ from functools import cached_property, partial
 from typing import Any, TypeVar
 
 from metaopt.cluster.calls import RemoteCalls, WorkerLost
-from metaopt.cluster.processes import (
+from metaopt.errors import UserError
+from metaopt.execution.pickling import Pickled, Pickler, dumps, unpickle
+from metaopt.execution.processes import (
     PROCESS_BYTES,
     STOP_SECONDS,
     Call,
@@ -22,14 +24,12 @@ from metaopt.cluster.processes import (
     Processes,
     SharedData,
 )
-from metaopt.errors import UserError
+from metaopt.execution.threads import POLL_SECONDS, in_background
 from metaopt.experiment.data import DataSplit
 from metaopt.experiment.finished import forget
 from metaopt.experiment.outputs import Outcome
 from metaopt.experiment.search import Data, JournalLines, Search
 from metaopt.report.progress import PostedProgress, SearchProgress, StudyProgress
-from metaopt.search.executors import POLL_SECONDS, in_background
-from metaopt.search.pickling import Pickled, Pickler, dumps, unpickle
 
 T = TypeVar("T")
 

@@ -11,8 +11,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from metaopt._utils.files import write_bytes
-from metaopt.cluster.processes import Post
 from metaopt.errors import UserError
+from metaopt.execution.pickling import Pickled, unpickle
+from metaopt.execution.processes import Post
+from metaopt.execution.threads import in_background, interruptibly
 from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
 from metaopt.experiment.outputs import Outcome, save_front_models, save_search
@@ -21,9 +23,7 @@ from metaopt.optimization import run_plan
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
-from metaopt.search.executors import in_background, interruptibly
 from metaopt.search.jobs import Job, is_transient
-from metaopt.search.pickling import Pickled, unpickle
 from metaopt.search.plan import Plan
 from metaopt.search.splits import Split
 from metaopt.search.strategy import ChildRuns

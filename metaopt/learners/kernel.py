@@ -9,12 +9,11 @@ from scipy.linalg import cholesky, lapack
 from scipy.optimize import minimize
 from scipy.special import softmax
 
+from metaopt._utils.arrays import Floats
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, check_arrays, within
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.parameters import require_number
 from metaopt.learners.threads import thread_limit
-
-Floats = NDArray[np.float64]
 
 _CHUNK = 1024  # rows whose similarities are held at once
 

@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 from sklearn.utils.class_weight import compute_class_weight
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, check_arrays, within
 from metaopt.learners.encoding import Codes
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.parameters import require_number, validate_parameters
-from metaopt.learners.preconditioned import Design, Floats, solve, sum_by_row
+from metaopt.learners.preconditioned import Design, solve, sum_by_row
 from metaopt.learners.threads import thread_limit
 
 _SOLVERS = ("lbfgs", "preconditioned")

@@ -9,11 +9,10 @@ from scipy import linalg, optimize, sparse
 from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Codes, Encoding, starts_of
 from metaopt.learners.onehot import OneHot
-
-Floats = NDArray[np.float64]
 
 _STEPS = 8  # of L-BFGS with the first preconditioner; later ones last longer
 _SAMPLE_ROWS = 6000  # from which the Hessian is estimated

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from metaopt.metrics.overlap import Floats, Integers
+from metaopt._utils.arrays import Floats
+from metaopt.metrics.overlap import Integers
 
 _MIN_EDGES_FOR_SCIPY = 2000
 

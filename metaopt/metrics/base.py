@@ -7,9 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.overlap import Floats, Overlap, Side
+from metaopt.metrics.overlap import Overlap, Side
 
 Counts = Floats  # shape (documents, k)
 

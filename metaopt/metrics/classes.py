@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.metrics.base import Counts, FScore, Metric, ratio
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.overlap import Floats
 
 
 class Accuracy(Metric):

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt.metrics.assignment import best_totals
 from metaopt.metrics.base import Counts, FScore, Symmetric
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.overlap import Floats, Integers, Overlap, Side
+from metaopt.metrics.overlap import Integers, Overlap, Side
 
 
 class MUC(Symmetric):

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError
 from metaopt.metrics.base import Counts, FScore, Metric, WholeSplit, counts_of
 from metaopt.metrics.comparison import Chains, Comparison
 from metaopt.metrics.decisions import class_values
 from metaopt.metrics.mentions import MentionTable
-from metaopt.metrics.overlap import Floats
 from metaopt.own_code import code_digest
 
 ScoreFunction = Callable[[Chains, Chains], float] | Callable[[Chains, Chains, MentionTable], float]

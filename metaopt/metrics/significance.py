@@ -7,9 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError, notify
 from metaopt.metrics.base import Counts, Metric, finite
-from metaopt.metrics.overlap import Floats
 
 _TIE = 1e-12  # differences this small are rounding errors, and count as ties
 _BATCH = 2**20  # weights drawn at a time

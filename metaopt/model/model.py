@@ -9,14 +9,11 @@ from numpy.typing import NDArray
 
 from metaopt._utils import notebook
 from metaopt._utils.formatting import counted
-from metaopt.coreference.resolver import Resolver
-from metaopt.errors import UserError
 from metaopt.learners import Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.model import storage
 from metaopt.space import Values
-from metaopt.tasks import Applied, Reader, Rows, TableReader
-from metaopt.tasks.sheet_reader import SheetReader
+from metaopt.tasks import Applied, Reader, Rows
 from metaopt.tasks.task import Scores
 
 
@@ -82,15 +79,9 @@ class Model:
             For coreference, the input with the predicted chains: one document for a single text or
             document, and otherwise a list. Other tasks return their own kind of response.
         """
-        reader = self.reader
-        if annotate:
-            if not isinstance(reader, Resolver):
-                raise UserError("only a coreference model parses its input. Leave out annotate.")
-            reader = reader.parsing_with(annotate)
+        reader = self.reader.parsing_with(annotate) if annotate else self.reader
         if not probabilities:
             return reader.respond(data, self.values, self._score)
-        if not isinstance(reader, SheetReader):
-            raise UserError("only a model of a table or of own pairs gives probabilities.")
         return reader.respond_with_probabilities(data, self.values, self._score)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -105,7 +96,7 @@ class Model:
         -------
         ndarray of shape (n_rows,)
         """
-        return self._table_reader().predict(X, self.values, self._score)[0]
+        return self.reader.predict(X, self.values, self._score)[0]
 
     def predict_proba(self, X: Any) -> Scores:
         """Predict the probability of each class for a table's rows.
@@ -120,19 +111,12 @@ class Model:
         ndarray of shape (n_rows, n_classes)
             The columns are in the order of `classes_`.
         """
-        return self._table_reader().predict(X, self.values, self._score)[1]
+        return self.reader.predict(X, self.values, self._score)[1]
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes of a table, sorted as in scikit-learn."""
-        if not isinstance(self.reader, TableReader):
-            raise AttributeError("only the model of a table has classes_")
-        return np.asarray(self.reader.labels[self.reader.class_order])
-
-    def _table_reader(self) -> TableReader:
-        if not isinstance(self.reader, TableReader):
-            raise UserError("only the model of a table predicts classes. Call model.resolve.")
-        return self.reader
+        return self.reader.sorted_classes
 
     def evaluate(self, data: Any) -> dict[str, Any]:
         """Score the model on labelled data, with the matching settings of its task.

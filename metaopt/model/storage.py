@@ -5,6 +5,7 @@ import json
 import operator
 import os
 import pickle
+import pkgutil
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
@@ -12,21 +13,20 @@ from typing import Any, NamedTuple
 
 from metaopt._utils.files import write_bytes
 from metaopt._version import __version__
-from metaopt.coreference.resolver import Resolver
 from metaopt.errors import UserError
 from metaopt.learners import Fitted, load_fitted
 from metaopt.space import Values
-from metaopt.tasks import PairsReader, Reader, TableReader
+from metaopt.tasks import Reader
 
 FORMAT = 2  # adds blends, class offsets and the average-link decoder to format 1
 _COMBINED = "combined"
 _ADVICE = "Name the model.metaopt of a search, or a file written by model.save"
 
 # A model file names its reader by one of these keys, so it cannot load an arbitrary class.
-READERS: dict[str, type[Reader]] = {
-    "coreference": Resolver,
-    "table": TableReader,
-    "pairs": PairsReader,
+READERS = {
+    "coreference": "metaopt.coreference.resolver:Resolver",
+    "table": "metaopt.tasks.table:TableReader",
+    "pairs": "metaopt.tasks.pairs:PairsReader",
 }
 
 
@@ -56,8 +56,7 @@ def write_combined(path: str | os.PathLike[str], specialists: Mapping[str, Parts
 
 
 def _to_bytes(path: object, model: Parts) -> bytes:
-    kind = next((name for name, known in READERS.items() if isinstance(model.reader, known)), None)
-    if kind is None:
+    if (kind := model.reader.kind) not in READERS:
         raise UserError(f"{path}: only the models of built-in tasks can be saved. Pickle this one.")
     content = io.BytesIO()
     with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -136,7 +135,7 @@ def _specialist(path: object, content: bytes, trust: bool) -> Parts:
 
 
 def _parts(archive: zipfile.ZipFile, header: dict[str, Any], trust: bool) -> Parts:
-    reader = READERS[header["task"]].load(archive, trust)
+    reader = pkgutil.resolve_name(READERS[header["task"]]).load(archive, trust)
 
     def one(number: int, settings: dict[str, Any]) -> Parts:
         fitted = load_fitted(archive, _learner_folder(number), trust)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt.metrics.overlap import Floats
+from metaopt._utils.arrays import Floats
 from metaopt.tasks.task import Scores
 
 _STEPS = 20

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt.metrics import Counts, Metric
 from metaopt.metrics.classes import scores_of
-from metaopt.metrics.overlap import Floats
 from metaopt.space import Choice, Dimension, Space, Value
 from metaopt.tasks import Task, decoding
 

@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import stdtrit
 
+from metaopt._utils.arrays import Floats
 from metaopt.metrics import Counts, Metric
 from metaopt.metrics.classes import scores_of
-from metaopt.metrics.overlap import Floats
 from metaopt.search.splits import disjoint_runs
 from metaopt.search.trial import Trial
 

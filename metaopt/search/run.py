@@ -4,19 +4,18 @@ from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from metaopt.errors import UserError, warn_of_leak
-from metaopt.metrics import Metric
+from metaopt.execution.threads import in_background, interruptibly
+from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.pooling import absence_warning, joined_counts, needs_pooling
-from metaopt.model.combined import CombinedModel
 from metaopt.model.importance import importances
 from metaopt.model.model import Model
 from metaopt.search.batch import BatchRunner
 from metaopt.search.budget import BudgetSpent
-from metaopt.search.executors import in_background, interruptibly
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.plan import Plan
@@ -27,7 +26,15 @@ from metaopt.search.splits import Splits
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Value
-from metaopt.tasks import Task
+from metaopt.tasks import Applied, Task
+
+
+class Applicable(Protocol):
+    """A model, or several that act as one."""
+
+    def apply(self, data: Any) -> Applied: ...
+
+    def scores(self, comparison: Comparison) -> dict[str, Any]: ...
 
 
 def run_search(
@@ -159,7 +166,7 @@ def _training_and_validation_scores(
     return {each.scored_on: each.score for each in trials if not each.error}
 
 
-def score_on_test(test: Any, model: Model | CombinedModel, metric: Metric) -> Tested:
+def score_on_test(test: Any, model: Applicable, metric: Metric) -> Tested:
     applied = model.apply(test)
     if needs_pooling(metric, applied.comparison):
         warning = absence_warning(metric, applied.comparison, "test")

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
-from metaopt.metrics.overlap import Floats
+from metaopt.execution.threads import interruptibly
 from metaopt.metrics.pooling import Part
 from metaopt.search.batch import BatchRunner, pooled
 from metaopt.search.blending import error_products, member_weights
-from metaopt.search.executors import interruptibly
 from metaopt.search.expected import Choices, Expected, NoEstimate, best_of, estimate
 from metaopt.search.jobs import Output, SplitResult, format_error
 from metaopt.search.journal import Journal

@@ -1,7 +1,6 @@
 """Enforce `max_trial_seconds`. Only a process can be stopped safely, so such trials run in one."""
 
 import os
-import pickle
 import queue
 import subprocess
 import sys
@@ -15,10 +14,10 @@ from typing import IO, Any
 from numba.core import event
 
 from metaopt.errors import UserError, notify
+from metaopt.execution.pickling import Pickler, receive, send, unpickle
+from metaopt.execution.threads import in_background
 from metaopt.learners.threads import thread_limit
-from metaopt.search.executors import in_background
 from metaopt.search.jobs import LOST_WORKERS, Job, SplitResult, timeout_error
-from metaopt.search.pickling import Pickler, unpickle
 from metaopt.search.problem import Problem
 from metaopt.search.trainer import Trainer, trainer_for
 
@@ -160,16 +159,3 @@ class _Pauses(event.Listener):
             self._depth += change
             if self._depth in (0, change):
                 send(self._answers, self._depth == 0)
-
-
-def send(stream: Any, message: object) -> None:
-    pickle.dump(message, stream, protocol=5)
-    stream.flush()
-
-
-def receive(stream: Any, messages: queue.SimpleQueue[Any]) -> None:
-    """Queue each message, and None when the other process has ended."""
-    with stream, suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            messages.put(pickle.load(stream))
-    messages.put(None)

@@ -13,7 +13,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, Transfo
 from sklearn.utils import _safe_indexing, get_tags  # both are public
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-Floats = NDArray[np.float64]
+from metaopt._utils.arrays import Floats
 
 _TINY = 1e-15  # keeps the logarithm of a probability finite
 

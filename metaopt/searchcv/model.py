@@ -10,10 +10,11 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.model import Model
 from metaopt.searchcv.data import decision_rule
-from metaopt.searchcv.estimators import BlendClassifier, BlendRegressor, Floats
+from metaopt.searchcv.estimators import BlendClassifier, BlendRegressor
 from metaopt.tasks import Applied
 from metaopt.tracking.pyfunc import write_model
 

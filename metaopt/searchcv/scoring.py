@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.learners.parameters import full_repr
 from metaopt.metrics import Comparison, Counts, Metric
 from metaopt.searchcv.data import decision_rule
-from metaopt.searchcv.estimators import Floats, as_table, class_numbers
+from metaopt.searchcv.estimators import as_table, class_numbers
 from metaopt.searchcv.fitting import Sample
 from metaopt.space import Value
 

@@ -16,10 +16,10 @@ from sklearn.utils import get_tags
 
 from metaopt._utils.progress import progress_bar
 from metaopt.errors import UserError, notify
+from metaopt.execution.threads import Threads
 from metaopt.optimization import run_plan
 from metaopt.search import Listener, Result, SearchStrategy, Trial
 from metaopt.search.batch import BatchRunner
-from metaopt.search.executors import Threads
 from metaopt.search.history import History
 from metaopt.search.plan import MAX_MEMBERS, Plan
 from metaopt.search.racing import DROPPED, Racing
@@ -254,7 +254,7 @@ def _on_cv(plan: EstimatorPlan, result: Result) -> list[Trial]:
     trials = [trial for trial in result.trials if trial.on == problem.cv]
     if all(trial.candidate != result.best.candidate for trial in trials):
         batches = BatchRunner(
-            Threads(EstimatorTrainer(problem, plan.seed), 1), problem.metric, math.inf
+            Threads(EstimatorTrainer(problem, plan.seed).run, 1), problem.metric, math.inf
         )
         trials += batches.run([result.best.candidate], problem.cv)
     return trials

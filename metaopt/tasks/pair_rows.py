@@ -5,8 +5,8 @@ from abc import abstractmethod
 import numpy as np
 
 from metaopt.space import Outcome, Values
-from metaopt.tasks import decoding
-from metaopt.tasks.decoding import Items
+from metaopt.tasks import linking
+from metaopt.tasks.linking import Items
 from metaopt.tasks.task import Mask, Rows, Scores
 
 
@@ -23,8 +23,8 @@ class PairRows(Rows):
 
     def decode(self, scores: Scores, values: Values) -> tuple[Mask, Items]:
         """Return the linked rows and each item's cluster."""
-        linked = decoding.links(scores, self.anaphor, self.antecedent, values)
-        return linked, decoding.clusters(linked, self.anaphor, self.antecedent, self.n_items)
+        linked = linking.links(scores, self.anaphor, self.antecedent, values)
+        return linked, linking.clusters(linked, self.anaphor, self.antecedent, self.n_items)
 
     def outcome(self, scores: Scores, values: Values) -> Outcome:
         linked, cluster = self.decode(scores, values)

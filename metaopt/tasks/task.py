@@ -11,13 +11,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from metaopt.errors import recorded_leaks
+from metaopt.errors import UserError, recorded_leaks
 from metaopt.learners import Column, Fitted, Learner
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Values
@@ -86,9 +86,31 @@ class Applied:
 class Reader(ABC):
     """Turns new data into rows and a response. It holds a task's settings but not its data."""
 
+    kind: ClassVar[str] = ""  # its key in a model file
+
     @abstractmethod
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Any:
         """Predict for unlabelled data, using `score` to score its rows."""
+
+    def respond_with_probabilities(
+        self, data: Any, values: Values, score: Callable[[Rows], Scores]
+    ) -> pd.DataFrame:
+        """Return a row for each row of `data`, with the learner's probabilities."""
+        raise UserError("only a model of a table or of own pairs gives probabilities.")
+
+    def predict(
+        self, data: Any, values: Values, score: Callable[[Rows], Scores]
+    ) -> tuple[NDArray[Any], Scores]:
+        """Return each row's class, and its probabilities in the order of `sorted_classes`."""
+        raise UserError("only the model of a table predicts classes. Call model.resolve.")
+
+    @property
+    def sorted_classes(self) -> NDArray[Any]:
+        raise AttributeError("only the model of a table has classes_")
+
+    def parsing_with(self, pipeline: str) -> "Reader":
+        """Return a reader that parses its input with this spaCy pipeline."""
+        raise UserError("only a coreference model parses its input. Leave out annotate.")
 
     @abstractmethod
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:

@@ -15,8 +15,10 @@ from metaopt._utils.files import write_text
 from metaopt._version import __version__
 from metaopt.coreference.resolver import Resolver
 from metaopt.errors import UserError
-from metaopt.model import CombinedModel, Model, load_model
+from metaopt.model import Model
 from metaopt.report.resolved import to_json
+from metaopt.resolvers.combined import CombinedModel
+from metaopt.resolvers.loading import load_model
 
 _FILE = "model.metaopt"
 

@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 import metaopt
 from metaopt.cli import app
 from metaopt.corpus import SAMPLE_FOLDER, fetch
-from metaopt.model import named
+from metaopt.resolvers import named
 from tests.corpus.server import FOLDERS, serving
 
 

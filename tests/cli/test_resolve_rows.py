@@ -22,7 +22,7 @@ def table_model(tmp_path, monkeypatch):
     frame = load_iris(as_frame=True).frame
     frame.to_csv("rows.csv", index=False, sep=";")
     frame.drop(columns="target").to_csv("new.csv", index=False)
-    (model := quietly(Problem(Table(frame)), "default").model).save(MODEL)
+    (model := quietly(Problem(Table(frame), "c45"), "default").model).save(MODEL)
     return model
 
 

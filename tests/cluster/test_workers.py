@@ -58,7 +58,7 @@ def tasks_held():
 
 
 def test_one_thread_two_threads_and_a_cluster_agree_and_the_table_travels_once(cluster, small_task):
-    problem, held = Problem(small_task), []
+    problem, held = Problem(small_task, "c45"), []
     for strategy in STRATEGIES.values():
         places = {"jobs": 1}, {"jobs": 2}, {"client": cluster.local.scheduler_address}
         one, two, many = (course(quietly(problem, strategy, max_trials=14, **p)) for p in places)
@@ -91,7 +91,7 @@ def test_a_trial_that_raises_or_never_ends_fails_on_a_worker_too(cluster, small_
 def test_a_worker_with_other_code_is_refused(cluster, small_task, monkeypatch):
     monkeypatch.setattr(worker, "metaopt_digest", lambda: "another")
     with pytest.raises(UserError, match="another version of metaopt"):
-        quietly(Problem(small_task), "default", client=cluster.client)
+        quietly(Problem(small_task, "c45"), "default", client=cluster.client)
 
 
 def test_workers_may_die_midway_and_others_join(cluster, small_task, tmp_path):
@@ -114,7 +114,7 @@ def test_workers_may_die_midway_and_others_join(cluster, small_task, tmp_path):
             cluster.add_worker()
         return best_of(trials + run.evaluate(leaf_weights(run, range(9, 12))))
 
-    problem = Problem(small_task, metric=metric)
+    problem = Problem(small_task, "c45", metric=metric)
     upset = quietly(problem, Scripted(lambda run: script(run, True)), client=cluster.client)
     assert course(upset) == course(quietly(problem, Scripted(lambda run: script(run, False))))
 
@@ -132,4 +132,4 @@ def test_a_child_goes_where_its_parent_ran():
 def test_without_dask_the_error_gives_the_install_command(small_task, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     with pytest.raises(UserError, match=r'pip install "\.\[cluster\]"'):
-        quietly(Problem(small_task), "default", client="127.0.0.1:0")
+        quietly(Problem(small_task, "c45"), "default", client="127.0.0.1:0")

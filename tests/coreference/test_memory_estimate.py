@@ -19,7 +19,7 @@ def test_fewer_cores_work_where_memory_is_short(small_task, monkeypatch):
     need = small_task.memory
     monkeypatch.setenv("METAOPT_MEMORY_GB", str((need.shared + 2.5 * need.each_job) / 1e9))
     with pytest.warns(Notice, match=r"holds 2 fit\(s\) at a time, so 6 core"):
-        quietly(Problem(small_task), "default", jobs=8)
+        quietly(Problem(small_task, "c45"), "default", jobs=8)
 
 
 @pytest.mark.parametrize(

@@ -88,7 +88,7 @@ def test_texts_come_back_as_documents():
 @needs_pipeline
 def test_bare_tokens_are_parsed_only_for_a_model_that_knew_syntax(sample, recwarn):
     bare = [replace(document, syntax=Syntax(), source=None) for document in sample[0][:4]]
-    plain = quietly(metaopt.Problem(metaopt.Coreference(bare)), "soon").model
+    plain = quietly(metaopt.Problem(metaopt.Coreference(bare), "c45"), "soon").model
     plain.resolve(bare)
     told = trained().resolve(bare, annotate="en_core_web_sm")
     assert not [each for each in recwarn if each.category is Notice]

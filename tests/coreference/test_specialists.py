@@ -139,7 +139,7 @@ def test_a_combined_file_asks_for_trust_and_shows_damage(small_task, tmp_path):
 
 def test_a_specialist_gets_no_score_of_clusters(small_task, sample, tmp_path):
     with pytest.raises(UserError, match=r"'b3' cannot judge.*'pairwise'"):
-        Problem(small_task.specialists()["pronouns"], metric="b3")
+        Problem(small_task.specialists()["pronouns"], "c45", metric="b3")
     searched("gold")[0].model.save(tmp_path / "model")
     alone = metaopt.load_model(tmp_path / "model")
     assert alone.evaluate(sample[1][:1]).keys() == {"pairwise", "signature"}

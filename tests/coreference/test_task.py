@@ -12,7 +12,7 @@ def training_rows(task, **values):
 
 
 def weights(task, seed=0, **sampling):
-    problem = Problem(task)
+    problem = Problem(task, "c45")
     values = {f"sampling.{name}": value for name, value in sampling.items()}
     candidate = problem.complete(metaopt.Candidate(values))
     return Trainer(problem, seed).weights(candidate, task.training)
@@ -34,7 +34,7 @@ def test_a_search_scores_dev_as_the_written_response_scores(
 ):
     train, dev = sample[0][:8], sample[1]
     task = Coreference(train, mentions, dev=dev, match=match, singletons=singletons)
-    result = quietly(Problem(task, metric=metric), "soon")
+    result = quietly(Problem(task, "c45", metric=metric), "soon")
     reported = result.model.evaluate(dev)[metric]["f1"]
     assert result.best.scored_on == "dev"
     assert 0 < result.best.score == pytest.approx(reported)
@@ -52,13 +52,13 @@ def test_the_labels_of_dev_documents_change_no_response(sample, mentions):
     thinned = {"sampling.scheme": "true-negatives"}
     responses = []
     for key in (dev, one_chain):
-        problem = Problem(Coreference(train, mentions, dev=key), start=thinned)
+        problem = Problem(Coreference(train, mentions, dev=key), "c45", start=thinned)
         responses.append([d.chains for d in quietly(problem, "default").model.resolve(key)])
     assert responses[0] == responses[1]
 
 
 def test_predicted_mentions_need_no_annotation(sample):
-    model = quietly(Problem(Coreference(sample[0], "predicted")), "soon").model
+    model = quietly(Problem(Coreference(sample[0], "predicted"), "c45"), "soon").model
     bare = [document.with_chains(()) for document in sample[1]]
     chains = [document.chains for document in model.resolve(bare)]
     assert chains == [document.chains for document in model.resolve(sample[1])]
@@ -66,7 +66,7 @@ def test_predicted_mentions_need_no_annotation(sample):
 
 
 def test_a_model_for_gold_mentions_refuses_unmarked_input(small_task, sample):
-    model = quietly(Problem(small_task), "default").model
+    model = quietly(Problem(small_task, "c45"), "default").model
     for data in ("Some text.", sample[1][0].with_chains(())):
         with pytest.raises(UserError, match='mentions = "predicted"'):
             model.resolve(data)
@@ -74,12 +74,12 @@ def test_a_model_for_gold_mentions_refuses_unmarked_input(small_task, sample):
 
 def test_a_corpus_without_singletons_gets_none_back(sample):
     linked = [d.with_chains(tuple(c for c in d.chains if len(c) > 1)) for d in sample[0]]
-    model = quietly(Problem(Coreference(linked, "predicted")), "soon").model
+    model = quietly(Problem(Coreference(linked, "predicted"), "c45"), "soon").model
     assert {len(chain) > 1 for d in model.resolve(sample[1]) for chain in d.chains} == {True}
 
 
 def test_the_mention_filter_cannot_hide_positive_pairs(sample):
-    problem = Problem(Coreference(sample[0][:6], "predicted"), metric="pairwise")
+    problem = Problem(Coreference(sample[0][:6], "predicted"), "c45", metric="pairwise")
     for threshold in (0.02, 0.9):
         trial = trial_of(problem, {"mentions.threshold": threshold})
         found, recall = trial.counts.sum(axis=0)[0], problem.metric.details(trial.counts.sum(0))
@@ -124,7 +124,7 @@ def test_a_text_on_both_sides_is_reported(sample, small_task):
     with pytest.warns(Notice, match="1 of 1 dev documents repeat"):
         Coreference(sample[0][:3], dev=sample[0][:1])
     with pytest.warns(Notice, match="1 of 2 test documents repeat"):
-        quietly(Problem(small_task), "default", test=[sample[0][0], sample[1][0]])
+        quietly(Problem(small_task, "c45"), "default", test=[sample[0][0], sample[1][0]])
 
 
 def test_data_without_coreference_is_refused(sample):
@@ -141,7 +141,10 @@ def test_named_features_give_the_model_of_switching_off_all_others(sample, tmp_p
     assert sorted(column.name for column in few.columns) == sorted(names)
     assert "ranking" not in few.space["sampling.scheme"]  # it reads features that are gone
     start = {f"features.{column.name}": column.name in names for column in whole.columns}
-    ours, theirs = quietly(Problem(few), "default"), quietly(Problem(whole, start=start), "default")
+    ours, theirs = (
+        quietly(Problem(few, "c45"), "default"),
+        quietly(Problem(whole, "c45", start=start), "default"),
+    )
     assert ours.best.score == theirs.best.score > 0
     ours.model.save(tmp_path / "model")
     assert metaopt.load_model(tmp_path / "model").evaluate(test) == theirs.model.evaluate(test)

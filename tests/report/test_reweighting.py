@@ -112,7 +112,7 @@ def test_overfitting_is_a_training_gain_with_none_on_held_out_data(kind, train, 
 def test_the_advice_against_overfitting_is_one_that_the_task_takes(small_task, has_links):
     table = Table(pd.DataFrame({"x": [3, 1, 4, 1, 5, 9] * 3, "class": [*"ab"] * 9}))
     entry = {"learner": "c45", "strategy": "mmst", "seed": 0, "fold": None}
-    entry["best"] = Problem(small_task if has_links else table).space.complete({})
+    entry["best"] = Problem(small_task if has_links else table, "c45").space.complete({})
     entry["start_scores"] = {"train": 0.8, "folds": 0.6}
     entry["scores"] = {"train": 0.9, "folds": 0.5}
     warning = overfitting_warning(entry)

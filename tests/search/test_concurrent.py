@@ -16,7 +16,9 @@ pytestmark = pytest.mark.slow
 
 def test_searches_in_threads_equal_their_solo_runs_and_leave_no_trace(small_task, capfd):
     def run(name, jobs=2):
-        return course(quietly(Problem(small_task), STRATEGIES[name], jobs=jobs, max_trials=14))
+        return course(
+            quietly(Problem(small_task, "c45"), STRATEGIES[name], jobs=jobs, max_trials=14)
+        )
 
     def settings():
         pools = {pool["filepath"]: pool["num_threads"] for pool in threadpool_info()}
@@ -47,6 +49,6 @@ def test_candidates_that_share_a_fit_each_have_the_whole_time_limit(small_task):
         sweep = [run.start.replace({"decoding.threshold": t / 40}) for t in range(1, 26)]
         return best_of(run.evaluate(sweep, run.training))
 
-    quietly(Problem(small_task), "default")  # compiles
-    result = quietly(Problem(small_task, metric=slow), Scripted(script), max_trial_seconds=2)
+    quietly(Problem(small_task, "c45"), "default")  # compiles
+    result = quietly(Problem(small_task, "c45", metric=slow), Scripted(script), max_trial_seconds=2)
     assert [trial.error for trial in result.trials] == [None] * 25

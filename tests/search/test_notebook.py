@@ -20,7 +20,9 @@ def mixed(run):
 
 @pytest.fixture(scope="module")
 def result(small_task, sample):
-    return quietly(Problem(small_task, metric="b3"), Scripted(mixed), test=sample[1], assess=True)
+    return quietly(
+        Problem(small_task, "c45", metric="b3"), Scripted(mixed), test=sample[1], assess=True
+    )
 
 
 def test_trials_as_a_frame_keep_kinds_and_splits_apart(result):
@@ -57,7 +59,7 @@ def test_a_result_shows_each_score_with_its_kind(result):
 @pytest.mark.filterwarnings("ignore::metaopt.Notice")
 def test_users_text_stays_text():
     rows = pd.DataFrame({ODD: [ODD, "b"] * 20, "class": [ODD, "no"] * 20})
-    problem = Problem(metaopt.Table(rows, label="class", positive=ODD))
+    problem = Problem(metaopt.Table(rows, label="class", positive=ODD), "c45")
 
     def script(run):
         return run.evaluate([run.start, run.start.replace({"learner.min_leaf_weight": ODD})])[0]
@@ -97,4 +99,4 @@ def test_which_scores_are_optimistic(strategy, has_dev, expected):
     rows = pd.DataFrame({"x": [n % 7 for n in range(60)], "class": ["yes", "no", "no"] * 20})
     dev = {"dev": rows[40:]} if has_dev else {}
     task = metaopt.Table(rows[:40], label="class", positive="yes", **dev)
-    assert quietly(Problem(task), strategy, assess=True).optimistic == expected
+    assert quietly(Problem(task, "c45"), strategy, assess=True).optimistic == expected

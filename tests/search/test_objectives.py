@@ -28,11 +28,11 @@ def frugal():
 
 @pytest.mark.parametrize("tune_decoding", [False, True])
 def test_each_objective_is_what_a_search_for_it_alone_scores(small_task, tune_decoding):
-    problem = Problem(small_task, metric="muc", objectives=["b3", "muc", "features"])
+    problem = Problem(small_task, "c45", metric="muc", objectives=["b3", "muc", "features"])
     off = {problem.space.names("features")[0]: False}
     trial = trial_of(problem, off, tune_decoding=tune_decoding)
     alone = {
-        name: trial_of(Problem(small_task, metric=name), trial.candidate.values).score
+        name: trial_of(Problem(small_task, "c45", metric=name), trial.candidate.values).score
         for name in ("muc", "b3")
     }
     assert trial.scores == {**alone, "features": len(small_task.columns) - 1}
@@ -122,9 +122,9 @@ def test_without_objectives_nothing_changes(frugal, tmp_path):
 
 def test_objectives_are_checked(small_task):
     with pytest.raises(UserError, match="Did you mean 'muc'"):
-        Problem(small_task, objectives=["mucc"])
+        Problem(small_task, "c45", objectives=["mucc"])
     with pytest.raises(UserError, match="two objectives are called 'muc'"):
-        Problem(small_task, metric=metaopt.get_metric("muc", 2), objectives="muc")
+        Problem(small_task, "c45", metric=metaopt.get_metric("muc", 2), objectives="muc")
 
 
 def test_nsga2_finds_the_best_small_sets_of_features():

@@ -31,7 +31,7 @@ def records(folder):
 
 
 def search(task, name, **options):
-    problem = Problem(task, metric="b3")
+    problem = Problem(task, "c45", metric="b3")
     return metaopt.optimize(problem, STRATEGIES[name], max_trials=14, progress=False, **options)
 
 
@@ -109,7 +109,7 @@ def test_sigterm_keeps_the_best_marks_the_run_and_says_how_to_resume(tmp_path, s
 
 
 def test_a_larger_budget_extends_and_a_replay_keeps_the_true_time(small_task, tmp_path):
-    problem = Problem(small_task)
+    problem = Problem(small_task, "c45")
     short = quietly(problem, IN_TURN, out=tmp_path, max_trials=3)
     long = quietly(problem, IN_TURN, out=tmp_path, assess=True)
     assert course(long) == course(quietly(problem, IN_TURN))
@@ -121,7 +121,7 @@ def test_a_larger_budget_extends_and_a_replay_keeps_the_true_time(small_task, tm
 
 
 def test_a_torn_or_damaged_record_costs_that_record_only(small_task, tmp_path):
-    problem = Problem(small_task)
+    problem = Problem(small_task, "c45")
     first, before = quietly(problem, IN_TURN, out=tmp_path), records(tmp_path)
     (path,) = tmp_path.glob("journal-*")
     wrong = json.dumps(json.loads(before[1]) | {"score": 0.999})
@@ -133,7 +133,7 @@ def test_a_torn_or_damaged_record_costs_that_record_only(small_task, tmp_path):
 
 
 def test_a_full_disk_gives_a_clear_error_and_leaves_the_journal_valid(small_task, tmp_path):
-    problem = Problem(small_task)
+    problem = Problem(small_task, "c45")
     unbroken = quietly(problem, IN_TURN)
     quietly(problem, IN_TURN, out=tmp_path, max_trials=2)
     (path,) = tmp_path.glob("journal-*")
@@ -150,7 +150,7 @@ def test_a_full_disk_gives_a_clear_error_and_leaves_the_journal_valid(small_task
 
 def test_a_folder_in_use_is_refused(small_task, tmp_path):
     with exclusive(tmp_path), pytest.raises(UserError, match="in use by another search"):
-        quietly(Problem(small_task), "default", out=tmp_path)
+        quietly(Problem(small_task, "c45"), "default", out=tmp_path)
 
 
 def test_changed_data_settings_or_features_start_afresh(sample, tmp_path):
@@ -163,7 +163,7 @@ def test_changed_data_settings_or_features_start_afresh(sample, tmp_path):
 
     def run(documents=sample[0][:3], limit=2, window=1000, metric="b3", seed=0):
         task = Coreference(documents, window=window, extra_features=[far(limit)])
-        quietly(Problem(task, metric=metric), "default", out=tmp_path, seed=seed)
+        quietly(Problem(task, "c45", metric=metric), "default", out=tmp_path, seed=seed)
         return len(records(tmp_path))
 
     first, *rest = sample[0][:3]
@@ -202,7 +202,7 @@ def test_an_edit_to_what_a_metric_reaches_is_noticed(
         (folder := tmp_path / str(place)).mkdir()
         (folder / "my_metric.py").write_text(text)
         monkeypatch.syspath_prepend(folder)
-        problem = Problem(small_task, metric=importlib.import_module("my_metric").metric)
+        problem = Problem(small_task, "c45", metric=importlib.import_module("my_metric").metric)
         for _ in range(2):
             quietly(problem, "default", out=tmp_path / "out")
         del sys.modules["my_metric"]
@@ -221,7 +221,9 @@ def test_a_metric_with_another_private_setting_starts_afresh(small_task, tmp_pat
             return self._scale * totals[0] / totals[1]
 
     def best(scale):
-        return quietly(Problem(small_task, metric=Scaled(scale)), "default", out=tmp_path).best
+        return quietly(
+            Problem(small_task, "c45", metric=Scaled(scale)), "default", out=tmp_path
+        ).best
 
     whole = best(1.0).score
     with pytest.warns(Notice, match="these changed: own_code"):

@@ -43,17 +43,17 @@ def depths(*wanted):
 
 
 def test_folds_split_documents_and_follow_the_seed_alone(small_task):
-    folds = trial_of(Problem(small_task), {}).on
+    folds = trial_of(Problem(small_task, "c45"), {}).on
     assert sorted(unit for split in folds for unit in split.test) == list(range(6))
     assert all(sorted(split.train + split.test) == list(range(6)) for split in folds)
     assert folds == trial_of(Problem(small_task, "ripper"), {"sampling.scheme": "soon"}).on
-    assert folds != trial_of(Problem(small_task), {}, seed=1).on
+    assert folds != trial_of(Problem(small_task, "c45"), {}, seed=1).on
 
 
 def test_a_fold_scores_as_a_model_trained_on_the_other_documents(sample, small_task):
-    trial, documents = trial_of(Problem(small_task, metric="muc"), {}), sample[0]
+    trial, documents = trial_of(Problem(small_task, "c45", metric="muc"), {}), sample[0]
     train, test = ([documents[i] for i in part] for part in (trial.on[0].train, trial.on[0].test))
-    problem = Problem(Coreference(train, dev=test), metric="muc")
+    problem = Problem(Coreference(train, dev=test), "c45", metric="muc")
     assert np.array_equal(trial.counts[: len(test)], trial_of(problem, {}).counts)
 
 
@@ -74,7 +74,7 @@ def test_a_spent_budget_gives_the_best_on_the_splits_last_used(small_task):
         run.evaluate(leaf_weights(run, range(1, 20)))
         raise AssertionError("the budget should have ended the search")
 
-    result = quietly(Problem(small_task), Scripted(script), max_trials=4)
+    result = quietly(Problem(small_task, "c45"), Scripted(script), max_trials=4)
     assert len(result.trials) == 4
     assert result.best == best_of(result.trials[1:]) and result.best.scored_on == "folds"
     assert result.trials[0].score > result.best.score
@@ -82,13 +82,13 @@ def test_a_spent_budget_gives_the_best_on_the_splits_last_used(small_task):
 
 def test_the_clock_ends_a_search_but_allows_one_trial(small_task):
     script = Scripted(lambda run: best_of(run.evaluate(leaf_weights(run, range(1, 50)))))
-    assert len(quietly(Problem(small_task), script, max_seconds=1e-9).trials) == 1
+    assert len(quietly(Problem(small_task, "c45"), script, max_seconds=1e-9).trials) == 1
 
 
 def test_part_of_the_folds_is_no_score_on_folds(small_task):
     for on in (lambda run: run.folds[:2], lambda run: [run.holdout(0.34)]):
         script = Scripted(lambda run, on=on: run.evaluate([run.start], on(run))[0])
-        assert quietly(Problem(small_task), script).best.scored_on == "holdout"
+        assert quietly(Problem(small_task, "c45"), script).best.scored_on == "holdout"
 
 
 @pytest.mark.slow
@@ -110,7 +110,7 @@ def test_a_search_whose_first_trials_all_fail_stops_and_shows_why(small_task):
 
     script = Scripted(lambda run: [run.evaluate(leaf_weights(run, [w])) for w in range(1, 50)])
     with pytest.raises(UserError, match=r"5 of its 5 trial.*nan"):
-        quietly(Problem(small_task, metric=broken), script)
+        quietly(Problem(small_task, "c45", metric=broken), script)
     assert len(calls) == 5 * 3
 
 
@@ -119,7 +119,9 @@ def test_a_plain_function_is_averaged_over_the_folds(small_task):
         return len(key)
 
     total = sum(len(document.chains) for document in small_task.documents)
-    assert trial_of(Problem(small_task, metric=key_chains), {}).score == pytest.approx(total / 3)
+    assert trial_of(Problem(small_task, "c45", metric=key_chains), {}).score == pytest.approx(
+        total / 3
+    )
 
 
 @pytest.mark.slow
@@ -132,7 +134,7 @@ def test_racing_drops_only_the_hopeless_and_only_against_earlier_batches(sample,
         later.append(best_of(first).candidate.replace({"decoding.threshold": 0.5001}))
         return best_of(first + run.evaluate(later))
 
-    problem = Problem(Coreference(sample[0]))
+    problem = Problem(Coreference(sample[0]), "c45")
     raced = quietly(problem, Scripted(script), racing=True, jobs=jobs).trials
     full = quietly(problem, Scripted(script)).trials
     assert [trial.error for trial in raced] == [None] * 7 + [DROPPED, None]
@@ -158,7 +160,7 @@ def test_a_wrong_problem_is_refused_at_once(small_task, options, message):
 
 
 def test_too_few_documents_for_the_folds(sample):
-    problem = Problem(Coreference(sample[0][:2]))
+    problem = Problem(Coreference(sample[0][:2]), "c45")
     with pytest.raises(UserError, match="3 folds need as many training documents"):
         quietly(problem, "default")
     assert quietly(problem, "mmst", max_trials=3, assess=True).scores.keys() == {"train"}
@@ -180,7 +182,7 @@ def test_every_learner_runs_with_weights_and_its_model_reloads(sample, learner, 
 
 
 def test_a_trial_that_this_search_did_not_give_cannot_win(small_task):
-    kept = trial_of(Problem(small_task, metric="b3"), {})
+    kept = trial_of(Problem(small_task, "c45", metric="b3"), {})
 
     def altered(run):
         return replace(run.evaluate([run.start])[0], score=0.99)
@@ -190,7 +192,7 @@ def test_a_trial_that_this_search_did_not_give_cannot_win(small_task):
 
     for script in (altered, remembering):
         with pytest.raises(UserError, match="Return one of its trials"):
-            quietly(Problem(small_task, metric=lambda key, response: 0.1), Scripted(script))
+            quietly(Problem(small_task, "c45", metric=lambda key, response: 0.1), Scripted(script))
 
 
 @dataclass(frozen=True)
@@ -210,7 +212,7 @@ def test_a_step_cannot_change_what_other_trials_use(small_task, array):
         run.evaluate([run.start.then(Careless(array))], on=run.training)
         return run.evaluate([run.start.replace(later)], on=run.training)[0]
 
-    problem = Problem(small_task, metric="pairwise")
+    problem = Problem(small_task, "c45", metric="pairwise")
     careless, after = quietly(problem, Scripted(script)).trials
     assert after == trial_of(problem, later, on="training")
     assert "read-only" in careless.error
@@ -229,7 +231,7 @@ def test_a_metric_cannot_change_what_other_trials_use(small_task, array):
             return 1.0
 
     with pytest.raises(UserError, match="read-only"):
-        trial_of(Problem(small_task, metric=Scribbler()), {})
+        trial_of(Problem(small_task, "c45", metric=Scribbler()), {})
 
 
 def test_a_score_on_training_data_cannot_pass_for_a_held_out_one():

@@ -73,8 +73,8 @@ def test_a_blend_is_the_weighted_mean_of_its_members_and_is_saved(classes, tmp_p
 
 @pytest.mark.slow
 def test_a_blend_of_weightings_resolves_as_it_evaluates(small_task, sample):
-    problem = Problem(small_task, start={"decoding.decoder": "average-link"})
-    narrow = Problem(small_task, space={"decoding.decoder": Choice(["average-link"])})
+    problem = Problem(small_task, "c45", start={"decoding.decoder": "average-link"})
+    narrow = Problem(small_task, "c45", space={"decoding.decoder": Choice(["average-link"])})
     assert problem.space["decoding.decoder"].default == "average-link"
     result = quietly(narrow, metaopt.get_strategy("mmst", max_depth=2), select="blend")
     assert any(trial.candidate.steps for trial, _ in result.members)
@@ -108,7 +108,7 @@ def test_class_offsets_favour_rare_classes():
 
 
 def test_the_threshold_is_the_peak_of_the_smoothed_curve(table):
-    grid, curve = Problem(table).decoding_grid, np.zeros(19)
+    grid, curve = Problem(table, "c45").decoding_grid, np.zeros(19)
     curve[[2, 11, 12, 13]] = 1.0, 0.8, 0.8, 0.8
     peak, flat = grid.peaks(np.column_stack([curve, np.ones(19)]))[0]
     assert grid.decodings[peak] == {"decoding.threshold": 0.65}
@@ -116,17 +116,17 @@ def test_the_threshold_is_the_peak_of_the_smoothed_curve(table):
 
 
 def test_robust_keeps_one_trial_and_scores_it_on_fresh_folds(table):
-    result = quietly(Problem(table, metric="f1"), RandomSearch(10), select="robust")
+    result = quietly(Problem(table, "c45", metric="f1"), RandomSearch(10), select="robust")
     assert result.members == ((result.best, 1.0),) and result.best in result.trials
     start = dict(result.model.values)
-    again = quietly(Problem(table, metric="f1", repeats=2, start=start), "default")
+    again = quietly(Problem(table, "c45", metric="f1", repeats=2, start=start), "default")
     assert result.scores["folds"] == again.best.score
 
 
 @pytest.mark.parametrize("select", ["robust", "blend"])
 def test_selection_follows_a_spent_budget_and_is_replayed(select, table, fits, tmp_path):
     def run():
-        return quietly(Problem(table), "random", select=select, max_trials=8, out=tmp_path)
+        return quietly(Problem(table, "c45"), "random", select=select, max_trials=8, out=tmp_path)
 
     first = run()
     assert first.ended_by_budget and (select == "robust" or len(first.members) > 1)
@@ -143,7 +143,7 @@ def test_a_trial_does_not_win_because_its_splits_were_new(table):
         ):
             run.evaluate([candidate], [run.holdout(share)])
 
-    result = quietly(Problem(table, metric="f1"), Scripted(script), max_trials=3)
+    result = quietly(Problem(table, "c45", metric="f1"), Scripted(script), max_trials=3)
     assert result.best == result.trials[0] and result.best.score > result.trials[-1].score
 
 
@@ -219,7 +219,7 @@ def test_without_a_choice_expected_is_the_score_and_repeats_do_not_narrow_it(tab
 
 def test_it_says_why_there_is_no_estimate(sample):
     task = metaopt.Coreference(sample[0][:2], dev=sample[0][2:4])
-    result = quietly(Problem(task), "default")
+    result = quietly(Problem(task, "c45"), "default")
     assert result.expected is None and "3 documents" in result.why_no_expected
 
 
@@ -241,7 +241,7 @@ def test_racing_after_each_fold_drops_later_than_a_third(table):
         run.evaluate(leaf_weights(run, [500]), racing=True)
         return best_of(good)
 
-    dropped = quietly(Problem(table, metric="f1", folds=6), Scripted(script)).trials[-1]
+    dropped = quietly(Problem(table, "c45", metric="f1", folds=6), Scripted(script)).trials[-1]
     assert dropped.error == "dropped by racing" and 1 <= len(dropped.split_counts) < 6
     assert dropped.counts.sum() > 0
 
@@ -251,17 +251,17 @@ def test_racing_after_each_fold_drops_later_than_a_third(table):
     [(OptunaSearch(6), OptunaSearch(10)), (Genetic(1, 5), Genetic(2, 5))],
 )
 def test_more_trials_continue_a_search(short, long, table, fits, tmp_path):
-    before = quietly(Problem(table), short, out=tmp_path)
+    before = quietly(Problem(table, "c45"), short, out=tmp_path)
     fits.clear()
     with pytest.warns(Notice, match="continues after"):
-        after = quietly(Problem(table), long, out=tmp_path)
+        after = quietly(Problem(table, "c45"), long, out=tmp_path)
     assert set(fits).isdisjoint(trial.candidate for trial in before.trials)
-    assert after.trials == quietly(Problem(table), long).trials
+    assert after.trials == quietly(Problem(table, "c45"), long).trials
 
 
 def test_a_strategy_without_a_length_needs_a_budget_and_ends_in_a_small_space(table):
     endless = RandomSearch(None, ["decoding"])
-    problem = Problem(table, space={"decoding.threshold": [0.3, 0.5]})
+    problem = Problem(table, "c45", space={"decoding.threshold": [0.3, 0.5]})
     with pytest.raises(UserError, match="max_seconds"):
         quietly(problem, endless)
     assert len(quietly(problem, endless, max_trials=99).trials) == 2
@@ -269,7 +269,9 @@ def test_a_strategy_without_a_length_needs_a_budget_and_ends_in_a_small_space(ta
 
 @pytest.mark.parametrize("source", ["result", "folder"])
 def test_history_is_scored_again_and_the_search_starts_from_its_best(source, table, tmp_path):
-    earlier = quietly(Problem(Table(frame(240, 5))), RandomSearch(15, ["learner"]), out=tmp_path)
+    earlier = quietly(
+        Problem(Table(frame(240, 5)), "c45"), RandomSearch(15, ["learner"]), out=tmp_path
+    )
     history = [earlier] if source == "result" else tmp_path
     result = quietly(Problem(table, ["logistic", "c45"]), "default", history=history)
     old, new = earlier.best.candidate.values, result.trials[1].candidate.values
@@ -286,9 +288,11 @@ class TwoKindsOfScore(metaopt.SearchStrategy):
 
 @pytest.mark.parametrize("source", ["result", "folder"])
 def test_history_ranks_a_training_score_below_a_validation_score(source, table, tmp_path):
-    earlier = quietly(Problem(table), TwoKindsOfScore(), out=tmp_path)
+    earlier = quietly(Problem(table, "c45"), TwoKindsOfScore(), out=tmp_path)
     assert earlier.trials[0].score > earlier.trials[1].score
-    result = quietly(Problem(table), "default", history=earlier if source == "result" else tmp_path)
+    result = quietly(
+        Problem(table, "c45"), "default", history=earlier if source == "result" else tmp_path
+    )
     assert [t.candidate.values["learner.min_leaf_weight"] for t in result.trials[1:]] == [30, 1]
 
 
@@ -297,11 +301,11 @@ def test_infinity_stands_for_no_limit_as_files_must_write_it():
 
 
 def test_a_misleading_history_does_not_move_the_start(table):
-    poor = quietly(Problem(table, start={"learner.min_leaf_weight": 500}), "default")
-    result = quietly(Problem(table, metric="f1"), "default", history=poor)
+    poor = quietly(Problem(table, "c45", start={"learner.min_leaf_weight": 500}), "default")
+    result = quietly(Problem(table, "c45", metric="f1"), "default", history=poor)
     assert len(result.trials) == 2 and result.best == result.trials[0]
 
 
 def test_a_history_without_journals_is_refused(table, tmp_path):
     with pytest.raises(UserError, match="holds no journal"):
-        quietly(Problem(table), "default", history=tmp_path)
+        quietly(Problem(table, "c45"), "default", history=tmp_path)

@@ -26,8 +26,8 @@ def children():
 
 def test_a_limit_that_is_not_reached_changes_no_trial(small_task):
     script = Scripted(lambda run: best_of(run.evaluate(leaf_weights(run, [1, 2, 5]))))
-    limited = quietly(Problem(small_task), script, max_trial_seconds=30)
-    assert course(limited) == course(quietly(Problem(small_task), script))
+    limited = quietly(Problem(small_task, "c45"), script, max_trial_seconds=30)
+    assert course(limited) == course(quietly(Problem(small_task, "c45"), script))
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,9 @@ def test_a_stuck_or_crashing_trial_fails_alone_and_leaves_no_process(small_task,
         return best_of(run.evaluate(tried, run.training))
 
     before = children()
-    result = quietly(Problem(small_task, metric=metric), Scripted(script), max_trial_seconds=3)
+    result = quietly(
+        Problem(small_task, "c45", metric=metric), Scripted(script), max_trial_seconds=3
+    )
     assert [trial.error for trial in result.trials] == [None, error, None]
     assert children() <= before
 
@@ -58,9 +60,9 @@ def test_what_cannot_be_pickled_still_has_its_limit(small_task):
     def metric(key, response):
         return released.wait() if all(len(chain) == 1 for chain in response) else 1.0
 
-    quietly(Problem(small_task), "default")  # compiles
+    quietly(Problem(small_task, "c45"), "default")  # compiles
     with pytest.warns(Notice, match="runs on in the background"):
-        result = quietly(Problem(small_task, metric=metric), THRESHOLDS, max_trial_seconds=2)
+        result = quietly(Problem(small_task, "c45", metric=metric), THRESHOLDS, max_trial_seconds=2)
     released.set()
     assert [trial.error for trial in result.trials] == [None, "passed its time limit of 2 s", None]
 

@@ -24,7 +24,7 @@ CHAIN = Chain(["threshold", MMST(max_depth=1)])
 
 @pytest.fixture
 def search(small_task, tmp_path):
-    problem = Problem(small_task, metric="muc", folds=2)
+    problem = Problem(small_task, "c45", metric="muc", folds=2)
 
     def run(strategy=CHAIN, out=tmp_path, **options):
         return quietly(problem, strategy, out=out, jobs=1, **options)

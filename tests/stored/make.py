@@ -46,7 +46,7 @@ def pairs_model(rng):
     pairs = pd.DataFrame({"left": left, "right": right, "likeness": likeness.round(2)})
     pairs.to_csv("pairs.csv", index=False)
     pd.DataFrame({"item": range(24), "cluster": np.arange(24) // 3}).to_csv("gold.csv", index=False)
-    problem = metaopt.Problem(metaopt.OwnPairs("pairs.csv", "gold.csv"))
+    problem = metaopt.Problem(metaopt.OwnPairs("pairs.csv", "gold.csv"), "c45")
     model = metaopt.optimize(problem, "default", **ALONE).model
     model.save("pairs.metaopt")
     Path("pairs.json").write_text(json.dumps(model.evaluate(("pairs.csv", "gold.csv"))))
@@ -55,7 +55,7 @@ def pairs_model(rng):
 def coreference_model():
     """Most of its mention network's embeddings are zeroed, or they would take megabytes."""
     train, test = metaopt.sample_corpus()
-    problem = metaopt.Problem(metaopt.Coreference(train[:6], "predicted"))
+    problem = metaopt.Problem(metaopt.Coreference(train[:6], "predicted"), "c45")
     model = metaopt.optimize(problem, "soon", **ALONE).model
     embeddings = model.reader.mention_model._network.embeddings
     few = np.where(np.abs(embeddings) > np.quantile(np.abs(embeddings), 0.995), embeddings, 0)

@@ -67,7 +67,7 @@ def test_it_takes_any_learner_and_metric(metric):
 
 def test_on_large_data_it_promotes_the_better_half_of_a_first_look(monkeypatch):
     monkeypatch.setitem(auto._FIRST_LOOK_CELLS, False, 1000)
-    trials = quietly(Problem(Table(frame(1000)), metric="f1"), Auto(10)).trials
+    trials = quietly(Problem(Table(frame(1000)), "c45", metric="f1"), Auto(10)).trials
     looks, promoted = trials[:10], trials[10:]
     assert {len(trial.on[0].train) for trial in looks} == {len(promoted[0].on[0].train) // 4}
     ranked = sorted(looks, key=lambda trial: -trial.score)[:5]
@@ -77,7 +77,7 @@ def test_on_large_data_it_promotes_the_better_half_of_a_first_look(monkeypatch):
 @pytest.mark.slow
 def test_members_agree_on_the_mention_threshold(sample):
     task = metaopt.Coreference(sample[0][:6], mentions="predicted")
-    result = quietly(Problem(task), Auto(6), test=sample[1][:2])
+    result = quietly(Problem(task, "c45"), Auto(6), test=sample[1][:2])
     tried = [trial.candidate.values["mentions.threshold"] for trial in result.trials]
     assert len(set(tried)) == 3 and len(set(tried[3:])) == 1
     assert {m.values["mentions.threshold"] for m, _ in result.model.members} == {tried[-1]}

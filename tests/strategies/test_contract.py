@@ -81,7 +81,7 @@ class Counting(metaopt.SearchStrategy):
 def run_of(small_task):
     def run_of(strategy):
         def run(metric="b3", **options):
-            problem = metaopt.Problem(small_task, metric=metric)
+            problem = metaopt.Problem(small_task, "c45", metric=metric)
             return quietly(problem, strategy, **{"max_trials": 12} | options)
 
         return run

@@ -18,7 +18,7 @@ SEEDED = [Genetic(generations=3, population=4), OptunaSearch(trials=14)]
 def test_one_seed_gives_the_same_trials_on_any_cores_and_spares_global_state(
     small_task, strategy, seed
 ):
-    problem, results = Problem(small_task), []
+    problem, results = Problem(small_task, "c45"), []
     for jobs in (1, 2):
         random.seed(jobs)
         np.random.seed(jobs)
@@ -31,5 +31,7 @@ def test_one_seed_gives_the_same_trials_on_any_cores_and_spares_global_state(
 
 @pytest.mark.parametrize("strategy", SEEDED, ids=lambda s: s.name)
 def test_another_seed_tries_other_candidates(small_task, strategy):
-    first, second = (quietly(Problem(small_task), strategy, seed=s, max_trials=4) for s in (0, 1))
+    first, second = (
+        quietly(Problem(small_task, "c45"), strategy, seed=s, max_trials=4) for s in (0, 1)
+    )
     assert [t.candidate for t in first.trials] != [t.candidate for t in second.trials]

@@ -38,14 +38,14 @@ def test_each_step_of_a_chain_starts_at_the_winner_before_it():
 
 
 def test_downsampling_returns_the_peak_of_its_curve(small_task):
-    result = quietly(Problem(small_task, metric="pairwise"), Downsample())
+    result = quietly(Problem(small_task, "c45", metric="pairwise"), Downsample())
     scores = [row["score"] for row in result.tables["downsampling"]]
     assert min(scores) < max(scores) == result.best.score
 
 
 def test_feature_selection_makes_no_move_that_gains_nothing(sample):
     task = Coreference(sample[0][:3], features=["head_match", "sentence_distance"])
-    result = quietly(Problem(task, metric=lambda key, response: 0.5), Backward())
+    result = quietly(Problem(task, "c45", metric=lambda key, response: 0.5), Backward())
     assert result.best == result.trials[0] and "selection" not in result.tables
 
 

@@ -25,7 +25,7 @@ def generations_of(strategy, score=lambda values: values["learner.y"], space=SPA
 
 
 def test_it_starts_at_the_start_varies_three_groups_and_returns_the_best_ever(small_task):
-    problem = Problem(small_task)
+    problem = Problem(small_task, "c45")
     result = quietly(problem, Genetic(generations=4, population=6))
     assert result.trials[0].candidate.values == problem.space.complete({})
     assert result.best == best_of(result.trials)
@@ -42,7 +42,7 @@ def test_no_genome_is_left_without_features(small_task):
     names = small_task.space.names("features")
     off = {name: Choice([False], default=False) for name in names[1:]}
     strategy = Genetic(generations=4, population=4, mutation=1.0)
-    result = quietly(Problem(small_task, space=off), strategy)
+    result = quietly(Problem(small_task, "c45", space=off), strategy)
     assert len(result.trials) > 8
     assert all(trial.candidate.values[names[0]] for trial in result.trials)
 

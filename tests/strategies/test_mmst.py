@@ -83,6 +83,6 @@ def test_states_equal_a_direct_transcription_of_figure_2(small_task, metric, bea
 
 
 def test_a_plateau_ends_the_search(small_task):
-    problem = metaopt.Problem(small_task, metric=lambda key, response: 0.5)
+    problem = metaopt.Problem(small_task, "c45", metric=lambda key, response: 0.5)
     result = quietly(problem, MMST(beam_size=3), max_trials=20)
     assert result.best == result.trials[0] and len(result.trials) < 20

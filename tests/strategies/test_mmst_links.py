@@ -23,7 +23,7 @@ def test_closure_is_refused(small_task):
         get_strategy("mmst-links", decoder="closure")
     only_closure = {"decoding.decoder": Choice(["closure"], default="closure")}
     with pytest.raises(UserError, match="best-first or closest-first"):
-        quietly(Problem(small_task, space=only_closure), MMSTLinks())
+        quietly(Problem(small_task, "c45", space=only_closure), MMSTLinks())
 
 
 @pytest.mark.parametrize(

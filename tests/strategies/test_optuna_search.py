@@ -9,7 +9,7 @@ from tests.searching import best_of, quietly
 @pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, ("decoding", "sampling")])
 def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups):
-    problem = Problem(small_task)
+    problem = Problem(small_task, "c45")
     result = quietly(problem, OptunaSearch(trials=13, **({"groups": groups} if groups else {})))
     varied = {
         name.partition(".")[0]
@@ -23,7 +23,7 @@ def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups)
 
 @pytest.mark.parametrize(("groups", "kept"), [(("features", "learner"), 4), (("features",), 1)])
 def test_features_wait_for_the_other_groups(small_task, groups, kept):
-    trials = quietly(Problem(small_task), OptunaSearch(trials=8, groups=groups)).trials
+    trials = quietly(Problem(small_task, "c45"), OptunaSearch(trials=8, groups=groups)).trials
     has_all = [all(trial.candidate.values.group("features").values()) for trial in trials]
     assert has_all == [True] * kept + [False] * (8 - kept)
 

@@ -20,7 +20,7 @@ COLUMNS = 1100  # more than Python's limit of recursion
 @pytest.fixture(scope="module")
 def wide():
     values = np.random.default_rng(0).random((12, COLUMNS))
-    return Problem(metaopt.Table(pd.DataFrame(values).add_prefix("x").assign(y=[0, 1] * 6)))
+    return Problem(metaopt.Table(pd.DataFrame(values).add_prefix("x").assign(y=[0, 1] * 6)), "c45")
 
 
 @pytest.mark.slow
@@ -48,10 +48,10 @@ def test_the_size_of_a_portion_changes_no_result_of_a_race(small_task, monkeypat
         first = run.evaluate(leaf_weights(run, [500, 1, 2, 3, 4, 5, 400, 6, 6]))
         return best_of(first + run.evaluate(leaf_weights(run, [7, 600, 2, 700, 8, 7])))
 
-    whole = quietly(Problem(small_task), Scripted(script), racing=True).trials
+    whole = quietly(Problem(small_task, "c45"), Scripted(script), racing=True).trials
     assert DROPPED in [trial.error for trial in whole]
     monkeypatch.setattr(runner, "_VALUES_AT_ONCE", 0)
-    assert quietly(Problem(small_task), Scripted(script), racing=True).trials == whole
+    assert quietly(Problem(small_task, "c45"), Scripted(script), racing=True).trials == whole
 
 
 def test_is_active_agrees_with_the_space():

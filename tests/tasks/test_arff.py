@@ -79,7 +79,7 @@ def weighted_file(path):
 @pytest.mark.slow
 def test_weights_give_the_tree_of_j48(tmp_path):
     path, _ = weighted_file(tmp_path / "weighted.arff")
-    problem = Problem(Table(path))
+    problem = Problem(Table(path), "c45")
     tree = Trainer(problem, 0).model(problem.complete(Candidate({}))).describe()
     expected = j48_tree(weka_model("trees.J48", path))
     assert "x <=" in expected and tree == expected.replace("no", "0").replace("yes", "1")
@@ -88,7 +88,7 @@ def test_weights_give_the_tree_of_j48(tmp_path):
 def test_weights_follow_their_rows_into_folds_and_samples(tmp_path):
     path, weights = weighted_file(tmp_path / "weighted.arff")
     with pytest.warns(Notice, match="scores count each row once"):
-        problem = Problem(task := Table(path))
+        problem = Problem(task := Table(path), "c45")
     train = task.training[::2]
     given, trainer = weights[task.rows(train, {}).ids], Trainer(problem, 0)
     assert trainer.weights(problem.complete(Candidate({})), train).tolist() == given.tolist()

@@ -124,14 +124,14 @@ def test_a_splitter_divides_the_rows_as_in_scikit_learn(splitter, from_file, tmp
 
 def test_the_splits_identify_the_journal():
     def described(splitter):
-        return Problem(Table(X, Y), folds=splitter).describe()
+        return Problem(Table(X, Y), "c45", folds=splitter).describe()
 
     assert described(ms.KFold(shuffle=True)) == described(ms.KFold(shuffle=True))
     assert described(ms.KFold(shuffle=True)) != described(ms.KFold(shuffle=True, random_state=1))
 
 
 def test_a_splitter_divides_documents(small_task):
-    best = quietly(Problem(small_task, folds=ms.TimeSeriesSplit(2)), "default").best
+    best = quietly(Problem(small_task, "c45", folds=ms.TimeSeriesSplit(2)), "default").best
     assert [(s.train, s.test) for s in best.on] == [((0, 1), (2, 3)), ((0, 1, 2, 3), (4, 5))]
 
 
@@ -152,13 +152,13 @@ def test_misleading_folds_are_refused_or_warned_of():
         ([], "no split"),
     ]:
         with pytest.raises(UserError, match=message):
-            Problem(Table(X, Y), folds=folds)
+            Problem(Table(X, Y), "c45", folds=folds)
     with pytest.raises(UserError, match="dev set and repeats"):
-        Problem(Table(X, Y), folds=ms.KFold(), repeats=2)
+        Problem(Table(X, Y), "c45", folds=ms.KFold(), repeats=2)
     with pytest.warns(Notice, match="without a class"), pytest.raises(UserError, match="left out"):
-        Problem(Table(X, [None, *Y[1:]]), folds=[([1, 2], [3])])
+        Problem(Table(X, [None, *Y[1:]]), "c45", folds=[([1, 2], [3])])
     with pytest.warns(Notice, match="also trains on"):
-        assert Problem(Table(X, Y, groups=GROUPS), folds=ms.KFold()).task.warnings
+        assert Problem(Table(X, Y, groups=GROUPS), "c45", folds=ms.KFold()).task.warnings
 
 
 def test_a_parameter_starts_at_the_learners_own_value():

@@ -5,7 +5,7 @@ from scipy.sparse.csgraph import connected_components
 
 from metaopt import UserError
 from metaopt.space import Values
-from metaopt.tasks import decoding
+from metaopt.tasks import linking
 
 
 def plain_links(scores, anaphor, decoder, threshold):
@@ -27,25 +27,25 @@ def test_decoders_equal_their_definitions_with_ties(decoder):
         threshold = float(rng.choice([0.25, 0.5]))
         values = Values({"decoding.decoder": decoder, "decoding.threshold": threshold})
 
-        linked = decoding.links(scores, anaphor, antecedent, values)
+        linked = linking.links(scores, anaphor, antecedent, values)
         assert np.flatnonzero(linked).tolist() == plain_links(scores, anaphor, decoder, threshold)
 
         graph = coo_array((np.ones(linked.sum()), (anaphor[linked], antecedent[linked])), (n, n))
         _, component = connected_components(graph, directed=False)
-        cluster = decoding.clusters(linked, anaphor, antecedent, n)
+        cluster = linking.clusters(linked, anaphor, antecedent, n)
         assert np.array_equal(cluster[:, None] == cluster, component[:, None] == component)
 
 
 def test_an_unknown_decoder_is_refused():
     values = Values({"decoding.decoder": "best-frist", "decoding.threshold": 0.5})
     with pytest.raises(UserError, match="best-first"):
-        decoding.links(np.ones(1), np.ones(1, np.int32), np.zeros(1, np.int32), values)
+        linking.links(np.ones(1), np.ones(1, np.int32), np.zeros(1, np.int32), values)
 
 
 def average_linked(scores, anaphor, antecedent, n, threshold):
     values = Values({"decoding.decoder": "average-link", "decoding.threshold": threshold})
-    linked = decoding.links(scores, anaphor, antecedent, values)
-    cluster = decoding.clusters(linked, anaphor, antecedent, n)
+    linked = linking.links(scores, anaphor, antecedent, values)
+    cluster = linking.clusters(linked, anaphor, antecedent, n)
     return {frozenset(np.flatnonzero(cluster == each).tolist()) for each in cluster}
 
 

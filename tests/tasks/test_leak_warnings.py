@@ -58,7 +58,7 @@ def test_near_copies_of_training_texts_are_found(sample, change):
     train, test = sample[0][:4], sample[1][:2]
     copy = replace(train[1], words=tuple(map(change, range(10_000), train[1].words)))
     features = {"features": ["same_text"]}
-    problem = Problem(Coreference(train, **features))
+    problem = Problem(Coreference(train, **features), "c45")
     (warning,) = quietly(problem, "default", test=[*test, copy]).warnings
     assert "1 of 3 test documents are near copies" in warning and train[1].name in warning
     assert not quietly(problem, "default", test=test).warnings

@@ -81,7 +81,7 @@ def test_the_balance_of_classes_is_that_of_the_training_documents(sample):
             run.record("classes", balance=run.balance)
             return run.evaluate([run.start], run.training)[0]
 
-        problem = Problem(Coreference(sample[0][:2], **options))
+        problem = Problem(Coreference(sample[0][:2], **options), "c45")
         return quietly(problem, Scripted(script)).tables["classes"][0]["balance"]
 
     assert 0 < balance() == balance(dev=[as_one_chain(sample[1][0])]) < 1

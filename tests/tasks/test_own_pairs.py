@@ -36,7 +36,7 @@ def task_of(data, **options):
 @pytest.mark.parametrize("singletons", ["keep", "drop"])
 def test_a_saved_model_scores_its_response_as_one_clustering(tmp_path, singletons):
     task, (pairs, gold) = task_of(linkage(), singletons=singletons), linkage(seed=1)
-    quietly(Problem(task), "default").model.save(tmp_path / "model")
+    quietly(Problem(task, "c45"), "default").model.save(tmp_path / "model")
     model = metaopt.load_model(tmp_path / "model")
     response = model.resolve((pairs, gold[["record"]])).set_index("record").person[gold.record]
     sides = [gold.person, response]
@@ -79,13 +79,13 @@ def test_the_order_of_rows_tells_a_decoder_nothing():
     pairs, gold = linkage()
     turned = pairs.sort_values("likeness").rename(columns={"a": "b", "b": "a"})
     tasks = task_of((pairs, gold)), task_of((turned, gold.sort_values("person")), ids=["a", "b"])
-    first, second = (quietly(Problem(task), "soon").best for task in tasks)
+    first, second = (quietly(Problem(task, "c45"), "soon").best for task in tasks)
     np.testing.assert_array_equal(first.counts, second.counts)
 
 
 @pytest.mark.parametrize("strategy", ["threshold", "mmst", "mmst-links", "downsample", "optuna"])
 def test_strategies_apply(strategy):
-    problem = Problem(task_of(linkage(), dev=linkage(seed=2)), metric="b3")
+    problem = Problem(task_of(linkage(), dev=linkage(seed=2)), "c45", metric="b3")
     result = quietly(problem, strategy, max_trials=5, test=linkage(seed=1))
     assert not any(trial.error for trial in result.trials) and result.test.score > 0.5
 

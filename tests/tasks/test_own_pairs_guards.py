@@ -122,7 +122,7 @@ def test_blocks_that_all_hang_together_make_no_folds():
 
 
 def test_a_response_has_the_ids_as_they_were_given(tmp_path):
-    model = quietly(Problem(OwnPairs(NUMBERED_PAIRS, NUMBERED_GOLD)), "default").model
+    model = quietly(Problem(OwnPairs(NUMBERED_PAIRS, NUMBERED_GOLD), "c45"), "default").model
     assert len(model.resolve(NUMBERED_PAIRS).merge(NUMBERED_GOLD, on="record")) == 120
     items = NUMBERED_GOLD.record.map("{}.0".format)
     items.to_csv(tmp_path / "items.csv", index=False)
@@ -183,7 +183,7 @@ def test_a_fold_with_every_match_is_noticed():
 
 @pytest.fixture(scope="module")
 def model():
-    return quietly(Problem(OwnPairs(PAIRS, GOLD)), "default").model
+    return quietly(Problem(OwnPairs(PAIRS, GOLD), "c45"), "default").model
 
 
 @pytest.mark.parametrize(
@@ -219,7 +219,7 @@ def test_an_index_that_cannot_serve_is_named():
 @pytest.mark.parametrize("metric", ["adjusted_rand_score", make_scorer(v_measure_score)])
 def test_a_scorer_of_clusterings_is_not_given_decisions_on_pairs(metric):
     with pytest.raises(UserError, match="decisions on pairs, not the clusters"):
-        quietly(Problem(OwnPairs(PAIRS, GOLD), metric=metric), "default")
+        quietly(Problem(OwnPairs(PAIRS, GOLD), "c45", metric=metric), "default")
 
 
 @pytest.mark.parametrize("options", [{"groups": PAIRS.a}, {"groups": ["a"]}, {"ids": [0, 1]}])

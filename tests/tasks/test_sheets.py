@@ -322,7 +322,7 @@ def test_the_encoding_and_the_missing_values_stay_with_a_model(tmp_path):
         Table(path, encoding="cp1252")
     task = Table(path, encoding="cp1252", missing=["-999"])
     assert task.columns[0].values == ("Köln", "Zürich")
-    quietly(Problem(task), "default").model.save(tmp_path / "model")
+    quietly(Problem(task, "c45"), "default").model.save(tmp_path / "model")
     model = load_model(tmp_path / "model")
     for source in (path, saved(tmp_path, "marked.csv", "\ufeff" + text)):
         assert model.resolve(source)["class"].tolist() == ["NA", "EU"] * 6

@@ -81,7 +81,7 @@ def test_folds_are_stratified_and_a_trial_is_small():
     np.testing.assert_allclose(sizes[:, :3] / sizes[:, :3].sum(axis=0), 1 / 3, atol=0.01)
     held_out = np.bincount(task.rows(splits.holdout(0.25).test, {}).labels)
     np.testing.assert_allclose(held_out[:3] / sizes[:, :3].sum(axis=0), 0.25, atol=0.02)
-    trial = trial_of(Problem(task), {})
+    trial = trial_of(Problem(task, "c45"), {})
     assert len(trial.counts) <= 600 and len(trial.on[0].train) < 200
 
 
@@ -90,7 +90,7 @@ def test_groups_stay_whole():
     task = Table(frame, groups="site")
     sites = [set(frame.site[task.rows(s.test, {}).ids]) for s in Splits(task, 3, 0).folds]
     assert sum(map(len, sites)) == 7
-    assert len(trial_of(Problem(task), {}).counts) == 7
+    assert len(trial_of(Problem(task, "c45"), {}).counts) == 7
     with pytest.warns(Notice, match="7 of 7 test groups"):
         task.check_unseen(table(seed=1).assign(site=frame.site))
 
@@ -104,7 +104,7 @@ def test_a_memory_does_not_recall_the_row_that_it_scores():
 @pytest.mark.parametrize("scheme", ["random", "true-negatives"])
 def test_sampling_leaves_scored_rows_alone(scheme):
     frame, values = table(), {"sampling.scheme": scheme, "sampling.negatives": 0.2}
-    problem = Problem(Table(frame))
+    problem = Problem(Table(frame), "c45")
     trial = trial_of(problem, values)
     assert trial.counts[:, 1].sum() == len(frame)
     weights = Trainer(problem, 0).weights(trial.candidate, problem.task.training)
@@ -117,7 +117,7 @@ def test_mmst_takes_errors_by_the_rarity_of_their_classes():
     outcome = task.rows(task.training, {}).outcome(np.eye(3)[[0, 1, 0, 2, 1, 1]], {})
     assert FalsePositives(1.0)(outcome)[0].tolist() == [1, 3]
     assert FalseNegatives(1.0)(outcome)[0].tolist() == [5]
-    result = quietly(Problem(Table(table(classes=("a", "b", "c")))), MMST())
+    result = quietly(Problem(Table(table(classes=("a", "b", "c"))), "c45"), MMST())
     assert result.best.score > result.trials[0].score
 
 
@@ -125,19 +125,19 @@ def test_mmst_takes_errors_by_the_rarity_of_their_classes():
     "strategy", ["genetic", "optuna", "grid", "random", "backward", "bidirectional"]
 )
 def test_searches_take_several_classes(strategy):
-    result = quietly(Problem(Table(table(90, ("a", "b", "c")))), strategy, max_trials=4)
+    result = quietly(Problem(Table(table(90, ("a", "b", "c"))), "c45"), strategy, max_trials=4)
     assert len(result.trials) > 1 and not any(trial.error for trial in result.trials)
 
 
 @pytest.mark.parametrize("strategy", ["soon", "mmst-links", "threshold", "downsample"])
 def test_a_strategy_that_makes_no_sense_says_so(strategy):
     with pytest.raises(UserError, match=f"{strategy} needs .* table"):
-        quietly(Problem(Table(table(90, ("a", "b", "c")))), strategy)
+        quietly(Problem(Table(table(90, ("a", "b", "c"))), "c45"), strategy)
 
 
 def test_one_class_can_be_set_against_the_rest():
     frame = table(classes=("a", "b", "c"))
-    model = quietly(Problem(Table(frame, positive="b"), metric="f1"), "threshold").model
+    model = quietly(Problem(Table(frame, positive="b"), "c45", metric="f1"), "threshold").model
     expected = oracle.f1_score(frame.label == "b", model.resolve(frame).label == "b")
     assert model.evaluate(frame)["fbeta"]["f1"] == pytest.approx(expected)
 
@@ -199,7 +199,7 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
     colours = ["blue"] + ["green", "red"] * 20
     frame = pd.DataFrame({"colour": colours, "x": 0.5, "label": [c == "red" for c in colours]})
     with pytest.warns(Notice):
-        problem = Problem(Table(frame))
+        problem = Problem(Table(frame), "c45")
     values = problem.space.complete({"sampling.scheme": "random", "sampling.negatives": 0.5})
     tree = Trainer(problem, 0).model(metaopt.Candidate(values)).describe()
     assert "red" in tree and "blue" not in tree

@@ -59,7 +59,9 @@ def logged_search(client, small_task, monkeypatch):
 
     def search(name):
         outcomes.clear()
-        result = metaopt.optimize(metaopt.Problem(small_task), FIVE, tracking=name, progress=False)
+        result = metaopt.optimize(
+            metaopt.Problem(small_task, "c45"), FIVE, tracking=name, progress=False
+        )
         experiment = client.get_experiment_by_name(name).experiment_id
         runs = client.search_runs([experiment], "tags.kind = 'trial'", order_by=["run_name"])
         assert [run.data.metrics["score_folds"] for run in runs] == [t.score for t in result.trials]

@@ -72,7 +72,7 @@ def client(database, tmp_path, monkeypatch):
 @pytest.fixture
 def search(client, small_task, request):
     def run(strategy=FIVE, experiment=request.node.name, **options):
-        problem = Problem(small_task)
+        problem = Problem(small_task, "c45")
         return metaopt.optimize(problem, strategy, tracking=experiment, progress=False, **options)
 
     return run

@@ -19,7 +19,7 @@ def load(tmp_path, monkeypatch):
 
 
 def test_mlflow_runs_the_model_of_a_search(load, small_task, sample):
-    result = metaopt.optimize(metaopt.Problem(small_task), "soon", progress=False)
+    result = metaopt.optimize(metaopt.Problem(small_task, "c45"), "soon", progress=False)
     expected = metaopt.to_json(result.model.resolve(sample[1]))["documents"]
     assert load(f"runs:/{result.run_id}/model").predict(sample[1]) == expected
 

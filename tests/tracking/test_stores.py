@@ -53,7 +53,7 @@ def test_the_store_and_its_artifacts_are_in_the_working_folder_and_ui_finds_them
     shutil.copy(finished, "mlflow.db")
     if uri:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
-    result = metaopt.optimize(metaopt.Problem(small_task), "default", progress=False)
+    result = metaopt.optimize(metaopt.Problem(small_task, "c45"), "default", progress=False)
     assert [path.name for path in tmp_path.iterdir()] == [folder]
     assert list(Path("mlruns").glob(f"*/{result.run_id}/artifacts/best.json"))
 
@@ -157,12 +157,12 @@ def test_a_store_that_can_never_work_is_refused_before_the_first_trial(
     monkeypatch.setenv("MLFLOW_TRACKING_URI", uri)
     Path("notes.txt").write_text("not a database" * 20)
     with pytest.raises(UserError, match=advice):
-        metaopt.optimize(metaopt.Problem(small_task), "default", out="out", progress=False)
+        metaopt.optimize(metaopt.Problem(small_task, "c45"), "default", out="out", progress=False)
     assert not list(Path("out").glob("journal*"))
 
 
 def test_a_file_store_works_where_the_user_allows_it(small_task, monkeypatch):
     monkeypatch.setenv("MLFLOW_ALLOW_FILE_STORE", "true")
     monkeypatch.setenv("MLFLOW_TRACKING_URI", Path("runs").absolute().as_uri())
-    result = metaopt.optimize(metaopt.Problem(small_task), "default", progress=False)
+    result = metaopt.optimize(metaopt.Problem(small_task, "c45"), "default", progress=False)
     assert Store(tracking_uri()).client.get_run(result.run_id).info.status == "FINISHED"

@@ -63,7 +63,7 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
 def test_a_trial_that_ran_again_replaces_its_child_and_corrects_the_curve(
     client, small_task, monkeypatch
 ):
-    search = partial(metaopt.optimize, metaopt.Problem(small_task), "downsample", out="out")
+    search = partial(metaopt.optimize, metaopt.Problem(small_task, "c45"), "downsample", out="out")
     unbroken, counts = search(out=None, tracking=False), Trainer.scores
 
     def failing(trainer, candidate, *others):
@@ -99,7 +99,9 @@ def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small
             for child in children(client, result.run_id)
         ]
 
-    search = partial(metaopt.optimize, metaopt.Problem(small_task), Scripted(script), out="out")
+    search = partial(
+        metaopt.optimize, metaopt.Problem(small_task, "c45"), Scripted(script), out="out"
+    )
     counts = Trainer.scores
     with monkeypatch.context() as patch:
         patch.setattr(Trainer, "scores", failing)
@@ -113,7 +115,7 @@ def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small
 
 
 def test_a_new_winner_does_not_inherit_the_scores_of_the_earlier(client, small_task, sample):
-    search = partial(metaopt.optimize, metaopt.Problem(small_task), "threshold", out="out")
+    search = partial(metaopt.optimize, metaopt.Problem(small_task, "c45"), "threshold", out="out")
     earlier, later = search(max_trials=1, test=sample[1], assess=True), search()
     assert later.run_id == earlier.run_id and later.best != earlier.best
     metrics = client.get_run(later.run_id).data.metrics
@@ -123,7 +125,10 @@ def test_a_new_winner_does_not_inherit_the_scores_of_the_earlier(client, small_t
 
 def test_without_tracking_nothing_is_written(small_task, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert metaopt.optimize(metaopt.Problem(small_task), "default", tracking=False).run_id is None
+    assert (
+        metaopt.optimize(metaopt.Problem(small_task, "c45"), "default", tracking=False).run_id
+        is None
+    )
     assert not list(tmp_path.iterdir())
 
 

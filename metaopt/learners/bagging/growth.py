@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel, subroutine
 from metaopt.learners.bagging.bins import Bytes
 from metaopt.learners.bagging.splits import (
     SAMPLED,
     Features,
-    Floats,
     Integers,
     Scratch,
     State,

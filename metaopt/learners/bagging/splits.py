@@ -6,10 +6,10 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import subroutine
 from metaopt.learners.bagging.bins import BINS, MISSING, Bytes
 
-Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 State = NDArray[np.uint64]  # of the random generator: one number
 

@@ -11,19 +11,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import expit, softmax
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.learners.base import CategoricalFeatures
 from metaopt.learners.encoding import starts_of
 from metaopt.learners.ensembles.thinning import MIN_ROWS, stages, thin
-from metaopt.learners.ensembles.trees import (
-    LEAF,
-    NUMERIC,
-    ByteTrees,
-    Floats,
-    Nodes,
-    TreeEnsemble,
-    Trees,
-)
+from metaopt.learners.ensembles.trees import LEAF, NUMERIC, ByteTrees, Nodes, TreeEnsemble, Trees
 from metaopt.learners.parameters import require_number
 from metaopt.learners.threads import thread_limit
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from metaopt._utils.arrays import Floats
 
 MIN_ROWS = 10_000  # a sample is never smaller, so small tables are used whole
 _FIRST_STAGE, _LONGEST_STAGE = 5, 40  # in rounds of boosting

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel, subroutine
 from metaopt.learners.base import CodedClassifier, check_arrays, within
 from metaopt.learners.encoding import starts_of
@@ -14,7 +15,6 @@ LEAF = -1  # in `column`
 NUMERIC = -1  # in `subset`
 
 Bytes = NDArray[np.uint8]
-Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 
 # `_sweep` keeps sets of a block's rows as bits. Row `k * _WIDTH + j` is bit `k` of byte `j`.

@@ -6,19 +6,13 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.base import CategoricalFeatures, CodedClassifier, Training
 from metaopt.learners.encoding import Queries
 from metaopt.learners.memory.metric import WEIGHTINGS, learn_metric
 from metaopt.learners.memory.search import EPSILON, Neighbours, find_neighbours
-from metaopt.learners.memory.store import (
-    Floats,
-    Store,
-    build_store,
-    check_store,
-    distinct_rows,
-    leave_out,
-)
+from metaopt.learners.memory.store import Store, build_store, check_store, distinct_rows, leave_out
 from metaopt.learners.parameters import require_number
 
 BATCH = 2048  # queries searched at a time, which limits memory

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Codes
 from metaopt.learners.memory.bounds import (
@@ -20,7 +21,7 @@ from metaopt.learners.memory.bounds import (
     take_nearest,
 )
 from metaopt.learners.memory.metric import GRID, Metric
-from metaopt.learners.memory.store import Floats, Store
+from metaopt.learners.memory.store import Store
 from metaopt.learners.memory.tree import Tree
 
 EPSILON = 2.0**-52  # TiMBL treats distances and votes this close as equal

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
 from metaopt.learners.base import Training, are_starts, check_arrays, within
 from metaopt.learners.encoding import Codes, Encoding
 from metaopt.learners.memory.bounds import LANES
 from metaopt.learners.memory.metric import Metric
 from metaopt.learners.memory.tree import Integers, Tree, grow_tree
-
-Floats = NDArray[np.float64]
 
 _MIXER = 0x9E3779B97F4A7C15  # 2⁶⁴ over the golden ratio
 

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel, prefetch
 from metaopt.learners.ripper.table import (
     ONE,
     Bins,
     BitPlanes,
     Bits,
-    Floats,
     Integers,
     Table,
     Weights,

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
 from metaopt.learners.ripper.growth import (
     TOLERANCE,
@@ -21,7 +22,7 @@ from metaopt.learners.ripper.growth import (
     sample_of,
     weigh,
 )
-from metaopt.learners.ripper.table import Bits, Floats, Table, Weights, random_third
+from metaopt.learners.ripper.table import Bits, Table, Weights, random_third
 
 SURPLUS_BITS = 64  # how far the description length may rise above its minimum
 

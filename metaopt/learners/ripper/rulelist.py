@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
 from metaopt.learners.encoding import Encoding, Queries, starts_of
 from metaopt.learners.ripper.growth import AT_LEAST, AT_MOST, NOT_EQUAL, Tests
 from metaopt.learners.ripper.induction import error_costs
-from metaopt.learners.ripper.table import Floats, Integers
+from metaopt.learners.ripper.table import Integers
 
 _BLOCK = 512  # rows classified at a time, so that each test is a short vectorised loop
 _MARGIN = 1.001  # the minimum ratio of a rule's class to the others; it survives float32 rounding

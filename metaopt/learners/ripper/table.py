@@ -7,12 +7,12 @@ import numpy as np
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
 from metaopt.learners.base import Training
 from metaopt.learners.encoding import Codes, Encoding, starts_of
 
 Integers = NDArray[np.int64]
-Floats = NDArray[np.float64]
 Bits = NDArray[np.uint64]  # a set of rows, with one bit for each row
 
 _CHUNK = 4096  # rows indexed at a time; a multiple of 64

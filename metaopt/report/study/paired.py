@@ -14,12 +14,12 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri, stdtr
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.formatting import counted
 from metaopt._utils.progress import track
 from metaopt.errors import Notice
 from metaopt.metrics import Comparison, Counts, Metric, significance
 from metaopt.metrics.classes import scores_of
-from metaopt.metrics.overlap import Floats
 from metaopt.report.study.model import Dataset, System, grouped
 
 LEVEL = 0.05

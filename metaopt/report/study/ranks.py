@@ -8,8 +8,8 @@ from itertools import combinations
 import numpy as np
 from scipy import stats
 
+from metaopt._utils.arrays import Floats
 from metaopt.report.study.paired import LEVEL, holm
-from metaopt.report.study.variance import Floats
 
 _DIGITS = 10  # scores that agree this far are tied
 

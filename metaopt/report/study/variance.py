@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import helmert
 
-Floats = NDArray[np.float64]
+from metaopt._utils.arrays import Floats
 
 BETWEEN, REST = "between learners", "rest"
 FEWEST_TRIALS, MOST_TRIALS = 50, 200  # of each learner

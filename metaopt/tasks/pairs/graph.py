@@ -14,8 +14,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt.errors import UserError, notify
-from metaopt.tasks import decoding
-from metaopt.tasks.decoding import Items
+from metaopt.tasks import linking
+from metaopt.tasks.linking import Items
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import simplify_spelling
 
@@ -242,5 +242,5 @@ def _first_occurrences(values: Any) -> Items:
 
 def _components(edges: list[tuple[Any, Any]], n_items: int) -> NDArray[np.intp]:
     one, other = (np.concatenate(side, dtype=np.int32) for side in zip(*edges, strict=True))
-    firsts = decoding.clusters(np.ones(len(one), np.bool_), one, other, n_items)
+    firsts = linking.clusters(np.ones(len(one), np.bool_), one, other, n_items)
     return np.unique(firsts, return_inverse=True)[1]

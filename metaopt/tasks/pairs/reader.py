@@ -15,16 +15,16 @@ from metaopt.metrics.scoring import STANDARD
 from metaopt.space import Values
 from metaopt.tasks import decoding
 from metaopt.tasks.cells import Cells
-from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
+from metaopt.tasks.linking import Items
 from metaopt.tasks.pair_rows import PairRows
 from metaopt.tasks.pairs.graph import Graph, Layout
 from metaopt.tasks.pairs.leakage_checks import warn_of_ambiguous_clusters, warn_of_biased_pairs
-from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.files import with_index
 from metaopt.tasks.sheets.sheet import canonical_text
+from metaopt.tasks.tabular_reader import TabularReader
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
 
@@ -87,8 +87,10 @@ class OwnPairRows(PairRows):
 
 
 @dataclass(frozen=True)
-class PairsReader(SheetReader):
+class PairsReader(TabularReader):
     """Applies the columns and layout of `OwnPairs` to new pairs. It is saved with the model."""
+
+    kind = "pairs"
 
     layout: Layout
     singletons: str

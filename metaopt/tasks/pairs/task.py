@@ -15,7 +15,6 @@ from metaopt.learners import Learner
 from metaopt.metrics import Matching
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
-from metaopt.tasks.decoding import Items
 from metaopt.tasks.features import (
     Matrix,
     choose_columns,
@@ -26,6 +25,7 @@ from metaopt.tasks.features import (
     left_out,
 )
 from metaopt.tasks.folds import random_blocks
+from metaopt.tasks.linking import Items
 from metaopt.tasks.pairs.graph import Graph, Layout, find_layout
 from metaopt.tasks.pairs.leakage_checks import (
     find_label_columns,

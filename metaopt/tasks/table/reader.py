@@ -20,10 +20,10 @@ from metaopt.tasks import decoding
 from metaopt.tasks.cells import Cells
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
-from metaopt.tasks.sheet_reader import SheetReader
 from metaopt.tasks.sheets import Sheet, read_sheet
 from metaopt.tasks.sheets.sheet import canonical_text, recode
 from metaopt.tasks.table.arrays import Inputs
+from metaopt.tasks.tabular_reader import TabularReader
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
 _LABEL_NAMES = ("class", "label", "target", "y")
@@ -161,8 +161,10 @@ class TableRows(Rows):
 
 
 @dataclass(frozen=True)
-class TableReader(SheetReader):
+class TableReader(TabularReader):
     """Applies a `Table`'s columns and classes to new rows. It is saved with the model."""
+
+    kind = "table"
 
     classes: Classes
     inputs: Inputs = field(default_factory=Inputs)
@@ -202,6 +204,10 @@ class TableReader(SheetReader):
         """Each class as the training data had it."""
         given = self.inputs.labels
         return np.array(given) if given else class_values(self.classes.names)
+
+    @property
+    def sorted_classes(self) -> NDArray[Any]:
+        return np.asarray(self.labels[self.class_order])
 
     @property
     def class_order(self) -> NDArray[np.intp]:

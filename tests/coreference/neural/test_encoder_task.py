@@ -78,7 +78,9 @@ def test_a_saved_model_scores_the_dev_set_as_its_search_did(sample, tiny, briefl
 def test_mentions_are_found_without_any_syntax(sample, tiny, briefly):
     train, dev = ([replace(d, syntax=Syntax()) for d in part] for part in sample)
     task = Coreference(train[:9], "predicted", dev=dev[:2], encoder=tiny)
-    assert quietly(Problem(task, metric="conll"), "soon").best.score > 0.03  # a random encoder
+    assert (
+        quietly(Problem(task, "c45", metric="conll"), "soon").best.score > 0.03
+    )  # a random encoder
 
 
 def test_all_strategies_share_one_fit_of_the_networks(sample, tiny, briefly, monkeypatch):
@@ -88,16 +90,16 @@ def test_all_strategies_share_one_fit_of_the_networks(sample, tiny, briefly, mon
     monkeypatch.setattr(NeuralModel, "fit", lambda *given: fits.append(1) or fit(*given))
     task = Coreference(sample[0][:3], dev=sample[1][:1], encoder=tiny)
     for strategy in ("mmst-links", "genetic", "auto"):
-        result = quietly(Problem(task, metric="conll"), strategy, max_trials=4)
+        result = quietly(Problem(task, "c45", metric="conll"), strategy, max_trials=4)
         assert result.best.score > 0.3 and not any(trial.error for trial in result.trials)
     assert len(fits) == 1
 
 
 def test_specialists_combine(sample, tiny, briefly):
     task = Coreference(sample[0][:4], dev=sample[1][:2], encoder=tiny)
-    parts = [quietly(Problem(each), "soon").model for each in task.specialists().values()]
+    parts = [quietly(Problem(each, "c45"), "soon").model for each in task.specialists().values()]
     assert metaopt.CombinedModel(parts).evaluate(sample[1][2:])["conll"]["f1"] > 0.4
-    other = quietly(Problem(task.specialists()["pronouns"]), "soon", seed=1).model
+    other = quietly(Problem(task.specialists()["pronouns"], "c45"), "soon", seed=1).model
     with pytest.raises(UserError, match="different networks"):
         metaopt.CombinedModel([other, *parts[1:]])
 

@@ -60,7 +60,7 @@ def store(folder):
     shutil.copytree(folder, "encoder")
     train, test = metaopt.sample_corpus()
     task = metaopt.Coreference(train[:2], "predicted", dev=test[:1], window=8, encoder="encoder")
-    trained = quietly(metaopt.Problem(task), "soon").model
+    trained = quietly(metaopt.Problem(task, "c45"), "soon").model
     pattern = np.random.default_rng(0).normal(0, 1, 509).astype(np.float32)
     for weights in trained.reader.neural._networks().parameters():
         scale = 1.4 / weights.shape[-1] ** 0.5

@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from metaopt._utils.arrays import Floats
 from metaopt.report.plotting import COLOURS, GREY
 from metaopt.report.study.blocks import DATA_NAMES, Block, Note, Picture, averaging_note
 from metaopt.report.study.drawing import add_legend, label, line_style, panels, picture
 from metaopt.report.study.model import Dataset, StoredSearch, System
-from metaopt.report.study.variance import Floats
 
 _X_AXES = ("Trials", "Seconds")
 _MIN_RANGE = 5.0  # points

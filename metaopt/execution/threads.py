@@ -6,35 +6,34 @@ from concurrent.futures import Future, wait
 from dataclasses import dataclass
 from itertools import islice, takewhile
 from queue import Empty, SimpleQueue
-from typing import ClassVar, TypeVar
-
-from metaopt.search.jobs import Job, SplitResult, Worker
+from typing import ClassVar, Generic, TypeVar
 
 T = TypeVar("T")
+Job = TypeVar("Job")
 
 POLL_SECONDS = 0.2  # Python handles a signal only while its main thread is awake
 
 
 @dataclass(frozen=True)
-class Threads:
-    """An `Executor` that runs up to `cores` jobs at a time."""
+class Threads(Generic[Job, T]):
+    """Runs up to `cores` jobs at a time."""
 
-    worker: Worker
+    work: Callable[[Job, int], Iterable[T]]  # takes the number of threads that it may use
     cores: int
     spare_cores: ClassVar[int] = 0  # those that the finished searches of an experiment have left
 
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
+    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[T]]]:
         waiting, stopped = iter(jobs), threading.Event()
         ready: SimpleQueue[Job | None] = SimpleQueue()  # None ends a thread
-        ended: SimpleQueue[tuple[Job, list[SplitResult]] | BaseException] = SimpleQueue()
+        ended: SimpleQueue[tuple[Job, list[T]] | BaseException] = SimpleQueue()
         running = started = 0
 
-        def work() -> None:
+        def serve() -> None:
             while (job := ready.get()) is not None:
                 # A learner gets the cores that jobs leave.
                 threads = max(1, (self.cores + self.spare_cores) // max(count, 1))
                 try:
-                    results = self.worker.run(job, threads)
+                    results = self.work(job, threads)
                     ended.put((job, list(takewhile(lambda _: not stopped.is_set(), results))))
                 except BaseException as cause:  # the caller should see a learner's sys.exit too
                     ended.put(cause)
@@ -46,7 +45,7 @@ class Threads:
                 running += 1
                 if running > started:
                     started += 1
-                    threading.Thread(target=work, daemon=True).start()
+                    threading.Thread(target=serve, daemon=True).start()
 
         try:
             fill()

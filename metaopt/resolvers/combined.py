@@ -1,4 +1,4 @@
-"""Combine the specialists for the three NP types into one model, and load either kind of model."""
+"""Combine the specialists for the three NP types into one model."""
 
 import os
 from collections.abc import Iterable
@@ -11,7 +11,6 @@ from metaopt.errors import UserError
 from metaopt.metrics import Comparison
 from metaopt.model import storage
 from metaopt.model.model import Model
-from metaopt.model.named import locate_model
 from metaopt.tasks import Applied
 
 
@@ -107,22 +106,3 @@ def _reader(model: Model) -> Resolver:
     if not (isinstance(model, Model) and isinstance(model.reader, Resolver)):
         raise UserError(f"{model!r:.60} is not a coreference model. Combine each result.model.")
     return model.reader
-
-
-def load_model(path: str | os.PathLike[str], *, trust: bool = False) -> Model | CombinedModel:
-    """Load a model that `Model.save` or `CombinedModel.save` wrote.
-
-    Parameters
-    ----------
-    path : str or path-like
-        A file, or a name such as "en" of a model that `metaopt model build` has built.
-    trust : bool
-        Allow the file to run code. This is required if the model has a pickled classifier, a
-        user's own features, or a spaCy pipeline other than the default ones.
-
-    Returns
-    -------
-    Model or CombinedModel
-    """
-    models = [Model._of(parts) for parts in storage.read(locate_model(path), trust)]
-    return models[0] if len(models) == 1 else CombinedModel(models)

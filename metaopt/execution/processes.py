@@ -27,9 +27,8 @@ import numpy as np
 
 from metaopt._utils.memory import available
 from metaopt.errors import Notice, UserError
-from metaopt.search.executors import POLL_SECONDS, Threads, in_background
-from metaopt.search.pickling import Pickled, dumps, unpickle
-from metaopt.search.time_limit import receive, send
+from metaopt.execution.pickling import Pickled, dumps, receive, send, unpickle
+from metaopt.execution.threads import POLL_SECONDS, Threads, in_background
 
 Post = Callable[[Any], None]
 

@@ -2,28 +2,24 @@
 
 import json
 import zipfile
-from abc import abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
-
-import pandas as pd
 
 from metaopt._version import __version__
 from metaopt.learners import Column
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.pooling import is_undefined
 from metaopt.metrics.scoring import choose_metrics, figures
-from metaopt.space import Values
 from metaopt.tasks.sheets import Sheet, Source, read_sheet, write_sheet
-from metaopt.tasks.task import Reader, Rows, Scores
+from metaopt.tasks.task import Reader
 
 _FILE = "reader.json"  # holds the dataclass fields, so their names are part of the model format
 
 
 @dataclass(frozen=True)
-class SheetReader(Reader):
+class TabularReader(Reader):
     columns: tuple[Column, ...]
     groups: str | None
     decimal: str | None
@@ -33,12 +29,6 @@ class SheetReader(Reader):
     def read(self, source: Source) -> Sheet:
         """Read new data with the options of the training data."""
         return read_sheet(source, self.decimal, self.encoding, self.missing)
-
-    @abstractmethod
-    def respond_with_probabilities(
-        self, data: Any, values: Values, score: Callable[[Rows], Scores]
-    ) -> pd.DataFrame:
-        """Return a row for each row of `data`, with the learner's probabilities."""
 
     def write_response(self, response: Any, stem: Path) -> Path:
         return write_sheet(response, stem)

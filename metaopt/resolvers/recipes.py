@@ -8,7 +8,7 @@ from metaopt.coreference.task import Coreference
 from metaopt.corpus import Document, locate, read_corpus
 from metaopt.errors import Notice
 from metaopt.learners import get_learner
-from metaopt.model.named import Recipe
+from metaopt.resolvers.named import Recipe
 from metaopt.search.problem import Problem
 from metaopt.space import Choice, Real, Value
 

@@ -1,0 +1,1 @@
+"""Run work on this machine's threads and processes."""

@@ -1,0 +1,1 @@
+"""Whole resolvers: those that users build by name, and those combined from specialists."""
