@@ -6,10 +6,11 @@ from typing import Any
 
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.learner import Learner
-from metaopt.learners.named import automatic, get_learner
+from metaopt.learners.named import get_learner
 from metaopt.space import Choice, Dimension, Space
 
 AUTO = "auto"
+AUTOMATIC = ("bagging", "boosting", "kernel", "logistic")
 NAME = "learner.name"
 
 
@@ -42,7 +43,7 @@ def learner_or_choice(spec: Any) -> Learner | LearnerChoice:
     if isinstance(spec, LearnerChoice):
         return spec
     if isinstance(spec, str) and spec == AUTO:
-        return LearnerChoice(AUTO, automatic())
+        return LearnerChoice(AUTO, [get_learner(name) for name in AUTOMATIC])
     if isinstance(spec, list | tuple):
         learners = [get_learner(each) for each in spec]
         return LearnerChoice(" or ".join(each.name for each in learners), learners)

@@ -16,11 +16,14 @@ class Column:
     values : sequence of str, optional
         The name of each code, for printing trees and rules. A numeric column has None, or no
         names if it was empty in training.
+    source : str, optional
+        The user's column from which this one was derived, if it is not that column itself.
     """
 
     name: str
     nominal: bool
     values: Sequence[str] | None = None
+    source: str | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "nominal", bool(self.nominal))

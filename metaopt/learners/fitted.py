@@ -1,7 +1,9 @@
 """A trained learner: predicting with it, describing it, and saving and loading it."""
 
+import copy
 import pickle
 import zipfile
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
@@ -22,7 +24,7 @@ _CHUNK_ROWS = 1 << 17
 class Fitted:
     """A trained learner, as `Learner.fit` returns it.
 
-    Classes are numbered from 0, and there are at least two.
+    It predicts numbers, or the probabilities of at least two classes that are numbered from 0.
 
     Attributes
     ----------
@@ -32,12 +34,17 @@ class Fitted:
 
     _model: Any  # a built-in estimator, a SklearnAdapter, or None for a constant prediction
     columns: tuple[Column, ...]
-    _prior: NDArray[np.float64]  # each class's share of the training weight
+    _prior: NDArray[np.float64]  # each class's share of the training weight, or the mean number
 
     @property
     def estimator(self) -> Any:
-        """The fitted classifier, or None if training had no columns or fewer than two classes."""
+        """The fitted estimator, or None if training had no columns or a constant target."""
         return self._model.estimator if isinstance(self._model, SklearnAdapter) else self._model
+
+    @property
+    def predicts_numbers(self) -> bool:
+        """Whether it is a regressor."""
+        return len(self._prior) == 1
 
     @property
     def takes_frame(self) -> bool:
@@ -45,7 +52,7 @@ class Fitted:
         return isinstance(self._model, SklearnAdapter) and self._model.frame_input_ is not None
 
     def scores(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[np.float64]:
-        """Predict the probability of class 1.
+        """Predict the number, or the probability of class 1.
 
         Parameters
         ----------
@@ -58,7 +65,7 @@ class Fitted:
         """
         scores = np.empty(len(X))
         for rows in self._chunks(X):
-            scores[rows] = self._predict(X, groups, rows)[:, 1]
+            scores[rows] = self._predict(X, groups, rows)[:, 0 if self.predicts_numbers else 1]
         return scores
 
     def probabilities(
@@ -78,6 +85,8 @@ class Fitted:
         ndarray of shape (n_rows, n_classes)
             A column for each class up to the highest training label.
         """
+        if self.predicts_numbers:
+            raise UserError("a model of numbers gives no probabilities.")
         probabilities = np.empty((len(X), len(self._prior)))
         for rows in self._chunks(X):
             probabilities[rows] = self._predict(X, groups, rows)
@@ -101,8 +110,18 @@ class Fitted:
             else None
         )
 
-    def describe(self) -> str | None:
-        """Return the tree or the rules as text, or None if the learner has neither."""
+    def describe(self, class_names: Sequence[Any] | None = None) -> str | None:
+        """Return the tree or the rules as text, or None if the learner has neither.
+
+        Parameters
+        ----------
+        class_names : sequence, optional
+            What to print for the classes 0, 1 and so on.
+
+        Returns
+        -------
+        str or None
+        """
         if not hasattr(self._model, "to_text"):
             return None
         names = [column.name for column in self.columns]
@@ -112,7 +131,10 @@ class Fitted:
             [c.values[int(code)] for code in seen(j)] if c.values and c.nominal else c.values
             for j, c in enumerate(self.columns)
         ]
-        return str(self._model.to_text(feature_names=names, value_names=values))
+        model = copy.copy(self._model)
+        if class_names is not None and not self.predicts_numbers:
+            model.classes_ = np.array([str(class_names[label]) for label in model.classes_])
+        return str(model.to_text(feature_names=names, value_names=values))
 
     @cached_property
     def nbytes(self) -> int:
@@ -149,11 +171,12 @@ class Fitted:
     ) -> NDArray[np.float64]:
         if self._model is None:
             return self._prior[np.newaxis]
-        predict = self._model.predict_proba
+        predict = self._model.predict if self.predicts_numbers else self._model.predict_proba
         if groups is not None and accepts(predict, "groups"):
             known = predict(X[rows], groups=groups[rows])
         else:
             known = predict(X[rows])
+        known = known.reshape(len(known), -1)
         if known.shape[1] == len(self._prior):
             return np.asarray(known)
         every = np.zeros((len(known), len(self._prior)))

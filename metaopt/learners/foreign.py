@@ -1,17 +1,20 @@
-"""The adapter for third-party classifiers.
+"""The adapter for third-party classifiers and regressors.
 
 Pickled models name this module, so it must keep its path.
 """
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt.learners.column import Column
 from metaopt.learners.frames import ENCODERS, FrameInput, input_forms
+from metaopt.learners.margins import probabilities_of
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.parameters import (
     accepts,
@@ -36,7 +39,10 @@ class SklearnAdapter:
     first_new_group = 0  # one more than the largest group in training
     frame_input_: FrameInput | None = None  # set if the classifier takes the user's own columns
 
-    def __init__(self, estimator: Any, columns: Sequence[Column], seed: int) -> None:
+    def __init__(
+        self, estimator: Any, columns: Sequence[Column], seed: int, is_regressor: bool
+    ) -> None:
+        self.is_regressor = is_regressor
         self.estimator = estimator
         self.columns = tuple(columns)
         self.seed = seed
@@ -81,7 +87,7 @@ class SklearnAdapter:
         if sample_weight is not None and accepts(classifier.fit, "sample_weight"):
             extras[f"{prefix}sample_weight"] = sample_weight
         elif sample_weight is not None:
-            rows = _resample(sample_weight, y, self.seed)
+            rows = _resample(sample_weight, np.zeros(len(y)) if self.is_regressor else y, self.seed)
             X, y, groups = X.take(rows, axis=0), y[rows], None if groups is None else groups[rows]
         if groups is not None and accepts(classifier.fit, "groups"):
             extras[f"{prefix}groups"] = groups
@@ -89,34 +95,31 @@ class SklearnAdapter:
             self.frame_input_ = FrameInput.of(self.estimator, X, [c.name for c in self.columns])
         else:
             extras |= self._choose_encoding(X)
-        self.classes_ = np.unique(y).astype(np.int64)
+        y = y.astype(np.float64 if self.is_regressor else np.int64)
+        if not self.is_regressor:
+            self.classes_ = np.unique(y)
         with thread_limit(1):
-            self.estimator.fit(self._encoded(X), y.astype(np.int64), **extras)
+            self.estimator.fit(self._encoded(X), y, **extras)
 
-    def predict_proba(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> NDArray[Any]:
-        probabilities = np.empty((len(X), len(self.classes_)))
+    def predict(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> Floats:
+        return self._in_chunks("predict", X, groups, self.estimator.predict).reshape(len(X))
+
+    def predict_proba(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> Floats:
+        predict = partial(probabilities_of, self.estimator, classes=self.classes_)
+        return self._in_chunks("predict_proba", X, groups, predict)
+
+    def _in_chunks(
+        self, method: str, X: NDArray[Any], groups: NDArray[Any] | None, predict: Callable[..., Any]
+    ) -> Floats:
+        """Call `predict`, and pass it the groups if the last step's `method` takes them."""
+        own = getattr(final_step(self.estimator)[1], method, None)
+        extras = {"groups": groups} if groups is not None and own and accepts(own, "groups") else {}
         with thread_limit(1):
-            for rows in (self.frame_input_ or self.one_hot_).chunks(X):
-                some_groups = None if groups is None else groups[rows]
-                probabilities[rows] = self._probabilities(self._encoded(X[rows]), some_groups)
-        return probabilities
-
-    def _probabilities(self, X: Any, groups: NDArray[Any] | None) -> Any:
-        """Fall back on `decision_function`, then `predict`. A threshold of 0.5 matches both."""
-        from scipy.special import expit, softmax
-
-        _, classifier = final_step(self.estimator)
-        if hasattr(self.estimator, "predict_proba"):
-            if groups is not None and accepts(classifier.predict_proba, "groups"):
-                return self.estimator.predict_proba(X, groups=groups)
-            return self.estimator.predict_proba(X)
-        # An SVC may give a margin for each pair of classes, and three classes make three pairs.
-        shape = getattr(classifier, "decision_function_shape", None)
-        by_class = shape != "ovo" or len(self.classes_) == 2
-        if by_class and hasattr(self.estimator, "decision_function"):
-            margins = np.reshape(self.estimator.decision_function(X), (len(X), -1))
-            return expit(margins * [-1, 1]) if margins.shape[1] == 1 else softmax(margins, axis=1)
-        return np.reshape(self.estimator.predict(X), (-1, 1)) == self.classes_
+            parts = [
+                predict(self._encoded(X[rows]), **{name: a[rows] for name, a in extras.items()})
+                for rows in (self.frame_input_ or self.one_hot_).chunks(X)
+            ]
+        return np.concatenate(parts, dtype=np.float64)
 
     def _choose_encoding(self, X: NDArray[Any]) -> dict[str, Any]:
         """Set `one_hot_`, and return the arguments of `fit` that declare the nominal columns."""
@@ -138,9 +141,6 @@ class SklearnAdapter:
         if not self.as_frame_:
             return table
         return pd.DataFrame(table, columns=[column.name for column in self.columns], copy=False)
-
-
-Foreign = SklearnAdapter  # the name in older pickles
 
 
 def _declare_nominal(

@@ -1,4 +1,4 @@
-"""`Learner`: a classifier together with the search space of its parameters."""
+"""`Learner`: an estimator together with the search space of its parameters."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.arrays import Floats
 from metaopt._utils.memory import available, format_size
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners.builtin import ESTIMATORS, builtin_name
@@ -16,32 +17,36 @@ from metaopt.learners.foreign import SklearnAdapter
 from metaopt.learners.parameters import (
     accepts,
     clone_with,
+    estimator_type,
     final_step,
     full_repr,
-    parameters_of,
+    parameter_names,
+    refuse_overridden,
     seed_parts,
     set_parameters,
     validate_parameters,
 )
-from metaopt.space import Choice, Dimension, Integer, Real, Space
-from metaopt.space.space import SpelledOut
+from metaopt.learners.spaces import with_default
+from metaopt.space import Space
 
 _MANY_VALUES = 100
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Learner:
-    """An unfitted classifier and the search space of its parameters.
+    """An unfitted estimator and the search space of its parameters.
 
     Parameters
     ----------
     name : str
         The name in results and reports.
-    estimator : classifier
-        A scikit-learn classifier or pipeline, or any object with `fit` and `predict`. It is copied,
+    estimator : classifier or regressor
+        A scikit-learn estimator or pipeline, or any object with `fit` and `predict`. It is copied,
         and never modified.
     space : Space, optional
         The dimensions to search, each named `learner.` followed by a parameter's name.
+    predicts_numbers : bool, default=False
+        Whether it is a regressor. One of scikit-learn's kind is recognised without this.
 
     Examples
     --------
@@ -56,6 +61,7 @@ class Learner:
     name: str
     estimator: Any
     space: Space = field(default_factory=Space)
+    predicts_numbers: bool = field(default=False, kw_only=True)
     _notices: dict[str, object] = field(default_factory=dict, init=False)
 
     def __post_init__(self) -> None:
@@ -64,17 +70,20 @@ class Learner:
                 f"a Learner takes a classifier, not the name {self.estimator!r}. Write "
                 f"metaopt.get_learner({self.estimator!r}).estimator."
             )
-        _check_classifier(self.estimator)
+        _check_estimator(self.estimator)
+        if estimator_type(self.estimator) == "regressor":
+            object.__setattr__(self, "predicts_numbers", True)
         object.__setattr__(self, "estimator", clone_with(self.estimator, {}))
-        known = [f"learner.{name}" for name in parameters_of(self.estimator, deep=True)]
+        known = [f"learner.{name}" for name in parameter_names(self.estimator)]
         for name in self.space:
             if name not in known:
                 raise unknown_name(f"dimension of {self.name}", name, known)
         object.__setattr__(self, "space", Space(self.space))
+        refuse_overridden(self.estimator, [name.removeprefix("learner.") for name in self.space])
         validate_parameters(self.estimator)
 
     def __repr__(self) -> str:
-        return f"Learner({self.name!r}, {full_repr(self.estimator)}, {SpelledOut(self.space)!r})"
+        return f"Learner({self.name!r}, {full_repr(self.estimator)}, {dict(self.space)!r})"
 
     def starting_at(self, parameters: Mapping[str, Any]) -> "Learner":
         """Make a copy with other starting values, widening the space to include them.
@@ -90,10 +99,11 @@ class Learner:
         """
         if not parameters:
             return self
+        refuse_overridden(self.estimator, parameters)
         changed = replace(self, estimator=clone_with(self.estimator, parameters))
         starts = {f"learner.{name}": value for name, value in parameters.items()}
         moved = {
-            n: _with_default(self.space[n], value) for n, value in starts.items() if n in self.space
+            n: with_default(self.space[n], value) for n, value in starts.items() if n in self.space
         }
         return replace(changed, space=self.space | moved)
 
@@ -118,7 +128,7 @@ class Learner:
             Estimator parameters for this fit, without the `learner.` prefix.
         X : ndarray of uint8 or float, of shape (n_rows, n_columns)
         y : ndarray of shape (n_rows,)
-            Booleans, or class numbers from 0.
+            Booleans, class numbers from 0, or the numbers to predict.
         columns : sequence of Column
         weights : ndarray of shape (n_rows,), optional
             Instance weights. A classifier without `sample_weight` gets resampled rows instead.
@@ -141,11 +151,8 @@ class Learner:
         if X.shape != (len(y), len(columns)):
             raise UserError(f"{len(y)} labels and {len(columns)} columns for a table of {X.shape}")
         y = y.view(np.uint8) if y.dtype == bool else y
-        n_classes = max(2, int(y.max(initial=0)) + 1)
-        shares = np.bincount(y, weights, minlength=n_classes).astype(float)
-        classes = np.flatnonzero(shares)
-        if len(classes) < 2 or not columns:  # nothing can be learned, so predict the prior
-            prior = shares / shares.sum() if len(classes) else np.eye(n_classes)[0]
+        prior, is_constant = (_mean if self.predicts_numbers else _shares)(y, weights)
+        if is_constant or not columns:  # nothing can be learned
             return Fitted(None, tuple(columns), prior)
 
         extras: dict[str, Any] = {} if weights is None else {"sample_weight": weights}
@@ -157,14 +164,15 @@ class Learner:
                 extras["threads"] = threads
         else:
             self._warn_of_resampling(weights)
-            estimator, extras["frame"] = SklearnAdapter(estimator, columns, seed), frame
+            estimator = SklearnAdapter(estimator, columns, seed, self.predicts_numbers)
+            extras["frame"] = frame
         if groups is not None and accepts(estimator.fit, "groups"):
             extras["groups"] = groups
         try:
             estimator.fit(X, y, **extras)
         except MemoryError as error:
-            raise MemoryError(_memory_advice(self.name, columns, n_classes, error)) from error
-        return Fitted(estimator, tuple(columns), shares / shares.sum())
+            raise MemoryError(_memory_advice(self.name, columns, len(prior), error)) from error
+        return Fitted(estimator, tuple(columns), prior)
 
     def _warn_of_resampling(self, weights: NDArray[Any] | None) -> None:
         _, classifier = final_step(self.estimator)
@@ -175,6 +183,21 @@ class Learner:
             notify(
                 f"{self.name} takes no sample_weight, so it is given repeated or resampled rows."
             )
+
+
+def _shares(y: NDArray[Any], weights: NDArray[Any] | None) -> tuple[Floats, bool]:
+    """Each class's share of the weight, and whether fewer than two classes have any."""
+    totals = np.bincount(y, weights, minlength=2).astype(float)
+    shares = totals / totals.sum() if totals.any() else np.eye(len(totals))[0]
+    return shares, bool(np.count_nonzero(shares) < 2)
+
+
+def _mean(y: NDArray[Any], weights: NDArray[Any] | None) -> tuple[Floats, bool]:
+    """The mean as an array of one number, and whether all rows with a weight have that value."""
+    seen = y if weights is None else y[weights > 0]
+    if not len(seen) or seen.min() == seen.max():
+        return np.resize(seen.astype(float), 1), True
+    return np.array([np.average(y, weights=weights)], float), False
 
 
 def _memory_advice(name: str, columns: Sequence[Column], classes: int, error: MemoryError) -> str:
@@ -192,28 +215,12 @@ def _memory_advice(name: str, columns: Sequence[Column], classes: int, error: Me
     return f"{name} needs more memory than the limit, the {limit} that is free ({error}). {advice}."
 
 
-def _check_classifier(estimator: Any) -> None:
-    from sklearn.base import ClusterMixin, RegressorMixin
-
+def _check_estimator(estimator: Any) -> None:
     methods = ("predict_proba", "decision_function", "predict")
     _, last = final_step(estimator)
     can_predict = hasattr(last, "fit") and any(hasattr(type(last), name) for name in methods)
-    if not can_predict or isinstance(last, RegressorMixin | ClusterMixin):
+    if not can_predict or estimator_type(last) == "clusterer":
         raise UserError(
-            f"{estimator!r} is not a classifier: a learner needs the methods fit and predict. "
-            "Give a name such as 'c45', an import path, or a scikit-learn classifier."
+            f"{estimator!r} is not a classifier or regressor: a learner needs the methods fit and "
+            "predict. Give a name such as 'c45', an import path, or a scikit-learn estimator."
         )
-
-
-def _with_default(dimension: Dimension, value: Any) -> Dimension:
-    """The dimension with `value` as its default, widened to include it."""
-    value = value.item() if isinstance(value, np.generic) else value
-    if isinstance(dimension, Choice):
-        options = dimension.options if value in dimension else (*dimension.options, value)
-        return replace(dimension, options=options, default=options[options.index(value)])
-    if not isinstance(dimension, Integer | Real) or not isinstance(value, int | float):
-        return Choice([value], default=value, when=dimension.when)
-    whole = isinstance(dimension, Integer) and float(value).is_integer()
-    kind, value = (Integer, int(value)) if whole else (Real, float(value))
-    low, high = min(dimension.low, value), max(dimension.high, value)
-    return kind(low, high, log=dimension.log and low > 0, default=value, when=dimension.when)

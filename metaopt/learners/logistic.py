@@ -1,7 +1,7 @@
 """Logistic regression on indicators and standardised numbers."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,14 +28,12 @@ class Logistic(CodedClassifier):
     faster on large tables.
     """
 
-    added_parameters: ClassVar = ("solver",)
-
     _: KW_ONLY
     C: float = 1.0
     class_weight: str | None = None
     max_iter: int = 1000
     tol: float = 1e-5
-    solver: str = "lbfgs"
+    solver: str = "preconditioned"
     categorical_features: CategoricalFeatures = None
 
     def check_parameters(self) -> None:

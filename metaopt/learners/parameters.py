@@ -6,8 +6,8 @@ import inspect
 import math
 import numbers
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,6 +15,26 @@ from metaopt.errors import UserError, unknown_name
 from metaopt.own_code import code_digest
 
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+_ALIASES = {
+    "lightgbm": {
+        "n_estimators": "num_iterations num_iteration n_iter num_tree num_trees num_round "
+        "num_rounds nrounds num_boost_round max_iter",
+        "learning_rate": "eta shrinkage_rate",
+        "num_leaves": "num_leaf max_leaves max_leaf max_leaf_nodes",
+        "min_child_samples": "min_data_in_leaf min_data_per_leaf min_data min_samples_leaf",
+        "min_child_weight": "min_sum_hessian_in_leaf min_sum_hessian_per_leaf min_sum_hessian "
+        "min_hessian",
+        "min_split_gain": "min_gain_to_split",
+        "subsample": "bagging_fraction sub_row bagging",
+        "subsample_freq": "bagging_freq",
+        "colsample_bytree": "feature_fraction sub_feature",
+        "reg_alpha": "lambda_l1 l1_regularization",
+        "reg_lambda": "lambda_l2 lambda l2_regularization",
+        "boosting_type": "boosting boost",
+    },
+    "xgboost": {"learning_rate": "eta", "reg_alpha": "alpha", "reg_lambda": "lambda"},
+    "catboost": {"depth": "max_depth"},
+}
 
 
 def parameters_of(estimator: Any, deep: bool = False) -> dict[str, Any]:
@@ -38,13 +58,49 @@ def _plain_parameters(kind: Any) -> list[str] | None:
     return names() if is_plain and inspect.ismethod(names) else None
 
 
+def parameter_names(estimator: Any) -> list[str]:
+    """The names that `set_parameters` takes. CatBoost lists only those that were given."""
+    prefix, last = final_step(estimator)
+    unlisted = inspect.signature(type(last)).parameters if _library(last) == "catboost" else ()
+    return [*parameters_of(estimator, deep=True), *(prefix + name for name in unlisted)]
+
+
+def overriding_alias(estimator: Any, name: str) -> str | None:
+    """Another name under which the parameter was given, so that setting `name` would not count."""
+    prefix, last = final_step(estimator)
+    aliases = _ALIASES.get(_library(last), {}).get(name.removeprefix(prefix), "").split()
+    return next((alias for alias in aliases if parameters_of(last).get(alias) is not None), None)
+
+
+def refuse_overridden(estimator: Any, names: Iterable[str]) -> None:
+    for name in names:
+        if alias := overriding_alias(estimator, name):
+            raise UserError(
+                f"{name} would have no effect, because the estimator also has its alias {alias}. "
+                f"Remove {alias} from the estimator, or set that instead."
+            )
+
+
+def estimator_type(estimator: Any) -> str | None:
+    """scikit-learn's word for the last step, such as "classifier" or "regressor", if it has one."""
+    _, last = final_step(estimator)
+    try:
+        return cast(str | None, last.__sklearn_tags__().estimator_type)
+    except AttributeError:  # it has no tags, or a mixin without `BaseEstimator`
+        return getattr(last, "_estimator_type", None)
+
+
+def _library(estimator: Any) -> str:
+    return type(estimator).__module__.partition(".")[0]
+
+
 def clone_with(estimator: Any, parameters: Mapping[str, Any]) -> Any:
     """An unfitted copy with some parameters changed."""
     from sklearn.base import clone
 
     fresh = clone(estimator) if hasattr(estimator, "get_params") else copy.deepcopy(estimator)
     if parameters:
-        known = parameters_of(fresh, deep=True)
+        known = parameter_names(fresh)
         for name in parameters:
             if name not in known:
                 kind = f"parameter of {type(estimator).__name__}"
@@ -159,16 +215,7 @@ def full_repr(value: Any) -> str:
     if inspect.isfunction(value):  # two lambdas share a name, so their code tells them apart
         return f"{value.__module__}.{value.__qualname__}#{code_digest(value)[:12]}"
     if hasattr(value, "fit") or (_ADDRESS.search(repr(value)) and hasattr(value, "__dict__")):
-        settings = sorted(_identifying_parameters(value).items())
+        settings = sorted(parameters_of(value).items())
         listing = ", ".join(f"{name}={full_repr(setting)}" for name, setting in settings)
         return f"{full_repr(type(value))}({listing})"
     return _ADDRESS.sub("", repr(value))
-
-
-def _identifying_parameters(estimator: Any) -> dict[str, Any]:
-    """Leave out `added_parameters` at their defaults, so that journals from before them resume."""
-    parameters = parameters_of(estimator)
-    for name in getattr(estimator, "added_parameters", ()):
-        if name in parameters and parameters[name] == getattr(type(estimator), name):
-            del parameters[name]
-    return parameters

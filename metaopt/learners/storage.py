@@ -1,5 +1,6 @@
 """Saving fitted learners in a zip archive: built-in ones as JSON and .npy, others as a pickle."""
 
+import io
 import json
 import pickle
 import pkgutil
@@ -14,6 +15,16 @@ from metaopt.learners.builtin import ESTIMATORS, builtin_name
 
 FORMAT = 1
 
+_PICKLE = "estimator.pickle"
+_MOVED = {("metaopt.learners.foreign", "Foreign"): ("metaopt.learners.foreign", "SklearnAdapter")}
+
+
+class _Unpickler(pickle.Unpickler):
+    """Finds the classes that older pickles name."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        return super().find_class(*_MOVED.get((module, name), (module, name)))
+
 
 def save(archive: zipfile.ZipFile, prefix: str, model: Any, metadata: dict[str, Any]) -> None:
     """Write a model, which may be None, and its metadata."""
@@ -23,7 +34,7 @@ def save(archive: zipfile.ZipFile, prefix: str, model: Any, metadata: dict[str, 
         header |= {"learner": name, "state": _encode(model.__getstate__(), arrays)}
     elif model is not None:
         header["pickled"] = type(model.estimator).__name__
-        archive.writestr(_member(prefix, "estimator.pickle"), _pickled(model))
+        archive.writestr(_member(prefix, _PICKLE), _pickled(model))
     archive.writestr(_member(prefix, "learner.json"), json.dumps(header))
     for number, array in enumerate(arrays):
         with archive.open(_member(prefix, f"{number}.npy"), "w", force_zip64=True) as file:
@@ -54,7 +65,7 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
                 f"{where} holds a pickled {header['pickled']}, and loading a pickle can run any "
                 "code. If you trust its source, load it with trust=True (--trust in a command)."
             )
-        return pickle.loads(archive.read(_member(prefix, "estimator.pickle"))), metadata
+        return _Unpickler(io.BytesIO(archive.read(_member(prefix, _PICKLE)))).load(), metadata
     except UserError:
         raise
     except (ImportError, AttributeError) as error:

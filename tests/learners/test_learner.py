@@ -7,10 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from lightgbm import LGBMClassifier
+from sklearn.cluster import KMeans
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import CategoricalNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -146,6 +147,15 @@ def test_describe_uses_names():
     assert fit("logistic", X, y).describe() is None
 
 
+@pytest.mark.parametrize("name", ["c45", "ripper"])
+def test_describe_names_the_classes_even_if_one_is_absent(name):
+    X, y = byte_table()
+    fitted = fit(name, X, y * 2)
+    text = fitted.describe(["far", "absent", "near"])
+    assert " far (" in text and " near (" in text and "absent" not in text
+    assert " 2 (" in fitted.describe()
+
+
 def test_nbytes_is_near_the_size_of_the_arrays():
     X, y = byte_table(3000, noise=0.3)
     forest = fit("forest", X, y)
@@ -190,7 +200,7 @@ def test_a_users_own_space():
         ("sklearn.svm:Nothing", {}, "cannot import"),
         ("sklearn.pipeline:Pipeline", {}, "steps"),
         (make_pipeline(LinearSVC(C=-1)), {}, "'C'"),
-        (LinearRegression(), {}, "not a classifier"),
+        (KMeans(), {}, "not a classifier"),
         (make_pipeline(StandardScaler()), {}, "not a classifier"),
         (3, {}, "not a classifier"),
     ],

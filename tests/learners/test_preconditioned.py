@@ -54,7 +54,9 @@ def test_correlated_columns_take_few_steps():
         np.geomspace(1, 0.01, 20)[:, None] * random.random((20, 20))
     )
     y = X @ random.normal(size=20) + random.logistic(size=2000) > 0
-    assert 3 * fast(C=100).fit(X, y).n_iter_[0] < Logistic(C=100).fit(X, y).n_iter_[0]
+    assert (
+        3 * fast(C=100).fit(X, y).n_iter_[0] < Logistic(C=100, solver="lbfgs").fit(X, y).n_iter_[0]
+    )
 
 
 def test_bytes_are_scored_as_the_same_numbers_are():
@@ -89,5 +91,5 @@ def test_it_fits_a_column_whose_indicators_would_not_fit_in_memory(monkeypatch):
     X = (np.arange(9000.0) % 3000)[:, np.newaxis]
     y = X[:, 0] % 2
     with pytest.raises(MemoryError):
-        Logistic(categorical_features=[0]).fit(X, y)
+        Logistic(solver="lbfgs", categorical_features=[0]).fit(X, y)
     assert fast(categorical_features=[0]).fit(X, y).score(X[:500], y[:500]) == 1

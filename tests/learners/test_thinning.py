@@ -90,15 +90,6 @@ def test_an_impossible_share_is_refused(value):
         get_learner("boosting", thinning=value)
 
 
-@pytest.mark.parametrize(
-    ("learner", "name", "value"),
-    [("boosting", "thinning", 0.9), ("logistic", "solver", "preconditioned")],
-)
-def test_an_added_parameter_identifies_a_journal_only_when_it_is_set(learner, name, value):
-    assert name not in repr(get_learner(learner))
-    assert f"{name}={value!r}" in repr(get_learner(learner, **{name: value}))
-
-
 @pytest.mark.slow
 @pytest.mark.usefixtures("small_samples")
 def test_a_search_can_vary_it_and_its_model_is_saved(tmp_path):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import KW_ONLY, dataclass
 from itertools import pairwise
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -34,8 +34,6 @@ class Boosting(TreeEnsemble):
 
     `thinning` is the share of the rows, mostly easy ones, that each tree is grown without.
     """
-
-    added_parameters: ClassVar = ("thinning",)
 
     _: KW_ONLY
     n_estimators: int = 300
