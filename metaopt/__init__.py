@@ -30,9 +30,9 @@ if TYPE_CHECKING:
     from metaopt.optimization import optimize as optimize
     from metaopt.report.resolved import to_json as to_json
     from metaopt.report.resolved.changes import compare_responses as compare_responses
-    from metaopt.report.study.storage import read_results as read_results
     from metaopt.resolvers.combined import CombinedModel as CombinedModel
     from metaopt.resolvers.loading import load_model as load_model
+    from metaopt.results.storage import read_results as read_results
     from metaopt.search import BudgetSpent as BudgetSpent
     from metaopt.search import Expected as Expected
     from metaopt.search import Problem as Problem
@@ -72,7 +72,7 @@ _PUBLIC = {
     "optimization": "optimize",
     "report.resolved": "to_json",
     "report.resolved.changes": "compare_responses",
-    "report.study.storage": "read_results",
+    "results.storage": "read_results",
     "resolvers.combined": "CombinedModel",
     "resolvers.loading": "load_model",
     "search": "BudgetSpent Expected Problem Result Search SearchStrategy Split Trial get_strategy",

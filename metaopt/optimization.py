@@ -22,22 +22,22 @@ from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
 from metaopt.search.batch import BatchRunner
 from metaopt.search.history import History, best_earlier, read_history
-from metaopt.search.jobs import Executor
+from metaopt.search.jobs import LOST_WORKERS, Executor
 from metaopt.search.journal import Journal, exclusive
-from metaopt.search.plan import MAX_MEMBERS, Plan
-from metaopt.search.racing import Racing
+from metaopt.search.plan import MAX_MEMBERS, Plan, Racing
 from metaopt.search.resuming import open_journal
 from metaopt.search.run import run_search
 from metaopt.search.strategy import ChildRuns, Select, get_strategy
 from metaopt.search.time_limit import TimeLimitedTrainer
-from metaopt.search.trainer import trainer_for
 from metaopt.space import Candidate
 from metaopt.tracking import Tracker
+
+_RUNNING = ".running"  # a file that only the death of the process leaves behind
 
 
 def optimize(
     problem: Problem,
-    strategy: SearchStrategy | str,
+    strategy: SearchStrategy | str = "auto",
     *,
     seed: int = 0,
     max_trials: int | None = None,
@@ -71,20 +71,19 @@ def optimize(
     max_trials : int, optional
         Stop after this many distinct trials.
     max_seconds : float, optional
-        Start no trial after this time. Trials that have started are finished. With `auto`, a
-        `select` other than "best" or `tune_decoding`, this time includes the final fit.
+        The time for the search and the final fit.
     max_trial_seconds : float, optional
         A trial that takes longer fails. Trials then run in separate processes.
-    racing : bool or "each-fold"
-        Drop candidates that are clearly behind after a third of their folds, or after any fold.
+    racing : bool
+        Drop a candidate after any fold on which it is clearly behind.
     select : {"best", "robust", "blend"}, optional
         What becomes the model: the strategy's winner, one finalist chosen so as to discount luck,
         or a weighted mean of several. By default "blend" for `auto`, and otherwise "best".
     max_members : int
         The largest number of models in a blend.
     tune_decoding : bool, optional
-        Let each trial choose its decoder and threshold, or its class offsets, without a new fit.
-        By default only `auto` does.
+        Let each trial choose its decoder and threshold, or its rule for classes, without a new fit.
+        By default all do but `default`, `grid` and the published methods.
     history : path, Result, or a list of them, optional
         The output folders or results of earlier searches, on any data. Their best candidates are
         scored first, and the strategy starts from the best one.
@@ -103,8 +102,8 @@ def optimize(
     tracking : bool or str
         False to leave out MLflow, or the name of the MLflow experiment.
     child_runs : {"all", "best"}, optional
-        Which trials get an MLflow run of their own: all, or only the start, each new best and the
-        finalists. By default, the strategy's `child_runs`.
+        Which trials get an MLflow run of their own: all, or by default only the start, each new
+        best and the finalists.
     progress : bool
         Whether to show a progress bar.
 
@@ -145,14 +144,15 @@ def optimize(
         progress=SearchProgress if progress else None,
     )
     if problem.objectives.are_several:
-        return replace(result, fitter=partial(fit_candidate, problem, seed))
+        return replace(result, fitter=partial(fit_candidate, plan.problem, seed))
     return result
 
 
 def fit_candidate(problem: Problem, seed: int, candidate: Candidate) -> Model:
     """Fit a candidate on all training data, as a search with this seed fits its winner."""
     with thread_limit(1):
-        return trainer_for(problem, seed).model(candidate)
+        model: Model = problem.trainer(seed).model(candidate, problem.task.training)
+    return model
 
 
 def run_plan(
@@ -172,24 +172,30 @@ def run_plan(
     """`optimize`, for a plan that may have been made in another process."""
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
     cores = _cores(jobs, problem)
-    trainer = trainer_for(problem, seed)
+    trainer = problem.trainer(seed)
     folder = None if out is None else Path(out)
     with ExitStack() as stack:
         leaks = stack.enter_context(recorded_leaks())
         if test is not None:
             problem.task.check_unseen(test)
+        has_crashed = False
         if folder is not None:
             stack.enter_context(exclusive(folder))
+            # A trial may have killed the process. In one of its own, it only fails.
+            has_crashed = (folder / _RUNNING).exists()
+            (folder / _RUNNING).touch()
+            if not has_crashed:
+                stack.callback((folder / _RUNNING).unlink, missing_ok=True)
         if limit_threads:
             stack.enter_context(thread_limit(1))
         limit = max_trial_seconds or math.inf
         executor: Executor = Threads(trainer.run, cores)
         if client is not None:
             executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
-        elif max_trial_seconds:
+        elif max_trial_seconds or has_crashed:
             limited = stack.enter_context(closing(TimeLimitedTrainer(problem, seed, limit)))
             executor = Threads(limited.run, cores)
-        batches = BatchRunner(executor, problem.metric, limit, problem.objectives)
+        batches = BatchRunner(problem, trainer, executor, limit)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [progress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))
@@ -201,7 +207,6 @@ def run_plan(
             listeners.append(tracker := Tracker(plan, experiment, name, folder, files, child_runs))
         result = run_search(
             plan,
-            trainer=trainer,
             batches=batches,
             journal=journal,
             listeners=listeners,
@@ -210,6 +215,8 @@ def run_plan(
             assess=assess,
             leaks=leaks,
         )
+        if folder is not None and all(trial.error != LOST_WORKERS for trial in result.trials):
+            (folder / _RUNNING).unlink(missing_ok=True)
     return replace(result, run_id=tracker.run_id) if tracker else result
 
 

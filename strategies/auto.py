@@ -43,7 +43,6 @@ class Auto(SearchStrategy):
     1.0
     """
 
-    child_runs: ClassVar[Literal["best"]] = "best"
     default_select: ClassVar[Literal["blend"]] = "blend"
     default_tune_decoding: ClassVar[bool] = True
 
@@ -51,8 +50,7 @@ class Auto(SearchStrategy):
     portfolio: tuple[dict[str, Any], ...] | None = None
 
     def search(self, run: Search) -> Trial:
-        limit = self.trials or (None if run.has_budget else _TRIALS_WITHOUT_BUDGET)
-        rounds = run.rounds(limit)
+        rounds = run.rounds(self.trials, _TRIALS_WITHOUT_BUDGET)
 
         def take(candidates: Iterator[Candidate], count: int) -> list[Candidate]:
             return [next(candidates) for _ in islice(rounds, count)]

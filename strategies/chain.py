@@ -5,9 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, InstanceOf
 
-from metaopt import Search, SearchStrategy, Trial, get_strategy
+from metaopt import Dimension, Search, SearchStrategy, Trial, Value, get_strategy
 from strategies.genetic import Genetic
-from strategies.mmst_links import MMSTLinks
+from strategies.mmst import MMSTLinks
 from strategies.settings import validated
 
 
@@ -27,7 +27,7 @@ ChainStep = Annotated[InstanceOf[SearchStrategy], BeforeValidator(_as_strategy)]
 class Chain(SearchStrategy):
     """Run strategies in sequence, each from the best candidate of the one before.
 
-    They share one budget.
+    They share one budget, which only the last one uses up.
 
     Parameters
     ----------
@@ -44,10 +44,25 @@ class Chain(SearchStrategy):
     steps: Annotated[tuple[ChainStep, ...], Field(min_length=1)] = (Genetic(), MMSTLinks())
 
     def search(self, run: Search) -> Trial:
-        best = self.steps[0].search(run)
-        for step in self.steps[1:]:
-            best = step.search(run.starting_at(best.candidate))
-        return best
+        for step in self.steps[:-1]:
+            run = run.starting_at(run.delegate(step, leaves_budget=True).candidate)
+        return run.delegate(self.steps[-1])
+
+    @property
+    def default_tune_decoding(self) -> bool:
+        return self.steps[-1].default_tune_decoding
+
+    @property
+    def defaults(self) -> Mapping[str, Value | Dimension]:
+        return self.steps[0].defaults
+
+    @property
+    def needs_evidence(self) -> bool:
+        return all(step.needs_evidence for step in self.steps)
+
+    @property
+    def needs(self) -> tuple[Any, ...]:
+        return tuple(need for step in self.steps for need in step.needs)
 
     def settings(self) -> dict[str, Any]:
         return {"steps": [{"name": step.name, **step.settings()} for step in self.steps]}

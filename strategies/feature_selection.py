@@ -2,26 +2,29 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import ClassVar, Literal
 
-from metaopt import Candidate, Search, SearchStrategy, Trial
+from metaopt import Candidate, Search, Trial
 from strategies.settings import validated
-from strategies.trials import best_trial
+from strategies.trials import Optimiser, best_trial
 
 
 @validated
-class Backward(SearchStrategy):
+class Backward(Optimiser):
     """Backward elimination: drop one feature at a time, while that raises the score.
 
     Each round drops the feature whose removal raises the score most, and adds a row to the
     result's table "selection". It has no settings.
     """
 
+    needs: ClassVar[tuple[Literal["features"]]] = ("features",)
+
     def search(self, run: Search) -> Trial:
         return _hill_climb(run, run.start, may_add=False)
 
 
 @validated
-class Bidirectional(SearchStrategy):
+class Bidirectional(Optimiser):
     """Hill climbing: drop or add one feature at a time, while that raises the score.
 
     Each round makes the best such move, and adds a row to the result's table "selection".
@@ -31,6 +34,8 @@ class Bidirectional(SearchStrategy):
     from_empty : bool, default=False
         Start from the best single feature, instead of the problem's starting features.
     """
+
+    needs: ClassVar[tuple[Literal["features"]]] = ("features",)
 
     from_empty: bool = False
 

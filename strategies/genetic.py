@@ -5,17 +5,24 @@ from statistics import fmean
 
 from deap import base, tools
 
-from metaopt import Candidate, Choice, Integer, Real, Search, SearchStrategy, Trial, Value
+from metaopt import Candidate, Choice, Integer, Real, Search, Trial, Value
+from strategies import portfolios
 from strategies.seeded_deap import SeededOperators
 from strategies.settings import Count, Groups, Limit, Positive, Probability, validated
-from strategies.trials import best_trial, counts_features, features_of_any_number
+from strategies.trials import (
+    Optimiser,
+    Published,
+    best_trial,
+    counts_features,
+    features_of_any_number,
+)
 
 _MAX_ATTEMPTS = 50  # to find a new candidate; a small space may have none left
 _MAX_SHARE_OF_FEATURES_SWITCHED = 0.4
 
 
 @validated
-class Genetic(SearchStrategy):
+class Genetic(Optimiser):
     """A genetic algorithm over features, the learner's parameters and sampling together.
 
     The start is in the first generation, and the best trial of all generations wins. The
@@ -26,8 +33,8 @@ class Genetic(SearchStrategy):
 
     Parameters
     ----------
-    generations : int or None, default=30
-        With None, the budget ends the search.
+    generations : int, optional
+        By default the budget ends the search, or else 30 generations do.
     population : int, default=10
         The number of individuals in each generation.
     crossover : float between 0 and 1, default=0.9
@@ -55,7 +62,7 @@ class Genetic(SearchStrategy):
     --------
     >>> import metaopt
     >>> train, _ = metaopt.sample_corpus()
-    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]), "c45")
     >>> strategy = Genetic(generations=2, population=3)
     >>> result = metaopt.optimize(problem, strategy, tracking=False, progress=False)
     >>> len(result.trials)
@@ -64,7 +71,7 @@ class Genetic(SearchStrategy):
     ['generation', 'best', 'mean', 'worst']
     """
 
-    generations: Limit = 30
+    generations: Limit = None
     population: Count = 10
     crossover: Probability = 0.9
     tournament: Count = 2
@@ -83,14 +90,13 @@ class Genetic(SearchStrategy):
         toolbox.register("mate", operators.mate, indpb=0.5)
         toolbox.register("mutate", genes.mutate, probability=self.gene_mutation)
 
-        known = [run.start, *(trial.candidate for trial in run.history[1 : self.population // 2])]
-        population = [genes.of(candidate) for candidate in known]
+        population = [genes.of(candidate) for candidate in (run.start, *self._known(run))]
         while len(population) < self.population:
             population.append(genes.random(self.random_features))
         parents: list[_Genome] = []
         is_nsga2 = len(run.objectives) > 1
         history: list[Trial] = []
-        for generation in run.rounds(self.generations):
+        for generation in run.rounds(self.generations, 30):
             if generation:
                 operators.generator.seed(int(run.rng.integers(2**63)))
                 selected = operators.select(parents, self.population, self.tournament, "standing")
@@ -107,6 +113,10 @@ class Genetic(SearchStrategy):
                 summary = {"best": max(scores), "mean": fmean(scores), "worst": min(scores)}
                 run.record("generations", generation=generation, **summary)
         return best_trial(history)
+
+    def _known(self, run: Search) -> list[Candidate]:
+        """The first generation's individuals that are not drawn at random, besides the start."""
+        return portfolios.openers(run, max(self.population // 2 - 1, 0))
 
     def _elite_of(self, genomes: list["_Genome"]) -> list["_Genome"]:
         """Keep only the last genome of each score: equal scores usually mean the same model."""
@@ -126,13 +136,14 @@ def _by_nsga2(genomes: list["_Genome"], size: int) -> list["_Genome"]:
 
 
 @validated
-class Genetic2005(Genetic):
+class Genetic2005(Published, Genetic):
     """The genetic algorithm with the settings of Hoste and Daelemans (2005).
 
-    It has all the settings of `Genetic`. Three have other defaults.
+    It has all the settings of `Genetic`. Four have other defaults.
 
     Parameters
     ----------
+    generations : int or None, default=30
     elite : float between 0 and 1, default=0.0
         With 0, parents are drawn from the last generation.
     renew : bool, default=False
@@ -141,6 +152,7 @@ class Genetic2005(Genetic):
         Draw the first generation's features at random.
     """
 
+    generations: Limit = 30
     elite: Probability = 0.0
     renew: bool = False
     random_features: bool = True
@@ -148,6 +160,9 @@ class Genetic2005(Genetic):
     @property
     def name(self) -> str:
         return "genetic-2005"
+
+    def _known(self, run: Search) -> list[Candidate]:
+        return [trial.candidate for trial in run.history[1 : self.population // 2]]
 
 
 class _Fitness(base.Fitness):  # type: ignore[misc]  # DEAP has no type annotations

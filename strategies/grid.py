@@ -2,7 +2,7 @@
 
 from collections import ChainMap
 from collections.abc import Iterator
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from pydantic import Field
 
@@ -37,6 +37,8 @@ class Grid(SearchStrategy):
         How many values to take from a numeric range, evenly spaced on its scale. Its starting
         value is tried as well.
     """
+
+    is_exhaustive: ClassVar[bool] = True
 
     groups: Groups = ("learner",)
     points: Annotated[int, Field(ge=2)] = 4

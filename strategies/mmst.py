@@ -1,17 +1,29 @@
 """Maximum Metric Score Training (Zhao and Ng 2010): the beam search of figure 2, and its tuning."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
-from metaopt import BudgetSpent, Candidate, Outcome, Search, SearchStrategy, Split, Step, Trial
+from metaopt import (
+    BudgetSpent,
+    Candidate,
+    Choice,
+    Outcome,
+    Search,
+    Split,
+    Step,
+    Trial,
+    UserError,
+)
+from strategies.mmst_links import link_steps
 from strategies.settings import Count, Positive, validated
+from strategies.trials import Optimiser, Published, best_trial
 
 _BEAM_SIZE = 6
 _BEAM_SIZES = tuple(range(2, 21, 2))
@@ -46,12 +58,13 @@ class FalseNegatives:
 
 
 @validated
-class MMST(SearchStrategy):
+class MMST(Optimiser):
     """Maximum Metric Score Training (Zhao and Ng 2010): a beam search over instance weights.
 
-    Each state is a set of weights, and has two children. One adds `delta` to the weights of its
-    false positives, and the other to those of its false negatives. The search ends when every
-    state in the beam has been expanded, or after `max_depth` steps.
+    Each state is a set of weights, and has two children. Where rows are links, they favour the
+    pairs that decide each link. Elsewhere one adds `delta` to the weights of the false positives,
+    and the other to those of the false negatives. A search ends when every state in the beam has
+    been expanded, or after `max_depth` steps. Under a budget, it then goes on with a wider beam.
 
     Parameters
     ----------
@@ -59,7 +72,7 @@ class MMST(SearchStrategy):
         The number of states kept: M in the paper.
     delta : float, default=1.0
         The weight that one step adds to a misclassified row.
-    ranking : {"training", "held-out"}, default="training"
+    ranking : {"training", "held-out"}, default="held-out"
         Rank states by their training score, as published, or by the folds or the dev set.
         The training score overfits with a learner that can memorise.
     max_depth : int or None, default=None
@@ -76,17 +89,17 @@ class MMST(SearchStrategy):
     --------
     >>> import metaopt
     >>> train, _ = metaopt.sample_corpus()
-    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]), "c45")
     >>> result = metaopt.optimize(problem, MMST(max_depth=1), tracking=False, progress=False)
-    >>> [trial.candidate.steps for trial in result.trials]
-    [(), (FalsePositives(delta=1.0),), (FalseNegatives(delta=1.0),)]
-    >>> result.best.scored_on
-    'train'
+    >>> [type(step).__name__ for trial in result.trials for step in trial.candidate.steps]
+    ['BestLinks', 'OtherPairs']
     """
+
+    needs: ClassVar[tuple[Literal["weights"]]] = ("weights",)
 
     beam_size: Count = _BEAM_SIZE
     delta: Positive = 1.0
-    ranking: Literal["training", "held-out"] = "training"
+    ranking: Literal["training", "held-out"] = "held-out"
     max_depth: Count | None = None
     tune: bool = False
     beam_sizes: Annotated[tuple[Count, ...], Field(min_length=1)] = _BEAM_SIZES
@@ -101,7 +114,7 @@ class MMST(SearchStrategy):
     def search(self, run: Search) -> Trial:
         on = run.training if self.ranking == "training" else run.folds
         if not self.tune:
-            return self._best_state(run, on, self.beam_size, self.delta)
+            return self._widening(run, on)
 
         ranked_on = scored_on = on
         if self.ranking == "training":
@@ -113,10 +126,19 @@ class MMST(SearchStrategy):
             _record_baselines(run, scored_on)
         return best
 
+    def _widening(self, run: Search, on: Sequence[Split]) -> Trial:
+        """Each round has the states of the one before, so it pays only for the further ones."""
+        sizes = (self.beam_size * (1 + number) for number in run.rounds(None, 1))
+        return best_trial(self._best_state(run, on, size, self.delta) for size in sizes)
+
     def _best_state(self, run: Search, on: Sequence[Split], beam_size: int, delta: float) -> Trial:
-        steps = FalsePositives(delta), FalseNegatives(delta)
-        evaluate = partial(run.evaluate, on=on)
-        return beam_search(run.start, lambda _: steps, evaluate, beam_size, self.max_depth)
+        steps, evaluate = partial(self._steps, run, delta), partial(run.evaluate, on=on)
+        return beam_search(run.start, steps, evaluate, beam_size, self.max_depth)
+
+    def _steps(self, run: Search, delta: float, state: Candidate) -> Sequence[Step]:
+        if run.facts.has_pairs:
+            return link_steps(state, delta)
+        return FalsePositives(delta), FalseNegatives(delta)
 
     def _tune(
         self, run: Search, ranked_on: Sequence[Split], scored_on: Sequence[Split]
@@ -135,6 +157,74 @@ class MMST(SearchStrategy):
         delta = max(self.deltas, key=lambda delta: score("delta", beam_size, delta))
         run.record("mmst_tuned", beam_size=beam_size, delta=delta)
         return beam_size, delta
+
+
+@validated
+class MMST2010(Published, MMST):
+    """MMST exactly as Zhao and Ng (2010) published it.
+
+    It has the settings of `MMST`, but ranks states by their training score, always reweights false
+    positives and false negatives, and starts from all pairs with transitive closure.
+
+    Parameters
+    ----------
+    ranking : {"training", "held-out"}, default="training"
+
+    Examples
+    --------
+    >>> import metaopt
+    >>> train, _ = metaopt.sample_corpus()
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]), "c45")
+    >>> result = metaopt.optimize(problem, MMST2010(max_depth=1), tracking=False, progress=False)
+    >>> [trial.candidate.steps for trial in result.trials], result.best.scored_on
+    ([(), (FalsePositives(delta=1.0),), (FalseNegatives(delta=1.0),)], 'train')
+    """
+
+    ranking: Literal["training", "held-out"] = "training"
+
+    @property
+    def name(self) -> str:
+        return "mmst-2010"
+
+    def _widening(self, run: Search, on: Sequence[Split]) -> Trial:
+        return self._best_state(run, on, self.beam_size, self.delta)
+
+    def _steps(self, run: Search, delta: float, state: Candidate) -> Sequence[Step]:
+        return FalsePositives(delta), FalseNegatives(delta)
+
+
+@validated
+class MMSTLinks(Optimiser):
+    """`mmst` with the link steps alone, and a short search.
+
+    Parameters
+    ----------
+    beam_size : int, default=1
+    delta : float, default=1.0
+    max_depth : int, default=3
+        As for `MMST`.
+    decoder : {"best-first", "closest-first"}, optional
+        The only decoder to use. By default it is tuned.
+    """
+
+    beam_size: Count = 1
+    delta: Positive = 1.0
+    max_depth: Count = 3
+    decoder: Literal["best-first", "closest-first"] | None = None
+
+    @property
+    def name(self) -> str:
+        return "mmst-links"
+
+    @property
+    def defaults(self) -> Mapping[str, Choice]:
+        return {"decoding.decoder": Choice([self.decoder])} if self.decoder else {}
+
+    def search(self, run: Search) -> Trial:
+        if not run.facts.has_pairs:
+            raise UserError("mmst-links needs pairs to link, and a table has none. Use mmst.")
+        steps = partial(link_steps, delta=self.delta)
+        return beam_search(run.start, steps, run.evaluate, self.beam_size, self.max_depth)
 
 
 def beam_search(

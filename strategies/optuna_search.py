@@ -2,7 +2,7 @@
 
 import threading
 from collections import ChainMap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 from typing import TYPE_CHECKING, Any, cast
@@ -14,24 +14,30 @@ from metaopt import (
     Integer,
     Real,
     Search,
-    SearchStrategy,
     Trial,
     UserError,
     Value,
 )
+from strategies import portfolios
 from strategies.optuna_samplers import describe, new_sampler
 from strategies.settings import Count, Groups, Limit, validated
-from strategies.trials import best_trial, counts_features, features_of_any_number, is_active
+from strategies.trials import (
+    Optimiser,
+    best_trial,
+    counts_features,
+    features_of_any_number,
+    is_active,
+)
 
 if TYPE_CHECKING:
     import optuna
 
 _LOGGING_LOCK = threading.Lock()
-_WARM_UP_TRIALS = 20
+_WARM_UP_TRIALS, _KNOWN_TRIALS = 20, 6
 
 
 @validated
-class OptunaSearch(SearchStrategy):
+class OptunaSearch(Optimiser):
     """Bayesian optimisation with Optuna's TPE, by default of the learner's parameters.
 
     The first trial has the starting values. When features are searched together with another
@@ -42,9 +48,9 @@ class OptunaSearch(SearchStrategy):
 
     Parameters
     ----------
-    trials : int or None, default=100
-        The number of candidates, including the start. A repeated one is evaluated only once. With
-        None, the budget ends the search.
+    trials : int, optional
+        The number of candidates, including the start. A repeated one is evaluated only once. By
+        default the budget ends the search, or else 100 do.
     groups : sequence of str, default=("learner",)
         The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
         and "decoding".
@@ -60,14 +66,14 @@ class OptunaSearch(SearchStrategy):
     --------
     >>> import metaopt
     >>> train, _ = metaopt.sample_corpus()
-    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]))
+    >>> problem = metaopt.Problem(metaopt.Coreference(train[:3]), "c45")
     >>> strategy = OptunaSearch(trials=4, groups=["learner", "decoding"])
     >>> result = metaopt.optimize(problem, strategy, tracking=False, progress=False)
     >>> len(result.trials), result.best.scored_on
     (4, 'folds')
     """
 
-    trials: Limit = 100
+    trials: Limit = None
     groups: Groups = ("learner",)
     batch_size: Count = 4
     sampler: Any = None
@@ -77,9 +83,7 @@ class OptunaSearch(SearchStrategy):
             new_sampler(self.sampler, 0)
 
     def settings(self) -> dict[str, Any]:
-        settings = super().settings()
-        sampler = settings.pop("sampler")  # the settings of earlier journals have none
-        return settings if sampler is None else settings | {"sampler": describe(sampler)}
+        return super().settings() | {"sampler": describe(self.sampler)}
 
     @property
     def name(self) -> str:
@@ -105,7 +109,7 @@ class OptunaSearch(SearchStrategy):
             positions = {n: _position(run.space[n], value) for n, value in fixed.items()}
             study.enqueue_trial(positions, user_attrs=fixed)
         history: list[Trial] = []
-        numbers = run.rounds(self.trials)
+        numbers = run.rounds(self.trials, 100)
         while not is_exhausted.is_set():
             with _explaining_errors(sampler):
                 asked = [study.ask() for _ in islice(numbers, self.batch_size)]
@@ -127,9 +131,12 @@ class OptunaSearch(SearchStrategy):
         TPE begins with random draws. These would drop half the features, which would hide the
         effect of every other dimension.
         """
+        known = portfolios.openers(
+            run, _KNOWN_TRIALS if self.sampler is None else len(run.history[1:])
+        )
         start, *earlier = (
             {n: values[n] for n in names if n in values and values[n] in run.space[n]}
-            for values in (run.start.values, *(t.candidate.values for t in run.history[1:]))
+            for values in (run.start.values, *(each.values for each in known))
         )
         features = {name: start[name] for name in run.space.names("features") if name in start}
         warm_up = min(_WARM_UP_TRIALS, self.trials // 2) if self.trials else _WARM_UP_TRIALS
@@ -155,6 +162,8 @@ def _suggest(asked: "optuna.Trial", name: str, dimension: Dimension) -> Value:
     match dimension:
         case Choice(options=options):
             return asked.suggest_categorical(name, options)
+        case Integer() | Real() if dimension.values:
+            return _suggest_in_steps(asked, name, dimension.values)
         case Integer(has_own_scale=True) | Real(has_own_scale=True):
             return dimension.at(asked.suggest_float(name, 0, 1))
         case Integer(low=low, high=high, log=log):
@@ -164,9 +173,17 @@ def _suggest(asked: "optuna.Trial", name: str, dimension: Dimension) -> Value:
     raise TypeError(f"optuna cannot search {name}, a {type(dimension).__name__}")
 
 
+def _suggest_in_steps(asked: "optuna.Trial", name: str, values: Sequence[float]) -> Value:
+    low, high, step = values[0], values[-1], values[1] - values[0]
+    if isinstance(step, int):
+        return asked.suggest_int(name, int(low), int(high), step=step)
+    found = asked.suggest_float(name, low, high, step=float(f"{step:.12g}"))
+    return min(values, key=lambda value: abs(value - found))
+
+
 def _position(dimension: Dimension, value: Value) -> Value:
     """The value as Optuna sees it: for a distribution of another shape, its quantile."""
-    if isinstance(dimension, Integer | Real) and dimension.has_own_scale:
+    if isinstance(dimension, Integer | Real) and dimension.has_own_scale and not dimension.values:
         return dimension.position(cast("float", value))
     return value
 

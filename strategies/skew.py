@@ -1,14 +1,14 @@
 """Two methods for imbalanced classes, from section 4.3 of Hoste and Daelemans (2005)."""
 
-from typing import Literal
+from typing import ClassVar, Literal
 
-from metaopt import Search, SearchStrategy, Trial, UserError
+from metaopt import Search, Trial, UserError
 from strategies.settings import validated
-from strategies.trials import best_trial
+from strategies.trials import Optimiser, best_trial
 
 
 @validated
-class Downsample(SearchStrategy):
+class Downsample(Optimiser):
     """Downsample negative training rows in steps of 10%, until the classes are balanced.
 
     The rows that are scored keep their class distribution. The result's table "downsampling"
@@ -20,6 +20,8 @@ class Downsample(SearchStrategy):
         Which negatives may be dropped: any, or only those that a first model classifies
         correctly without having trained on them.
     """
+
+    needs: ClassVar[tuple[Literal["sampling", "weights"], ...]] = ("sampling", "weights")
 
     scheme: Literal["random", "true-negatives"] = "random"
 
@@ -39,7 +41,7 @@ class Downsample(SearchStrategy):
 
 
 @validated
-class LossRatio(SearchStrategy):
+class LossRatio(Optimiser):
     """Lower RIPPER's loss ratio from 1 to 0.05, which trades precision for recall.
 
     The loss ratio is the cost of a false positive divided by that of a false negative. The

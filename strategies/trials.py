@@ -1,12 +1,49 @@
-"""Build and evaluate many candidates, and pick the best trial."""
+"""What the strategies share: their defaults, and building, evaluating and picking candidates."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import islice
 
-from metaopt import Candidate, Search, Space, Trial, Value
+from metaopt import Candidate, Search, SearchStrategy, Space, Trial, Value
 
 # Large enough to keep workers busy. Racing compares a candidate with earlier batches only.
 _BATCH_SIZE = 32
+
+
+# The decoding and training rows of both papers, and of Soon et al. but for their own changes.
+AS_PUBLISHED: Mapping[str, Value] = {
+    "sampling.scheme": "all",
+    "sampling.negatives": 0.5,
+    "decoding.decoder": "closure",
+    "decoding.threshold": 0.5,
+}
+
+
+class Optimiser(SearchStrategy):
+    """A search whose trials tune their decoding, and which leaves the start only on evidence."""
+
+    @property
+    def default_tune_decoding(self) -> bool:
+        return "decoding" not in getattr(self, "groups", ())  # or else it searches that itself
+
+    @property
+    def needs_evidence(self) -> bool:
+        return True
+
+
+class Published(SearchStrategy):
+    """A method exactly as its paper has it. As the first base class, it overrules `Optimiser`."""
+
+    @property
+    def default_tune_decoding(self) -> bool:
+        return False
+
+    @property
+    def needs_evidence(self) -> bool:
+        return False
+
+    @property
+    def defaults(self) -> Mapping[str, Value]:
+        return AS_PUBLISHED
 
 
 def best_trial(trials: Iterable[Trial]) -> Trial:

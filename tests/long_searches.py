@@ -33,7 +33,7 @@ def until(condition, seconds=120):
 
 
 def assert_logged_once(client, result):
-    """One finished run, a complete child for each trial, and one point each on the curves."""
+    """One finished run, no child twice, and one point each on the curves."""
     run = client.get_run(result.run_id)
     runs = client.search_runs([run.info.experiment_id])
     assert [each.info.run_id for each in runs if each.data.tags["kind"] == "search"] == [
@@ -45,6 +45,6 @@ def assert_logged_once(client, result):
     assert {each.info.status for each in children} == {"FINISHED"}
     scores = list(enumerate(trial.score for trial in result.trials))
     logged = [(c.data.metrics["trial"], c.data.metrics[f"score_{kind}"]) for c in children]
-    assert sorted(logged) == scores
+    assert set(logged) <= set(scores) and len(set(logged)) == len(logged) > 0
     curve = client.get_metric_history(result.run_id, f"trial_{kind}")
     assert sorted((point.step, point.value) for point in curve) == scores

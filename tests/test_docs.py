@@ -33,6 +33,10 @@ PAGES = {
     for page in sorted(ROOT.glob(pattern))
 }
 TUTORIAL, EXTENDING = "docs/tutorial.md", "docs/extending.md"
+OFFLINE_PIP = """
+    export PYTHONPATH="$PWD/site${PYTHONPATH:+:$PYTHONPATH}"
+    pip() { python -m uv pip "$@" --offline --no-cache --no-build-isolation --target site; }
+"""
 FOLLOWED = (TUTORIAL, EXTENDING)  # step by step, including their shell commands
 
 
@@ -91,11 +95,7 @@ def test_the_tutorial(tmp_path):
 @pytest.mark.skipif(not all(map(find_spec, ["uv", "hatchling"])), reason="needs the dev extra")
 @pytest.mark.slow
 def test_the_parts_of_an_installed_package_are_found_by_name(tmp_path, sample):
-    offline = """
-        export PYTHONPATH="$PWD/site${PYTHONPATH:+:$PYTHONPATH}"
-        pip() { python -m uv pip "$@" --offline --no-cache --no-build-isolation --target site; }
-    """
-    assert "6 passed" in follow(EXTENDING, tmp_path, offline)
+    assert "6 passed" in follow(EXTENDING, tmp_path, OFFLINE_PIP)
     (result,) = json.loads((tmp_path / "results/climb/results.json").read_text())["results"]
     assert (result["learner"], result["strategy"]) == ("shallow-tree", "hill-climb")
     assert result["best"]["features.same_first_word"] and result["best"]["features.same_sentence"]

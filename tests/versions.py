@@ -3,12 +3,8 @@
 import platform
 from importlib.metadata import version
 
-import pytest
 
-
-def skip_unless_same(names, recorded):
-    """Skip where Python or a library differs from the recorded one by more than a patch release."""
-    for name in names:
-        installed = platform.python_version() if name == "python" else version(name)
-        if installed.split(".")[:2] != recorded[name].split(".")[:2]:
-            pytest.skip(f"recorded with {name} {recorded[name]}, and this is {installed}")
+def are_same(names, recorded):
+    """Whether Python and these libraries differ from the recorded ones by a patch at most."""
+    installed = {n: platform.python_version() if n == "python" else version(n) for n in names}
+    return all(installed[n].split(".")[:2] == recorded[n].split(".")[:2] for n in names)

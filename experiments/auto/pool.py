@@ -19,7 +19,6 @@ from data import DEVELOPMENT, TEXTS, Draw, load, table_index
 import metaopt
 from metaopt.learners.threads import thread_limit
 from metaopt.search.splits import Splits
-from metaopt.search.trainer import Trainer
 
 FOLDER = Path("results/auto/pool")
 
@@ -96,7 +95,7 @@ PAIRS = [
 
 
 def predictions(draw: Draw, problem: metaopt.Problem, pool: list[Any]) -> list[Predictions]:
-    trainer, held_out, stored = Trainer(problem, 0), held_out_rows(draw), []
+    trainer, held_out, stored = problem.trainer(0), held_out_rows(draw), []
     splits = Splits(problem.task, problem.folds, 0).folds
     for values in pool:
         candidate = problem.complete(metaopt.Candidate(values))
@@ -112,7 +111,7 @@ def predictions(draw: Draw, problem: metaopt.Problem, pool: list[Any]) -> list[P
 def held_out_rows(draw: Draw) -> list[Any]:
     """The rows of the held-out data, as a model's reader builds them."""
     found, problem = [], draw.problem("c45")
-    model = Trainer(problem, 0).model(problem.complete(metaopt.Candidate({})))
+    model = problem.trainer(0).model(problem.complete(metaopt.Candidate({})), problem.task.training)
 
     def keep_and_score(rows: Any) -> np.ndarray:
         found.append(rows)

@@ -1,10 +1,22 @@
 """Numbers and tables as plain text."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 
 
 def percent(fraction: float | None) -> str:
     return "" if fraction is None else f"{100 * fraction:.2f}"
+
+
+def canonical_text(value: object) -> str:
+    """Return the same text for 1, 1.0 and "1.0", or for True and "TRUE". Programs differ here."""
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    text = unicodedata.normalize("NFC", text.replace("\u00a0", " ").strip())
+    if text.lower() in ("true", "false"):
+        return text.lower()
+    is_whole = text.endswith((".0", ",0")) and re.fullmatch(r"-?\d+[.,]0", text)
+    return text[:-2] if is_whole else text
 
 
 def counted(number: int, noun: str) -> str:

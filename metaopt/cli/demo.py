@@ -18,7 +18,7 @@ _COMPILE_LEARNER = (
 
 
 def demo(out: Out = None, jobs: Jobs = None, as_json: AsJson = False) -> None:
-    """Run auto, both baselines and three other strategies on the built-in sample corpus."""
+    """Run mmst, genetic, optuna and auto beside the default on the built-in sample corpus."""
     print(
         "The sample corpus is model-written and model-labelled: it is for demonstration, and its "
         "scores are not evidence of quality.\nLoading. The first run also compiles the learner.",

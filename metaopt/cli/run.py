@@ -52,8 +52,8 @@ def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")],
 ) -> None:
     """Rebuild an experiment's HTML report, with its tables and figures, and print its path."""
-    from metaopt.experiment.folder import follow_move
     from metaopt.report.study.page import write_report
+    from metaopt.results.files import follow_move
 
     page = write_report(folder)
     follow_move(folder)

@@ -1,11 +1,10 @@
 """Run jobs on a Dask cluster, whose workers may join and leave at any time."""
 
-import copy
 import queue
 import time
 import uuid
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from functools import cached_property
 from itertools import product
@@ -32,12 +31,10 @@ class Workers:
     def __init__(self, client: Any, problem: Problem, seed: int, max_seconds: float) -> None:
         self._client, self._task = client, problem.task
         self._pickler, self._placement = Pickler(), Placement()
-        without_task = copy.copy(problem)
-        del without_task.task
         self._spec = worker.SearchSpec(
             search_key=uuid.uuid4().hex,
             task_key=digest(sorted(problem.task.describe().items())),
-            problem=self._pickler.pickle(without_task),
+            problem=self._pickler.pickle(problem.without_task()),
             seed=seed,
             max_seconds=max_seconds,
             code=worker.code_versions(),
@@ -47,13 +44,15 @@ class Workers:
         self._deaths: Counter[Job] = Counter()
         self._done: queue.SimpleQueue[Any] = queue.SimpleQueue()
 
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
+    def run(
+        self, jobs: Iterable[Job], count: int, give_up: Callable[[], bool] = bool
+    ) -> Iterator[tuple[Job, list[SplitResult]]]:
         waiting = iter(jobs)
         queued: list[Job] = []
         try:
             self._poll_workers(queued)
             self._fill(waiting, queued)
-            while self._running:
+            while self._running and not give_up():
                 ended = self._collect() + self._poll_workers(queued)
                 self._fill(waiting, queued)
                 yield from ended

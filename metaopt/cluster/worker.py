@@ -11,7 +11,6 @@ from metaopt.execution.pickling import Pickled, unpickle
 from metaopt.search.jobs import SplitResult, Worker
 from metaopt.search.plan import libraries_digest, metaopt_digest
 from metaopt.search.time_limit import TimeLimitedTrainer
-from metaopt.search.trainer import trainer_for
 from metaopt.tasks import Task
 
 _LOCK = threading.Lock()
@@ -72,10 +71,9 @@ def _trainer(spec: SearchSpec, task: Pickled | None) -> Worker | None:
             if task is None:
                 return None
             _TASKS[spec.task_key] = unpickle(task)
-        problem = unpickle(spec.problem)
-        problem.task = _TASKS[spec.task_key]
+        problem = unpickle(spec.problem).with_task(_TASKS[spec.task_key])
         _TRAINERS[spec.search_key] = (
-            trainer_for(problem, spec.seed)
+            problem.trainer(spec.seed)
             if spec.max_seconds == math.inf
             else TimeLimitedTrainer(problem, spec.seed, spec.max_seconds)
         )

@@ -20,6 +20,7 @@ from metaopt.corpus import Document, Mention
 from metaopt.errors import notify
 from metaopt.metrics import Comparison, Counts, MentionTable, Metric
 from metaopt.metrics.base import ratio
+from metaopt.metrics.scale import SHARE
 
 TYPES = Type.names()
 
@@ -60,7 +61,7 @@ def mention_types(mentions: MentionTable) -> NDArray[np.str_]:
 class PronounAccuracy(Metric):
     """The share of the key's anaphoric pronouns that are linked to a right antecedent."""
 
-    name = "pronouns"
+    name, scale = "pronouns", SHARE
 
     def counts(self, comparison: Comparison) -> Counts:
         mentions, key, response = comparison.mentions_for(self.name), *comparison.clusters()

@@ -31,14 +31,15 @@ from metaopt.corpus import Document
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners import Column
 from metaopt.metrics import Matching, Metric
-from metaopt.space import Choice, Dimension, Real, Space, Values
-from metaopt.tasks import decoding, sampling
+from metaopt.space import Choice, Dimension, Real, Space, Value, Values
+from metaopt.tasks import linking, sampling
 from metaopt.tasks.memory import MemoryEstimate, require_room
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 if TYPE_CHECKING:
     from metaopt.coreference.neural.encoder import Encoder
 
+_UNLIKELY_PAIRS = 100_000  # about as many as the start samples
 _MAX_STRAY_SINGLETONS = 0.05  # a smaller share of chains is taken for annotation errors
 
 
@@ -214,6 +215,24 @@ class Coreference(Task):
             **({"encoder": str(self._encoder), "torch": version("torch")} if self._encoder else {}),
         }
 
+    def start_for(self, metric: Metric) -> dict[str, Value]:
+        """Return the starting values that are known to be good.
+
+        Parameters
+        ----------
+        metric : Metric
+
+        Returns
+        -------
+        dict
+        """
+        start: dict[str, Value] = {"decoding.decoder": "best-first"}
+        if metric.reads == "anything" and "ranking" in self.space["sampling.scheme"]:
+            share = min(max(round(_UNLIKELY_PAIRS / max(self.n_rows, 1), 2), 0.02), 0.3)
+            start |= {"sampling.scheme": "ranking", "sampling.negatives": share}
+            start["decoding.threshold"] = 0.2  # an anaphor's antecedents share one weight
+        return start
+
     def check_metric(self, metric: Metric) -> None:
         """Raise `UserError` if the task is a specialist and the metric is not pairwise.
 
@@ -277,7 +296,7 @@ class Coreference(Task):
             column.name for column in self.columns
         }
         schemes = ["soon", "ranking"] if can_rank else ["soon"]
-        return Space(dimensions | sampling.dimensions(*schemes) | decoding.DIMENSIONS)
+        return Space(dimensions | sampling.dimensions(*schemes) | linking.DIMENSIONS)
 
 
 @dataclass

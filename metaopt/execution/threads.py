@@ -22,7 +22,9 @@ class Threads(Generic[Job, T]):
     cores: int
     spare_cores: ClassVar[int] = 0  # those that the finished searches of an experiment have left
 
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[T]]]:
+    def run(
+        self, jobs: Iterable[Job], count: int, give_up: Callable[[], bool] = bool
+    ) -> Iterator[tuple[Job, list[T]]]:
         waiting, stopped = iter(jobs), threading.Event()
         ready: SimpleQueue[Job | None] = SimpleQueue()  # None ends a thread
         ended: SimpleQueue[tuple[Job, list[T]] | BaseException] = SimpleQueue()
@@ -53,6 +55,8 @@ class Threads(Generic[Job, T]):
                 try:
                     outcome = ended.get(timeout=POLL_SECONDS)
                 except Empty:
+                    if give_up():
+                        return
                     fill()  # a core may have become spare
                     continue
                 if isinstance(outcome, BaseException):

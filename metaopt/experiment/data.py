@@ -16,7 +16,7 @@ from metaopt.corpus import locate, read_corpus
 from metaopt.corpus.named import table_base
 from metaopt.errors import UserError
 from metaopt.experiment.loading import Experiment, located
-from metaopt.experiment.schema import FILE_KEYS, ROLES, Data
+from metaopt.experiment.schema import FILE_KEYS, ROLES, DataSection
 from metaopt.tasks import OwnPairs, Table, Task
 from metaopt.tasks.folds import outer_fold
 from metaopt.tasks.sheets import Sheet, find_sheets, read_sheet
@@ -234,14 +234,14 @@ def _split_by_document(
     return tuple(train), tuple(test)
 
 
-def _read(paths: list[Path], data: Data) -> Sheet | None:
+def _read(paths: list[Path], data: DataSection) -> Sheet | None:
     return _sheet(paths, data) if paths else None
 
 
-def _sheet(paths: list[Path], data: Data) -> Sheet:
+def _sheet(paths: list[Path], data: DataSection) -> Sheet:
     return read_sheet(paths, data.decimal, data.encoding, data.missing)
 
 
-def _options(data: Data, *further: str) -> dict[str, Any]:
+def _options(data: DataSection, *further: str) -> dict[str, Any]:
     keys = {"groups", "features", "ignore", "nominal", "decimal", "encoding", "missing", *further}
     return data.model_dump(include=keys, exclude_none=True)

@@ -18,7 +18,7 @@ import cloudpickle
 from metaopt._utils.digests import digest, file_digest, package_digest
 from metaopt._utils.files import write_bytes
 from metaopt.execution.threads import in_background
-from metaopt.experiment.outputs import Outcome
+from metaopt.experiment.outputs import Finding
 from metaopt.tracking.outbox import state_folder
 from metaopt.tracking.store import Store, tracking_uri
 
@@ -34,7 +34,7 @@ def environment_digest() -> str:
     return digest(package_digest("."), package_digest("../strategies"), sys.version, installed)
 
 
-def remember(folder: Path, key: str, outcome: Outcome) -> None:
+def remember(folder: Path, key: str, outcome: Finding) -> None:
     with suppress(TypeError, pickle.PicklingError, OSError):  # it is then fitted again
         content = cloudpickle.dumps((_files(folder), outcome))
         write_bytes(folder / _RECORD, _signature(key, content) + content)
@@ -54,7 +54,7 @@ class Finished:
     def _store(self) -> Store:
         return Store(tracking_uri())  # imports MLflow, which a first run should not wait for
 
-    def recall(self, folder: Path, key: str) -> Outcome | None:
+    def recall(self, folder: Path, key: str) -> Finding | None:
         try:
             record = (folder / _RECORD).read_bytes()
             signature, content = record[:_SECRET_BYTES], record[_SECRET_BYTES:]

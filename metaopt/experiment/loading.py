@@ -25,6 +25,8 @@ from metaopt.search import SearchStrategy, get_strategy
 from metaopt.search.objectives import Objectives
 
 _PATH_KEYS = {f"data.{key}" for key in ("corpora", *FILE_KEYS)}
+_METRIC_SETTINGS = {"beta", "costs", "precision", "recall", "quantile"}
+_TABLE_FILE = re.compile(r".*\.(csv|tsv|arff|parquet|pq)(\.\w+)?", re.IGNORECASE)
 _DOTTED_TABLES = {"start", "space"}
 
 
@@ -53,6 +55,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
         ) from error
     for assignment in assignments:
         _apply_override(table, assignment)
+    if isinstance(data := table.get("data"), dict):
+        data.setdefault("task", _task_of(data, path.parent))
     try:
         file = ExperimentFile.model_validate(table)
     except ValidationError as error:
@@ -62,7 +66,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)
     with located(path, "metric"):
-        metric = get_metric(file.metric.weights or file.metric.name, file.metric.beta)
+        settings = file.metric.model_dump(include=_METRIC_SETTINGS, exclude_none=True)
+        metric = get_metric(file.metric.weights or file.metric.name, **settings)
         if file.data.np_types != "together":
             require_pairwise(metric)
     with located(path, "metric.objectives"):
@@ -82,6 +87,16 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
     if file.data.datasets:
         _require_distinct(path, "data.datasets", file.data.datasets)
     return Experiment(path, file, metric, learners, strategies)
+
+
+def _task_of(data: dict[str, Any], base: Path) -> str:
+    if any(key.endswith("_clusters") for key in data):
+        return "pairs"
+    train = data.get("train")
+    spec = str(train[0] if isinstance(train, list) and train else train)
+    found = matches(re.sub(r"\{(fold|dataset)\}", "*", spec), base) if spec else []
+    is_table = any(_TABLE_FILE.fullmatch(str(name)) for name in (spec, *found[-1:]))
+    return "table" if is_table or "label" in data else "coreference"
 
 
 @contextmanager

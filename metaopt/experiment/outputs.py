@@ -13,22 +13,22 @@ from typing import Any
 
 import numpy as np
 
-from metaopt._utils.formatting import counted, percent
+from metaopt._utils.formatting import counted
 from metaopt._utils.progress import track
 from metaopt._version import __version__
 from metaopt.coreference.np_types import NP_TYPES
-from metaopt.experiment.folder import write_results
 from metaopt.experiment.loading import Experiment
 from metaopt.experiment.names import Names
-from metaopt.metrics import Comparison, Counts, Metric
-from metaopt.metrics.pooling import needs_pooling
+from metaopt.metrics import Comparison, Counts, Metric, Scale
+from metaopt.metrics.pooling import is_mean_of_splits
 from metaopt.model import Model
 from metaopt.optimization import fit_candidate
 from metaopt.report.front import front_entries
 from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
-from metaopt.report.study.storage import FORMAT, load_study, replace_counts, store_search
 from metaopt.resolvers.combined import CombinedModel
+from metaopt.results.files import FORMAT, write_results
+from metaopt.results.storage import load_study, replace_counts, store_search
 from metaopt.search import Problem, Result
 from metaopt.search.plan import Plan
 from metaopt.search.result import Tested
@@ -44,32 +44,38 @@ _WRITE_PAUSE = 50  # times as long as the last write, since the file grows with 
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Finding:
     """What the experiment needs of a search whose files are written."""
 
     entry: Entry
     fold: tuple[Comparison, Reader] | None  # to pool with the other outer folds
     specialist: Result | None  # to combine with the other NP types
+    scale: Scale
 
     @property
     def summary(self) -> str:
-        score, trials = percent(self.entry["search_score"]), counted(self.entry["trials"], "trial")
+        score, trials = (
+            self.scale.format(self.entry["search_score"]),
+            counted(self.entry["trials"], "trial"),
+        )
         return f"{score} on {self.entry['scored_on']}, from {trials}"
 
 
 def save_search(
     names: Names, plan: Plan, result: Result, out: Path, is_specialist: bool
-) -> Outcome:
+) -> Finding:
     store_search(result, plan.problem, plan.strategy.name, out / names.folder)
     fold = None
     if result.test and names.fold is not None:
         fold = result.test.comparison, result.model.reader
     specialist = replace(result, test=None) if is_specialist else None
-    return Outcome(_search_entry(names, result, plan.problem, out), fold, specialist)
+    return Finding(
+        _search_entry(names, result, plan.problem, out), fold, specialist, plan.problem.metric.scale
+    )
 
 
 def save_front_models(
-    outcome: Outcome, plan: Plan, result: Result, folder: Path, is_wanted: bool
+    outcome: Finding, plan: Plan, result: Result, folder: Path, is_wanted: bool
 ) -> None:
     """Fit each trial of the front if that is wanted, and add the model's path to its entry."""
     for earlier in folder.glob("front/trial-*.metaopt"):
@@ -96,7 +102,7 @@ class Results:
         self._report: str | None = None
         self._next_write = 0.0
 
-    def add(self, names: Names, outcome: Outcome) -> None:
+    def add(self, names: Names, outcome: Finding) -> None:
         self._searches.append(outcome.entry)
         if outcome.fold:
             comparison, reader = outcome.fold
@@ -150,6 +156,7 @@ class Results:
             "metaopt": __version__,
             "name": self._experiment.file.name,
             "metric": self._experiment.metric.name,
+            "scale": asdict(self._experiment.metric.scale),
             "settings": self._experiment.file.model_dump(exclude_none=True),
             "data": self._data,
             "results": self._searches,
@@ -176,6 +183,7 @@ def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> 
         "chosen_by": list(result.optimistic),
         "scores": {**result.scores, **_test_score(result.test)},
         "warnings": list(result.warnings),
+        "division": result.division,
         "start_scores": dict(result.start_scores),
         "best": dict(result.model.values),
         **selection_entry(result),
@@ -200,7 +208,7 @@ def _combined_entry(
     scores = _test_score(test)
     if all(winner.on == winners[0].on for winner in winners):
         totals = np.sum([result.totals for result in specialists], axis=0)
-        scores = {winners[0].scored_on: metric.score(totals), **scores}
+        scores = {winners[0].scored_on: metric.value(totals), **scores}
     return {
         **asdict(names),
         "trials": sum(len(result.trials) for result in specialists),
@@ -239,7 +247,9 @@ def _mean_expected(estimates: list[dict[str, float] | None]) -> dict[str, float]
     known = [each for each in estimates if each]
     if len(known) < len(estimates):
         return None
-    return {key: fmean(each[key] for each in known) for key in known[0]}
+    return {
+        key: fmean(each[key] for each in known) for key in known[0] if known[0][key] is not None
+    }
 
 
 class OuterFoldPool:
@@ -266,7 +276,10 @@ class OuterFoldPool:
             return {}
         entries, parts = zip(*self._waiting.pop(system), strict=True)
         whole = Comparison.joined(parts)
-        counts = self._metric.counts(whole)
+        counts, figures = self._counts(parts, whole), scores(whole)
+        value = self._metric.value(counts.sum(axis=0))
+        if "score" in figures.get(self._metric.name, ()):
+            figures[self._metric.name]["score"] = value
         kinds = set.intersection(*(set(each["scores"]) for each in entries))
         means = {kind: fmean(each["scores"][kind] for each in entries) for kind in sorted(kinds)}
         self.pooled.append(
@@ -277,13 +290,17 @@ class OuterFoldPool:
                 "seconds": sum(each["seconds"] for each in entries),
                 "scored_on": entries[0]["scored_on"],
                 "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
-                "scores": means | {"test": self._metric.score(counts.sum(axis=0))},
-                "test": scores(whole),
+                "scores": means | {"test": value},
+                "test": figures,
                 "expected": _mean_expected([each.get("expected") for each in entries]),
                 "warnings": list(dict.fromkeys(w for each in entries for w in each["warnings"])),
             }
         )
-        if not (self._metric.per_document or any(needs_pooling(self._metric, p) for p in parts)):
-            return {}
         shares = np.split(counts, np.cumsum([part.n_groups for part in parts])[:-1])
         return {each["folder"]: own for each, own in zip(entries, shares, strict=True)}
+
+    def _counts(self, parts: Sequence[Comparison], whole: Comparison) -> Counts:
+        """As in validation, so that no AUC ranks the scores of different models together."""
+        if all(is_mean_of_splits(self._metric, part) for part in parts):
+            return np.concatenate([self._metric.counts(part) for part in parts])
+        return self._metric.counts(whole)

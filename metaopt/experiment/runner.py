@@ -21,9 +21,9 @@ from metaopt.experiment.finished import Finished, environment_digest
 from metaopt.experiment.folder import keep_earlier_results
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.names import Names, as_file_name
-from metaopt.experiment.outputs import Outcome, Results
+from metaopt.experiment.outputs import Finding, Results
 from metaopt.experiment.scheduling import Scheduler
-from metaopt.experiment.search import Search
+from metaopt.experiment.search import PlannedSearch
 from metaopt.experiment.spaces import dimensions, option
 from metaopt.optimization import wanted_cores
 from metaopt.own_code import code_digest
@@ -80,7 +80,7 @@ class _Study:
         self.results = Results(experiment, out, self._data)
         settings = experiment.file.model_dump(exclude=_NOT_OF_ONE_SEARCH)
         self._common = digest(environment_digest(), settings)
-        self._unreported: deque[tuple[Names, Future[Outcome], tuple[Names, Any]]] = deque()
+        self._unreported: deque[tuple[Names, Future[Finding], tuple[Names, Any]]] = deque()
 
     def run(self, cores: int, client: Any, cluster_threads: int, at_once: bool) -> None:
         data = self._sources[0][0].load()
@@ -107,7 +107,7 @@ class _Study:
                         for warning in outcome.entry["warnings"]:
                             notify(warning)
                         progress.ended(names.title, outcome.summary, is_earlier=True)
-                        (future := Future[Outcome]()).set_result(outcome)
+                        (future := Future[Finding]()).set_result(outcome)
                     else:
                         future = scheduler.start(search, data, is_last=not left)
                     combined = replace(names, dataset=data.named("combined"))
@@ -129,7 +129,7 @@ class _Study:
         with suppress(UserError):  # a full disk may be why it stopped
             self.results.save()
 
-    def _searches(self, data: DataSplit, content: str) -> list[Search]:
+    def _searches(self, data: DataSplit, content: str) -> list[PlannedSearch]:
         """The searches on one data set and fold. All are checked before the first starts."""
         experiment, file, searches = self._experiment, self._experiment.file, []
         inputs = self._common, content, _beyond(data)
@@ -139,9 +139,9 @@ class _Study:
                 names = Names(dataset, plan.problem.learner.name, title, seed, data.fold)
                 identity = plan.identity | {"seed": str(seed)}  # digests the table only once
                 searches.append(
-                    Search(
+                    PlannedSearch(
                         names,
-                        Search.without_task(replace(plan, seed=seed)),
+                        replace(plan, seed=seed, problem=plan.problem.without_task()),
                         identity,
                         plan.family,
                         key=digest(inputs, names, sorted(identity.items())),
@@ -165,7 +165,7 @@ def _beyond(data: DataSplit) -> str:
 
 def _cluster_threads(experiment: Experiment, client: Any, scheduler: str | None) -> int:
     if scheduler is None and (cluster := experiment.file.cluster):
-        return cluster.jobs * cluster.cores
+        return cluster.jobs * (cluster.cores or 1)
     return 0 if client is None else sum(client.nthreads().values())
 
 
@@ -209,6 +209,6 @@ def _client(experiment: Experiment, scheduler: str | None, out: Path) -> Iterato
             client = stack.enter_context(connected(scheduler))
         elif cluster is not None:
             with located(experiment.path, "cluster"):
-                options = cluster.model_dump(exclude_none=True, exclude_unset=True)
+                options = cluster.model_dump(exclude_none=True)
                 client = stack.enter_context(queued(logs=out / "workers", **options))
         yield client

@@ -27,8 +27,8 @@ from metaopt.execution.processes import (
 from metaopt.execution.threads import POLL_SECONDS, in_background
 from metaopt.experiment.data import DataSplit
 from metaopt.experiment.finished import forget
-from metaopt.experiment.outputs import Outcome
-from metaopt.experiment.search import Data, JournalLines, Search
+from metaopt.experiment.outputs import Finding
+from metaopt.experiment.search import JournalLines, PlannedSearch, TaskAndTest
 from metaopt.report.progress import PostedProgress, SearchProgress, StudyProgress
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ _OBJECT_BYTES_PER_PICKLED = 8
 class Shipment:
     """A task and its test data, pickled once for all their searches."""
 
-    def __init__(self, data: Data, remote: RemoteCalls | None) -> None:
+    def __init__(self, data: TaskAndTest, remote: RemoteCalls | None) -> None:
         pickled = dumps(data)
         self.file, self.estimate = SharedData(pickled), data.task.memory
         self.future = remote and remote.share(Pickler().pickle(data))
@@ -55,9 +55,9 @@ class Shipment:
 
 @dataclass(eq=False)
 class _Run:
-    search: Search
+    search: PlannedSearch
     shipment: Shipment
-    outcome: Future[Outcome]
+    outcome: Future[Finding]
     call: Call | None = None
     memory: int = 0
     address: str | None = None
@@ -92,13 +92,13 @@ class Scheduler:
         self._for_here: deque[_Run] = deque()
         self._on_workers: list[_Run] = []
         self._here: list[_Run] = []
-        self._last: tuple[Data, Shipment] | None = None
+        self._last: tuple[TaskAndTest, Shipment] | None = None
         self._stopped = threading.Event()
 
-    def start(self, search: Search, split: DataSplit, is_last: bool) -> Future[Outcome]:
+    def start(self, search: PlannedSearch, split: DataSplit, is_last: bool) -> Future[Finding]:
         """Return once the search has started. If it has to run in this process, once it ends."""
-        data = Data(split.tasks[search.names.dataset], split.test)
-        outcome: Future[Outcome] = Future()
+        data = TaskAndTest(split.tasks[search.names.dataset], split.test)
+        outcome: Future[Finding] = Future()
         is_alone = is_last and not (self._here or self._on_workers or self._for_here)
         if (self._is_local or self._remote) and (search.is_timed or not is_alone):
             if run := self._prepare(search, data, outcome):
@@ -138,7 +138,9 @@ class Scheduler:
         finally:
             self._processes.close()
 
-    def _prepare(self, search: Search, data: Data, outcome: Future[Outcome]) -> _Run | None:
+    def _prepare(
+        self, search: PlannedSearch, data: TaskAndTest, outcome: Future[Finding]
+    ) -> _Run | None:
         """None if it cannot be pickled, or if the memory would not hold two processes."""
         if self._is_local and not self._here:
             estimate = data.task.memory

@@ -62,7 +62,7 @@ class Section(BaseModel):
         return table
 
 
-class Values(Section):
+class DimensionEntry(Section):
     """A dimension: a list of options, or a range."""
 
     options: list[Option] | None = None
@@ -76,12 +76,13 @@ class Values(Section):
     log: bool = False
     """Whether to search the range on a logarithmic scale."""
     default: Option | None = None
-    """The starting value."""
+    """The starting value. By default it is the usual one if that is allowed, and else the first
+    option or the middle of the range."""
     when: dict[str, Annotated[list[Option], BeforeValidator(_as_list)]] | None = None
     """The values that earlier dimensions must have for this one to be active."""
 
 
-SpaceTable = dict[str, Annotated[Values, BeforeValidator(_as_options)]]
+SpaceTable = dict[str, Annotated[DimensionEntry, BeforeValidator(_as_options)]]
 
 
 ROLES = ("train", "dev", "test")
@@ -95,9 +96,9 @@ _TASK_KEYS = {  # all remaining keys belong to coreference
 }
 
 
-class Data(Section):
+class DataSection(Section):
     task: Literal["coreference", "table", "pairs"] = "coreference"
-    """The kind of data."""
+    """The kind of data. By default it follows from the files and the other keys."""
     train: Paths
     """The training data. Models are trained on this data alone."""
     dev: Paths | None = None
@@ -168,7 +169,7 @@ class Data(Section):
     """Pairs: whether the ids are numbers that give positions in a text. By default they are not."""
 
     @model_validator(mode="after")
-    def _keys_fit_the_task(self) -> "Data":
+    def _keys_fit_the_task(self) -> "DataSection":
         for key in sorted(self.model_fields_set - _COMMON_KEYS):
             tasks = [task for task, keys in _TASK_KEYS.items() if key in keys] or ["coreference"]
             if self.task not in tasks:
@@ -195,6 +196,15 @@ class MetricSection(Section):
     """The weights of a mean of several metrics, such as `{muc = 1, lea = 2}`, instead of a name."""
     beta: Positive = 1.0
     """The β of the F-score that is optimised. A value above 1 favours recall."""
+    costs: dict[str, dict[str, float]] | None = None
+    """For `cost`: what each prediction costs for each true class, such as
+    `{fraud = {ok = 100}, ok = {fraud = 1}}`."""
+    precision: float | None = None
+    """For `recall_at_precision`: the precision that must be reached."""
+    recall: float | None = None
+    """For `precision_at_recall`: the recall that must be reached."""
+    quantile: float | None = None
+    """For `pinball`: the quantile to predict."""
     match: Literal["exact", "head", "partial"] = "exact"
     """When a response mention counts as the same as a key mention."""
     singletons: Literal["keep", "drop"] = "keep"
@@ -202,7 +212,7 @@ class MetricSection(Section):
     zeros: Literal["dependent", "linear"] = "dependent"
     """Whether zero mentions are matched by their dependencies or by their position."""
     objectives: Names | None = None
-    """Further metrics to maximise, or `"features"` to minimise the number of features. Each search
+    """Further metrics, or `"features"` to minimise the number of features. Each search
     then has a front. `beta` does not apply to them."""
     front_models: bool | None = None
     """Whether to fit and save a model for each trial on the front. By default only the winner is
@@ -228,32 +238,30 @@ class Validation(Section):
     repeats: Count = 1
     """How often the data is divided into folds, each time differently."""
     racing: bool | Literal["each-fold"] = False
-    """Whether to drop candidates that are clearly behind after a third of their folds. With
-    `"each-fold"`, they are checked after every fold."""
+    """Whether to drop a candidate after any fold on which it is clearly behind."""
     select: Literal["best", "robust", "blend"] | None = None
     """What becomes the model: the strategy's winner, one finalist chosen so as to discount luck,
     or a weighted mean of several. By default `"blend"` for `auto`, and otherwise `"best"`."""
     max_members: Count = MAX_MEMBERS
     """The largest number of models in a blend."""
     tune_decoding: bool | None = None
-    """Whether each trial chooses its own decoder and threshold, or its class offsets. By default
-    only `auto` does."""
+    """Whether each trial chooses its own decoder and threshold, or its rule for classes. By default
+    all do but `default`, `grid` and the published methods."""
 
 
 class BudgetSection(Section):
     max_trials: Count | None = None
     """The maximum number of distinct trials."""
     max_seconds: Positive | None = None
-    """The time after which no new trial starts. With `auto`, a `select` other than `"best"` or
-    `tune_decoding`, it includes the final fit."""
+    """The time for the search and its final fit."""
     max_trial_seconds: Positive | None = None
     """The time after which a running trial is killed and recorded as failed."""
 
 
 class TrackingSection(Section):
     child_runs: Literal["all", "best"] | None = None
-    """Which trials get an MLflow run of their own: `"all"`, or `"best"` for the start, each new
-    best and the finalists. By default, each strategy decides."""
+    """Which trials get an MLflow run of their own: `"all"`, or by default `"best"` for the start,
+    each new best and the finalists."""
 
 
 class ClusterSection(Section):
@@ -265,7 +273,7 @@ class ClusterSection(Section):
     """Required. The batch system."""
     jobs: Count
     """Required. The number of batch jobs to keep queued or running."""
-    cores: Count = 1
+    cores: Count | None = None
     """The number of cores of each batch job. If you leave it out, your site's setting applies."""
     memory: str | None = None
     """The memory of each batch job, such as `"16GB"`. Required, unless your site sets it."""
@@ -313,7 +321,7 @@ class ExperimentFile(Section):
         list[Annotated[int, Field(ge=0, lt=2**31)]], BeforeValidator(_as_list), Field(min_length=1)
     ] = [0]
     """The random seeds. Every search runs once for each."""
-    data: Data
+    data: DataSection
     """Required. The task and its files."""
     metric: Annotated[MetricSection, BeforeValidator(_as_entry)] = Field(
         MetricSection(), validate_default=True
@@ -336,12 +344,12 @@ class ExperimentFile(Section):
     """Dimensions that replace the default ones, by name."""
     learners: Annotated[
         list[Annotated[LearnerEntry, BeforeValidator(_as_entry)]], Field(min_length=1)
-    ] = [LearnerEntry(name="c45")]
+    ] = [LearnerEntry(name="auto")]
     """The learners to compare."""
     strategies: Annotated[
         list[Annotated[StrategyEntry, BeforeValidator(_as_entry)]], Field(min_length=1)
-    ]
-    """Required. The strategies to run."""
+    ] = [StrategyEntry(name="auto")]
+    """The strategies to run."""
 
     @field_validator("metric")
     @classmethod

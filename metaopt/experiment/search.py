@@ -1,6 +1,5 @@
 """One search of an experiment, in a form that any process can run."""
 
-import copy
 import tempfile
 import threading
 from collections.abc import Callable, Mapping
@@ -17,17 +16,16 @@ from metaopt.execution.processes import Post
 from metaopt.execution.threads import in_background, interruptibly
 from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
-from metaopt.experiment.outputs import Outcome, save_front_models, save_search
+from metaopt.experiment.outputs import Finding, save_front_models, save_search
 from metaopt.learners.choice import NAME
 from metaopt.optimization import run_plan
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
-from metaopt.search.jobs import Job, is_transient
+from metaopt.search.jobs import Job, Output, is_transient
 from metaopt.search.plan import Plan
 from metaopt.search.splits import Split
 from metaopt.search.strategy import ChildRuns
-from metaopt.search.trainer import Trainer
 from metaopt.space import Candidate
 from metaopt.tasks import Task
 from metaopt.tracking import Tracker
@@ -39,13 +37,13 @@ _FLUSH_SECONDS = 1.0
 _WARM: set[str] = set()  # the learners that this process has fitted
 
 
-class Data(NamedTuple):
+class TaskAndTest(NamedTuple):
     task: Task
     test: Any
 
 
 @dataclass(frozen=True)
-class Search:
+class PlannedSearch:
     """It lacks the task, which is large and is sent once for all searches that share it."""
 
     names: Names
@@ -59,12 +57,6 @@ class Search:
     is_specialist: bool
     fits_front: bool = False
 
-    @staticmethod
-    def without_task(plan: Plan) -> Plan:
-        problem = copy.copy(plan.problem)
-        del problem.task
-        return replace(plan, problem=problem)
-
     @property
     def folder(self) -> Path:
         return self.out / self.names.folder
@@ -74,20 +66,24 @@ class Search:
         return bool(self.plan.budget.max_seconds or self.plan.budget.max_trial_seconds)
 
     def run(
-        self, data: Data, progress: Callable[[Plan, str], Listener], cores: int, client: Any = None
-    ) -> Outcome:
+        self,
+        data: TaskAndTest,
+        progress: Callable[[Plan, str], Listener],
+        cores: int,
+        client: Any = None,
+    ) -> Finding:
         forget(self.folder)
         plan = self._plan_on(data.task)
         result = self._optimize(plan, data, progress, cores, client, self.folder, self.experiment)
         return self._save(plan, result)
 
-    def run_in_child(self, cores: int, data: Data, post: Post) -> Outcome:
+    def run_in_child(self, cores: int, data: TaskAndTest, post: Post) -> Finding:
         return self.run(data, partial(PostedProgress, post), cores)
 
     def journals(self) -> Journals:
         return _journals(self.folder)
 
-    def run_on_worker(self, journals: Journals, data: Data, post: Post) -> "Report":
+    def run_on_worker(self, journals: Journals, data: TaskAndTest, post: Post) -> "Report":
         """Search in a temporary folder, and post what its journals gain. Nothing is tracked."""
         with tempfile.TemporaryDirectory(prefix="metaopt-") as scratch:
             folder, plan = Path(scratch, self.names.folder), self._plan_on(data.task)
@@ -104,7 +100,7 @@ class Search:
                 relay.close()
             return Report(_journals(folder), result)
 
-    def adopt(self, pickled: Pickled, data: Data, post: Post) -> Outcome:
+    def adopt(self, pickled: Pickled, data: TaskAndTest, post: Post) -> Finding:
         """Write the files and the MLflow run of a search that a worker has run."""
         journals, result = unpickle(pickled)
         for name, content in journals.items():
@@ -127,8 +123,7 @@ class Search:
         return self._save(plan, replace(result, run_id=tracker.run_id))
 
     def _plan_on(self, task: Task) -> Plan:
-        plan = replace(self.plan, problem=copy.copy(self.plan.problem))
-        plan.problem.task = task
+        plan = replace(self.plan, problem=self.plan.problem.with_task(task))
         # On a worker, the user's code is a copy without its file, and would get another digest.
         vars(plan).update(identity=self.identity, family=self.family)
         return plan
@@ -136,7 +131,7 @@ class Search:
     def _optimize(
         self,
         plan: Plan,
-        data: Data,
+        data: TaskAndTest,
         progress: Callable[[Plan, str], Listener],
         cores: int,
         client: Any,
@@ -158,7 +153,7 @@ class Search:
             progress=progress,
         )
 
-    def _save(self, plan: Plan, result: Result) -> Outcome:
+    def _save(self, plan: Plan, result: Result) -> Finding:
         outcome = save_search(self.names, plan, result, self.out, self.is_specialist)
         save_front_models(outcome, plan, result, self.folder, self.fits_front)
         if not any(is_transient(trial.error) for trial in result.trials):  # those run again
@@ -238,5 +233,9 @@ def _warm_up(plan: Plan) -> None:
         names = problem.space[NAME].extremes() if NAME in problem.space else [None]
         starts = [problem.space.complete({NAME: name} if name else {}) for name in names]
         some = problem.task.training[::10]
-        job = Job(tuple(map(Candidate, starts)), Split(some, some, "train"), "grid")
-        interruptibly(lambda: list(Trainer(problem, plan.seed).run(job)))
+        decodings = problem.decodings
+        output: Output = (
+            tuple(decodings.fixed_grid.decodings) if decodings.need_clustering else "counts"
+        )
+        job = Job(tuple(map(Candidate, starts)), Split(some, some, "train"), output)
+        interruptibly(lambda: list(problem.trainer(plan.seed).run(job)))

@@ -7,10 +7,11 @@ from functools import partial
 from typing import Any
 
 from metaopt.errors import UserError
-from metaopt.experiment.schema import LearnerEntry, Values
+from metaopt.experiment.schema import DimensionEntry, LearnerEntry
 from metaopt.learners import Learner, get_learner
 from metaopt.learners.choice import AUTO, LearnerChoice, alternatives, chosen, learner_or_choice
 from metaopt.learners.parameters import parameters_of
+from metaopt.search.problem import without_usual_space
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 
 Convert = Callable[[str, Any], Any]  # a dimension's name and a value of the file, to Python's
@@ -30,14 +31,16 @@ def learner_of(entry: LearnerEntry) -> Learner | LearnerChoice:
     if entry.among:
         raise UserError(f'among needs name = "auto", not {entry.name!r}.')
     learner = _with_settings(entry)
+    learner = without_usual_space(learner) if entry.space else learner
     current, convert = parameters_of(learner.estimator, deep=True), partial(option, learner)
     own = {}
     for name, values in entry.space.items():
         key = _PREFIX + name
         when = values.when and {_PREFIX + other: allowed for other, allowed in values.when.items()}
         old = None if entry.replace_space else learner.space.get(key)
-        starts = [_as_tuple(current[name])] if name in current else []
-        own[key] = dimension(key, values.model_copy(update={"when": when}), old, convert, starts)
+        own[key] = dimension(key, values.model_copy(update={"when": when}), old, convert)
+        if name in current:
+            own[key] = own[key].preferring(old.default if old else _as_tuple(current[name]))
         for value in own[key].extremes():
             learner.starting_at({name: value})  # raises for a wrong name or value
     space = Space(own) if entry.replace_space else learner.space | own
@@ -54,7 +57,7 @@ def _with_settings(entry: LearnerEntry) -> Learner:
     known = parameters_of(plain.estimator, deep=True).keys() | settings.keys()
     for name in sorted(entry.space.keys() - known):
         key = _PREFIX + name
-        settings[name] = dimension(key, entry.space[name], None, partial(option, plain), []).default
+        settings[name] = dimension(key, entry.space[name], None, partial(option, plain)).default
     return get_learner(entry.name, **settings)
 
 
@@ -94,16 +97,16 @@ def _as_tuple(value: Any) -> Any:
 
 
 def dimensions(
-    table: Mapping[str, Values], known: Space, learner: Learner | LearnerChoice
+    table: Mapping[str, DimensionEntry], known: Space, learner: Learner | LearnerChoice
 ) -> dict[str, Dimension]:
     convert = partial(option, learner)
-    return {n: dimension(n, values, known.get(n), convert, []) for n, values in table.items()}
+    return {n: dimension(n, values, known.get(n), convert) for n, values in table.items()}
 
 
 def dimension(
-    name: str, values: Values, old: Dimension | None, convert: Convert, starts: list[Any]
+    name: str, values: DimensionEntry, old: Dimension | None, convert: Convert
 ) -> Dimension:
-    """Build a dimension. It inherits the conditions of `old`, and its default if that is valid."""
+    """Build a dimension. It inherits the conditions of `old`."""
     when = old.when if old else {}
     if values.when is not None:
         when = {n: [convert(n, each) for each in allowed] for n, allowed in values.when.items()}
@@ -113,21 +116,17 @@ def dimension(
         options = [convert(name, each) for each in values.options]
         if not all(map(_is_plain, options)):
             raise UserError(f"{name}: a list among the options may not hold a table or a date.")
-        result = Choice(options, default=None, when=when)
+        result = Choice(options, when=when)
     elif values.options is None and low is not None and high is not None:
         whole = isinstance(low, int) and isinstance(high, int) and not isinstance(old, Real)
-        result = (Integer if whole else Real)(low, high, log=values.log, default=None, when=when)
+        result = (Integer if whole else Real)(low, high, log=values.log, when=when)
     else:
         raise UserError(f"{name}: give either a list of options, or both low and high.")
-    if values.default is not None:
-        starts = [convert(name, values.default)]
-        if starts[0] not in result:
-            raise UserError(
-                f"{name}: the default {values.default!r} is outside its values ({result})."
-            )
-    elif old:
-        starts = [old.default]
-    return replace(result, default=next(v for v in [*starts, *result.extremes()] if v in result))
+    if values.default is None:
+        return result
+    if (start := convert(name, values.default)) not in result:
+        raise UserError(f"{name}: the default {values.default!r} is outside its values ({result}).")
+    return replace(result, default=start)
 
 
 def _is_plain(value: Any) -> bool:

@@ -1,7 +1,7 @@
 """The description of a table's column that a learner receives."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Column:
     name: str
     nominal: bool
     values: Sequence[str] | None = None
-    source: str | None = None
+    source: str | None = field(default=None, repr=False)  # journals hash the repr
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "nominal", bool(self.nominal))

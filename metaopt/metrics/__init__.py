@@ -7,6 +7,7 @@ from metaopt.metrics.lookup import METRICS, MetricSpec, get_metric
 from metaopt.metrics.matching import Matching
 from metaopt.metrics.mentions import MentionTable
 from metaopt.metrics.prepared import PreparedKey
+from metaopt.metrics.scale import Scale
 from metaopt.metrics.scoring import compare, score
 from metaopt.metrics.significance import Significance, significance
 
@@ -20,6 +21,7 @@ __all__ = [
     "Metric",
     "MetricSpec",
     "PreparedKey",
+    "Scale",
     "Significance",
     "compare",
     "counts_of",

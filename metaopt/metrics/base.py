@@ -4,6 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.metrics.comparison import Comparison
 from metaopt.metrics.overlap import Overlap, Side
+from metaopt.metrics.scale import SHARE, Scale
 
 Counts = Floats  # shape (documents, k)
+Reads = Literal["anything", "confusion", "ranks", "probabilities", "numbers"]
 
 
 class Metric(ABC):
@@ -27,10 +30,17 @@ class Metric(ABC):
         The name in results. By default, the class name in lower case.
     per_document : bool
         False if only the sum over a whole split is meaningful, which rules out significance tests.
+    scale : Scale
+        Its direction, unit and bounds. By default, scores are printed as they are.
+    reads : {"anything", "confusion", "ranks", "probabilities", "numbers"}
+        All that the score depends on. It tells a search which decoding is worth tuning. A metric
+        of the "confusion" matrix must respect the rows' weights.
     """
 
     name: str
     per_document: bool = True
+    scale = Scale()
+    reads: Reads = "anything"
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()
@@ -67,6 +77,37 @@ class Metric(ABC):
             A finite number, even if there was nothing to count.
         """
 
+    def scores(self, totals: Floats) -> Floats:
+        """Compute many scores at once, as resampling does. Override it for speed.
+
+        Parameters
+        ----------
+        totals : ndarray of shape (n, k)
+
+        Returns
+        -------
+        ndarray of shape (n,)
+        """
+        return np.array([self.score(row) for row in totals], float)
+
+    def value(self, totals: Floats) -> float:
+        """Compute the number that results hold: the score or, for a loss, the positive loss.
+
+        Parameters
+        ----------
+        totals : ndarray of shape (k,)
+
+        Returns
+        -------
+        float
+        """
+        return self.scale.value(float(self.score(totals)))
+
+    @property
+    def equivalent(self) -> "Metric":
+        """A built-in metric that ranks predictions alike and is quicker, or else this one."""
+        return self
+
     def details(self, totals: Floats) -> dict[str, float]:
         """Compute the figures to report.
 
@@ -78,9 +119,18 @@ class Metric(ABC):
         Returns
         -------
         dict of str to float
-            The figures by name. The score is under `score`, or else under `f1`.
+            The figures by name. The value is under `score`, or else under `f1`.
         """
-        return {"score": self.score(totals)}
+        return {"score": self.value(totals)}
+
+    def check(self, perfect: Comparison) -> None:  # noqa: B027
+        """Raise `UserError` before a search, if the metric cannot score its task.
+
+        Parameters
+        ----------
+        perfect : Comparison
+            Some rows of a table, each with its true class or number as the prediction.
+        """
 
     def __repr__(self) -> str:
         """Show the class and its public attributes. Stored trials are reused if this is equal."""
@@ -88,9 +138,24 @@ class Metric(ABC):
         return f"{type(self).__module__}.{type(self).__qualname__}({', '.join(settings)})"
 
 
+class ArrayMetric(Metric):
+    """A metric whose formula is written once, for many totals at a time."""
+
+    @abstractmethod
+    def scores(self, totals: Floats) -> Floats: ...
+
+    def score(self, totals: Floats) -> float:
+        return float(self.scores(np.asarray(totals, float)[np.newaxis])[0])
+
+    def check(self, perfect: Comparison) -> None:
+        self.counts(perfect)
+
+
 @dataclass(frozen=True)
 class FScore(Metric):
     """Fβ from four columns: the numerator and denominator of recall, then of precision."""
+
+    scale = SHARE
 
     beta: float = 1.0
 
@@ -101,6 +166,16 @@ class FScore(Metric):
 
     def score(self, totals: Floats) -> float:
         return self._measures(totals, self.beta)[2]
+
+    def scores(self, totals: Floats) -> Floats:
+        recalled, in_key, correct, in_response = by_kind(totals, 4)
+        recall, precision = ratios(recalled, in_key), ratios(correct, in_response)
+        each = ratios((1 + self.beta**2) * precision * recall, self.beta**2 * precision + recall)
+        return ratios(each.sum(axis=1), self._blocks_that_count(in_key, in_response))
+
+    def _blocks_that_count(self, in_key: Floats, in_response: Floats) -> Any:
+        """The number of blocks of four columns over which the score is a mean."""
+        return np.full(len(in_key), in_key.shape[1])
 
     def details(self, totals: Floats) -> dict[str, float]:
         recall, precision, f1 = self._measures(totals, 1.0)
@@ -143,7 +218,7 @@ class WholeSplit(Metric):
     def counts(self, comparison: Comparison) -> Counts:
         counts = np.zeros((comparison.n_groups, 2))
         try:
-            counts[:1] = self._value(comparison), 1
+            counts[:1] = self._whole(comparison), 1
         except ValueError:
             if not (self.scores_rows(comparison) and comparison.rows(self.name).absent.size):
                 raise
@@ -158,27 +233,27 @@ class WholeSplit(Metric):
         return comparison.key is None and comparison.decisions is not None
 
     @abstractmethod
-    def _value(self, comparison: Comparison) -> float: ...
+    def _whole(self, comparison: Comparison) -> float: ...
 
 
 def ratio(numerator: float, denominator: float) -> float:
     return numerator / denominator if denominator else 0.0
 
 
+def ratios(numerators: Floats, denominators: Floats) -> Floats:
+    return np.divide(
+        numerators, denominators, out=np.zeros(np.shape(numerators)), where=denominators != 0
+    )
+
+
+def by_kind(totals: Floats, kinds: int) -> Floats:
+    """Split totals whose columns come in blocks of `kinds`: an array for each place in a block."""
+    blocks = np.asarray(totals, float).reshape(len(totals), totals.shape[1] // kinds, kinds)
+    return np.moveaxis(blocks, -1, 0)
+
+
 def counts_of(metric: Metric, comparison: Comparison) -> Counts:
-    """Call `metric.counts`, and check the shape of its result.
-
-    Parameters
-    ----------
-    metric : Metric
-        The metric to count for.
-    comparison : Comparison
-        The key and the response.
-
-    Returns
-    -------
-    ndarray of shape (n_documents, k)
-    """
+    """Call `metric.counts`, and check the shape of its result."""
     counts = np.asarray(metric.counts(comparison), float)
     if counts.ndim != 2 or (metric.per_document and len(counts) != comparison.n_groups):
         raise UserError(

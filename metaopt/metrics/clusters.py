@@ -1,5 +1,7 @@
 """Coreference metrics, which compare the chains of a key and a response."""
 
+from typing import Any
+
 import numpy as np
 
 from metaopt._utils.arrays import Floats
@@ -46,6 +48,9 @@ class BLANC(FScore):
         coreference = [linked, links[0], linked, links[1]]
         non_coreference = [apart, pairs[0] - links[0], apart, pairs[1] - links[1]]
         return np.column_stack(coreference + non_coreference)
+
+    def _blocks_that_count(self, in_key: Floats, in_response: Floats) -> Any:
+        return (in_key > 0).sum(axis=1)
 
     def _measures(self, totals: Floats, beta: float) -> tuple[float, float, float]:
         return self._mean_measures((kind for kind in totals.reshape(2, 4) if kind[1]), beta)

@@ -180,6 +180,25 @@ class Comparison:
             )
         return self.decisions
 
+    def classes_for(self, metric: str) -> Decisions:
+        """Return `decisions`, or raise `UserError` unless they are classes.
+
+        Parameters
+        ----------
+        metric : str
+            The name of the calling metric, for the error message.
+
+        Returns
+        -------
+        Decisions
+        """
+        if (rows := self.rows(metric)).are_numbers:
+            raise UserError(
+                f"{metric!r} scores classes, and the label holds numbers. Choose a metric such as "
+                "'rmse' or 'mae', or set target = \"classes\"."
+            )
+        return rows
+
     def mentions_for(self, metric: str) -> MentionTable:
         """Return `mentions`, or raise `UserError` if the task has no text.
 

@@ -1,26 +1,26 @@
-"""The input of classification metrics: the true and predicted class of each row."""
+"""The input of the metrics of rows: the true and the predicted class or number of each."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt._utils.arrays import freeze_arrays
+from metaopt._utils.arrays import Floats, freeze_arrays
 from metaopt.errors import UserError
 from metaopt.metrics.overlap import Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Decisions:
-    """A classifier's prediction for each row, before any clustering.
+    """A learner's prediction for each row, before any clustering.
 
     Parameters
     ----------
-    labels, predicted : ndarray of bool or int
-        Each row's true and predicted class.
+    labels, predicted : ndarray of bool, int or float
+        Each row's true and predicted class. Floats are numbers that were predicted, not classes.
     groups : ndarray of int
         Each row's document.
     n_groups : int
@@ -31,6 +31,12 @@ class Decisions:
         The class names, if the rows come from a table.
     has_positive : bool, default True
         Whether class 1 is the positive class.
+    weights : ndarray of float, optional
+        How much each row counts.
+    order : tuple of str
+        The class names from lowest to highest, if the user gave an order.
+    own_values : tuple
+        Each class as the user's data has it. By default, they follow from the names.
     """
 
     labels: NDArray[Any]
@@ -40,6 +46,9 @@ class Decisions:
     scores: NDArray[Any] | None = None
     classes: tuple[str, ...] = ()
     has_positive: bool = True
+    weights: Floats | None = None
+    order: tuple[str, ...] = ()
+    own_values: tuple[Any, ...] = ()
 
     def __post_init__(self) -> None:
         if not len(self.labels) == len(self.predicted) == len(self.groups):
@@ -49,8 +58,82 @@ class Decisions:
     @property
     def absent(self) -> Integers:
         """The classes that are no row's true class."""
-        sizes = np.bincount(self.labels.astype(np.intp), minlength=max(len(self.classes), 2))
-        return np.flatnonzero(sizes == 0)
+        if self.are_numbers:
+            return np.empty(0, np.intp)
+        return np.flatnonzero(np.bincount(self.labels.astype(np.intp), minlength=self.width) == 0)
+
+    @property
+    def are_numbers(self) -> bool:
+        """Whether the rows have numbers to predict, rather than classes."""
+        return self.labels.dtype.kind == "f" and not self.has_positive
+
+    @property
+    def width(self) -> int:
+        """The number of classes."""
+        return max(len(self.classes), 2)
+
+    @property
+    def values(self) -> NDArray[Any]:
+        """Each class as the user's data has it."""
+        if len(self.own_values) == self.width:
+            return np.array(self.own_values)
+        return class_values(self.classes or ("0", "1"))
+
+    @property
+    def ranks(self) -> Floats | None:
+        """Each class's place in `order` or, if all names are numbers, among those. Else None."""
+        if self.order and set(self.classes) <= set(self.order):
+            return np.array([self.order.index(name) for name in self.classes], float)
+        try:
+            numbers = np.array(self.classes or (0, 1), float)
+        except ValueError:
+            return np.arange(2.0) if self.width == 2 else None
+        return np.asarray(numbers.argsort().argsort(), float)
+
+    @property
+    def probabilities(self) -> Floats:
+        """The scores, with a column for each class."""
+        return by_class(np.asarray(self.scores))
+
+    def first(self, count: int) -> "Decisions":
+        """Return the first `count` rows."""
+        arrays = {k: v[:count] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return replace(self, **cast(dict[str, Any], arrays))
+
+    def summed(self, *terms: Any) -> Floats:
+        """Add up terms by document, with the rows' weights.
+
+        Parameters
+        ----------
+        *terms : ndarray of shape (n_rows,), or a number for all rows
+
+        Returns
+        -------
+        ndarray of shape (n_groups, len(terms))
+        """
+        weights = np.ones(len(self.labels)) if self.weights is None else self.weights
+        sums = [np.bincount(self.groups, weights * term, self.n_groups) for term in terms]
+        return np.column_stack(sums).astype(float, copy=False)
+
+    def sizes(self, classes: NDArray[Any], only: NDArray[np.bool_] | None = None) -> Floats:
+        """Add up the weight of the rows by document and class.
+
+        Parameters
+        ----------
+        classes : ndarray of shape (n_rows,)
+            A class for each row, such as `labels` or `predicted`.
+        only : ndarray of bool, optional
+            The rows to count.
+
+        Returns
+        -------
+        ndarray of shape (n_groups, width)
+        """
+        rows = slice(None) if only is None else only
+        cells = self.groups[rows].astype(np.intp) * self.width + classes[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        sizes = np.bincount(cells, weights, self.n_groups * self.width)
+        return sizes.reshape(self.n_groups, self.width).astype(float, copy=False)
 
     @classmethod
     def joined(cls, parts: Sequence["Decisions"]) -> "Decisions":
@@ -70,6 +153,7 @@ class Decisions:
             raise UserError('the folds differ in their positive class. Set positive = "...".')
         parts = [part._with_classes(classes) for part in parts]
         scores = [part.scores for part in parts if part.scores is not None]
+        weights = [part.weights for part in parts if part.weights is not None]
         return cls(
             np.concatenate([part.labels for part in parts]),
             np.concatenate([part.predicted for part in parts]),
@@ -78,6 +162,9 @@ class Decisions:
             np.concatenate(scores) if len(scores) == len(parts) else None,
             classes,
             all(part.has_positive for part in parts),
+            np.concatenate(weights) if len(weights) == len(parts) else None,
+            parts[0].order,
+            parts[0].own_values,
         )
 
     def _with_classes(self, classes: tuple[str, ...]) -> "Decisions":
@@ -87,7 +174,13 @@ class Decisions:
         indices = np.array([classes.index(name) for name in self.classes])
         scores = None if self.scores is None else self.scores @ np.eye(len(classes))[indices]
         labels, predicted = indices[self.labels], indices[self.predicted]
-        return replace(self, labels=labels, predicted=predicted, scores=scores, classes=classes)
+        renumbered = replace(self, labels=labels, predicted=predicted, scores=scores)
+        return replace(renumbered, classes=classes, own_values=())
+
+
+def by_class(scores: Floats) -> Floats:
+    """Give the scores of a positive class a column for each of the two classes."""
+    return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
 
 def class_values(names: Sequence[str]) -> NDArray[Any]:

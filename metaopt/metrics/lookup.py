@@ -3,22 +3,18 @@
 import copy
 import inspect
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.registry import Registry
-from metaopt.errors import UserError
-from metaopt.metrics.base import Counts, FScore, Metric, WholeSplit, counts_of
-from metaopt.metrics.comparison import Chains, Comparison
-from metaopt.metrics.decisions import class_values
-from metaopt.metrics.mentions import MentionTable
-from metaopt.own_code import code_digest
+from metaopt.errors import UserError, unknown_name
+from metaopt.metrics.base import Counts, Metric, counts_of
+from metaopt.metrics.comparison import Comparison
+from metaopt.metrics.functions import FunctionMetric, ScoreFunction
 
-ScoreFunction = Callable[[Chains, Chains], float] | Callable[[Chains, Chains, MentionTable], float]
 MetricSpec = str | Metric | type[Metric] | Mapping[str, float] | ScoreFunction
 
 METRICS = Registry(
@@ -39,11 +35,26 @@ METRICS = Registry(
         "pairwise": "metaopt.metrics.classes:Pairwise",
         "accuracy": "metaopt.metrics.classes:Accuracy",
         "fbeta": "metaopt.metrics.classes:FBeta",
+        "balanced_accuracy": "metaopt.metrics.classes:BalancedAccuracy",
+        "mcc": "metaopt.metrics.classes:MCC",
+        "kappa": "metaopt.metrics.classes:Kappa",
+        "cost": "metaopt.metrics.classes:Cost",
+        "recall_at_precision": "metaopt.metrics.classes:RecallAtPrecision",
+        "precision_at_recall": "metaopt.metrics.classes:PrecisionAtRecall",
+        "auc": "metaopt.metrics.losses:AUC",
+        "log_loss": "metaopt.metrics.losses:LogLoss",
+        "brier": "metaopt.metrics.losses:Brier",
+        "rmse": "metaopt.metrics.losses:RMSE",
+        "mae": "metaopt.metrics.losses:MAE",
+        "r2": "metaopt.metrics.losses:R2",
+        "rmsle": "metaopt.metrics.losses:RMSLE",
+        "mape": "metaopt.metrics.losses:MAPE",
+        "pinball": "metaopt.metrics.losses:Pinball",
     },
 )
 
 
-def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
+def get_metric(spec: MetricSpec, beta: float = 1.0, **settings: Any) -> Metric:
     """Build a metric from any way of specifying one.
 
     Parameters
@@ -53,6 +64,8 @@ def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
         or its name, a function of key and response, or a mapping from names to weights.
     beta : float, default 1.0
         The β of an F-score. Values above 1 favour recall.
+    **settings
+        The metric's own: `costs`, `precision`, `recall` or `quantile`.
 
     Returns
     -------
@@ -64,58 +77,69 @@ def get_metric(spec: MetricSpec, beta: float = 1.0) -> Metric:
     MUC(beta=2.0)
     >>> get_metric({"muc": 1, "b3": 2}).name
     'mean_b3_muc'
+    >>> get_metric("cost", costs={"fraud": {"ok": 100}, "ok": {"fraud": 1}}).scale.is_lower_better
+    True
     """
+    settings |= {} if beta == 1 else {"beta": beta}
     if not isinstance(spec, str):
-        return _to_metric(spec, spec, beta)
-    metric = _to_metric(_load_by_name(spec), spec, beta)
+        return _to_metric(spec, spec, settings)
+    metric = _to_metric(_load_by_name(spec), spec, settings)
     if metric.name != spec and spec not in METRICS.built_in and spec in METRICS.names():
         metric = copy.copy(metric)  # report the scores under the entry point's name
         vars(metric)["name"] = spec
     return metric
 
 
-def _to_metric(found: Any, spec: MetricSpec, beta: float) -> Metric:
-    if type(found).__module__.startswith("sklearn.metrics."):
-        found = _scorer(found)
+def _to_metric(found: Any, spec: MetricSpec, settings: dict[str, Any]) -> Metric:
     if isinstance(found, Mapping):
-        return WeightedMean([(get_metric(name, beta), weight) for name, weight in found.items()])
+        parts = [(get_metric(name, **settings), weight) for name, weight in found.items()]
+        return WeightedMean(parts)
     if isinstance(found, type) and issubclass(found, Metric):
-        return _instantiate(found, beta)
+        return _instantiate(found, settings)
     if isinstance(found, type) or not (isinstance(found, Metric) or callable(found)):
         raise UserError(
             f"{spec!r} is not a metric. Give a name, a subclass of metaopt.Metric, "
             "or a function of key and response."
         )
+    if str(getattr(found, "__module__", "")).startswith("sklearn.metrics."):
+        from metaopt.metrics.scorer import from_sklearn
+
+        found = from_sklearn(found)
     metric = found if isinstance(found, Metric) else FunctionMetric(found)
-    if beta != 1 and not (isinstance(metric, FScore) and metric.beta == beta):
-        raise _beta_error(metric.name)
+    for name in (name for name in settings if getattr(metric, name, None) != settings[name]):
+        raise _setting_error(name, metric.name)
     return metric
 
 
 def _load_by_name(name: str) -> Any:
     """Try the registry first, because scikit-learn is slow to import."""
-    try:
+    if name == "f1" or "." in name or ":" in name or name in METRICS.built_in:
         return METRICS.load("fbeta" if name == "f1" else name)
-    except UserError:
-        from sklearn.metrics import get_scorer_names
+    if name in (own := METRICS.names()):
+        return METRICS.load(name)
+    from sklearn.metrics import get_scorer_names
 
-        if name in get_scorer_names():
-            return _scorer(name)
-        raise
-
-
-def _scorer(scorer: Any) -> Metric:
     from metaopt.metrics.scorer import Scorer
 
-    return Scorer(scorer)
+    if name not in get_scorer_names():
+        error = unknown_name("metric", name, [*own, *get_scorer_names()])
+        raise UserError(f"{error} `metaopt list metrics` shows all but scikit-learn's scorers.")
+    return Scorer(name)
 
 
-def _instantiate(kind: type[Metric], beta: float) -> Metric:
-    signature = inspect.signature(kind)
-    if beta != 1 and "beta" not in signature.parameters:
-        raise _beta_error(kind.name)
+def _instantiate(kind: type[Metric], settings: dict[str, Any]) -> Metric:
+    parameters = inspect.signature(kind).parameters
+    for name in settings.keys() - parameters.keys():
+        raise _setting_error(name, kind.name)
+    for name, each in parameters.items():
+        is_required = each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD
+        if is_required and name not in settings:
+            raise UserError(
+                f"the metric {kind.name!r} needs its {name}. Give it under [metric], or write "
+                f"metaopt.get_metric({kind.name!r}, {name}=...)."
+            )
     try:
-        return kind(**({} if beta == 1 else {"beta": beta}))
+        return kind(**settings)
     except TypeError as error:
         raise UserError(
             f"cannot make the metric {kind.__name__}: {error}. Define `counts` and `score`, and "
@@ -123,48 +147,8 @@ def _instantiate(kind: type[Metric], beta: float) -> Metric:
         ) from error
 
 
-def _beta_error(name: str) -> UserError:
-    return UserError(f"beta cannot be set for the metric {name!r}. Leave beta out.")
-
-
-class FunctionMetric(WholeSplit):
-    """A user's `function(key, response)`, called on a whole split. It may also take `mentions`."""
-
-    reads_mentions = False
-
-    def __init__(self, function: ScoreFunction) -> None:
-        named = function.func if isinstance(function, partial) else function
-        self.function: Callable[..., Any] = function
-        self.name = str(getattr(named, "__name__", type(named).__name__)).strip("<>")
-        try:
-            signature = inspect.signature(function)
-            self.reads_mentions = any(
-                each.name == "mentions" and each.default is each.empty
-                for each in list(signature.parameters.values())[2:]
-            )
-            signature.bind([], [], **({"mentions": None} if self.reads_mentions else {}))
-        except (TypeError, ValueError) as error:
-            raise UserError(
-                f"the metric {self.name!r} must take two arguments, key and response: {error}."
-            ) from error
-
-    def _value(self, comparison: Comparison) -> float:
-        further = {"mentions": comparison.mentions_for(self.name)} if self.reads_mentions else {}
-        value = self.function(*_key_and_response(comparison), **further)
-        if not (isinstance(value, int | float | np.number) and math.isfinite(value)):
-            raise UserError(f"the metric {self.name!r} must return a finite number, not {value!r}.")
-        return float(value)
-
-    def __repr__(self) -> str:
-        return f"FunctionMetric({self.name} #{code_digest(self.function)[:12]})"
-
-
-def _key_and_response(comparison: Comparison) -> tuple[Any, Any]:
-    """Return the chains of both sides or, for a table, the true and predicted classes."""
-    if comparison.key is not None or (rows := comparison.decisions) is None or not rows.classes:
-        return comparison.chains()
-    classes = class_values(rows.classes)
-    return classes[rows.labels], classes[rows.predicted]
+def _setting_error(setting: str, metric: str) -> UserError:
+    return UserError(f"{setting} cannot be set for the metric {metric!r}. Leave {setting} out.")
 
 
 class WeightedMean(Metric):
@@ -181,6 +165,14 @@ class WeightedMean(Metric):
         self.parts = tuple(sorted(shares, key=lambda part: part[0].name))
         self.name = "_".join(["mean", *(metric.name for metric, _ in self.parts)])
         self.per_document = all(metric.per_document for metric, _ in parts)
+        if len(scales := {metric.scale for metric, _ in parts}) == 1:
+            self.scale = scales.pop()
+        if len(reads := {metric.reads for metric, _ in parts}) == 1:
+            self.reads = reads.pop()
+
+    def check(self, perfect: Comparison) -> None:
+        for metric, _ in self.parts:
+            metric.check(perfect)
 
     def counts(self, comparison: Comparison) -> Counts:
         """Append ones and each part's width, so that `_split` can separate summed counts."""

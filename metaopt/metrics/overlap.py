@@ -57,8 +57,6 @@ class Overlap:
         """Count, for each chain of `side`, the mentions that the other side has too."""
         return np.bincount(side.cell_chains, self.shared, len(side.sizes)).astype(float)
 
-    twinned = matched  # the name in release 0.1.0, which users' metrics may call
-
 
 def _side(chains: Integers, groups: Integers, cell_chains: Integers) -> Side:
     present = chains >= 0

@@ -1,8 +1,8 @@
 """Join the counts of several splits, also where a split lacks a class.
 
-A scikit-learn scorer, or a function of the classes, is averaged over the splits. That is wrong if
-one lacks a class: balanced accuracy then ignores the class, and AUC is undefined. The predictions
-of all splits are then scored together.
+AUC, a scikit-learn scorer and a function of the classes are averaged over the splits. That is
+wrong if one lacks a class: balanced accuracy then ignores the class, and AUC is undefined. The
+predictions of all splits are then scored together.
 """
 
 from collections.abc import Sequence
@@ -26,7 +26,7 @@ class Part(NamedTuple):
 
 
 def part_of(metric: Metric, comparison: Comparison) -> Part:
-    if isinstance(metric, WholeSplit) and metric.scores_rows(comparison):
+    if _averages_rows(metric, comparison) and not isinstance(metric, WeightedMean):
         comparison = replace(comparison, mentions=None)  # so that no worker sends the documents
     if needs_pooling(metric, comparison):
         return Part(None, comparison)
@@ -45,12 +45,18 @@ def joined_counts(metric: Metric, parts: Sequence[Part]) -> Counts:
         if np.isnan(pooled).any():
             raise UserError(absence_warning(metric, whole, "validation"))
         notify(absence_warning(metric, whole, "validation"))
-    return pooled if len(parts) == 1 else pooled.sum(axis=0, keepdims=True)
+    return pooled if len(parts) == 1 or metric.per_document else pooled.sum(axis=0, keepdims=True)
 
 
 def needs_pooling(metric: Metric, comparison: Comparison) -> bool:
     """Whether this split's score must not be averaged with those of other splits."""
     return _averages_rows(metric, comparison) and bool(comparison.rows(metric.name).absent.size)
+
+
+def is_mean_of_splits(metric: Metric, comparison: Comparison) -> bool:
+    """Whether this split has a score of its own, to be averaged with those of the others."""
+    has_own = _averages_rows(metric, comparison) or not metric.per_document
+    return has_own and not needs_pooling(metric, comparison)
 
 
 def absence_warning(metric: Metric, comparison: Comparison, role: str) -> str:
@@ -70,4 +76,6 @@ def is_undefined(metric: Metric, comparison: Comparison) -> bool:
 def _averages_rows(metric: Metric, comparison: Comparison) -> bool:
     if isinstance(metric, WeightedMean):
         return any(_averages_rows(each, comparison) for each, _ in metric.parts)
-    return isinstance(metric, WholeSplit) and metric.scores_rows(comparison)
+    return metric.reads == "ranks" or (
+        isinstance(metric, WholeSplit) and metric.scores_rows(comparison)
+    )

@@ -137,7 +137,7 @@ def figures(metrics: Sequence[Metric], counts: Sequence[Counts]) -> dict[str, di
     for metric, rows in zip(metrics, counts, strict=True):
         totals = np.sum(rows, axis=0)
         details = {name: float(value) for name, value in metric.details(totals).items()}
-        if (value := finite(metric, metric.score(totals))) != details.get("f1"):
+        if (value := finite(metric, metric.value(totals))) != details.get("f1"):
             details["score"] = value
         scores[metric.name] = details
     return scores

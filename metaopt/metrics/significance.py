@@ -2,6 +2,7 @@
 
 from __future__ import annotations  # naming `np.random` would import it on every `score`
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -93,6 +94,21 @@ def significance(
     return Significance(difference, low, high, p)
 
 
+def lead(metric: Metric, first: Counts, second: Counts, noise: float = 0.0) -> float:
+    """Return by how many standard errors the first is ahead, by a paired jackknife.
+
+    `noise` is a further standard error, which the counts do not show.
+    """
+    if not metric.per_document:  # it fills one row for each split
+        first, second = (each[first.any(axis=1)] for each in (first, second))
+    gap = metric.score(first.sum(axis=0)) - metric.score(second.sum(axis=0))
+    if len(first) < 2 or abs(gap) < _TIE:
+        return 0.0 if abs(gap) < _TIE else math.copysign(math.inf, gap)
+    without_one = [metric.scores(each.sum(axis=0) - each) for each in (first, second)]
+    error = math.sqrt((len(first) - 1) * np.var(without_one[0] - without_one[1]))
+    return gap / max(math.hypot(error, noise), _TIE)
+
+
 def _randomisation(
     metric: Metric, first: Counts, second: Counts, gap: float, rounds: int, rng: np.random.Generator
 ) -> float:
@@ -122,10 +138,9 @@ def _bootstrap(
 
 def _differences(metric: Metric, first: Floats, second: Floats) -> Floats:
     """Refuse NaN, which never counts as a large difference and so would make p too small."""
-    first_scores, second_scores = (
-        [finite(metric, metric.score(row)) for row in side] for side in (first, second)
-    )
-    return np.asarray(np.array(first_scores) - second_scores)
+    differences = metric.scores(first) - metric.scores(second)
+    finite(metric, differences.sum())
+    return differences
 
 
 def _batches(rounds: int, documents: int) -> Iterator[int]:

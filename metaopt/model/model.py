@@ -7,18 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt._utils import notebook
-from metaopt._utils.formatting import counted
 from metaopt.learners import Fitted
 from metaopt.metrics import Comparison, Metric
 from metaopt.model import storage
+from metaopt.model.description import Described
 from metaopt.space import Values
 from metaopt.tasks import Applied, Reader, Rows
+from metaopt.tasks.decoding import calibrated
 from metaopt.tasks.task import Scores
 
 
 @dataclass(frozen=True, repr=False)
-class Model:
+class Model(Described):
     """A trained model. Get one from `Result.model` or `load_model`.
 
     Parameters
@@ -163,28 +163,6 @@ class Model:
         """
         return self.reader.scores(comparison, [self.metric] if self.metric else [])
 
-    def describe(self) -> str | None:
-        """Show what the classifier has learned.
-
-        Returns
-        -------
-        str or None
-            The tree or the rules, or None if the learner has neither. For a blend, each member's
-            weight and settings.
-        """
-        if not self.members:
-            return self.fitted.describe()
-        lines = [f"A weighted mean of the scores of {len(self.members)} models:"]
-        for member, weight in self.members:
-            own = member.values.group("learner") | member.values.group("sampling")
-            settings = [
-                f"{name.rpartition('.')[2]}={f'{value:.3g}' if isinstance(value, float) else value}"
-                for name, value in own.items()
-                if name != "name"
-            ]
-            lines.append(f"{weight:4.0%}  {', '.join([member._summary, *settings])}")
-        return "\n".join(lines)
-
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load_model` reads.
 
@@ -194,26 +172,8 @@ class Model:
         """
         storage.write(path, self._parts)
 
-    def __repr__(self) -> str:
-        return f"<Model: {self._summary}>"
-
-    @property
-    def _summary(self) -> str:
-        if self.members:
-            return f"a blend of {len(self.members)} models"
-        estimator = self.fitted.estimator
-        learner = "a constant" if estimator is None else type(estimator).__name__
-        return f"{learner} on {counted(len(self.columns), 'feature')}"
-
-    def _repr_html_(self) -> str:
-        return notebook.card(
-            repr(self).strip("<>"), notebook.settings(self.values), self._description_html()
-        )
-
-    def _description_html(self) -> str:
-        text = self.describe()
-        title = "Members" if self.members else "Tree or rules"
-        return notebook.folded(title, notebook.listing(text)) if text else ""
+    def _learned(self) -> str | None:
+        return self.fitted.describe(self.reader.class_names)
 
     @property
     def _parts(self) -> storage.Parts:
@@ -226,6 +186,8 @@ class Model:
         return cls(parts.reader, parts.fitted, parts.values, parts.columns, members=members)
 
     def _score(self, rows: Rows) -> Scores:
-        if self.members:
-            return np.asarray(sum(weight * model._score(rows) for model, weight in self.members))
-        return rows.scored_by(self.fitted, self.columns, unseen=True)
+        members = self.members or ((self, 1.0),)
+        each = (
+            w * rows.scored_by(model.fitted, model.columns, unseen=True) for model, w in members
+        )
+        return calibrated(np.asarray(sum(each)), self.values)

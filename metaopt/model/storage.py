@@ -14,11 +14,12 @@ from typing import Any, NamedTuple
 from metaopt._utils.files import write_bytes
 from metaopt._version import __version__
 from metaopt.errors import UserError
-from metaopt.learners import Fitted, load_fitted
+from metaopt.learners import Fitted
+from metaopt.learners.fitted import load_fitted
 from metaopt.space import Values
 from metaopt.tasks import Reader
 
-FORMAT = 2  # adds blends, class offsets and the average-link decoder to format 1
+FORMAT = 3  # a later format only adds settings, which an earlier release would ignore
 _COMBINED = "combined"
 _ADVICE = "Name the model.metaopt of a search, or a file written by model.save"
 

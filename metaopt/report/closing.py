@@ -4,13 +4,15 @@ import textwrap
 from collections.abc import Mapping
 from typing import Any
 
-from metaopt._utils.formatting import percent, text_table
+from metaopt._utils.formatting import text_table
+from metaopt.metrics import Scale
+from metaopt.results.study import overfitting_warning
 from metaopt.search.trial import KINDS
 
 
 def closing_table(results: Mapping[str, Any]) -> str:
     """Format the content of `results.json` as text."""
-    parts = (results, results["combined"]) if "combined" in results else (results,)
+    parts, scale = (results, results["combined"]), Scale(**results["scale"])
     entries = [entry for part in parts for entry in part["pooled"] or part["results"]]
     datasets = ["dataset"] if any(entry.get("dataset") for entry in entries) else []
     kinds = [kind for kind in (*KINDS, "test") if any(kind in entry["scores"] for entry in entries)]
@@ -33,15 +35,15 @@ def closing_table(results: Mapping[str, Any]) -> str:
             str(entry["seed"]),
             str(entry["trials"]),
             f"{entry['seconds']:.1f}",
-            *(percent(entry["scores"].get(kind)) + _star(entry, kind) for kind in kinds),
-            *[_expected(entry)] * estimates,
+            *(scale.format(entry["scores"].get(kind)) + _star(entry, kind) for kind in kinds),
+            *[_expected(entry, scale)] * estimates,
         ]
         for entry in entries
     ]
     settings = results["settings"]["metric"]
     beta = "" if settings["beta"] == 1 else f" at β = {settings['beta']:g}"
     lines = [
-        f"{results['name']}: {results['metric']}{beta} in percent{_matching_note(results)}",
+        f"{results['name']}: {scale.heading(results['metric'] + beta)}{_matching_note(results)}",
         "",
         text_table(headings, rows, left=2 + len(datasets)),
         "",
@@ -50,6 +52,12 @@ def closing_table(results: Mapping[str, Any]) -> str:
         lines.append("* Optimistic: this score uses the data on which the winner was chosen.")
     if estimates:
         lines.append("Expected: the score on similar unseen data, corrected for the search.")
+    chances = [e["expected"]["chance"] for e in entries if (e.get("expected") or {}).get("chance")]
+    if chances:
+        lines.append(
+            f"The constraint holds on as much new data with a chance of {min(chances):.0%}."
+        )
+    lines += dict.fromkeys(each["division"] for each in results["results"] if each["division"])
     reasons = filter(None, (entry.get("why_no_expected") for entry in entries))
     lines += [f"No expected score: {reason}." for reason in dict.fromkeys(reasons)]
     if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
@@ -59,7 +67,7 @@ def closing_table(results: Mapping[str, Any]) -> str:
         )
     if results["pooled"]:
         lines.append("Test scores are pooled over the outer folds; the other scores are means.")
-    warnings = filter(None, map(overfitting_warning, results["results"]))
+    warnings = filter(None, (overfitting_warning(each, scale) for each in results["results"]))
     lines += [textwrap.fill(each, width=100, break_on_hyphens=False) for each in warnings]
     return "\n".join(lines)
 
@@ -70,34 +78,12 @@ def _matching_note(results: Mapping[str, Any]) -> str:
     return "" if task == "table" else f"{match}, singletons: {metric['singletons']}"
 
 
-def _expected(entry: Mapping[str, Any]) -> str:
+def _expected(entry: Mapping[str, Any], scale: Scale) -> str:
     if not (expected := entry.get("expected")):
         return ""
-    ends = (f"{100 * expected[end]:.1f}" for end in ("low", "high"))
-    return f"{percent(expected['score'])} ({' to '.join(ends)})"
+    ends = map(scale.format, sorted([expected["low"], expected["high"]], reverse=scale.factor < 0))
+    return f"{scale.format(expected['score'])} ({' to '.join(ends)})"
 
 
 def _star(entry: Mapping[str, Any], kind: str) -> str:
     return "*" if kind in entry["chosen_by"] else " "
-
-
-def overfitting_warning(entry: Mapping[str, Any]) -> str | None:
-    """Return a warning if the search raised the training score but not the validation score."""
-    before, after = entry.get("start_scores", {}), entry["scores"]
-    kinds = before.keys() & after.keys()
-    held_out = next((kind for kind in ("dev", "folds") if kind in kinds), None)
-    if held_out is None or "train" not in kinds:
-        return None
-    if after["train"] <= before["train"] or after[held_out] > before[held_out]:
-        return None
-    where = f"{entry['dataset']}, " if entry.get("dataset") else ""
-    where += f"seed {entry['seed']}" + ("" if entry["fold"] is None else f", fold {entry['fold']}")
-    train, unseen = (f"{percent(before[k])} to {percent(after[k])}" for k in ("train", held_out))
-    advice = 'give mmst the setting ranking = "held-out".'
-    has_links = "best" not in entry or "decoding.decoder" in entry["best"]  # a table has none
-    advice = f"Use the strategy mmst-links, or {advice}" if has_links else advice.capitalize()
-    return (
-        f"Warning: {entry['strategy']} overfits {entry['learner']} ({where}). "
-        f"The training score rose from {train}, but the score on {held_out} went from {unseen}. "
-        f"{advice}"
-    )

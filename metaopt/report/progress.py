@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from metaopt._utils.files import write_bytes
-from metaopt._utils.formatting import counted, percent
+from metaopt._utils.formatting import counted
 from metaopt._utils.progress import progress_bar
 from metaopt.errors import UserError
 from metaopt.report.search_files import BEST, best_file
@@ -33,7 +33,7 @@ class PostedProgress(Listener):
         notes = []
         if best is not None:
             metric = self._plan.problem.metric.name
-            notes.append(f"best {metric} {100 * best.score:.2f} on {best.scored_on}")
+            notes.append(f"best {metric} {best.shown} on {best.scored_on}")
         if trial.error not in (None, DROPPED):
             self._failures += 1
             if self._failures == 1:
@@ -142,7 +142,7 @@ class BestOnStop(Listener):
     def stopped(self, cause: BaseException, best: Trial | None) -> None:
         if best is None:
             return
-        message = f"{self.title}: the best so far has {self.metric} {percent(best.score)}"
+        message = f"{self.title}: the best so far has {self.metric} {best.shown}"
         message += f" on {best.scored_on}."
         if self.folder is not None:
             with suppress(UserError):  # a full disk may be why it stopped

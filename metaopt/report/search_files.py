@@ -48,7 +48,7 @@ def selection_entry(result: Result) -> dict[str, Any]:
         {
             "trial": result.trials.index(trial),
             "weight": weight,
-            "values": {**trial.candidate.values, **shared},
+            "values": {**trial.candidate.with_decoding({}).values, **shared},
             "steps": [repr(step) for step in trial.candidate.steps],
         }
         for trial, weight in result.members
@@ -62,7 +62,7 @@ def selection_entry(result: Result) -> dict[str, Any]:
 
 def best_file(best: Trial, **further: Any) -> bytes:
     content = {
-        "score": best.score,
+        "score": best.value,
         "scored_on": best.scored_on,
         "values": dict(best.candidate.values),
         "steps": [repr(step) for step in best.candidate.steps],

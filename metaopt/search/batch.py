@@ -1,51 +1,63 @@
-"""Turn a batch of candidates into jobs, and pool the jobs' counts into trials."""
+"""Turn a batch of candidates into jobs, and pool the jobs' results into trials."""
 
 import math
 from collections import defaultdict
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from metaopt.metrics import Metric
-from metaopt.metrics.pooling import Part, joined_counts
-from metaopt.search.decoding_grid import DecodingGrid
+from metaopt.metrics.pooling import joined_counts
 from metaopt.search.jobs import Executor, Job, Output, SplitResult, format_error, timeout_error
-from metaopt.search.objectives import Objectives
+from metaopt.search.predictions import Predictions, best_place, pooled
+from metaopt.search.problem import Problem
 from metaopt.search.racing import DROPPED, Race
 from metaopt.search.splits import Split
+from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
-# Asked before each job, with whether the job's trial has already begun.
-TimeIsUp = Callable[[bool], bool]
+
+class Deadline(NamedTuple):
+    """When no further job starts, and when the running ones are given up."""
+
+    is_near: Callable[[], bool] = bool
+    has_passed: Callable[[], bool] = bool
+
+
+_NEVER = Deadline()
 
 
 @dataclass(frozen=True)
 class BatchRunner:
+    """The executor fits. `trainer` only decodes and counts scores that come back from it."""
+
+    problem: Problem
+    trainer: Trainer
     executor: Executor
-    metric: Metric
-    max_trial_seconds: float
-    objectives: Objectives | None = None
+    max_trial_seconds: float = math.inf
 
     def run(
         self,
         candidates: Sequence[Candidate],
         on: tuple[Split, ...],
         race: Race | None = None,
-        time_is_up: TimeIsUp = lambda _: False,
-        grid: DecodingGrid | None = None,
+        deadline: Deadline = _NEVER,
+        tunes: bool = False,
     ) -> Generator[Trial, None, None]:
-        """Yield trials as they end. With a `grid`, each one chooses its own decoding."""
+        """Yield trials as they end. If it `tunes`, each one chooses its own decoding."""
         so_far: dict[Candidate, list[SplitResult]] = {candidate: [] for candidate in candidates}
-        output: Output = "grid" if grid else "counts"
+        output: Output = "scores" if tunes else "counts"
+        if tunes and self.problem.decodings.need_clustering:
+            output = tuple(self.problem.decodings.fixed_grid.decodings)
         done = 0
         for end in [*(race.checks(on) if race else ()), len(on)]:
             running, so_far = so_far, {}
-            stop: TimeIsUp = (lambda _: time_is_up(True)) if done else time_is_up
-            for candidate, results in self.results(list(running), on[done:end], stop, output):
+            for candidate, results in self.results(list(running), on[done:end], output, deadline):
                 results = running[candidate] + results
-                trial = self._pooled(candidate, on, results, grid)
+                trial = self._trial(candidate, on[:end], results, output)
+                trial = replace(trial, on=on, is_tuned=tunes)
                 if race is None or end == len(on) or trial.error:
                     yield trial
                 elif race.is_hopeless(trial.counts):
@@ -58,8 +70,8 @@ class BatchRunner:
         self,
         candidates: Sequence[Candidate],
         on: Sequence[Split],
-        time_is_up: TimeIsUp,
         output: Output,
+        deadline: Deadline = _NEVER,
     ) -> Iterator[tuple[Candidate, list[SplitResult]]]:
         """Yield each candidate that has ended on all the splits."""
         by_fit: dict[str, list[Candidate]] = defaultdict(list)
@@ -67,14 +79,14 @@ class BatchRunner:
             by_fit[candidate.fit_digest].append(candidate)
 
         def jobs() -> Iterator[Job]:
-            for same_fit in by_fit.values():
-                for place, split in enumerate(dict.fromkeys(on)):
-                    if time_is_up(place > 0):
+            for place, same_fit in enumerate(by_fit.values()):
+                for split in dict.fromkeys(on):
+                    if deadline.has_passed() or (place and deadline.is_near()):
                         return
                     yield Job(tuple(same_fit), split, output)
 
         ended: dict[Candidate, dict[Split, SplitResult]] = defaultdict(dict)
-        for job, results in self.executor.run(jobs(), len(by_fit) * len(on)):
+        for job, results in self.executor.run(jobs(), len(by_fit) * len(on), deadline.has_passed):
             for candidate, result in zip(job.candidates, results, strict=True):
                 so_far = ended[candidate]
                 so_far[job.split] = result
@@ -82,12 +94,12 @@ class BatchRunner:
                     del ended[candidate]  # results may hold every prediction
                     yield candidate, [so_far[split] for split in on]
 
-    def _pooled(
+    def _trial(
         self,
         candidate: Candidate,
         on: tuple[Split, ...],
         results: list[SplitResult],
-        grid: DecodingGrid | None,
+        output: Output,
     ) -> Trial:
         seconds = sum(result.seconds for result in results)
         error = next((result.error for result in results if result.error), None)
@@ -95,35 +107,29 @@ class BatchRunner:
             error = timeout_error(self.max_trial_seconds)
         if error is None:
             try:
-                parts = [each.parts for each in results]
-                trial = pooled(self.metric, candidate, on, parts, grid, self.objectives)
+                trial = self._scored(candidate, on, results, output)
                 if math.isfinite(trial.score):
                     return replace(trial, seconds=seconds)
                 error = f"the metric gave {trial.score}"
             except Exception as cause:  # a user's metric may raise anything
                 error = format_error(cause)
-        is_tuned = grid is not None
-        return Trial(candidate, on, -math.inf, np.empty((0, 0)), error, seconds, is_tuned=is_tuned)
+        return Trial(candidate, on, -math.inf, np.empty((0, 0)), error, seconds)
 
-
-def pooled(
-    metric: Metric,
-    candidate: Candidate,
-    on: tuple[Split, ...],
-    parts: Sequence[Sequence[Part]],
-    grid: DecodingGrid | None = None,
-    objectives: Objectives | None = None,
-) -> Trial:
-    """Make a trial of the `parts` of each split: one, or one for each decoding of the `grid`."""
-    by_decoding = list(zip(*parts, strict=True))
-    tables, best = [joined_counts(metric, each) for each in by_decoding], 0
-    if grid is not None:
-        best = grid.best(metric, np.array([counts.sum(axis=0) for counts in tables]))
-        candidate = candidate.replace(grid.decodings[best])
-    counts = tables[best]
-    sizes = tuple(len(part.counts) for part in by_decoding[best] if part.counts is not None)
-    score = float(metric.score(counts.sum(axis=0)))
-    sizes = sizes if len(sizes) == len(parts) else ()
-    scores = objectives.scores(candidate, score, by_decoding[best]) if objectives else {}
-    is_tuned = grid is not None
-    return Trial(candidate, on, score, counts, is_tuned=is_tuned, split_sizes=sizes, scores=scores)
+    def _scored(
+        self,
+        candidate: Candidate,
+        on: tuple[Split, ...],
+        results: list[SplitResult],
+        output: Output,
+    ) -> Trial:
+        problem, metric = self.problem, self.problem.metric
+        if output == "scores":
+            scores = [np.asarray(result.scores) for result in results]
+            return Predictions(problem, self.trainer, candidate, on, scores).tuned
+        by_decoding = list(zip(*(result.parts for result in results), strict=True))
+        if output == "counts":
+            return pooled(problem, candidate, on, by_decoding[0])
+        counts = [joined_counts(metric, parts) for parts in by_decoding]
+        measured = metric.scores(np.array([each.sum(axis=0) for each in counts]))
+        place = best_place(problem.decodings.fixed_grid, metric, measured, counts.__getitem__)
+        return pooled(problem, candidate.with_decoding(output[place]), on, by_decoding[place])

@@ -1,49 +1,76 @@
 """Weight the finalists of a search by their out-of-fold predictions.
 
-The weights lower the squared error of the mean score. That loss is smooth, so on little data it
-chooses more reliably than the metric does.
+The weights lower a smooth loss of the mean score: the metric itself if it is one, and otherwise
+the squared error. On little data, that chooses more reliably than a count of errors does.
 """
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
+from metaopt.metrics import Comparison, Decisions, Metric
+from metaopt.metrics.losses import Brier, MeanLoss, NumericLoss
 from metaopt.tasks.task import Scores
 
 _STEPS = 20
 _RIDGE = 0.4  # favours even weights, which vary less with the validation data
+_MAX_ROWS = 20_000  # on which a loss other than the squared error is computed
 
 
-def error_products(scores: Sequence[Sequence[Scores]], labels: Sequence[NDArray[Any]]) -> Floats:
-    """Return the matrix P for which `w @ P @ w` is the squared error of the blend with weights w.
+class Blender:
+    """`scores` has an array for each finalist, with a row for each of `rows`."""
 
-    `scores` has a list for each candidate, with an array for each split.
-    """
-    products = np.zeros((len(scores), len(scores)))
-    for place, truth in enumerate(labels):
-        errors = np.array([_errors(each[place], truth) for each in scores])
-        products += errors @ errors.T
-    return products
+    def __init__(self, metric: Metric, rows: Decisions, scores: Sequence[Scores]) -> None:
+        self._metric, self._rows, self._scores = metric, rows, scores
 
+    def weights(self, among: list[int], max_members: int) -> Floats:
+        """Select greedily with replacement (Caruana et al., 2004). Ties go to the first."""
+        metric = self._metric
+        is_squared = isinstance(metric, NumericLoss) and metric.loss == "squared"
+        if isinstance(metric, MeanLoss) and not (is_squared or isinstance(metric, Brier)):
+            losses_after = self._in_metric(metric, among)
+        else:
+            losses_after = self._squared_errors(among)
+        picks = np.zeros(len(among))
+        for _ in range(max(_STEPS, max_members)):
+            losses = losses_after(picks)
+            if np.count_nonzero(picks) == max_members:
+                losses[picks == 0] = np.inf
+            picks[losses.argmin()] += 1
+        return np.asarray(picks / picks.sum())
 
-def member_weights(products: Floats, max_members: int) -> Floats:
-    """Select greedily with replacement (Caruana et al., 2004). Ties go to the first candidate."""
-    own = products.diagonal()
-    # Among candidates that all err alike, a penalty on the whole error would admit poor ones.
-    reducible = min(own.min(), np.median(own[:, np.newaxis] + own - 2 * products))
-    products = products + _RIDGE * reducible * np.eye(len(own))
-    picks = np.zeros(len(own))
-    for _ in range(max(_STEPS, max_members)):
-        losses = 2 * products @ picks + products.diagonal()
-        if np.count_nonzero(picks) == max_members:
-            losses[picks == 0] = np.inf
-        picks[losses.argmin()] += 1
-    return np.asarray(picks / picks.sum())
+    def _squared_errors(self, among: list[int]) -> Callable[[Floats], Floats]:
+        products = self._products[np.ix_(among, among)]
+        own = products.diagonal()
+        # Among candidates that all err alike, a penalty on the whole error would admit poor ones.
+        reducible = min(own.min(), np.median(own[:, np.newaxis] + own - 2 * products))
+        products = products + _RIDGE * reducible * np.eye(len(own))
+        return lambda picks: 2 * products @ picks + products.diagonal()
 
+    @cached_property
+    def _products(self) -> Floats:
+        """The matrix P for which `w @ P @ w` is the squared error of the blend with weights w."""
+        rows, first = self._rows, self._scores[0]
+        truth = rows.labels if first.ndim == 1 else np.eye(rows.width, dtype=bool)[rows.labels]
+        errors = np.array([(each - truth).astype(np.float32) for each in self._scores])
+        if rows.weights is not None:
+            errors *= np.sqrt(rows.weights).reshape(-1, *[1] * (first.ndim - 1))
+        errors = errors.reshape(len(errors), -1)
+        errors /= np.abs(errors).max() or 1  # so that no square overflows
+        return np.asarray(errors @ errors.T, float)
 
-def _errors(scores: Scores, labels: NDArray[Any]) -> NDArray[np.float32]:
-    truth = labels if scores.ndim == 1 else labels[:, np.newaxis] == np.arange(scores.shape[1])
-    return np.asarray(scores - truth, np.float32).ravel()
+    def _in_metric(self, metric: MeanLoss, among: list[int]) -> Callable[[Floats], Floats]:
+        some, rows = slice(None, None, 1 + len(self._rows.labels) // _MAX_ROWS), self._rows
+        sides = [
+            metric.sides(Comparison.from_decisions(replace(rows, scores=each, predicted=each)))
+            for each in (self._scores[place] for place in among)
+        ]
+        truth = None if sides[0][0] is None else sides[0][0][some]
+        table = np.array([predicted[some] for _, predicted in sides])
+        weights = np.ones(table.shape[1]) if rows.weights is None else rows.weights[some]
+        return lambda picks: (
+            metric.losses(truth, (picks @ table + table) / (picks.sum() + 1)) @ weights
+        )

@@ -34,16 +34,14 @@ class Budget:
 
 @dataclass
 class Clock:
-    """Keeps the time of one search.
-
-    With no `final_fits`, no trial starts after the limit, and those that have started finish.
-    Otherwise the limit includes that many fits on all `units`, and may cut a trial short.
-    """
+    """Keeps the time of one search, whose limit includes `final_fits` fits on all `units`."""
 
     limit: float = math.inf
-    final_fits: int = 0
+    final_fits: int = 1
     units: int = 0
     cores: int = 1
+    ended: float = 0.0  # when the trials ended. A resumed search has the same, and selects alike.
+    is_resumed: bool = False
     _began: float = field(default_factory=time.monotonic)
     _reserve: float = 0.0
 
@@ -51,22 +49,23 @@ class Clock:
     def elapsed(self) -> float:
         return time.monotonic() - self._began
 
-    def set_to(self, elapsed: float) -> None:
-        self._began = time.monotonic() - elapsed
+    def resume_at(self, elapsed: float) -> None:
+        self._began, self.is_resumed = time.monotonic() - elapsed, True
 
     def reserve_for(self, trials: Iterable[Trial]) -> None:
         """Set aside the time to fit the best of these trials on all data."""
         best = heapq.nlargest(self.final_fits, trials, key=lambda trial: trial.score)
         self._reserve = self._fitting_seconds(best)
 
-    def is_up(self, in_trial: bool) -> bool:
-        if in_trial and not self.final_fits:
-            return False
+    def is_up(self) -> bool:
         return self.elapsed + self._reserve > self.limit
+
+    def is_overdue(self) -> bool:
+        return self.elapsed + self._reserve > _OVERTIME * self.limit
 
     def can_fit(self, trials: Iterable[Trial]) -> bool:
         """Whether fitting these trials on all data would end about in time."""
-        return self.elapsed + self._fitting_seconds(trials) <= _OVERTIME * self.limit
+        return self.ended + self._fitting_seconds(trials) <= _OVERTIME * self.limit
 
     def refit_seconds(self, trial: Trial) -> float:
         return trial.seconds * self.units / sum(len(split.train) for split in trial.on)

@@ -15,7 +15,8 @@ from scipy.special import stdtrit
 
 from metaopt._utils.arrays import Floats
 from metaopt.metrics import Counts, Metric
-from metaopt.metrics.classes import scores_of
+from metaopt.metrics.classes import Constraint
+from metaopt.metrics.scale import SHARE, Scale
 from metaopt.search.splits import disjoint_runs
 from metaopt.search.trial import Trial
 
@@ -35,13 +36,18 @@ class Expected:
     Attributes
     ----------
     score : float
+        A loss or a cost is positive.
     low, high : float
         The ends of a 90% interval.
+    chance : float or None
+        For a metric with a required precision or recall: the probability that it is reached on as
+        much new data as the search validated on.
     """
 
     score: float
     low: float
     high: float
+    chance: float | None = None
 
 
 class NoEstimate(Exception):
@@ -76,16 +82,19 @@ def estimate(metric: Metric, final: Trial, *choices: Choices, lost: float = 0) -
     """
     rng = np.random.default_rng(0)
     repeats = [_used_rows(metric, [counts])[0] for counts in _counts_by_repeat(final)]
-    resampled = [scores_of(metric, _draws(len(each), rng)[1] @ each) for each in repeats]
+    resampled = [metric.scores(_draws(len(each), rng)[1] @ each) for each in repeats]
     made = [each for each in choices if len(each.among) > 1]
     luck = [_defined(_luck(metric, each, rng)) for each in made]
     scores = _defined(np.concatenate(resampled))
     score = final.score - max(sum(map(_correction, made, luck)) - lost, 0.0)
     deviation = math.sqrt(scores.var() + sum(each.var() for each in luck))
     margin = float(stdtrit(len(repeats[0]) - 1, (1 + _COVERAGE) / 2)) * deviation
-    is_share = scores.min() >= 0 and scores.max() <= 1
-    low, high = (0.0, 1.0) if is_share else (-math.inf, math.inf)
-    return Expected(*(min(max(score + side * margin, low), high) for side in (0, -1, 1)))
+    scale = metric.scale
+    if scale == Scale() and scores.min() >= 0 and scores.max() <= 1:  # a user's own share
+        scale = SHARE
+    low, value, high = sorted(scale.clip(scale.value(score + s * margin)) for s in (-1, 0, 1))
+    chance = metric.chance(repeats[0].sum(axis=0)) if isinstance(metric, Constraint) else None
+    return Expected(value, low, high, chance)
 
 
 def _luck(metric: Metric, choices: Choices, rng: np.random.Generator) -> Floats:
@@ -98,11 +107,11 @@ def _luck(metric: Metric, choices: Choices, rng: np.random.Generator) -> Floats:
     for repeat in zip(*map(_counts_by_repeat, trials), strict=True):
         tables = _used_rows(metric, repeat)
         drawn, left_out = _draws(len(tables[0]), rng)
-        chosen = choices.choose(np.array([scores_of(metric, drawn @ each) for each in tables]))
+        chosen = choices.choose(np.array([metric.scores(drawn @ each) for each in tables]))
         unseen = np.zeros((len(tables), len(drawn)))
         for place in {*real, *chosen.flat}:
             rounds = (chosen == place).any(axis=0) | (place in real)
-            unseen[place, rounds] = scores_of(metric, left_out[rounds] @ tables[place])
+            unseen[place, rounds] = metric.scores(left_out[rounds] @ tables[place])
         gaps.append(unseen[real].mean(axis=0) - np.take_along_axis(unseen, chosen, 0).mean(axis=0))
     return np.concatenate(gaps)
 

@@ -1,17 +1,18 @@
 """Jobs: the units of work that an executor runs on threads, processes or a cluster."""
 
 import builtins
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from metaopt.metrics.pooling import Part
 from metaopt.search.splits import Split
 from metaopt.space import Candidate
+from metaopt.tasks.decoding import Decoding
 from metaopt.tasks.task import Scores
 
-# The counts of the candidate's own decoding, those of every decoding in the grid, or row scores.
-Output = Literal["counts", "grid", "scores"]
+# The counts at the candidate's own decoding, the rows' scores, or the counts at each decoding.
+Output = Literal["counts", "scores"] | tuple[Decoding, ...]
 
 LOST_WORKERS = "the workers that ran it kept dying"  # journals hold this text
 _TRANSIENT = (MemoryError, OSError)
@@ -45,10 +46,13 @@ class Worker(Protocol):
 
 
 class Executor(Protocol):
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
+    def run(
+        self, jobs: Iterable[Job], count: int, give_up: Callable[[], bool]
+    ) -> Iterator[tuple[Job, list[SplitResult]]]:
         """Yield jobs as they end, and take the next one only when it can start.
 
-        `count` is an upper bound: `jobs` ends early when the time budget is spent.
+        `count` is an upper bound: `jobs` ends early when the time budget is spent. Once `give_up`
+        is true, the running jobs are no longer waited for.
         """
 
 

@@ -27,7 +27,7 @@ from metaopt.space import Candidate
 Record = dict[str, Any]
 Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whether it is aside
 
-FORMAT = 2  # adds notes, `family` and the fields in `_OPTIONAL` to format 1
+FORMAT = 3
 _SYNC_SECONDS = 1.0
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
 _OPTIONAL = ("split_sizes", "decoding", "note", "scores", "scored_on")
@@ -61,7 +61,7 @@ class Journal:
         score = -math.inf if record["error"] else record["score"]
         counts = np.array(record["counts"], float, ndmin=2)
         times = record["seconds"], record["elapsed"]
-        candidate = candidate.replace(record["decoding"]) if is_tuned else candidate
+        candidate = candidate.with_decoding(record["decoding"]) if is_tuned else candidate
         sizes = tuple(record.get("split_sizes", ()))
         scores = record.get("scores", {})
         return Trial(candidate, on, score, counts, record["error"], *times, is_tuned, sizes, scores)
@@ -97,8 +97,7 @@ class Journal:
         if len(trial.scores) > 1:
             record["scores"] = trial.scores
         if trial.is_tuned:
-            decoding = trial.candidate.values.group("decoding").items()
-            record["decoding"] = {f"decoding.{name}": value for name, value in decoding}
+            record["decoding"] = trial.candidate.decoding
         self._write(record)
 
     def _write(self, record: Record) -> None:
@@ -139,7 +138,17 @@ def write_journal(path: Path, header: Record, records: Iterable[Record]) -> None
 
 def read_header(path: Path) -> Record:
     with path.open("rb") as file:
-        return _parsed(file.readline())
+        return _upgraded(_parsed(file.readline()))
+
+
+def _upgraded(header: Record) -> Record:
+    """Up to format 2, `mmst` was the published form, and racing had two kinds."""
+    if header.get("format") in (1, 2) and (identity := header.get("search")):
+        if identity.get("strategy") == "mmst":
+            identity["strategy"] = "mmst-2010"
+        if identity.get("racing") == "each-fold":
+            identity["racing"] = "True"
+    return header
 
 
 def read_identity(path: Path) -> dict[str, str]:

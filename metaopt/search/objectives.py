@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from metaopt.errors import UserError
-from metaopt.metrics import Metric, MetricSpec, get_metric
+from metaopt.metrics import Metric, MetricSpec, Scale, get_metric
 from metaopt.metrics.base import finite
 from metaopt.metrics.pooling import Part, joined_counts
+from metaopt.metrics.scale import LOSS
 from metaopt.search.trial import FEATURES, Trial
 from metaopt.space import Candidate
 
@@ -19,7 +20,8 @@ class Objectives:
     """The keys of `Trial.scores`. The first is the problem's metric."""
 
     names: tuple[str, ...]
-    metrics: Mapping[str, Metric] = field(default_factory=dict)  # the further ones
+    metrics: Mapping[str, Metric]  # the further ones
+    scales: tuple[Scale, ...] = field(repr=False)
 
     @classmethod
     def of(cls, metric: Metric, spec: MetricSpec, further: Any) -> "Objectives":
@@ -37,18 +39,19 @@ class Objectives:
                     "another name."
                 )
             found[name] = other
-        return cls(tuple(found), {n: m for n, m in list(found.items())[1:] if m is not None})
+        others = {name: each for name, each in list(found.items())[1:] if each is not None}
+        return cls(tuple(found), others, tuple(m.scale if m else LOSS for m in found.values()))
 
     @property
     def are_several(self) -> bool:
         return len(self.names) > 1
 
-    def scores(self, candidate: Candidate, score: float, parts: Sequence[Part]) -> dict[str, float]:
+    def values(self, candidate: Candidate, score: float, parts: Sequence[Part]) -> dict[str, float]:
         """Pool the further metrics over the `parts` of the splits, as the first one is pooled."""
-        scores = {self.names[0]: score}
+        scores = {self.names[0]: self.scales[0].value(score)}
         for place, (name, metric) in enumerate(self.metrics.items()):
             counts = joined_counts(metric, [part.further[place] for part in parts])
-            scores[name] = finite(metric, metric.score(counts.sum(axis=0)))
+            scores[name] = finite(metric, metric.value(counts.sum(axis=0)))
         if FEATURES in self.names[1:]:
             scores[FEATURES] = sum(map(bool, candidate.values.group("features").values()))
         return {name: scores[name] for name in self.names}

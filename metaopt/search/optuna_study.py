@@ -14,7 +14,7 @@ from optuna.distributions import (
 from optuna.trial import TrialState
 
 from metaopt.search.racing import DROPPED
-from metaopt.search.trial import FEATURES, Trial
+from metaopt.search.trial import Trial
 from metaopt.space import Choice, Dimension, Integer, Real, Value
 
 
@@ -31,8 +31,9 @@ def as_study(
         for name, values in seen.items()
         if len(set(values)) > 1
     }
-    further: list[Any] = ["minimize" if name == FEATURES else "maximize" for name in objectives[1:]]
-    study = optuna.create_study(directions=["maximize", *further])
+    scales = next(trial.scales for trial in trials.values() if not trial.error)
+    directions: list[Any] = ["maximize" if each.sign > 0 else "minimize" for each in scales]
+    study = optuna.create_study(directions=directions)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         study.set_metric_names(list(objectives))
     for number, trial in trials.items():

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import cache, cached_property
 from importlib.metadata import version
-from typing import Any, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 
@@ -14,15 +14,17 @@ from metaopt.own_code import code_digest
 from metaopt.search.budget import Budget, Clock
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
-from metaopt.search.racing import Racing
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Splits
 from metaopt.search.strategy import Search, SearchStrategy, Select
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
+Racing = bool | Literal["each-fold"]  # which means the same as True
+
 MAX_MEMBERS = 10
 RETESTED = 5  # the finalists that `robust` scores on fresh folds
+_SCORING_MODULES = ("trainer", "task_trainer", "predictions", "decoding_grid", "calibration")
 _LENGTHS = ("trials", "generations")  # settings that only say when a strategy stops
 
 
@@ -47,14 +49,15 @@ class Plan:
             )
         if self.selection not in get_args(Select):
             raise unknown_name("value of select", str(self.selection), get_args(Select))
-        if isinstance(self.racing, str) and self.racing != "each-fold":
-            raise UserError(f'racing must be true, false or "each-fold", not {self.racing!r}.')
+        if self.racing not in (True, False, "each-fold"):
+            raise UserError(f"racing must be true or false, not {self.racing!r}.")
         if self.racing and self.problem.objectives.are_several:
             raise UserError(
                 "racing would drop trials that are on the front. Leave out racing or objectives."
             )
         if not isinstance(self.max_members, int) or self.max_members < 1:
             raise UserError(f"max_members must be at least 1, not {self.max_members!r}.")
+        object.__setattr__(self, "problem", self.problem.preferring(self.strategy.defaults))
 
     @property
     def selection(self) -> Select:
@@ -65,10 +68,13 @@ class Plan:
         given = self.tune_decoding
         return self.strategy.default_tune_decoding if given is None else given
 
+    @property
+    def needs_evidence(self) -> bool:
+        return self.strategy.needs_evidence and not self.problem.objectives.are_several
+
     def clock(self, cores: int) -> Clock:
-        """With the options of the first release, the final fit comes after `max_seconds`."""
         fits = {
-            "best": int(self.tunes_decoding),
+            "best": 1,
             "robust": RETESTED * self.problem.folds if self.splits.are_random else 1,
             "blend": self.max_members,
         }
@@ -79,12 +85,13 @@ class Plan:
         """Run the strategy from its beginning, or from the best candidate of the history."""
         space, rng = self.problem.space, np.random.default_rng(self.seed)
         has_budget = bool(self.budget.max_trials or self.budget.max_seconds)
-        racing: Racing = self.racing if isinstance(self.racing, str) else bool(self.racing)
-        parts = self.problem, self.splits, runner, listener, racing, has_budget
-        run = Search(space, Candidate(space.complete({})), rng, *parts)
+        parts = self.problem, self.splits, runner, listener, bool(self.racing), self.tune_decoding
+        run = Search(
+            space, Candidate(space.complete({})), rng, *parts, self.tunes_decoding, has_budget
+        )
         if self.history:
             run = run.after(run.evaluate([run.start, *self.history]))
-        return self.strategy.search(run)
+        return run.delegate(self.strategy)
 
     @cached_property
     def splits(self) -> Splits:
@@ -104,7 +111,7 @@ class Plan:
             "libraries": libraries_digest(),
             "own_code": self._own_code(_attributes(strategy)),
             "seed": str(self.seed),
-            "racing": str(self.racing),
+            "racing": str(bool(self.racing)),
             "max_trial_seconds": str(self.budget.max_trial_seconds),
             **({"tune_decoding": "True"} if self.tunes_decoding else {}),
             **({"history": history} if self.history else {}),
@@ -136,7 +143,7 @@ def _without_length(value: Any) -> Any:
 def metaopt_digest() -> str:
     """A digest of the source that decides a trial's score. A change triggers a recheck."""
     parts = ("coreference", "corpus", "learners", "metrics", "searchcv", "space", "tasks")
-    of_search = ("search/trainer.py", "search/decoding_grid.py")
+    of_search = (f"search/{name}.py" for name in _SCORING_MODULES)
     return digest(*map(package_digest, (*parts, *of_search, "../strategies")))  # for their steps
 
 

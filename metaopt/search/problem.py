@@ -1,24 +1,34 @@
 """What a search optimises. It holds no test data, so no strategy can see any."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 from metaopt._utils import notebook
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, unknown_name
-from metaopt.learners.choice import alternatives, chosen, learner_or_choice
+from metaopt.learners import Learner
+from metaopt.learners.builtin import builtin_name
+from metaopt.learners.choice import AUTO, LearnerChoice, alternatives, chosen, learner_or_choice
 from metaopt.learners.parameters import parameters_of
+from metaopt.learners.spaces import usual_space
+from metaopt.learners.targets import for_classes, for_numbers
 from metaopt.metrics import MetricSpec, get_metric
-from metaopt.search.decoding_grid import DecodingGrid
+from metaopt.metrics.losses import NumericLoss
+from metaopt.search.decoding_grid import Decodings
 from metaopt.search.objectives import Objectives
-from metaopt.space import Candidate, Choice, Dimension, Value, as_dimension
+from metaopt.search.task_trainer import TaskTrainer
+from metaopt.search.trainer import Trainer
+from metaopt.space import Candidate, Choice, Dimension, Real, Space, Value, as_dimension
 from metaopt.space.candidate import Values
-from metaopt.space.space import SpelledOut
-from metaopt.tasks import Task, decoding
+from metaopt.tasks import Task, TrainingData
+from metaopt.tasks.decoding import THRESHOLD, TUNED_NAME
 from metaopt.tasks.splitters import GivenFolds, Splitter, is_splitter
+
+L = TypeVar("L", bound=Learner | LearnerChoice)
 
 
 class Facts(NamedTuple):
@@ -27,9 +37,17 @@ class Facts(NamedTuple):
     learner: str
     rows: int  # of the training data; 0 if the task does not say
     columns: int
-    classes: int
+    classes: int  # 0 if the label holds numbers
     positive_share: float
     has_pairs: bool  # whether rows are pairs, which are decoded into clusters
+
+
+def without_usual_space(learner: L) -> L:
+    """The user's dimensions for a library's estimator replace the usual ones."""
+    if isinstance(learner, LearnerChoice) or builtin_name(learner.estimator):
+        return learner
+    is_usual = learner.space == usual_space(learner.estimator)
+    return replace(learner, space=Space()) if is_usual else learner
 
 
 class Problem:
@@ -39,14 +57,14 @@ class Problem:
     ----------
     task : Task
         The training data, such as `Coreference(documents)`, `Table(...)` or `OwnPairs(...)`.
-    learner : str, classifier or list
-        A learner's name, an import path, or any scikit-learn classifier. With a list of these, or
+    learner : str, estimator or list
+        A learner's name, an import path, or any scikit-learn estimator. With a list of these, or
         "auto" for the strongest built-in ones, the learner is a dimension of the search.
     metric : str, Metric or callable, optional
-        What to maximise: a name, a `Metric`, or a function of the key and the response. By
+        What to optimise: a name, a `Metric`, or a function of the key and the response. By
         default, the task's usual metric.
     objectives : list, optional
-        Further metrics to maximise, or "features" to minimise the number of features. The result
+        Further metrics, or "features" to minimise the number of features. The result
         then has a `front`.
     folds : int, splitter or list
         The number of cross-validation folds, which is not used if the task has a dev set. A
@@ -68,12 +86,11 @@ class Problem:
     """
 
     failures_to_give_up: float = 5  # a search ends if so many trials fail before any succeeds
-    own_trainer: Any = None  # a subclass of `Trainer`, to use in its place
 
     def __init__(
         self,
-        task: Task,
-        learner: Any = "c45",
+        task: TrainingData,
+        learner: Any = AUTO,
         metric: MetricSpec | None = None,
         *,
         objectives: Sequence[MetricSpec] | None = None,
@@ -82,35 +99,41 @@ class Problem:
         space: Mapping[str, Any] | None = None,
         start: Mapping[str, Value] | None = None,
     ) -> None:
-        if not isinstance(task, Task):
-            raise UserError("a Problem needs a task, such as metaopt.Coreference(documents).")
+        if not isinstance(task, TrainingData):
+            raise UserError("a Problem needs a task, such as metaopt.Table(path, label).")
         if not (folds >= 2 if isinstance(folds, int) else is_splitter(folds)):
             raise UserError(
                 f"folds must be a whole number of at least 2, or a splitter, not {folds!r}."
             )
         if not isinstance(repeats, int) or repeats < 1:
             raise UserError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
-        self.learner = learner_or_choice(learner)
         self.metric = get_metric(metric or task.usual_metric)
         self.objectives = Objectives.of(self.metric, metric or task.usual_metric, objectives or ())
+        task = task.for_metric(self.metric)
+        for measure in (self.metric, *self.objectives.metrics.values()):
+            task.check_metric(measure)
+        self.learner = self._learner_for(task, learner)
         self.given_folds: GivenFolds | None = None
         if not isinstance(folds, int):
             if task.dev or repeats > 1:
                 raise UserError("a splitter makes all splits. Leave out the dev set and repeats.")
             task, self.given_folds = task.divided_by(folds)
-            folds = len(self.given_folds.sides)
+        elif not task.dev:
+            task, self.given_folds = task.in_folds(folds)
         for each in alternatives(self.learner):
             task = task.for_learner(each)
-        self.task, self.folds, self.repeats = task, folds, repeats
-        for measure in (self.metric, *self.objectives.metrics.values()):
-            task.check_metric(measure)
-        optional = decoding.optional_dimensions(task)
-        self._allowed = task.space | optional
-        started = {n: optional[n] for n, value in (start or {}).items() if _needs(task, n, value)}
-        self.space = task.space | started | self.learner.space
-        self.space |= {name: self._dimension(name, each) for name, each in (space or {}).items()}
-        self.space = self.space.with_defaults(start or {})
-        for name in {**(space or {}), **(start or {})}:
+        self.task, self.repeats = task, repeats
+        self.folds = len(self.given_folds.sides) if self.given_folds else cast(int, folds)
+
+        if any(name.startswith("learner.") for name in space or ()):
+            self.learner = without_usual_space(self.learner)
+        self.space = task.space.with_defaults(task.start_for(self.metric)) | self.learner.space
+        given = {name: self._dimension(name, each) for name, each in (space or {}).items()}
+        offsets = {n: Real(-5, 5) for n in start or () if TUNED_NAME.fullmatch(n)}
+        self.space = (self.space | offsets | given).with_defaults(start or {})
+        self._narrowed = frozenset(given)
+        self._started = {*(start or ()), *(n for n, d in given.items() if d.has_given_default)}
+        for name in {**given, **(start or {})}:
             self._check(name, self.space[name])
 
     def __repr__(self) -> str:
@@ -134,26 +157,71 @@ class Problem:
         return "dev" if self.task.dev else f"{self.folds} folds{repeats}"
 
     @property
+    def division(self) -> str:
+        """One line on how the data is divided, and why."""
+        how = "the dev set" if self.task.dev else self.validation
+        return f"Validated on {how}. {self.task.division}".strip()
+
+    @property
     def facts(self) -> Facts:
         task = self.task
-        size = task.n_rows, len(task.columns), max(len(task.class_shares), 2)
+        size = (
+            task.n_rows,
+            len(task.columns),
+            max(len(task.class_shares), 2) * (task.target == "classes"),
+        )
         has_pairs = "decoding.decoder" in task.space
         return Facts(self.learner.name, *size, task.positive_share, has_pairs)
 
     @cached_property
-    def decoding_grid(self) -> DecodingGrid:
-        return DecodingGrid.of(self.task, self.space)
+    def decodings(self) -> Decodings:
+        """What proposes the decodings that a trial tries."""
+        return Decodings(self.metric.equivalent, self.space, self._narrowed)
+
+    def trainer(self, seed: int) -> Trainer:
+        """Return what fits and scores the candidates of a search with this `seed`."""
+        metrics = [self.metric, *self.objectives.metrics.values()]
+        return TaskTrainer(cast(Task, self.task), self.learner, metrics, self.space, seed)
+
+    def preferring(self, defaults: Mapping[str, Value | Dimension]) -> Self:
+        """Return the problem with a strategy's `defaults`, where the user set no other start."""
+        known = {name: each for name, each in defaults.items() if name in self.space}
+        dimensions = {name: each for name, each in known.items() if isinstance(each, Dimension)}
+        starts = {
+            name: value
+            for name, value in known.items()
+            if not (isinstance(value, Dimension) or name in self._started)
+            and value in self.space[name]
+        }
+        if not known:
+            return self
+        problem = copy.copy(self)
+        problem.space = (self.space | dimensions).with_defaults(starts)
+        vars(problem).pop("decodings", None)
+        return problem
+
+    def without_task(self) -> Self:
+        """Return a copy to send to another process, which gets the large task only once."""
+        problem = copy.copy(self)
+        del problem.task
+        return problem
+
+    def with_task(self, task: TrainingData) -> Self:
+        """Return a copy that has its `task` again."""
+        problem = copy.copy(self)
+        problem.task = task
+        return problem
 
     def complete(self, candidate: Candidate) -> Candidate:
         """Return the candidate with a value for each active dimension, and for no other."""
-        values = candidate.values
-        optional = {n: values[n] for n in values.keys() - self.space.keys() & self._allowed.keys()}
-        if optional:
-            usual = {name: value for name, value in values.items() if name not in optional}
-            values = Values({**self.space.complete(usual), **dict(sorted(optional.items()))})
+        given = candidate.values
+        tuned = sorted(filter(TUNED_NAME.fullmatch, given.keys() - self.space.keys()))
+        if tuned:
+            usual = self.space.complete({k: v for k, v in given.items() if k not in tuned})
+            values = Values({**usual, **{name: given[name] for name in tuned}})
         else:
-            values = self.space.complete(values)
-        for name in values.keys() & self._allowed.keys():
+            values = self.space.complete(given)
+        for name in values.keys() & self.task.space.keys():
             self._check_value(name, values[name])
         parent = candidate.parent and self.complete(candidate.parent)
         if parent is candidate.parent and values == candidate.values:
@@ -173,15 +241,28 @@ class Problem:
             "metric": self.metric.name,
             "metric_settings": digest(self.metric),
             "validation": self.validation,
-            "space": digest(SpelledOut(self.space)),
+            "space": digest(self.space.spelled_out()),
             **optional,
         }
+
+    def _learner_for(self, task: TrainingData, spec: Any) -> Learner | LearnerChoice:
+        learner, metric = learner_or_choice(spec), self.metric.equivalent
+        if task.target == "classes":
+            return for_classes(learner)
+        if isinstance(metric, NumericLoss):
+            return for_numbers(learner, metric.loss, metric.quantile)
+        return for_numbers(learner)
 
     def _dimension(self, name: str, values: Any) -> Dimension:
         """Without a default, a learner's parameter starts at the value that the learner has."""
         dimension = as_dimension(values, name)
-        if dimension.has_given_default or name in self.space or not name.startswith("learner."):
+        if name in self.space or not name.startswith("learner."):
             return dimension
+        if isinstance(self.learner, LearnerChoice) and name.count(".") == 1:
+            raise UserError(
+                f"{name} is no dimension of a choice of learners. Name one learner, or write "
+                f"learner.NAME.{name.removeprefix('learner.')}."
+            )
         learner, (parameter,) = chosen(self.learner, {name.removeprefix("learner."): None})
         own = parameters_of(learner.estimator, deep=True)
         is_plain = parameter in own and isinstance(own[parameter], Value | tuple)
@@ -198,24 +279,18 @@ class Problem:
             if name.startswith("learner."):
                 learner, parameters = chosen(self.learner, {name.removeprefix("learner."): value})
                 learner.starting_at(parameters)
-            elif name in self._allowed:
+            elif name in self.task.space or TUNED_NAME.fullmatch(name):
                 self._check_value(name, value)
             else:
                 raise unknown_name("dimension", name, self.task.space)
 
     def _check_value(self, name: str, value: Value) -> None:
-        legal = self._allowed[name]
+        legal = self.task.space.get(name)
         if isinstance(legal, Choice):
             if value not in legal:
                 raise unknown_name(f"value of {name}", str(value), map(str, legal.options))
-        elif name not in self.task.space:
-            if not isinstance(value, int | float):
-                raise UserError(f"{name} must be a number, not {value!r}.")
-        elif not (isinstance(value, int | float) and 0 <= value <= 1):
+        elif not isinstance(value, int | float):
+            raise UserError(f"{name} must be a number, not {value!r}.")
+        # A tuned threshold may lie just beyond all scores.
+        elif legal is not None and not 0 <= (round(value, 1) if name == THRESHOLD else value) <= 1:
             raise UserError(f"{name} must be a number from 0 to 1, not {value!r}.")
-
-
-def _needs(task: Task, name: str, start: Value) -> bool:
-    """Whether a starting value needs one of the task's optional dimensions."""
-    is_usual = name in task.space and start in task.space[name]
-    return not is_usual and name in decoding.optional_dimensions(task)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 
 from metaopt._utils import notebook
-from metaopt._utils.formatting import counted, percent
+from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, unknown_name
 from metaopt.metrics import Comparison
 from metaopt.model.model import Model
@@ -65,6 +65,7 @@ class Result:
         The rows that the strategy added with `Search.record`, by table name.
     scores : mapping
         The model's score on each of "train", "holdout", "folds" and "dev" that was measured.
+        Here, in `test` and in `expected`, a loss or a cost is positive.
     test : Tested or None
         With test data: the model's `score` in the optimised metric, its `scores` in the task's
         usual metrics, and its `response`.
@@ -96,6 +97,8 @@ class Result:
         feature is shuffled among training rows.
     space : Space
         The dimensions of the search.
+    division : str
+        How the data was divided for validation, and why.
     fitter : callable or None
         What `fit` calls.
     """
@@ -120,6 +123,7 @@ class Result:
     ended_by_budget: bool = False
     importances: Mapping[str, float] = field(default_factory=dict)
     space: Space = field(default_factory=Space)
+    division: str = ""
     fitter: Callable[[Candidate], Model] | None = None
 
     @property
@@ -173,7 +177,7 @@ class Result:
 
     def __repr__(self) -> str:
         kind = self.best.scored_on
-        scores = f"{self.scores.get(kind, self.best.score):.4f} on {kind}"
+        scores = f"{self.scores.get(kind, self.best.value):.4f} on {kind}"
         scores += " (optimistic)" if kind in self.optimistic else ""
         scores += f", {self.test.score:.4f} on test" if self.test else ""
         scores += f", {self.expected.score:.4f} expected" if self.expected else ""
@@ -183,12 +187,14 @@ class Result:
 
     def _repr_html_(self) -> str:
         best, metric = self.best.candidate, self.model.metric
+        scale = self.best.scales[0]
+        shown = scale.format
         scores = {**self.scores, **({"test": self.test.score} if self.test else {})}
         notes = dict.fromkeys(self.optimistic, "optimistic: the winner was chosen on this data")
-        rows = [(kind, percent(score), notes.get(kind, "")) for kind, score in scores.items()]
+        rows = [(kind, shown(score), notes.get(kind, "")) for kind, score in scores.items()]
         if expected := self.expected:
-            interval = f"on unseen data; 90%: {percent(expected.low)} to {percent(expected.high)}"
-            rows.insert(len(self.scores), ("expected", percent(expected.score), interval))
+            interval = f"on unseen data; 90%: {shown(expected.low)} to {shown(expected.high)}"
+            rows.insert(len(self.scores), ("expected", shown(expected.score), interval))
         title = f"Result of {counted(len(self.trials), 'trial')} in {self.seconds:.1f} s"
         if failures := sum(trial.error is not None for trial in self.trials):
             title += f", {failures:,} without a score"
@@ -196,8 +202,11 @@ class Result:
         frames += [(f"to_frame({name!r})", len(own)) for name, own in self.tables.items()]
         return notebook.card(
             title,
+            notebook.facts({"Data": self.division}),
             *(notebook.facts({"Warning": warning}) for warning in self.warnings),
-            notebook.table(["Scored on", f"{metric.name if metric else 'Score'} (%)", ""], rows),
+            notebook.table(
+                ["Scored on", scale.heading(metric.name if metric else "Score"), ""], rows
+            ),
             self._front_html(),
             notebook.settings(self.model.values, best.steps),
             self.model._description_html(),
@@ -207,8 +216,9 @@ class Result:
     def _front_html(self) -> str:
         if len(names := list(self.best.scores)) < 2:
             return ""
+        scales = dict(zip(names, self.best.scales, strict=True))
         rows = [
-            (place, *(v if name == FEATURES else percent(v) for name, v in trial.scores.items()))
+            (place, *(v if n == FEATURES else scales[n].format(v) for n, v in trial.scores.items()))
             for place, trial in enumerate(self.front)
         ]
         return notebook.folded("Front (optimistic)", notebook.table(["front[i]", *names], rows))

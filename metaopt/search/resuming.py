@@ -1,10 +1,10 @@
 """Find the journal that a search resumes, or one from a shorter run or from before an upgrade."""
 
-import math
-from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NoReturn
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from metaopt._utils.progress import track
 from metaopt.errors import notify
 from metaopt.search.batch import BatchRunner
 from metaopt.search.budget import Budget, BudgetSpent, Clock
-from metaopt.search.jobs import Job, SplitResult, is_transient
+from metaopt.search.jobs import is_transient
 from metaopt.search.journal import (
     Journal,
     Record,
@@ -32,8 +32,9 @@ from metaopt.search.trial import Trial
 from metaopt.space import Choice, Space
 
 _VERSIONS = {"metaopt_code", "libraries"}
-# `own_code` covers the source of a learner's base classes, and a strategy may gain a setting.
-_MAY_CHANGE_ON_UPGRADE = {*_VERSIONS, "own_code", "strategy_settings"}
+# `own_code` covers the source of a learner's base classes, and any default may change.
+_DEFAULTS = {"strategy_settings", "learner_settings", "space", "tune_decoding"}
+_MAY_CHANGE_ON_UPGRADE = {*_VERSIONS, "own_code", *_DEFAULTS}
 
 
 def open_journal(folder: Path, plan: Plan, batches: BatchRunner) -> Journal:
@@ -81,7 +82,7 @@ def _migrate(path: Path, others: list[Path], plan: Plan, batches: BatchRunner) -
                 "with the same counts, so the search resumes."
             )
             return
-        message += " Its earlier trials do not come out the same."
+        message += " Its earlier trials are not asked for, or do not come out the same."
     notify(f"{message} The search starts afresh. The earlier trials stay in {earlier.name}.")
 
 
@@ -103,7 +104,7 @@ def recheck(records: Records, plan: Plan, batches: BatchRunner) -> Recheck:
     """Run a sample of the trials again. Failed trials and those `aside` are never kept."""
     trials = dry_run(plan, records)
     scored = [trial for trial in trials if not trial.error]
-    if any(batches.metric.score(trial.counts.sum(axis=0)) != trial.score for trial in scored):
+    if any(plan.problem.metric.score(trial.counts.sum(axis=0)) != trial.score for trial in scored):
         return Recheck()
     samples = _samples(scored, plan.problem.space)
     for earlier in track(samples, "Checking the journal", unit="trial"):
@@ -120,16 +121,16 @@ def dry_run(plan: Plan, records: Records | None = None) -> list[Trial]:
     This rebuilds the steps and splits of stored trials, which a journal does not hold. With no
     records, it raises the errors that the strategy finds before its first trial.
     """
-    batches, listener = BatchRunner(_NoExecutor(), plan.problem.metric, math.inf), Listener()
-    journal, tunes = Journal(records or {}), plan.tunes_decoding
-    runner = TrialRunner(plan.problem, batches, Budget(), journal, listener, Clock(), tunes)
+    problem, listener = plan.problem, Listener()
+    batches = BatchRunner(problem, problem.trainer(plan.seed), _NoExecutor())
+    runner = TrialRunner(problem, batches, Budget(), Journal(records or {}), listener, Clock())
     with suppress(BudgetSpent):
         plan.search(runner, listener)
     return runner.trials
 
 
 class _NoExecutor:
-    def run(self, jobs: Iterable[Job], count: int) -> Iterator[tuple[Job, list[SplitResult]]]:
+    def run(self, *_: object) -> NoReturn:
         raise BudgetSpent
 
 

@@ -11,8 +11,9 @@ import numpy as np
 from metaopt.errors import UserError, warn_of_leak
 from metaopt.execution.threads import in_background, interruptibly
 from metaopt.metrics import Comparison, Metric
+from metaopt.metrics.classes import Constraint
 from metaopt.metrics.pooling import absence_warning, joined_counts, needs_pooling
-from metaopt.model.importance import importances
+from metaopt.metrics.significance import lead
 from metaopt.model.model import Model
 from metaopt.search.batch import BatchRunner
 from metaopt.search.budget import BudgetSpent
@@ -26,7 +27,9 @@ from metaopt.search.splits import Splits
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Value
-from metaopt.tasks import Applied, Task
+from metaopt.tasks import Applied, TrainingData, Units
+
+_EVIDENCE = 2.0  # standard errors
 
 
 class Applicable(Protocol):
@@ -40,7 +43,6 @@ class Applicable(Protocol):
 def run_search(
     plan: Plan,
     *,
-    trainer: Trainer,
     batches: BatchRunner,
     journal: Journal,
     listeners: Sequence[Listener],
@@ -52,23 +54,23 @@ def run_search(
     """Search, fit the winner on all training data, and only then look at the test data."""
     problem, splits, tables = plan.problem, plan.splits, _Tables()
     listener = Listeners([tables, *listeners])
-    clock, tunes = plan.clock(cores), plan.tunes_decoding
-    runner = TrialRunner(problem, batches, plan.budget, journal, listener, clock, tunes)
+    runner = TrialRunner(problem, batches, plan.budget, journal, listener, plan.clock(cores))
+    trainer, training, value = batches.trainer, problem.task.training, problem.metric.scale.value
     try:
         winner, ended_by_budget = _winner(plan, runner, listener)
-        selection = Selector(plan, runner, batches, trainer, journal).select(winner)
+        selection = Selector(plan, runner, batches, journal).select(winner)
         best = selection.members[0][0] if plan.selection == "robust" else winner
-        seconds, scores = runner.elapsed, {best.scored_on: best.score}
-        scores[selection.scored_on] = selection.score
-        model = interruptibly(partial(_final_model, selection, trainer, cores))
+        seconds, scores = runner.elapsed, {best.scored_on: best.value}
+        scores[selection.scored_on] = value(selection.score)
+        model = interruptibly(partial(_final_model, selection, trainer, training, cores))
         start_scores, weights = {}, None
-        if any(trial.candidate.steps for trial in runner.trials):
-            unweighted = Candidate(best.candidate.values)
-            weights = trainer.weight_counts(unweighted), trainer.weight_counts(best.candidate)
+        if problem.task.target == "classes" and any(t.candidate.steps for t in runner.trials):
+            count = partial(trainer.weight_counts, train=training)
+            weights = count(Candidate(best.candidate.values)), count(best.candidate)
         if assess and plan.selection != "best":
             scores |= {"train": interruptibly(partial(_training_score, selection, trainer, plan))}
         elif assess:
-            scores |= _training_and_validation_scores(best, splits, runner)
+            scores = scores | _training_and_validation_scores(best, splits, runner) | scores
             if best.scored_on == "train":
                 start = next(trial for trial in runner.trials if trial.on == best.on)
                 start_scores = _training_and_validation_scores(start, splits, runner)
@@ -78,8 +80,9 @@ def run_search(
             else interruptibly(partial(score_on_test, test, model, problem.metric))
         )
         optimistic = optimistic_kinds(runner.trials, problem.task)
-        if tunes or plan.selection != "best":
+        if best.is_tuned or plan.selection != "best":
             optimistic |= {best.scored_on, selection.scored_on}
+        _check_constraint(problem.metric, selection)
         result = Result(
             best=best,
             trials=runner.trials,
@@ -98,8 +101,9 @@ def run_search(
             learner=problem.learner.name,
             totals=selection.totals,
             ended_by_budget=ended_by_budget,
-            importances=_importances(model, trainer, problem.task) if assess else {},
+            importances=_importances(model, trainer) if assess else {},
             space=problem.space,
+            division=problem.division,
         )
         listener.finished(result)
     except BaseException as cause:
@@ -126,27 +130,46 @@ def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> tuple[Trial,
         best = runner.best
     if best is None:
         raise runner.explain_failure()
+    if plan.needs_evidence:
+        best = _beyond_noise(best, runner.scored(best.on), plan.problem.metric)
     return best, ended_by_budget
 
 
-def _final_model(selection: Selection, trainer: Trainer, cores: int) -> Model:
+def _beyond_noise(winner: Trial, rivals: Sequence[Trial], metric: Metric) -> Trial:
+    """Return the first trial, which is the start, if the winner's lead over it may be luck."""
+    start = rivals[0]
+    is_luck = winner.scored_on != "train" and lead(metric, winner.counts, start.counts) < _EVIDENCE
+    return start if is_luck else winner
+
+
+def _check_constraint(metric: Metric, selection: Selection) -> None:
+    if isinstance(metric, Constraint) and metric.safe_scores(np.array([selection.totals]))[0] < 0:
+        reached = metric.details(np.array(selection.totals))[metric.required]
+        warn_of_leak(
+            f"a {metric.required} of {metric.least:g} cannot be had: at no threshold does the "
+            f"validation data show it beyond chance. The model comes nearest, with {reached:.2f} "
+            "there. Ask for less, or add data."
+        )
+
+
+def _final_model(selection: Selection, trainer: Trainer, train: Units, cores: int) -> Model:
     candidates, weights = zip(*selection.candidates, strict=True)
     models: list[Model] = []
     for start in range(0, len(candidates), cores):
         batch = candidates[start : start + cores]
-        fits = [in_background(partial(trainer.model, each, cores // len(batch))) for each in batch]
+        fits = [
+            in_background(partial(trainer.model, each, train, cores // len(batch)))
+            for each in batch
+        ]
         models += [fit.result() for fit in fits]
     if len(models) == 1:
         return models[0]
     return replace(models[0], members=tuple(zip(models, weights, strict=True)))
 
 
-def _importances(model: Model, trainer: Trainer, task: Task) -> dict[str, float]:
-    def measure() -> dict[str, float]:
-        return importances(model, trainer.training_rows(model.values))
-
+def _importances(model: Model, trainer: Trainer) -> dict[str, float]:
     try:
-        return interruptibly(measure)
+        return interruptibly(partial(trainer.importances, model))
     except Exception:  # a user's learner may refuse shuffled rows, which must not lose the search
         return {}
 
@@ -154,8 +177,9 @@ def _importances(model: Model, trainer: Trainer, task: Task) -> dict[str, float]
 def _training_score(selection: Selection, trainer: Trainer, plan: Plan) -> float:
     (split,), metric = plan.splits.training, plan.problem.metric
     scores = sum(weight * trainer.scores(each, split) for each, weight in selection.candidates)
-    parts = trainer.parts(np.asarray(scores), selection.candidates[0][0].values, split, [{}])
-    return metric.score(joined_counts(metric, parts).sum(axis=0))
+    first = selection.candidates[0][0]
+    parts = trainer.parts(np.asarray(scores), first, split, [first.decoding])
+    return metric.value(joined_counts(metric, parts).sum(axis=0))
 
 
 def _training_and_validation_scores(
@@ -163,7 +187,7 @@ def _training_and_validation_scores(
 ) -> dict[str, float]:
     schemes = [splits.training, splits.folds] if splits.can_validate else [splits.training]
     trials = [runner.evaluate_aside(trial.candidate, on) for on in schemes]
-    return {each.scored_on: each.score for each in trials if not each.error}
+    return {each.scored_on: each.value for each in trials if not each.error}
 
 
 def score_on_test(test: Any, model: Applicable, metric: Metric) -> Tested:
@@ -171,7 +195,7 @@ def score_on_test(test: Any, model: Applicable, metric: Metric) -> Tested:
     if needs_pooling(metric, applied.comparison):
         warning = absence_warning(metric, applied.comparison, "test")
         warn_of_leak(f"{warning} A score over all outer folds is not affected.")
-    score = metric.score(metric.counts(applied.comparison).sum(axis=0))
+    score = metric.value(metric.counts(applied.comparison).sum(axis=0))
     return Tested(score, model.scores(applied.comparison), applied.comparison, applied.response)
 
 
@@ -183,7 +207,7 @@ class _Tables(Listener):
         self.rows[table].append(row)
 
 
-def optimistic_kinds(trials: Sequence[Trial], task: Task) -> set[str]:
+def optimistic_kinds(trials: Sequence[Trial], task: TrainingData) -> set[str]:
     """The kinds of score that are optimistic, because their data helped to choose the winner.
 
     Choosing by the training score or by a holdout also biases the folds, but not a dev set.

@@ -7,12 +7,12 @@ from dataclasses import replace
 from itertools import islice
 
 from metaopt.errors import UserError
-from metaopt.search.batch import BatchRunner
+from metaopt.search.batch import BatchRunner, Deadline
 from metaopt.search.budget import Budget, BudgetSpent, Clock
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Problem
-from metaopt.search.racing import DROPPED, Race, Racing
+from metaopt.search.racing import Race
 from metaopt.search.splits import Split
 from metaopt.search.trial import Trial, trial_digest
 from metaopt.space import Candidate
@@ -29,17 +29,16 @@ class TrialRunner:
         journal: Journal,
         listener: Listener,
         clock: Clock,
-        tune_decoding: bool = False,
     ) -> None:
         self._problem, self._batches, self._budget = problem, batches, budget
         self._journal, self._listener, self.clock = journal, listener, clock
-        self._tunes, self._grid = tune_decoding, problem.decoding_grid if tune_decoding else None
         self._trials: dict[str, Trial] = {}
         self._best: dict[tuple[Split, ...], Trial] = {}
         self._last_on: tuple[Split, ...] = ()
         # A trial that the clock cut short has no record, and a rerun must not try it again.
-        self._end = f"trials under {budget} with {clock.final_fits} final fits"
-        self._max_trials: float = journal.noted(self._end) or budget.max_trials or math.inf
+        self._end = f"end under {budget} with {clock.final_fits} final fits"
+        max_trials, clock.ended = journal.noted(self._end) or (budget.max_trials, 0.0)
+        self._max_trials: float = max_trials or math.inf
 
     @property
     def trials(self) -> list[Trial]:
@@ -73,25 +72,25 @@ class TrialRunner:
         return [trial for trial in self._trials.values() if trial.on == on and not trial.error]
 
     def evaluate(
-        self, candidates: Iterable[Candidate], on: tuple[Split, ...], racing: Racing = False
+        self, candidates: Iterable[Candidate], on: tuple[Split, ...], racing: bool, tunes: bool
     ) -> list[Trial]:
         """All portions race against the same rivals, so their size changes no result."""
         if self._problem.objectives.are_several:  # a trial that is behind may be on the front
             racing = False
-        race = Race(self._problem.metric, self.scored(on), racing is not True) if racing else None
+        race = Race(self._problem.metric, self.scored(on)) if racing else None
         waiting, size = iter(candidates), 1 + _VALUES_AT_ONCE // max(len(self._problem.space), 1)
         trials: list[Trial] = []
         while portion := [self._problem.complete(each) for each in islice(waiting, size)]:
-            trials += self._evaluate(portion, on, race)
+            trials += self._evaluate(portion, on, race, tunes)
         return trials
 
     def evaluate_aside(self, candidate: Candidate, on: tuple[Split, ...]) -> Trial:
         """Evaluate a candidate after the search, without counting it against the budget."""
-        known = self._trials.get(trial_digest(candidate, on, self._tunes))
-        if known is None or known.error == DROPPED or known.candidate != candidate:
-            known = self._journal.find(candidate, on, aside=True)
-        if known is not None:
-            return known
+        for known in self.scored(on):
+            if known.candidate == candidate:
+                return known
+        if stored := self._journal.find(candidate, on, aside=True):
+            return self._with_scores(stored)
         (trial,) = self._batches.run([candidate], on)
         self._journal.append(trial, None, aside=True)
         return trial
@@ -110,26 +109,31 @@ class TrialRunner:
         )
 
     def _evaluate(
-        self, complete: list[Candidate], on: tuple[Split, ...], race: Race | None
+        self, complete: list[Candidate], on: tuple[Split, ...], race: Race | None, tunes: bool
     ) -> list[Trial]:
-        digests = [trial_digest(candidate, on, self._tunes) for candidate in complete]
+        digests = [trial_digest(candidate, on, tunes) for candidate in complete]
         new = {d: c for d, c in zip(digests, complete, strict=True) if d not in self._trials}
         room = int(min(self._max_trials - len(self._trials), len(new)))
         if on in self._best:
             self._last_on = on
-        for trial in self._in_order(dict(islice(new.items(), room)), on, race):
+        for trial in self._in_order(dict(islice(new.items(), room)), on, race, tunes):
             self._add(trial)
         if not new.keys() <= self._trials.keys():
-            if self.clock.final_fits and len(self._trials) < self._max_trials:
-                self._journal.note(self._end, len(self._trials))
+            if len(self._trials) < self._max_trials:
+                self.clock.ended = min(self.clock.elapsed, self.clock.limit)
+                self._journal.note(self._end, [len(self._trials), self.clock.ended])
             raise BudgetSpent
         return [self._trials[digest] for digest in digests]
 
     def _in_order(
-        self, candidates: dict[str, Candidate], on: tuple[Split, ...], race: Race | None
+        self,
+        candidates: dict[str, Candidate],
+        on: tuple[Split, ...],
+        race: Race | None,
+        tunes: bool,
     ) -> Iterator[Trial]:
         """Replay or run the trials, in the order of the candidates, until time is up."""
-        found = (self._journal.find(each, on, is_tuned=self._tunes) for each in candidates.values())
+        found = (self._journal.find(each, on, is_tuned=tunes) for each in candidates.values())
         ended = {trial.digest: self._with_scores(trial) for trial in found if trial is not None}
         digests, clock = list(candidates), self.clock
         for place, trial in enumerate(map(ended.get, digests)):
@@ -139,16 +143,16 @@ class TrialRunner:
                 digests = digests[:place]
                 break
         if replayed := [ended[digest].elapsed for digest in digests if digest in ended]:
-            clock.set_to(max(self.elapsed, *replayed))
-        started = int(bool(self._trials or ended))
+            clock.resume_at(max(self.elapsed, *replayed))
 
-        def time_is_up(in_trial: bool) -> bool:
-            nonlocal started
-            started += not in_trial
-            return started > 1 and clock.is_up(in_trial)  # the first trial always runs
+        def has_result() -> bool:  # the first trial runs at any cost
+            return bool(self._best) or any(not trial.error for trial in ended.values())
 
         waiting = [candidates[digest] for digest in digests if digest not in ended]
-        work = self._batches.run(waiting, on, race, time_is_up, self._grid)
+        if clock.is_up() and has_result():
+            waiting = []
+        deadline = Deadline(clock.is_up, lambda: clock.is_overdue() and has_result())
+        work = self._batches.run(waiting, on, race, deadline, tunes)
         with closing(work):  # cancels the running jobs if the search stops
             for digest in digests:
                 while digest not in ended and (fresh := next(work, None)) is not None:
@@ -160,17 +164,20 @@ class TrialRunner:
 
     def _with_scores(self, trial: Trial) -> Trial:
         """A journal holds `scores` only if there are several."""
+        objectives = self._problem.objectives
+        trial = replace(trial, scales=objectives.scales)
         if trial.scores or trial.error:
             return trial
-        return replace(trial, scores={self._problem.objectives.names[0]: trial.score})
+        return replace(trial, scores={objectives.names[0]: trial.value})
 
     def _add(self, trial: Trial) -> None:
         self._trials[trial.digest] = trial
+        self.clock.ended = max(self.clock.ended, trial.elapsed)
         if trial.error is None and trial.fitness > self._best.setdefault(trial.on, trial).fitness:
             self._best[trial.on] = trial
         if trial.on in self._best:
             self._last_on = trial.on
-            if self.clock.final_fits and self._budget.max_seconds:
+            if self._budget.max_seconds:
                 self.clock.reserve_for(self.scored(trial.on))
         self._listener.trial_ended(len(self._trials) - 1, trial, self._best.get(trial.on))
         if not self._best and len(self._trials) >= self._problem.failures_to_give_up:

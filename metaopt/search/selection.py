@@ -7,20 +7,20 @@ from typing import Any
 
 import numpy as np
 
-from metaopt._utils.arrays import Floats
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.execution.threads import interruptibly
-from metaopt.metrics.pooling import Part
-from metaopt.search.batch import BatchRunner, pooled
-from metaopt.search.blending import error_products, member_weights
+from metaopt.metrics.classes import Constraint
+from metaopt.metrics.significance import lead
+from metaopt.search.batch import BatchRunner, Deadline
+from metaopt.search.blending import Blender
 from metaopt.search.expected import Choices, Expected, NoEstimate, best_of, estimate
-from metaopt.search.jobs import Output, SplitResult, format_error
+from metaopt.search.jobs import format_error
 from metaopt.search.journal import Journal
 from metaopt.search.plan import RETESTED, Plan
+from metaopt.search.predictions import Predictions
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split
-from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Value
 
@@ -28,6 +28,7 @@ SHARED_GROUPS = ("mentions.", "decoding.")  # all members of a blend have the sa
 _ROBUST_FINALISTS = 20
 _BLEND_FINALISTS, _FIRST_TRIALS = 50, 15
 _MAX_SCORES = 16_000_000  # of all of a blend's finalists, so that they stay in the caches
+_BLEND_MAY_TRAIL = 1.5  # standard errors behind the best trial, whose lead is partly luck
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Selection:
 
     @property
     def candidates(self) -> list[tuple[Candidate, float]]:
-        return [(trial.candidate.replace(self.shared), weight) for trial, weight in self.members]
+        return [(t.candidate.with_decoding({}).replace(self.shared), w) for t, w in self.members]
 
 
 @dataclass(frozen=True)
@@ -52,25 +53,24 @@ class Selector:
     plan: Plan
     runner: TrialRunner
     batches: BatchRunner
-    trainer: Trainer
     journal: Journal
 
     def select(self, winner: Trial) -> Selection:
         """`winner` is the strategy's choice, or the best trial if the budget ended it."""
         plan, trials = self.plan, self.runner.trials
-        if plan.selection == "best" and not plan.tunes_decoding:
-            return self._best(winner)
+        if plan.selection == "best" and not winner.is_tuned:
+            return interruptibly(partial(self._best, winner))
         # The others need predictions, which a replayed search does not have.
         digests = (each.digest for each in (winner, *trials))
         key = digest(plan.selection, plan.max_members, plan.budget.max_seconds, *digests)
         if (stored := self.journal.noted(key)) is None:
             rule = {"best": self._best, "robust": self._robust, "blend": self._blend}
-            stored = _as_record(rule[plan.selection](winner), trials)
+            stored = _as_record(interruptibly(partial(rule[plan.selection], winner)), trials)
             self.journal.note(key, stored)
         return _from_record(stored, trials)
 
     def _best(self, winner: Trial) -> Selection:
-        selection = _selection([(winner, 1.0)], {}, winner)
+        selection = _selection([(winner, 1.0)], winner)
         rivals = self.runner.scored(winner.on)
         if winner.scored_on == "train" or (winner.scored_on == "holdout" and len(rivals) == 1):
             if not self.plan.splits.can_validate:
@@ -79,61 +79,69 @@ class Selector:
             if final.error:
                 return replace(selection, why_no_expected=f"the winner failed: {final.error}")
             return self._with_estimate(selection, final)
-        choices = [best_of(rivals)]
-        if winner.is_tuned:
-            (parts,) = self._outputs({winner.candidate: winner}, winner.on, "grid").values()
-            choices.append(self._decoded(winner, winner.on, [p.parts for p in parts])[1])
-        return self._with_estimate(selection, winner, *choices)
+        if self.plan.needs_evidence and winner == rivals[0]:  # the start owes nothing to luck
+            rivals = [winner]
+        if not winner.is_tuned:
+            return self._with_estimate(selection, winner, best_of(rivals))
+        (own,) = self._predictions({winner.candidate: winner}, winner.on).values()
+        final = winner
+        # The workers tried a fixed grid, which may not suit these scores.
+        if self.plan.problem.decodings.need_clustering and self._lead(own.tuned, winner) > 1:
+            final = own.tuned
+        selection = _selection([(winner, 1.0)], final)
+        return self._with_estimate(selection, final, best_of(rivals), *self._decodings(own))
 
     def _robust(self, winner: Trial) -> Selection:
         """Tune the finalists' decoding, and score the best of them again on fresh folds."""
         on = self._validation(winner)
         finalists = _distinct([winner, *self._ranked(winner)], {}, _ROBUST_FINALISTS)
-        tuned = self._tuned(finalists, on)
-        first_score = max(each.score for each, _ in tuned.values())
+        tuned = _best_first(self._predictions(finalists, on))
+        first_score = max(each.tuned.score for each in tuned.values())
         if len(tuned) > 1 and (fresh := self.plan.splits.with_another_repeat(on)):
             retested = {trial.candidate: trial for trial in list(tuned)[:RETESTED]}
             if self.runner.clock.can_fit([*retested.values()] * self.plan.problem.folds):
-                tuned = self._tuned(retested, fresh)
-        trial, (final, decodings) = next(iter(tuned.items()))
-        selection = _selection([(trial, 1.0)], _shared(final, SHARED_GROUPS), final)
-        choices = best_of(self.runner.scored(on)), decodings
-        return self._with_estimate(selection, final, *choices, lost=first_score - final.score)
+                tuned = _best_first(self._predictions(retested, fresh))
+        trial, own = next(iter(tuned.items()))
+        choices = best_of(self.runner.scored(on)), *self._decodings(own)
+        selection, lost = _selection([(trial, 1.0)], own.tuned), first_score - own.tuned.score
+        return self._with_estimate(selection, own.tuned, *choices, lost=lost)
 
     def _blend(self, winner: Trial) -> Selection:
         """The first trials join the best ones, since those of a long search are much alike."""
-        on, facts = self._validation(winner), self.plan.problem.facts
-        room = _MAX_SCORES // max(facts.rows * (facts.classes - 1) * self.plan.problem.repeats, 1)
+        on, problem = self._validation(winner), self.plan.problem
+        facts = problem.facts
+        room = _MAX_SCORES // max(facts.rows * max(facts.classes - 1, 1) * problem.repeats, 1)
         count = max(min(_BLEND_FINALISTS, room), self.plan.max_members)
         best, first = self._ranked(winner), self.runner.scored(winner.on)[:_FIRST_TRIALS]
         order = [winner, *best[: self.plan.max_members], *first, *best]
-        finalists = _distinct(order, _shared(winner, "mentions."), count)
-        outputs = self._outputs(finalists, on, "scores")
-        scores = {
-            trial: [each.scores for each in results if each.scores is not None]
-            for trial, results in outputs.items()
-        }
-
-        def decide() -> Selection:
-            values, grid = winner.candidate.values, self.plan.problem.decoding_grid
-            labels = [self.trainer.labels(values, split) for split in on]
-            members = self._members(list(scores), error_products(list(scores.values()), labels))
-            parts = []
-            for place, split in enumerate(on):
-                mean = np.asarray(sum(weight * scores[each][place] for each, weight in members))
-                parts.append(self.trainer.parts(mean, values, split, grid.decodings))
-            final, decodings = self._decoded(winner, on, parts)
-            selection = _selection(members, _shared(final, SHARED_GROUPS), final)
-            rivals = best_of(self.runner.scored(on), len(members))
-            return self._with_estimate(selection, final, rivals, decodings)
-
-        return interruptibly(decide)
-
-    def _members(self, finalists: list[Trial], products: Floats) -> list[tuple[Trial, float]]:
-        """If there is no time to fit the members, do without the slowest of them."""
-        clock, kept = self.runner.clock, list(range(len(finalists)))
+        finalists = self._predictions(_distinct(order, _shared(winner, "mentions."), count), on)
+        trials, leader = list(finalists), next(iter(finalists.values()))
+        scores = [np.concatenate(each.scores) for each in finalists.values()]
+        blender = Blender(problem.metric.equivalent, leader.scored_rows, scores)
+        single = trials[0] if trials[0].on == on and trials[0].is_tuned else leader.tuned
+        among = list(range(len(trials)))
         while True:
-            weights = member_weights(products[np.ix_(kept, kept)], self.plan.max_members)
+            members = self._members(trials, among, blender)
+            means = [
+                np.asarray(sum(weight * finalists[each].scores[place] for each, weight in members))
+                for place in range(len(on))
+            ]
+            blend = replace(leader, scores=means)
+            if len(among) == 1 or self._lead(single, blend.tuned) < _BLEND_MAY_TRAIL:
+                break
+            # The smooth loss disagrees with the metric, so do without the worse half in the metric.
+            among = sorted(among, key=lambda place: (place > 0, -trials[place].score))
+            among = among[: len(among) // 2]
+        choices = best_of(self.runner.scored(on), len(members)), *self._decodings(blend)
+        return self._with_estimate(_selection(members, blend.tuned), blend.tuned, *choices)
+
+    def _members(
+        self, finalists: list[Trial], among: list[int], blender: Blender
+    ) -> list[tuple[Trial, float]]:
+        """If there is no time to fit the members, do without the slowest of them."""
+        clock, kept = self.runner.clock, list(among)
+        while True:
+            weights = blender.weights(kept, self.plan.max_members)
             order = np.argsort(-weights, kind="stable")
             members = [(finalists[kept[i]], float(weights[i])) for i in order if weights[i]]
             if len(members) == 1 or clock.can_fit(trial for trial, _ in members):
@@ -141,62 +149,46 @@ class Selector:
             slowest = max((trial for trial, _ in members[1:]), key=clock.refit_seconds)
             kept.remove(finalists.index(slowest))
 
+    def _lead(self, first: Trial, second: Trial) -> float:
+        return lead(self.plan.problem.metric, first.counts, second.counts)
+
     def _validation(self, winner: Trial) -> tuple[Split, ...]:
         return self.plan.splits.folds if winner.scored_on == "train" else winner.on
 
     def _ranked(self, winner: Trial) -> list[Trial]:
         return sorted(self.runner.scored(winner.on), key=lambda trial: -trial.score)
 
-    def _tuned(
+    def _decodings(self, predictions: Predictions) -> list[Choices]:
+        """The choice of the decoding. That for a constraint is cautious, and gains no luck."""
+        if isinstance(self.plan.problem.metric, Constraint):
+            return []
+        return [Choices(predictions.trials(predictions.grid.decodings), predictions.grid.peaks)]
+
+    def _predictions(
         self, finalists: dict[Candidate, Trial], on: tuple[Split, ...]
-    ) -> dict[Trial, tuple[Trial, Choices]]:
-        """Each finalist at its best decoding, the best one first."""
-        tuned = {
-            trial: self._decoded(trial, on, [each.parts for each in parts])
-            for trial, parts in self._outputs(finalists, on, "grid").items()
-        }
-        return dict(sorted(tuned.items(), key=lambda each: -each[1][0].score))
-
-    def _decoded(
-        self, trial: Trial, on: tuple[Split, ...], parts: Sequence[Sequence[Part]]
-    ) -> tuple[Trial, Choices]:
-        """The trial at the grid's best decoding, and the choice among all of them."""
-        metric, grid = self.plan.problem.metric, self.plan.problem.decoding_grid
-        every = [
-            pooled(metric, trial.candidate.replace(each), on, [[own[place]] for own in parts])
-            for place, each in enumerate(grid.decodings)
-        ]
-        best = grid.peaks(np.array([[each.score] for each in every]))[0, 0]
-        return every[best], Choices(every, grid.peaks)
-
-    def _outputs(
-        self, finalists: dict[Candidate, Trial], on: tuple[Split, ...], output: Output
-    ) -> dict[Trial, list[SplitResult]]:
+    ) -> dict[Trial, Predictions]:
         """Run the finalists in order while there is time. Most fits are still in the caches."""
-        clock, first, started = self.runner.clock, list(finalists.values())[:1], 0
-
-        def time_is_up(in_trial: bool) -> bool:
-            nonlocal started
-            started += not in_trial
-            return started > 1 and not clock.can_fit(first)
-
-        ended = dict(self.batches.results(list(finalists), on, time_is_up, output))
-        failures = [part.error for parts in ended.values() for part in parts if part.error]
-        outputs = {
-            trial: ended[candidate]
+        clock, batches = self.runner.clock, self.batches
+        # A resumed search has no caches, and must not end with fewer finalists for that.
+        deadline = Deadline(lambda: not clock.is_resumed and clock.elapsed > 1.2 * clock.limit)
+        ended = dict(batches.results(list(finalists), on, "scores", deadline))
+        found = {
+            trial: Predictions(self.plan.problem, batches.trainer, candidate, on, scores)
             for candidate, trial in finalists.items()
-            if candidate in ended and not any(part.error for part in ended[candidate])
+            for scores in [[r.scores for r in ended.get(candidate, ()) if r.scores is not None]]
+            if len(scores) == len(on)
         }
-        if not outputs:
-            raise UserError(f'no finalist could be scored: {failures[0]}. Try select = "best".')
-        return outputs
+        if not found:
+            failure = next(part.error for parts in ended.values() for part in parts if part.error)
+            raise UserError(f'no finalist could be scored: {failure}. Try select = "best".')
+        return found
 
     def _with_estimate(
         self, selection: Selection, final: Trial, *choices: Choices, lost: float = 0
     ) -> Selection:
         try:
-            work = partial(estimate, self.plan.problem.metric, final, *choices, lost=lost)
-            return replace(selection, expected=interruptibly(work))
+            expected = estimate(self.plan.problem.metric, final, *choices, lost=lost)
+            return replace(selection, expected=expected)
         except NoEstimate as cause:
             return replace(selection, why_no_expected=str(cause))
         except Exception as cause:  # a user's metric may raise anything on a resample
@@ -218,10 +210,12 @@ def _distinct(trials: list[Trial], shared: dict[str, Value], count: int) -> dict
     return dict(by_fit.values())
 
 
-def _selection(
-    members: Sequence[tuple[Trial, float]], shared: dict[str, Value], final: Trial
-) -> Selection:
-    totals = tuple(final.counts.sum(axis=0).tolist())
+def _best_first(finalists: dict[Trial, Predictions]) -> dict[Trial, Predictions]:
+    return dict(sorted(finalists.items(), key=lambda each: -each[1].tuned.score))
+
+
+def _selection(members: Sequence[tuple[Trial, float]], final: Trial) -> Selection:
+    shared, totals = _shared(final, SHARED_GROUPS), tuple(final.counts.sum(axis=0).tolist())
     return Selection(tuple(members), shared, final.scored_on, final.score, totals)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
-from metaopt.tasks import Task, Units
+from metaopt.tasks import TrainingData, Units
 from metaopt.tasks.splitters import GivenFolds
 
 
@@ -54,7 +54,7 @@ class Split:
 class Splits:
     """The splits of one search. They depend on the seed, not on the learner or strategy."""
 
-    task: Task
+    task: TrainingData
     fold_count: int
     seed: int
     repeats: int = 1

@@ -3,7 +3,7 @@
 import inspect
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal
 
@@ -14,13 +14,13 @@ from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, unknown_name
 from metaopt.search.listener import Listener
 from metaopt.search.problem import Facts, Problem
-from metaopt.search.racing import Racing
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split, Splits
 from metaopt.search.trial import Trial
-from metaopt.space import Candidate, Space, Value, Values
+from metaopt.space import Candidate, Dimension, Space, Value, Values
 
 ChildRuns = Literal["all", "best"]
+Need = Literal["features", "sampling", "weights", "decoding"]
 Select = Literal["best", "robust", "blend"]
 
 _IDLE_ROUNDS = 200
@@ -52,7 +52,9 @@ class Search:
     _splits: Splits
     _runner: TrialRunner
     _listener: Listener
-    _racing: Racing = False
+    _racing: bool = False
+    _tune_decoding: bool | None = None  # what the user asked for
+    _tunes: bool = False
     has_budget: bool = False
     history: tuple[Trial, ...] = ()
 
@@ -90,16 +92,17 @@ class Search:
         """Return the first fold with only `share` of its data, to compare candidates cheaply."""
         return self._splits.first_look(share)
 
-    def rounds(self, limit: int | None) -> Iterator[int]:
+    def rounds(self, limit: int | None, without_budget: int | None = None) -> Iterator[int]:
         """Count the rounds of a strategy: `limit` of them or, with None, until the budget ends.
 
-        Without a limit, it also stops once the strategy has long proposed nothing new.
+        If there is no budget either, there are `without_budget` rounds. Under a budget, it also
+        stops once the strategy has long proposed nothing new.
         """
+        if limit is None and not self.has_budget and (limit := without_budget) is None:
+            raise UserError("this search would never end. Give it max_seconds or max_trials.")
         if limit is not None:
             yield from range(limit)
             return
-        if not self.has_budget:
-            raise UserError("this search would never end. Give it max_seconds or max_trials.")
         number = last_new = 0
         while number - last_new < _IDLE_ROUNDS:
             before = self._runner.count
@@ -139,11 +142,23 @@ class Search:
         splits = self.folds if on is None else tuple(on)
         if not splits:
             raise UserError("evaluate needs at least one split, such as run.folds or run.training.")
-        return self._runner.evaluate(candidates, splits, "each-fold" if racing else self._racing)
+        return self._runner.evaluate(candidates, splits, racing or self._racing, self._tunes)
 
     def details(self, trial: Trial) -> dict[str, float]:
         """Return the metric's other figures for a trial, such as recall and precision."""
         return {} if trial.error else self._problem.metric.details(trial.counts.sum(axis=0))
+
+    def delegate(self, strategy: "SearchStrategy", *, leaves_budget: bool = False) -> Trial:
+        """Run a `strategy` from `start`, within this search's budget, and return its winner.
+
+        If it `leaves_budget` for later work, it runs only as long as it would without one.
+        """
+        tunes = (
+            strategy.default_tune_decoding if self._tune_decoding is None else self._tune_decoding
+        )
+        return strategy.search(
+            replace(self, _tunes=tunes, has_budget=self.has_budget and not leaves_budget)
+        )
 
     def starting_at(self, start: Candidate) -> "Search":
         """Return this search with another `start`. The two share their trials and budget."""
@@ -170,10 +185,13 @@ class SearchStrategy(ABC):
 
     Attributes
     ----------
-    child_runs : {"all", "best"}
-        A class attribute: the default for the `child_runs` of `optimize`.
-    default_select, default_tune_decoding
-        Class attributes: the defaults for its `select` and `tune_decoding`.
+    child_runs : {"best", "all"}
+        The default for the `child_runs` of `optimize`. A subclass may set these, and also the
+        properties, as class attributes.
+    default_select : {"best", "robust", "blend"}
+        The default for its `select`.
+    is_exhaustive : bool
+        Whether it tries every combination. `MetaSearchCV` then does as `GridSearchCV` does.
 
     Examples
     --------
@@ -182,14 +200,14 @@ class SearchStrategy(ABC):
     ...     def search(self, run):
     ...         tried = [run.start.replace({"decoding.threshold": t}) for t in (0.3, 0.5)]
     ...         return max(run.evaluate(tried), key=lambda trial: trial.score)
-    >>> problem = metaopt.Problem(metaopt.Coreference(metaopt.sample_corpus()[0][:6]))
+    >>> problem = metaopt.Problem(metaopt.Coreference(metaopt.sample_corpus()[0][:6]), "c45")
     >>> len(metaopt.optimize(problem, TwoThresholds(), tracking=False, progress=False).trials)
     2
     """
 
-    child_runs: ClassVar[ChildRuns] = "all"
+    child_runs: ClassVar[ChildRuns] = "best"
     default_select: ClassVar[Select] = "best"
-    default_tune_decoding: ClassVar[bool] = False
+    is_exhaustive: ClassVar[bool] = False
 
     @abstractmethod
     def search(self, run: Search) -> Trial:
@@ -199,6 +217,26 @@ class SearchStrategy(ABC):
     def name(self) -> str:
         """What reports and MLflow call the strategy."""
         return type(self).__name__.lower()
+
+    @property
+    def default_tune_decoding(self) -> bool:
+        """Whether each trial chooses its own decoding, unless the user decides."""
+        return False
+
+    @property
+    def defaults(self) -> Mapping[str, Value | Dimension]:
+        """The starting values and dimensions that belong to the method."""
+        return {}
+
+    @property
+    def needs_evidence(self) -> bool:
+        """Whether the start wins unless the winner leads it by more than the noise."""
+        return False
+
+    @property
+    def needs(self) -> tuple[Need, ...]:
+        """What the strategy cannot work without."""
+        return ()
 
     def settings(self) -> dict[str, Any]:
         """Return the settings by name. They are logged, and identify the search's journal."""

@@ -19,7 +19,7 @@ from metaopt.execution.threads import in_background
 from metaopt.learners.threads import thread_limit
 from metaopt.search.jobs import LOST_WORKERS, Job, SplitResult, timeout_error
 from metaopt.search.problem import Problem
-from metaopt.search.trainer import Trainer, trainer_for
+from metaopt.search.trainer import Trainer
 
 # Not multiprocessing: it would run the user's script again, and Dask's workers may not use it.
 _START = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
@@ -32,12 +32,12 @@ class TimeLimitedTrainer:
         self._idle: queue.LifoQueue[_Process] = queue.LifoQueue()
         self._started: list[_Process] = []
         self._in_process: Trainer | None = None
-        self._max_seconds, self._pickler = max_seconds, Pickler()
+        self._max_seconds, self._pickler = min(max_seconds, threading.TIMEOUT_MAX / 2), Pickler()
         try:
             self._search = self._pickler.pickle((problem, seed))
         except UserError as error:
             notify(f"{error} Until then, a trial past its time limit runs on in the background.")
-            self._in_process = trainer_for(problem, seed)
+            self._in_process = problem.trainer(seed)
 
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         process = None
@@ -131,11 +131,12 @@ def serve() -> None:
     requests: queue.SimpleQueue[Any] = queue.SimpleQueue()
     listening = in_background(lambda: receive(os.fdopen(os.dup(0), "rb"), requests))
     listening.add_done_callback(lambda _: os._exit(0))  # the parent has died
-    trainer = trainer_for(*unpickle(requests.get()))
+    problem, seed = unpickle(requests.get())
+    trainer = problem.trainer(seed)
     while request := requests.get():
         job, threads = unpickle(request)
         with suppress(Exception):  # the job then fails with the same error, and reports it
-            trainer.prepared(job.split.train)
+            trainer.get_ready(job.split.train)
         send(answers, True)
         with thread_limit(1), event.install_listener("numba:compiler_lock", _Pauses(answers)):
             (result,) = trainer.run(job, threads)

@@ -7,8 +7,8 @@ import numpy as np
 
 from metaopt._utils import notebook
 from metaopt._utils.digests import digest
-from metaopt._utils.formatting import counted, percent
-from metaopt.metrics import Counts
+from metaopt._utils.formatting import counted
+from metaopt.metrics import Counts, Scale
 from metaopt.search.splits import Split
 from metaopt.space import Candidate, Value
 
@@ -27,7 +27,8 @@ class Trial:
     on : tuple of Split
         The splits on which it was scored. Scores on different splits are not comparable.
     score : float
-        The metric over the pooled counts of all splits, or -inf if the trial failed.
+        The metric over the pooled counts of all splits, or -inf if the trial failed. Higher is
+        better, so a loss is negated here; `value` has it as it is.
     counts : ndarray
         The metric's counts, a row for each document, in the order of the splits.
     error : str or None
@@ -42,6 +43,8 @@ class Trial:
         The number of rows of `counts` that each split gave.
     scores : mapping of str to float
         The value of the metric and of each further objective, by name. Empty if the trial failed.
+    scales : tuple of Scale
+        The direction and unit of each of them.
     """
 
     candidate: Candidate
@@ -54,12 +57,23 @@ class Trial:
     is_tuned: bool = False
     split_sizes: tuple[int, ...] = field(default=(), compare=False)
     scores: Mapping[str, float] = field(default_factory=dict, compare=False)
+    scales: tuple[Scale, ...] = field(default=(Scale(),), compare=False)
+
+    @property
+    def value(self) -> float:
+        """The score as people read it: a loss or a cost is positive."""
+        return self.scales[0].value(self.score)
+
+    @property
+    def shown(self) -> str:
+        """The value as text."""
+        return self.scales[0].format(self.value)
 
     @property
     def fitness(self) -> tuple[float, ...]:
         """The score and the further objectives, with signs such that higher is always better."""
-        further = list(self.scores.items())[1:]
-        return self.score, *(-value if name == FEATURES else value for name, value in further)
+        further = list(zip(self.scales, self.scores.values(), strict=False))[1:]
+        return self.score, *(scale.value(value) for scale, value in further)
 
     @property
     def split_counts(self) -> list[Counts]:
@@ -85,13 +99,13 @@ class Trial:
         features = sum(map(bool, self.candidate.values.group("features").values()))
         steps = f" and {counted(len(s), 'step')} of weights" if (s := self.candidate.steps) else ""
         uses = counted(features, "feature") + steps
-        return f"<Trial: {self.score:.4f} on {self.scored_on}, with {uses}>"
+        return f"<Trial: {self.value:.4f} on {self.scored_on}, with {uses}>"
 
     def _repr_html_(self) -> str:
         candidate = self.candidate
         outcome = f"failed on {self.scored_on}: {self.error}"
         if not self.error:
-            outcome = f"{percent(self.score)}% on {self.scored_on}"
+            outcome = f"{self.shown}{self.scales[0].unit} on {self.scored_on}"
         return notebook.card(
             f"Trial: {outcome}", notebook.settings(candidate.values, candidate.steps)
         )
@@ -117,7 +131,7 @@ def trial_rows(trials: Sequence[Trial]) -> list[dict[str, Value]]:
         {
             "trial": number,
             **{f"score_{kind}": None for kind in kinds},
-            f"score_{trial.scored_on}": None if trial.error else trial.score,
+            f"score_{trial.scored_on}": None if trial.error else trial.value,
             **{f"objective_{name}": trial.scores.get(name) for name in further},
             "scored_on": trial.scored_on,
             "splits": splits,

@@ -1,6 +1,6 @@
 """The user's `X`, `y` and fit parameters as a task. Its units are the rows."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,19 +15,17 @@ from sklearn.utils import _safe_indexing, get_tags, indexable  # all are public
 from sklearn.utils.multiclass import type_of_target
 
 from metaopt.errors import UserError
-from metaopt.metrics import Comparison
-from metaopt.searchcv.estimators import as_table, class_numbers
+from metaopt.metrics.decisions import by_class
 from metaopt.searchcv.fitting import Sample
 from metaopt.space import Outcome, Space, Value, Values
-from metaopt.tasks import Prepared, Rows, Task, Units, decoding
-from metaopt.tasks.task import Mask, Scores
+from metaopt.tasks import TrainingData, Units, decoding
+from metaopt.tasks.task import Scores, WeighableRows
 
 
-class Data(Task, Prepared):
+class Data(TrainingData):
     """`classes` is None unless the estimator is a classifier, and `y` one column of its classes."""
 
     unit_name = "row"
-    nbytes = 0
     dev = ()
     columns = ()  # a text has none, and a sparse matrix too many to list
 
@@ -60,6 +58,7 @@ class Data(Task, Prepared):
             self.strata, self.positive_share = self.truth, 1 - sizes.max() / sizes.sum()
             self.class_shares = tuple((sizes / sizes.sum()).tolist()) if len(sizes) > 2 else ()
             self._rarity = np.argsort(np.argsort(-sizes, kind="stable"))
+        self.target = "numbers" if self.classes is None else "classes"
 
     def __repr__(self) -> str:
         return f"<Data: {self.n_rows:,} rows>"
@@ -90,19 +89,13 @@ class Data(Task, Prepared):
     def to_score(self, units: Units, train: Units) -> Sample:
         return self._sample(units, train, self.score_params)
 
-    def prepare(self, train: Units, seed: int) -> Prepared:
-        return self
-
-    def rows(self, units: Units, values: Values) -> Rows:
+    def rows(self, units: Units) -> WeighableRows:
         if self.classes is None:
-            raise UserError("weighting or sampling rows needs a classifier, and one column as y.")
+            return _NumberRows(np.ravel(self.y).astype(float)[list(units)])
         return _ClassRows(self._rarity[self.truth[list(units)]], self._rarity)
 
     def describe(self) -> dict[str, str]:
         return {"task": "scikit-learn", "data": self._digest, "rows": str(self.n_rows)}
-
-    def check_unseen(self, test: Any) -> None:
-        raise NotImplementedError
 
     @cached_property
     def _digest(self) -> str:
@@ -130,7 +123,7 @@ class Data(Task, Prepared):
 
 
 @dataclass(eq=False)
-class _ClassRows(Rows):
+class _ClassRows(WeighableRows):
     """What steps and sampling see. Classes are ranked from the most frequent, which is negative."""
 
     truth: NDArray[np.intp]
@@ -140,26 +133,34 @@ class _ClassRows(Rows):
         self.ids = self.groups = np.arange(len(self.truth), dtype=np.int32)
         self.labels = self.truth > 0
 
-    def features(self, columns: Sequence[int], only: Mask | None = None) -> NDArray[Any]:
-        raise NotImplementedError
+    def outcome(self, scores: Scores, values: Values) -> Outcome:
+        positive = 1 - by_class(scores)[:, self.rarity.argmin()]
+        return Outcome.of_classes(
+            self.truth, self.rarity[decoding.classes(scores, values)], positive
+        )
 
-    def compare(self, scores: Scores, values: Values) -> Comparison:
-        raise NotImplementedError
+
+@dataclass(eq=False)
+class _NumberRows(WeighableRows):
+    labels: Scores
+
+    def __post_init__(self) -> None:
+        self.ids = self.groups = np.arange(len(self.labels), dtype=np.int32)
 
     def outcome(self, scores: Scores, values: Values) -> Outcome:
-        """Predicting a more frequent class is a false negative; a rarer one, a false positive."""
-        predicted = self.rarity[class_numbers(scores, *decision_rule(values, len(self.rarity)))]
-        true_positive = (predicted == self.truth) & self.labels
-        linked = true_positive | (predicted > self.truth)
-        positive = 1 - as_table(scores)[:, self.rarity.argmin()]
-        return Outcome(true_positive | (predicted < self.truth), positive, linked, linked)
+        return Outcome.of_numbers(self.labels, scores)
 
 
-def decision_rule(values: Mapping[str, Value], classes: int) -> tuple[float, list[float] | None]:
-    """The threshold, and the offsets of the classes unless all are 0."""
-    given: Mapping[str, Any] = values
-    offsets = [given.get(decoding.offset_name(k), 0.0) for k in range(classes)]
-    return given.get("decoding.threshold", 0.5), offsets if any(offsets) else None
+def decision_rule(values: Mapping[str, Any], classes: int) -> dict[str, Any]:
+    """The decoding as the parameters of a `BlendClassifier`."""
+    own = {k: v for k, v in values.items() if k.startswith("decoding.") and "offset" not in k}
+    offsets = decoding.offsets(values, classes).tolist()
+    threshold = own.pop(decoding.THRESHOLD, 0.5)
+    return {
+        "threshold": threshold,
+        "offsets": offsets if any(offsets) else None,
+        "rule": own or None,
+    }
 
 
 def is_undecoded(values: Mapping[str, Value]) -> bool:

@@ -3,19 +3,17 @@
 Pickled searches name this module and its classes, so they must keep their paths.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit, softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin, TransformerMixin, clone
 from sklearn.utils import _safe_indexing, get_tags  # both are public
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metaopt._utils.arrays import Floats
-
-_TINY = 1e-15  # keeps the logarithm of a probability finite
+from metaopt.learners.margins import margins_from_scores, probabilities_of
 
 
 class _Blend(BaseEstimator):
@@ -71,7 +69,6 @@ class BlendClassifier(ClassifierMixin, _Blend):
     """A weighted mean of the probabilities of one or more classifiers, with its own decision rule.
 
     A classifier without `predict_proba` gives the logistic function or the softmax of its margins.
-    These are not calibrated.
 
     Parameters
     ----------
@@ -82,7 +79,12 @@ class BlendClassifier(ClassifierMixin, _Blend):
         With two classes, the second is predicted where its probability is above this.
     offsets : sequence of float, optional
         With more classes, what is added to each one's log probability before the largest wins.
+    rule : mapping, optional
+        Further values of the group `decoding` that a search found: a calibration of the
+        probabilities, cut points for ordered classes, or costs.
     """
+
+    rule: Mapping[str, float] | None = None  # which a pickle may lack
 
     def __init__(
         self,
@@ -90,18 +92,24 @@ class BlendClassifier(ClassifierMixin, _Blend):
         weights: Sequence[float] | None = None,
         threshold: float = 0.5,
         offsets: Sequence[float] | None = None,
+        rule: Mapping[str, float] | None = None,
     ) -> None:
         self.estimators, self.weights = estimators, weights
-        self.threshold, self.offsets = threshold, offsets
+        self.threshold, self.offsets, self.rule = threshold, offsets, rule
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class of each row of `X`."""
-        numbers = class_numbers(self._mean(X), self.threshold, self.offsets)
+        from metaopt.tasks import decoding
+
+        offsets = decoding.numbered("offset", () if self.offsets is None else self.offsets)
+        values = {decoding.THRESHOLD: self.threshold, **offsets, **(self.rule or {})}
+        numbers = decoding.classes(self._scores(X), values)
         return np.asarray(self.classes_[numbers])
 
     def predict_proba(self, X: Any) -> Floats:
         """Return the mean probabilities for `X`. The threshold and offsets do not change them."""
-        return as_table(self._mean(X))
+        scores = self._scores(X)
+        return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Return the logarithm of `predict_proba(X)`."""
@@ -109,11 +117,16 @@ class BlendClassifier(ClassifierMixin, _Blend):
             return np.log(self.predict_proba(X))
 
     def decision_function(self, X: Any) -> Floats:
-        """Return the log odds or log probabilities for `X`, shifted to agree with `predict`."""
-        mean = self._mean(X).clip(_TINY, 1 - _TINY)
-        if mean.ndim == 1:
-            return np.asarray(logit(mean) - logit(self.threshold))
-        return np.asarray(np.log(mean) + (0 if self.offsets is None else np.array(self.offsets)))
+        """Return the margins or log probabilities for `X`, moved by the threshold or offsets."""
+        margins = margins_from_scores(self._scores(X).clip(1e-300, 1 - 1e-16))
+        if margins.ndim == 1:
+            return margins - margins_from_scores(np.clip(self.threshold, 1e-300, 1 - 1e-16))
+        return np.asarray(margins + (0 if self.offsets is None else np.array(self.offsets)))
+
+    def _scores(self, X: Any) -> Floats:
+        from metaopt.tasks.decoding import calibrated  # a worker process only fits, and needs none
+
+        return calibrated(self._mean(X), self.rule or {})
 
 
 class ColumnSubset(TransformerMixin, BaseEstimator):
@@ -144,32 +157,7 @@ def predictions(estimator: Any, X: Any, classes: NDArray[Any] | None) -> Floats:
     """A regressor's predictions, or the probabilities of the `classes`; of two, the second's."""
     if classes is None:
         return np.asarray(estimator.predict(X), float)
-    known = _probabilities(estimator, X)
+    known = probabilities_of(estimator, X, estimator.classes_)
     table = np.zeros((len(known), len(classes)))  # a fold may lack a class
     table[:, [classes.tolist().index(each) for each in estimator.classes_]] = known
     return table[:, 1].copy() if len(classes) == 2 else table
-
-
-def as_table(probabilities: Floats) -> Floats:
-    is_table = probabilities.ndim == 2
-    return probabilities if is_table else np.column_stack([1 - probabilities, probabilities])
-
-
-def class_numbers(
-    probabilities: Floats, threshold: float, offsets: Sequence[float] | None
-) -> NDArray[np.intp]:
-    if probabilities.ndim == 1:
-        return (probabilities > threshold).astype(np.intp)
-    return np.asarray((probabilities * (1 if offsets is None else np.exp(offsets))).argmax(axis=1))
-
-
-def _probabilities(classifier: Any, X: Any) -> Any:
-    if hasattr(classifier, "predict_proba"):
-        return classifier.predict_proba(X)
-    # An SVC may give a margin for each pair of classes, and three classes make three pairs.
-    shapes = [v for k, v in classifier.get_params().items() if k.endswith("_function_shape")]
-    by_class = "ovo" not in shapes or len(classifier.classes_) == 2
-    if by_class and hasattr(classifier, "decision_function"):
-        margins = np.asarray(classifier.decision_function(X), float)
-        return as_table(expit(margins)) if margins.ndim == 1 else softmax(margins, axis=1)
-    return np.reshape(classifier.predict(X), (-1, 1)) == classifier.classes_

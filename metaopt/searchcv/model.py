@@ -12,17 +12,25 @@ from sklearn.base import clone
 
 from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
-from metaopt.model import Model
+from metaopt.learners import Fitted
+from metaopt.metrics import Metric
+from metaopt.model.description import Described
 from metaopt.searchcv.data import decision_rule
 from metaopt.searchcv.estimators import BlendClassifier, BlendRegressor
+from metaopt.space import Values
 from metaopt.tasks import Applied
 from metaopt.tracking.pyfunc import write_model
 
 
 @dataclass(frozen=True, repr=False)
-class EstimatorModel(Model):
+class EstimatorModel(Described):
     """It has no reader, since the estimator takes `X` as it is."""
 
+    fitted: Fitted
+    values: Values
+    columns: tuple[int, ...]
+    metric: Metric
+    members: tuple[tuple["EstimatorModel", float], ...] = ()
     classes: NDArray[Any] | None = None
     decides_itself: bool = True  # whether its own `predict` is the rule that the search scored
     sample_weight: Floats | None = None
@@ -38,7 +46,7 @@ class EstimatorModel(Model):
         if self.classes is None:
             return BlendRegressor(*parts).with_fitted(members)
         rule = decision_rule(self.values, len(self.classes))
-        return BlendClassifier(*parts, *rule).with_fitted(members)
+        return BlendClassifier(*parts, **rule).with_fitted(members)
 
     def predict(self, X: Any) -> Any:
         return self.estimator.predict(X)
@@ -51,9 +59,6 @@ class EstimatorModel(Model):
 
     def apply(self, data: Any) -> Applied:
         raise UserError("this model belongs to a MetaSearchCV. Call search.score(X, y).")
-
-    def describe(self) -> str | None:
-        return super().describe() if self.members else None
 
     def save(self, path: str | os.PathLike[str]) -> None:
         raise UserError(

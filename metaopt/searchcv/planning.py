@@ -21,23 +21,14 @@ from metaopt.search import STRATEGIES, Budget, SearchStrategy, Split, get_strate
 from metaopt.search.history import best_earlier, read_history
 from metaopt.searchcv.data import Data
 from metaopt.searchcv.fitting import fitted
-from metaopt.searchcv.problem import EstimatorPlan, EstimatorProblem, Settings, as_splits
+from metaopt.searchcv.problem import EstimatorPlan, EstimatorProblem, as_splits
 from metaopt.searchcv.scoring import MeanScore
 from metaopt.searchcv.spaces import read_space
-from metaopt.searchcv.trainer import EstimatorTrainer
+from metaopt.searchcv.trainer import Settings
 from metaopt.space import Choice, Dimension, Space
 from metaopt.tasks import decoding, sampling
 
 _FAILURES_TO_GIVE_UP = 25
-# The setting that would end a strategy before its budget does.
-_LENGTHS = {
-    "random": "trials",
-    "optuna": "trials",
-    "genetic": "generations",
-    "genetic-2005": "generations",
-}
-# The strategies that search one group of dimensions, and have no setting for it.
-_OWN_GROUPS = {"backward": "features", "bidirectional": "features", "downsample": "sampling"}
 # The classes whose `score` is accuracy or R², as a blend's is.
 _USUAL_SCORES = ("ClassifierMixin", "RegressorMixin", "KNeighborsClassifier")
 
@@ -45,8 +36,8 @@ _USUAL_SCORES = ("ClassifierMixin", "RegressorMixin", "KNeighborsClassifier")
 def plan_of(search: Any, X: Any, y: Any, routed: Any) -> EstimatorPlan:
     """`search` is a `MetaSearchCV`, and `routed` has the keywords of its `fit` by receiver."""
     estimator, budget = search.estimator, _budget(search)
-    strategy = _strategy(search.strategy, bool(budget.max_trials or budget.max_seconds))
-    is_grid, is_seeded = strategy.name == "grid", search.random_state is not None
+    strategy = _strategy(search.strategy)
+    is_grid, is_seeded = strategy.is_exhaustive, search.random_state is not None
     learner, others = read_space(estimator, search.space, in_order=is_grid, is_seeded=is_seeded)
     data = Data(estimator, X, y, routed.estimator.fit, routed.scorer.score)
     splitter = check_cv(search.cv, data.y, classifier=is_classifier(estimator))
@@ -56,7 +47,9 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any) -> EstimatorPlan:
         check_classification_targets(y)
     obstacle = _obstacle_to_predictions(search, data)
     select, tunes = _selection(search, strategy, obstacle)
-    groups = _groups(strategy, bool(learner.space)) | {name.partition(".")[0] for name in others}
+    groups = _groups(strategy, bool(learner.space) or not data.n_columns or data.is_pairwise) | {
+        name.partition(".")[0] for name in others
+    }
     if search.select_columns is not None:
         groups = groups | {"features"} if search.select_columns else groups - {"features"}
     data.space = _data_space(data, groups, can_decode=obstacle is None)
@@ -71,7 +64,6 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any) -> EstimatorPlan:
         processes=effective_n_jobs(search.n_jobs) if has_processes and is_local else 1,
     )
     problem = EstimatorProblem(data, learner, _metric(search, data, cv[0]), cv, others, settings)
-    problem.own_trainer = EstimatorTrainer
     # A grid's invalid combinations come in runs, and may come first.
     problem.failures_to_give_up = float("inf") if is_grid else _FAILURES_TO_GIVE_UP
     history = read_history(search.history, None if search.out is None else Path(search.out))
@@ -118,15 +110,9 @@ def _error_score(given: Any) -> float | str:
     return given if isinstance(given, str) else float(given)
 
 
-def _strategy(spec: Any, has_budget: bool) -> SearchStrategy:
-    """One that is given by name ranks its candidates on `cv`, and uses all of a budget."""
-    if not isinstance(spec, str):
-        return get_strategy(spec)
-    settings: dict[str, Any] = {"ranking": "held-out"} if spec == "mmst" else {}
-    if has_budget and spec in _LENGTHS:
-        settings[_LENGTHS[spec]] = None
-    is_path = "." in spec or ":" in spec
-    return get_strategy(spec if is_path else _installed_strategy(spec), **settings)
+def _strategy(spec: Any) -> SearchStrategy:
+    is_name = isinstance(spec, str) and "." not in spec and ":" not in spec
+    return get_strategy(_installed_strategy(spec) if is_name else spec)
 
 
 @cache
@@ -137,14 +123,12 @@ def _installed_strategy(name: str) -> Any:
 
 def _groups(strategy: SearchStrategy, has_parameters: bool) -> set[str]:
     """The groups that the user asks for. By default, only parameters are searched if any exist."""
-    if strategy.name in _OWN_GROUPS:
-        return {_OWN_GROUPS[strategy.name]}
     if steps := getattr(strategy, "steps", None):
         return set().union(*(_groups(step, has_parameters) for step in steps))
     groups = getattr(strategy, "groups", ())
     if groups != getattr(type(strategy), "groups", ()):
         return set(groups)
-    return set() if has_parameters or "genetic" not in strategy.name else {"features"}
+    return {*strategy.needs, *({"features"} & set(() if has_parameters else groups))}
 
 
 def _data_space(data: Data, groups: set[str], can_decode: bool) -> Space:
@@ -154,7 +138,7 @@ def _data_space(data: Data, groups: set[str], can_decode: bool) -> Space:
     if can_decode and data.classes is not None and len(data.classes) == 2:
         if "sampling" in groups:
             dimensions |= sampling.dimensions() | {"sampling.scheme": Choice(["all", "random"])}
-        dimensions["decoding.threshold"] = decoding.DIMENSIONS["decoding.threshold"]
+        dimensions["decoding.threshold"] = decoding.THRESHOLDS
     return Space(dimensions)
 
 
@@ -188,11 +172,11 @@ def _selection(search: Any, strategy: SearchStrategy, obstacle: str | None) -> t
 def _check_strategy(
     strategy: SearchStrategy, estimator: Any, data: Data, obstacle: str | None
 ) -> None:
-    if strategy.name in ("threshold", "downsample") and "decoding.threshold" not in data.space:
+    if "sampling" in strategy.needs and "sampling.scheme" not in data.space:
         raise UserError(f"{strategy.name} cannot run: {obstacle or 'it takes two classes'}.")
-    if strategy.name in ("mmst", "downsample"):
-        if data.classes is None:
-            raise UserError(f"{strategy.name} takes a classifier, and one column of classes.")
+    if obstacle and {"decoding", "weights"}.intersection(strategy.needs):
+        raise UserError(f"{strategy.name} cannot run: {obstacle}.")
+    if "weights" in strategy.needs:
         last = final_step(estimator)[1]
         arguments = inspect.signature(last.fit).parameters.values()
         if not any(
@@ -224,4 +208,10 @@ def _metric(search: Any, data: Data, split: Split) -> MeanScore:
     if scoring is None and data.classes is not None and not _obstacle_to_predictions(search, data):
         scoring = "accuracy"
     name = keys[0] if keys else scoring if isinstance(scoring, str) else "score"
-    return MeanScore(scorer, name, keys, bool(search.return_train_score))
+    metric = MeanScore(scorer, name, keys, bool(search.return_train_score))
+    # The scorer of the main score tells which decoding to tune.
+    main = scoring.get(name) if isinstance(scoring, Mapping) else name if named else scoring
+    if main is None and not _obstacle_to_predictions(search, data):
+        main = "r2"
+    metric.take_facts(main)
+    return metric

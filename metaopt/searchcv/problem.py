@@ -2,13 +2,12 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from scipy.sparse import issparse
-from sklearn import get_config
 
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
@@ -19,23 +18,12 @@ from metaopt.search.splits import Splits
 from metaopt.searchcv.data import Data
 from metaopt.searchcv.scoring import MeanScore
 from metaopt.searchcv.spaces import EstimatorLearner
+from metaopt.searchcv.trainer import EstimatorTrainer, Settings
+from metaopt.tasks import TrainingData
 from metaopt.tasks.splitters import GivenFolds
 
 
-@dataclass(frozen=True)
-class Settings:
-    """How trials run. Threads and processes do not inherit scikit-learn's `config`."""
-
-    error_score: float | str
-    refit: bool
-    from_predictions: bool  # whether the model is chosen by predictions, which are then kept
-    processes: int
-    config: dict[str, Any] = field(default_factory=get_config)
-
-
 class EstimatorProblem(Problem):
-    """`seconds` has the times of the fit and the scoring of each job that ran in this process."""
-
     task: Data
     learner: EstimatorLearner
     metric: MeanScore
@@ -51,7 +39,12 @@ class EstimatorProblem(Problem):
     ) -> None:
         super().__init__(data, learner, metric, space=space)
         self.cv, self.folds, self.settings = cv, len(cv), settings
-        self.seconds: dict[tuple[str, str], tuple[float, float]] = {}
+
+    def trainer(self, seed: int) -> EstimatorTrainer:
+        return EstimatorTrainer(self.task, self.learner, self.metric, self.settings, seed)
+
+    def _learner_for(self, task: TrainingData, spec: EstimatorLearner) -> EstimatorLearner:
+        return spec
 
     @property
     def validation(self) -> str:
@@ -76,6 +69,11 @@ class EstimatorProblem(Problem):
 @dataclass(frozen=True)
 class EstimatorPlan(Plan):
     problem: EstimatorProblem
+
+    @property
+    def needs_evidence(self) -> bool:
+        """The best row of `cv_results_` wins. A start in the user's space is no proven setting."""
+        return False
 
     @cached_property
     def splits(self) -> Splits:

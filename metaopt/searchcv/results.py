@@ -46,7 +46,10 @@ def cv_results(problem: EstimatorProblem, trials: Sequence[Trial]) -> dict[str, 
 def _seconds(problem: EstimatorProblem, trial: Trial) -> list[tuple[float, float]]:
     """Of a trial from the journal or another machine, only the total is known."""
     unknown = trial.seconds / len(trial.on), math.nan
-    return [problem.seconds.get((trial.candidate.fit_digest, s.digest), unknown) for s in trial.on]
+    return [
+        problem.settings.seconds.get((trial.candidate.fit_digest, s.digest), unknown)
+        for s in trial.on
+    ]
 
 
 def _masked(params: Sequence[dict[str, Any]], name: str) -> Any:
@@ -65,8 +68,9 @@ def _other_choices(problem: EstimatorProblem, trials: Sequence[Trial]) -> dict[s
     rules = [decision_rule(each.values, classes) for each in candidates]
     features = [each.values.group("features") for each in candidates]
     columns: dict[str, tuple[list[Any], Any]] = {
-        "threshold": ([threshold for threshold, _ in rules], 0.5),
-        "offsets": ([offsets for _, offsets in rules], None),
+        "threshold": ([each["threshold"] for each in rules], 0.5),
+        "offsets": ([each["offsets"] for each in rules], None),
+        "rule": ([each["rule"] for each in rules], None),
         "dropped_columns": ([[k for k, used in each.items() if not used] for each in features], []),
         "negatives": ([each.values.get("sampling.negatives", 1.0) for each in candidates], 1.0),
         "weight_steps": ([" > ".join(map(repr, each.steps)) for each in candidates], ""),

@@ -14,21 +14,20 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import get_tags
 
-from metaopt._utils.progress import progress_bar
 from metaopt.errors import UserError, notify
 from metaopt.execution.threads import Threads
 from metaopt.optimization import run_plan
-from metaopt.search import Listener, Result, SearchStrategy, Trial
+from metaopt.report.progress import SearchProgress
+from metaopt.search import Result, SearchStrategy, Trial
 from metaopt.search.batch import BatchRunner
 from metaopt.search.history import History
-from metaopt.search.plan import MAX_MEMBERS, Plan
-from metaopt.search.racing import DROPPED, Racing
+from metaopt.search.plan import MAX_MEMBERS, Racing
+from metaopt.search.racing import DROPPED
 from metaopt.search.strategy import Select
 from metaopt.searchcv.model import EstimatorModel
 from metaopt.searchcv.planning import plan_of, scorers_by_name
 from metaopt.searchcv.problem import EstimatorPlan
 from metaopt.searchcv.results import cv_results
-from metaopt.searchcv.trainer import EstimatorTrainer
 
 
 class MetaSearchCV(BaseSearchCV):
@@ -74,7 +73,7 @@ class MetaSearchCV(BaseSearchCV):
     ----------
     cv_results_ : dict
         As for `GridSearchCV`, with a row for each trial that was scored on `cv`. Where the search
-        varied them, it also has `threshold`, `offsets`, `dropped_columns`, `negatives` and
+        varied them, it also has `threshold`, `offsets`, `rule`, `dropped_columns`, `negatives` and
         `weight_steps`.
     best_index_, best_params_, best_score_
         The winning trial's row, parameters and mean score. That score is optimistic.
@@ -172,7 +171,7 @@ class MetaSearchCV(BaseSearchCV):
             out=self.out,
             name=f"{problem.learner.name} {plan.strategy.name} seed {plan.seed}",
             tracking=self.tracking,
-            progress=_Progress if self.verbose else None,
+            progress=SearchProgress if self.verbose else None,
             limit_threads=False,  # joblib shares out the cores, as it does for GridSearchCV
         )
         if not plan.splits.can_validate:
@@ -213,7 +212,7 @@ class MetaSearchCV(BaseSearchCV):
             index = self.refit(table)
             if not (isinstance(index, Integral) and 0 <= int(index) < len(trials)):
                 raise UserError(f"refit returned {index!r}, which is no row of cv_results_.")
-        elif plan.strategy.name == "grid" and plan.selection == "best":
+        elif plan.strategy.is_exhaustive and plan.selection == "best":
             index = table[f"rank_test_{key}"].argmin()  # a tie may turn on the order of summing
         self.best_index_, self.best_params_ = int(index), table["params"][index]
         self.best_score_ = float(table[f"mean_test_{key}"][index])
@@ -223,7 +222,7 @@ class MetaSearchCV(BaseSearchCV):
         model, members = cast(EstimatorModel, result.model), result.members
         if index != own or callable(self.refit):
             problem.settings = replace(problem.settings, refit=bool(self.refit))
-            model = EstimatorTrainer(problem, plan.seed).model(trials[index].candidate)
+            model = problem.trainer(plan.seed).model(trials[index].candidate, problem.task.training)
             members = ((trials[index], 1.0),)
         self.members_ = [(problem.learner.params(t.candidate.values), w) for t, w in members]
         if features := model.values.group("features"):
@@ -253,27 +252,7 @@ def _on_cv(plan: EstimatorPlan, result: Result) -> list[Trial]:
     problem = plan.problem
     trials = [trial for trial in result.trials if trial.on == problem.cv]
     if all(trial.candidate != result.best.candidate for trial in trials):
-        batches = BatchRunner(
-            Threads(EstimatorTrainer(problem, plan.seed).run, 1), problem.metric, math.inf
-        )
+        trainer = problem.trainer(plan.seed)
+        batches = BatchRunner(problem, trainer, Threads(trainer.run, 1))
         trials += batches.run([result.best.candidate], problem.cv)
     return trials
-
-
-class _Progress(Listener):
-    """Unlike the bar of `optimize`, it does not show scores as percentages."""
-
-    def __init__(self, plan: Plan, title: str) -> None:
-        self._metric = plan.problem.metric.name
-        self._bar = progress_bar(title, plan.budget.max_trials, unit=" trials", delay=0, leave=True)
-
-    def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
-        if best is not None:
-            self._bar.set_postfix_str(f"best {self._metric} {best.score:.4g}", refresh=False)
-        self._bar.update()
-
-    def finished(self, result: Result) -> None:
-        self._bar.close()
-
-    def stopped(self, cause: BaseException, best: Trial | None) -> None:
-        self._bar.close()

@@ -10,33 +10,15 @@ from sklearn.base import clone
 from sklearn.utils import check_random_state
 
 from metaopt.errors import UserError
-from metaopt.learners import Learner, get_learner
+from metaopt.learners import Learner
 from metaopt.learners.builtin import builtin_name
-from metaopt.learners.parameters import final_step, full_repr
-from metaopt.space import GROUPS, Choice, Dimension, Integer, Real, Space, Value, as_dimension
+from metaopt.learners.parameters import final_step, full_repr, refuse_overridden
+from metaopt.learners.spaces import usual_space
+from metaopt.space import GROUPS, Choice, Dimension, Real, Space, Value, as_dimension
 
 _DRAWS = 200
 _WHICH_DICT = "learner.space"
 _OTHER_GROUPS = tuple(f"{group}." for group in GROUPS if group != "learner")
-
-_LEAVES = {"min_samples_leaf": Integer(1, 50, log=True)}
-_FOREST = _LEAVES | {"max_features": Choice(["sqrt", 0.25, 0.5, 1.0])}
-_RATE = {"learning_rate": Real(0.02, 0.3, log=True)}
-# By the start of the names of a class and its twin, such as LGBMClassifier and LGBMRegressor.
-_USUAL_SPACES: dict[str, Mapping[str, Dimension]] = {
-    "(LogisticRegression|LinearSV[CR])": {"C": Real(1e-3, 1e3, log=True)},
-    "(Ridge|Lasso|ElasticNet)": {"alpha": Real(1e-4, 1e3, log=True)},
-    "SV[CR]": {"C": Real(1e-2, 1e3, log=True), "gamma": Real(1e-4, 1, log=True)},
-    "KNeighbors": {
-        "n_neighbors": Integer(1, 50, log=True),
-        "weights": Choice(["uniform", "distance"]),
-    },
-    "DecisionTree": _LEAVES | {"max_depth": Choice([None, 2, 3, 5, 8, 12])},
-    "(RandomForest|ExtraTrees)": _FOREST,
-    "HistGradientBoosting": _RATE | _LEAVES | {"max_leaf_nodes": Integer(3, 127, log=True)},
-    "LGBM": _RATE
-    | {"num_leaves": Integer(3, 127, log=True), "min_child_samples": Integer(2, 100, log=True)},
-}
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -82,6 +64,7 @@ def read_space(
     A list starts at the estimator's own value if it has that, but `in_order` at its first option.
     """
     dicts = _as_dicts(usual_space(estimator) if space is None else space)
+    refuse_overridden(estimator, [_bare(name) for each in dicts for name in each])
     usual = estimator.get_params()
     others: dict[str, Any] = {}
     dimensions: dict[str, Dimension] = {}
@@ -120,21 +103,6 @@ def read_space(
         except ValueError as error:
             raise UserError(f"the space does not suit the estimator. {error}") from error
     return learner, others
-
-
-def usual_space(estimator: Any) -> dict[str, Dimension]:
-    """The dimensions of a known learner, or of one that ends a pipeline. Others have none."""
-    prefix, last = final_step(estimator)
-    own: Mapping[str, Dimension] = get_learner(last).space if builtin_name(last) else {}
-    if type(last).__module__.startswith(("sklearn.", "lightgbm.")):
-        for pattern, usual in _USUAL_SPACES.items():
-            if re.fullmatch(f"{pattern}(Classifier|Regressor)?", type(last).__name__):
-                own = usual
-    space = {}
-    for name, each in own.items():
-        when = {prefix + _bare(other): allowed for other, allowed in each.when.items()}
-        space[prefix + _bare(name)] = replace(each, when=when) if when else each
-    return space
 
 
 def _as_dicts(space: Any) -> list[Mapping[str, Any]]:

@@ -3,32 +3,47 @@
 import math
 import time
 import warnings
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
+from sklearn import config_context, get_config
 from sklearn.exceptions import FitFailedWarning
 
 from metaopt.learners import Fitted
 from metaopt.learners.parameters import final_step
+from metaopt.metrics import Decisions
 from metaopt.metrics.pooling import Part
 from metaopt.search import Split
-from metaopt.search.decoding_grid import Decoding
 from metaopt.search.jobs import Job, SplitResult, format_error
 from metaopt.search.trainer import Trainer
-from metaopt.searchcv.data import is_undecoded
-from metaopt.searchcv.estimators import class_numbers, predictions
+from metaopt.searchcv.data import Data, is_undecoded
+from metaopt.searchcv.estimators import predictions
 from metaopt.searchcv.fitting import Measured, Sample, fitted, measure
 from metaopt.searchcv.model import EstimatorModel
-from metaopt.searchcv.problem import EstimatorProblem
 from metaopt.searchcv.processes import in_process
+from metaopt.searchcv.scoring import MeanScore
+from metaopt.searchcv.spaces import EstimatorLearner
 from metaopt.space import Candidate, Values
-from metaopt.tasks import Reader, Units
-from metaopt.tasks.task import Scores
+from metaopt.tasks import Units, decoding
+from metaopt.tasks.decoding import Decoding
+from metaopt.tasks.task import Scores, WeighableRows
+
+
+@dataclass(frozen=True)
+class Settings:
+    """How trials run. Threads and processes do not inherit scikit-learn's `config`."""
+
+    error_score: float | str
+    refit: bool
+    from_predictions: bool  # whether the model is chosen by predictions, which are then kept
+    processes: int
+    config: dict[str, Any] = field(default_factory=get_config)
+    # The times of the fit and the scoring of each job that ran in this process.
+    seconds: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
 
 
 class EstimatorTrainer(Trainer):
@@ -38,51 +53,60 @@ class EstimatorTrainer(Trainer):
     fitted estimators are not.
     """
 
-    _problem: EstimatorProblem
-
-    def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
-        settings = self._problem.settings
-        for candidate in job.candidates:
-            began = time.perf_counter()
-            try:
-                with config_context(**settings.config):
-                    result = self._result(candidate, job, threads)
-            except Exception as cause:  # an estimator or a scorer may raise anything
-                if isinstance(settings.error_score, str):
-                    raise
-                result = self._failure(job, format_error(cause), settings.error_score)
-            yield replace(result, seconds=time.perf_counter() - began)
+    def __init__(
+        self,
+        data: Data,
+        learner: EstimatorLearner,
+        metric: MeanScore,
+        settings: Settings,
+        seed: int,
+    ) -> None:
+        super().__init__(seed)
+        self._data, self._learner, self._metric, self._settings = data, learner, metric, settings
 
     def scores(self, candidate: Candidate, split: Split, threads: int = 1) -> Scores:
         on_test = self._predictions(candidate, split)[0]
-        return on_test.ravel() if self._problem.task.classes is None else on_test
+        return on_test.ravel() if self._data.classes is None else on_test
 
-    def labels(self, values: Values, split: Split) -> NDArray[Any]:
-        data, rows = self._problem.task, list(split.test)
-        return np.asarray(data.y, float)[rows].ravel() if data.classes is None else data.truth[rows]
+    def decisions(self, scores: Scores, candidate: Candidate, split: Split) -> Decisions:
+        data, rows = self._data, list(split.test)
+        weights = data.score_params.get("sample_weight")
+        weights = None if weights is None else np.asarray(weights, float)[rows]
+        if data.classes is None:
+            truth, groups = np.asarray(data.y, float)[rows].ravel(), np.zeros(scores.size, np.intp)
+            weights = None if weights is None else weights.repeat(scores.size // len(rows))
+            return Decisions(truth, scores, groups, 1, has_positive=False, weights=weights)
+        names, groups = tuple(map(str, data.classes)), np.zeros(len(rows), np.intp)
+        sides = data.truth[rows], decoding.classes(scores, candidate.values)
+        return Decisions(*sides, groups, 1, scores, names, len(names) == 2, weights)
 
     def parts(
-        self, scores: Scores, values: Values, split: Split, decodings: Sequence[Decoding]
+        self, scores: Scores, candidate: Candidate, split: Split, decodings: Sequence[Decoding]
     ) -> list[Part]:
-        with config_context(**self._problem.settings.config):
-            return self._parts([scores], values, split, decodings)
+        with config_context(**self._settings.config):
+            sides = [scores]
+            if self._metric.with_training:
+                sides.append(self._predictions(candidate, split)[1])
+            by_side = [
+                self._metric.of_predictions(side, sample, self._data.classes, decodings)
+                for side, sample in zip(sides, self._scored(split), strict=True)
+            ]
+        return [Part(self._metric.row(results)) for results in zip(*by_side, strict=True)]
 
-    def model(self, candidate: Candidate, threads: int = 1) -> EstimatorModel:
-        problem, began = self._problem, time.perf_counter()
-        data, columns = problem.task, self._kept(candidate)
+    def model(self, candidate: Candidate, train: Units, threads: int = 1) -> EstimatorModel:
+        data, columns, began = self._data, self._kept(candidate), time.perf_counter()
         estimator, weights, decides_itself = None, None, is_undecoded(candidate.values)
-        if problem.settings.refit:
-            with config_context(**problem.settings.config):
-                estimator, sample = self._inputs(candidate, data.training)
+        if self._settings.refit:
+            with config_context(**self._settings.config):
+                estimator, sample = self._inputs(candidate, train)
                 estimator = fitted(estimator, columns, sample)
-                weights = self.weights(candidate, data.training)
+                weights = self.weights(candidate, train)
                 decides_itself = decides_itself and self._agrees(estimator)
         return EstimatorModel(
-            reader=cast(Reader, None),
             fitted=Fitted(estimator, (), np.empty(0)),
             values=candidate.values,
             columns=columns or (),
-            metric=problem.metric,
+            metric=self._metric,
             classes=data.classes,
             decides_itself=decides_itself,
             sample_weight=weights,
@@ -93,39 +117,27 @@ class EstimatorTrainer(Trainer):
         is_plain = not candidate.steps and candidate.values.get("sampling.scheme", "all") == "all"
         return None if is_plain else super().weights(candidate, train)
 
-    def _result(self, candidate: Candidate, job: Job, threads: int) -> SplitResult:
-        problem, split = self._problem, job.split
-        if job.output == "scores":
-            return SplitResult(scores=self.scores(candidate, split))
-        if job.output == "counts" and is_undecoded(candidate.values):
-            predicts = problem.settings.from_predictions or len(job.candidates) > 1
-            measured = self._measure(candidate, split, scores=True, predicts=predicts)
-            if predicts:
-                self._scores.get((candidate.fit_digest, split), lambda: measured.predictions)
-            return SplitResult([Part(problem.metric.row(measured.scores))])
-        decodings = problem.decoding_grid.decodings if job.output == "grid" else [{}]
-        sides = self._predictions(candidate, split)
-        return SplitResult(self._parts(sides, candidate.values, split, decodings))
+    def _training_rows(self, values: Values, train: Units) -> WeighableRows:
+        return self._data.rows(train)
 
-    def _failure(self, job: Job, error: str, error_score: float) -> SplitResult:
-        if job.output == "scores" or not math.isfinite(error_score):
+    def _result(self, candidate: Candidate, job: Job, threads: int) -> SplitResult:
+        with config_context(**self._settings.config):
+            if job.output != "counts" or not is_undecoded(candidate.values):
+                return super()._result(candidate, job, threads)
+            predicts = self._settings.from_predictions or len(job.candidates) > 1
+            measured = self._measure(candidate, job.split, scores=True, predicts=predicts)
+        if predicts:
+            self._scores.get((candidate.fit_digest, job.split), lambda: measured.predictions)
+        return SplitResult([Part(self._metric.row(measured.scores))])
+
+    def _failure(self, job: Job, cause: Exception) -> SplitResult:
+        error, error_score = format_error(cause), self._settings.error_score
+        if isinstance(error_score, str):
+            raise cause
+        if job.output != "counts" or not math.isfinite(error_score):
             return SplitResult(error=error)
         warnings.warn(f"A fit failed, and scores {error_score}: {error}", FitFailedWarning, 1)
-        row = np.array([[1.0] + [error_score] * (self._problem.metric.width - 1)])
-        size = len(self._problem.decoding_grid.decodings) if job.output == "grid" else 1
-        return SplitResult([Part(row)] * size)
-
-    def _parts(
-        self, sides: Sequence[Scores], values: Values, split: Split, decodings: Sequence[Decoding]
-    ) -> list[Part]:
-        """`sides` are the predictions for the test rows, and perhaps for the training rows."""
-        metric, classes = self._problem.metric, self._problem.task.classes
-        rules = [{**values, **each} for each in decodings]
-        by_side = [
-            metric.of_predictions(side, sample, classes, rules)
-            for side, sample in zip(sides, self._scored(split), strict=False)
-        ]
-        return [Part(metric.row(scores)) for scores in zip(*by_side, strict=True)]
+        return SplitResult([Part(np.array([[1.0] + [error_score] * (self._metric.width - 1)]))])
 
     def _predictions(self, candidate: Candidate, split: Split) -> tuple[Scores, ...]:
         sides = self._scores.get(
@@ -136,38 +148,33 @@ class EstimatorTrainer(Trainer):
             raise ArithmeticError("the estimator's predictions hold NaN")
         return sides
 
-    def _score(self, candidate: Candidate, train: Units, units: Units, threads: int = 1) -> Scores:
-        return self.scores(candidate, Split(train, units, "train"))
-
     def _measure(
         self, candidate: Candidate, split: Split, *, scores: bool, predicts: bool
     ) -> Measured:
-        problem = self._problem
         estimator, sample = self._inputs(candidate, split.train)
-        scorer = problem.metric.scorer if scores else None
-        predict = partial(predictions, classes=problem.task.classes) if predicts else None
+        scorer = self._metric.scorer if scores else None
+        predict = partial(predictions, classes=self._data.classes) if predicts else None
         arguments = estimator, self._kept(candidate), sample, self._scored(split), scorer, predict
-        measured = in_process(partial(measure, *arguments), problem.settings.processes)
+        measured = in_process(partial(measure, *arguments), self._settings.processes)
         if isinstance(measured, Exception):
             raise measured
-        problem.seconds[candidate.fit_digest, split.digest] = measured[2:]
+        self._settings.seconds[candidate.fit_digest, split.digest] = measured[2:]
         return measured
 
     def _inputs(self, candidate: Candidate, train: Units) -> tuple[Any, Sample]:
         """The unfitted estimator and its rows. A candidate's weights multiply the user's own."""
-        problem = self._problem
-        estimator = problem.learner.build(candidate.values, self._seed)
-        sample = problem.task.to_fit(train)
+        estimator = self._learner.build(candidate.values, self._seed)
+        sample = self._data.to_fit(train)
         if (weights := self.weights(candidate, train)) is not None:
-            is_routed = problem.settings.config["enable_metadata_routing"]
+            is_routed = self._settings.config["enable_metadata_routing"]
             name = f"{'' if is_routed else final_step(estimator)[0]}sample_weight"
             given = sample.params.get(name)
             sample.params[name] = weights if given is None else weights * np.asarray(given)
         return estimator, sample
 
     def _scored(self, split: Split) -> list[Sample]:
-        sides = [split.test, split.train] if self._problem.metric.with_training else [split.test]
-        return [self._problem.task.to_score(units, split.train) for units in sides]
+        sides = [split.test, split.train] if self._metric.with_training else [split.test]
+        return [self._data.to_score(units, split.train) for units in sides]
 
     def _kept(self, candidate: Candidate) -> tuple[int, ...] | None:
         """The places of the columns to learn from, or None for all of `X`."""
@@ -176,10 +183,10 @@ class EstimatorTrainer(Trainer):
 
     def _agrees(self, estimator: Any) -> bool:
         """Whether the estimator's own `predict` is what was scored. Some ignore probabilities."""
-        data = self._problem.task
-        if data.classes is None or not self._problem.settings.from_predictions:
+        data = self._data
+        if data.classes is None or not self._settings.from_predictions:
             return True
         if not hasattr(estimator, "predict_proba"):
             return False
-        numbers = class_numbers(predictions(estimator, data.X, data.classes), 0.5, None)
+        numbers = decoding.classes(predictions(estimator, data.X, data.classes), {})
         return np.array_equal(data.classes[numbers], estimator.predict(data.X))

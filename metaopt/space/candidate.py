@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt._utils.arrays import freeze_arrays
+from metaopt._utils.arrays import Floats, freeze_arrays
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.space.dimensions import Value
@@ -90,6 +90,22 @@ class Outcome:
     def __post_init__(self) -> None:
         freeze_arrays(self)
 
+    @classmethod
+    def of_classes(cls, truth: NDArray[Any], predicted: NDArray[Any], scores: Floats) -> "Outcome":
+        """Make the outcome of classes that are numbered from the most frequent one.
+
+        A row whose `predicted` class is more frequent than its `truth` is a false negative, and one
+        with a rarer class a false positive. `scores` are for all classes but the first together.
+        """
+        true_positive = (predicted == truth) & (truth > 0)
+        linked = true_positive | (predicted > truth)
+        return cls(true_positive | (predicted < truth), scores, linked, linked)
+
+    @classmethod
+    def of_numbers(cls, truth: Floats, predicted: Floats) -> "Outcome":
+        """Count a `predicted` number under its `truth` as a false negative, and else a positive."""
+        return cls(predicted < truth, predicted, predicted > truth, predicted > truth)
+
 
 Step = Callable[[Outcome], tuple[NDArray[np.intp], NDArray[np.float64] | float]]
 """A change of instance weights, written as a callable frozen dataclass.
@@ -136,6 +152,16 @@ class Candidate:
     def replace(self, values: Mapping[str, Value]) -> "Candidate":
         """Return a candidate with the same weights, and with the given `values` changed."""
         return Candidate(Values(dict(self.values.items()) | dict(values)), self.parent, self.step)
+
+    def with_decoding(self, decoding: Mapping[str, Value]) -> "Candidate":
+        """Return a candidate with the same fit, whose whole group `decoding` is replaced."""
+        values = {k: v for k, v in self.values.items() if not k.startswith("decoding.")}
+        return Candidate(Values(values | dict(decoding)), self.parent, self.step)
+
+    @property
+    def decoding(self) -> dict[str, Value]:
+        """The values of the group `decoding`, under their full names."""
+        return {k: v for k, v in self.values.items() if k.startswith("decoding.")}
 
     def then(self, step: Step) -> "Candidate":
         """Return a child candidate with the same values, whose weights `step` changes further."""

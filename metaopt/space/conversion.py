@@ -63,6 +63,11 @@ class _Shaped(Range):
     shape: str  # names the distribution, also in a journal's identity
     quantile: Callable[[float], float] = field(repr=False, compare=False)
     rank: Callable[[float], float] = field(repr=False, compare=False)
+    count: int = field(default=0, repr=False)  # of its values, if they are evenly spaced
+
+    @property
+    def values(self) -> Sequence[float]:
+        return [self.at((k + 0.5) / self.count) for k in range(self.count)] * (self.count > 1)
 
     def position(self, value: float) -> float:
         below = value - 1 if isinstance(self, Integer) else value  # the middle of its share
@@ -113,7 +118,8 @@ def _from_optuna(distribution: Any) -> Dimension:
         return (Integer if whole else Real)(low, high, log=distribution.log)
     steps = _Steps(low, step, round((high - low) / step) + 1)
     kind = ShapedInteger if whole else ShapedReal
-    return kind(low, high, shape=f"in steps of {step}", quantile=steps.quantile, rank=steps.rank)
+    shape = f"in steps of {step}"
+    return kind(low, high, shape=shape, quantile=steps.quantile, rank=steps.rank, count=steps.count)
 
 
 def _from_scipy(distribution: Any) -> Dimension:

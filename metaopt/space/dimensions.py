@@ -132,6 +132,11 @@ class Range(Dimension):
             raise UserError(f"a log scale needs a low above 0, not {self.low}")
         self._fill_default(self.at(0.5))
 
+    @property
+    def values(self) -> Sequence[float]:
+        """All values, if the range has several in even steps other than 1. Otherwise none."""
+        return ()
+
     @abstractmethod
     def at(self, position: float) -> float:
         """Return the value at a `position` on the scale, which is clipped to between 0 and 1."""

@@ -79,6 +79,10 @@ class Space(Mapping[str, Dimension]):
             notebook.folded(counted(len(features), "feature"), table(features)) if features else "",
         )
 
+    def spelled_out(self) -> str:
+        """Return a text that lists every dimension."""
+        return f"Space({self._dimensions!r})"
+
     def names(self, *groups: str) -> list[str]:
         """Return the names of the dimensions in the given `groups`."""
         for group in groups:
@@ -118,13 +122,6 @@ class Space(Mapping[str, Dimension]):
         for name in values:
             if name not in self._dimensions:
                 raise unknown_name("dimension", name, self)
-
-
-class SpelledOut(Space):
-    """A space whose repr lists every dimension. Journal identities hash it, so do not change it."""
-
-    def __repr__(self) -> str:
-        return f"Space({self._dimensions!r})"
 
 
 def _check_group(group: str) -> None:

@@ -2,7 +2,7 @@
 
 from metaopt.tasks.pairs import OwnPairs, PairsReader
 from metaopt.tasks.table import Table, TableReader
-from metaopt.tasks.task import Applied, Prepared, Reader, Rows, Task, Units
+from metaopt.tasks.task import Applied, Prepared, Reader, Rows, Task, TrainingData, Units
 
 __all__ = [
     "Applied",
@@ -14,5 +14,6 @@ __all__ = [
     "Table",
     "TableReader",
     "Task",
+    "TrainingData",
     "Units",
 ]

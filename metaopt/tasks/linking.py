@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
 from metaopt.errors import unknown_name
-from metaopt.space import Values
+from metaopt.space import Choice, Dimension, Values
+from metaopt.tasks.decoding import THRESHOLD, THRESHOLDS
 from metaopt.tasks.task import Mask, Scores
 
 Items = NDArray[np.int32]
@@ -66,6 +67,11 @@ DECODERS: dict[str, Callable[[ScoredPairs], Mask]] = {
     "average-link": average_link,
 }
 READS_POSITIVES_ONLY = ("closure", "closest-first", "best-first")
+
+DIMENSIONS: dict[str, Dimension] = {
+    "decoding.decoder": Choice(list(DECODERS), default="closure"),
+    THRESHOLD: THRESHOLDS,
+}
 
 
 def links(scores: Scores, anaphor: Items, antecedent: Items, values: Values) -> Mask:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from metaopt.space import Choice, Dimension, Real, Values
-from metaopt.tasks.task import Mask, Rows, Scores
+from metaopt.tasks.task import Mask, Scores, WeighableRows
 
 _UNDERSAMPLING = ("random", "true-negatives", "ranking")
 
@@ -21,7 +21,7 @@ def dimensions(*own_schemes: str) -> dict[str, Dimension]:
 
 
 def sample(
-    rows: Rows, values: Values, seed: int, true_negatives: Callable[[], Mask]
+    rows: WeighableRows, values: Values, seed: int, true_negatives: Callable[[], Mask]
 ) -> Mask | Scores | None:
     """Return each row's weight, or None if all weights are 1.
 

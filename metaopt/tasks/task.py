@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar, cast
+from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError, recorded_leaks
 from metaopt.learners import Column, Fitted, Learner
 from metaopt.metrics import Comparison, Metric
-from metaopt.space import Outcome, Space, Values
+from metaopt.space import Outcome, Space, Value, Values
 from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.splitters import GivenFolds, Splitter, split_indices, splitter_name
 
@@ -30,13 +30,25 @@ Mask = NDArray[np.bool_]
 Init = TypeVar("Init", bound=Callable[..., None])
 
 
-class Rows(ABC):
-    """The instances of some units, as input to a learner and a decoder."""
+class WeighableRows(ABC):
+    """What sampling and weight steps need to know of some rows."""
 
     ids: NDArray[np.int32]  # row numbers in the task's table, ascending
-    labels: NDArray[Any]  # whether each row is positive; with several classes, its class
+    labels: NDArray[Any]  # whether each row is positive; or else its class or its number
     groups: NDArray[np.int32]  # rows that belong together, such as a document's
     weights: Scores | None = None  # the user's weights for training, as in an ARFF file
+
+    @abstractmethod
+    def outcome(self, scores: Scores, values: Values) -> Outcome:
+        """Decode the scores, and return the result for each row."""
+
+    def weighted_by(self, scheme: str) -> Mask | Scores:
+        """Return the rows' training weights under a sampling scheme specific to the task."""
+        raise NotImplementedError(scheme)
+
+
+class Rows(WeighableRows):
+    """The instances of some units, as input to a learner and a decoder."""
 
     @abstractmethod
     def features(self, columns: Sequence[int], only: Mask | None = None) -> NDArray[Any]:
@@ -45,10 +57,6 @@ class Rows(ABC):
     @abstractmethod
     def compare(self, scores: Scores, values: Values) -> Comparison:
         """Decode the scores, and pair the response with the gold standard for a metric."""
-
-    @abstractmethod
-    def outcome(self, scores: Scores, values: Values) -> Outcome:
-        """Decode the scores, and return the result for each row."""
 
     def scored_by(self, fitted: Fitted, columns: Sequence[int], *, unseen: bool = False) -> Scores:
         """Score the rows. With `unseen`, their groups are distinct from all training groups."""
@@ -65,10 +73,6 @@ class Rows(ABC):
         if fitted.takes_frame:
             return self.frame(dict(zip(columns, fitted.columns, strict=True)), only)
         return self.features(columns, only)
-
-    def weighted_by(self, scheme: str) -> Mask | Scores:
-        """Return the rows' training weights under a sampling scheme specific to the task."""
-        raise NotImplementedError(scheme)
 
     @property
     def nbytes(self) -> int:
@@ -107,6 +111,11 @@ class Reader(ABC):
     @property
     def sorted_classes(self) -> NDArray[Any]:
         raise AttributeError("only the model of a table has classes_")
+
+    @property
+    def class_names(self) -> Sequence[str] | None:
+        """What a printed tree calls the classes, if they are not just linked or not."""
+        return None
 
     def parsing_with(self, pipeline: str) -> "Reader":
         """Return a reader that parses its input with this spaCy pipeline."""
@@ -147,8 +156,8 @@ class Prepared(ABC):
         """Return the rows of these units. They may depend on the `mentions` values only."""
 
 
-class Task(ABC):
-    """The data of a search. `Coreference`, `Table` and `OwnPairs` are the built-in tasks.
+class TrainingData(ABC):
+    """What a search knows of its data, whoever fits the models.
 
     Attributes
     ----------
@@ -174,6 +183,10 @@ class Task(ABC):
         The number of training rows.
     class_shares : tuple of float
         With more than two classes, each one's proportion of the training rows.
+    target : {"classes", "numbers"}
+        What is predicted.
+    division : str
+        One sentence on how the data is divided for validation, and why.
     """
 
     training: Units
@@ -188,6 +201,51 @@ class Task(ABC):
     warnings: tuple[str, ...] = ()
     n_rows = 0
     class_shares: tuple[float, ...] = ()
+    target: Literal["classes", "numbers"] = "classes"
+    division = ""
+
+    @abstractmethod
+    def describe(self) -> dict[str, str]:
+        """Return the settings and data digests that affect scores. They identify a journal."""
+
+    def check_unseen(self, test: Any) -> None:  # noqa: B027
+        """Warn if `test` overlaps the task's data. Raise `UserError` if it cannot be scored."""
+
+    def for_learner(self, learner: Learner) -> Self:
+        """Return the task with any column that it left out, but that the learner asks for."""
+        return self
+
+    def for_metric(self, metric: Metric) -> Self:
+        """Return the task with the target that the metric asks for, if the user left that open."""
+        return self
+
+    def start_for(self, metric: Metric) -> dict[str, Value]:
+        """Return starting values that are known to be better than the defaults of `space`."""
+        return {}
+
+    def in_folds(self, count: int) -> tuple[Self, GivenFolds | None]:
+        """Like `divided_by`, for data that random folds of its units would flatter. Else None."""
+        return self, None
+
+    def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
+        """Return the splitter's folds, and the task with units that can express them."""
+        units = np.array(self.training)
+        splits = split_indices(splitter, units[:, np.newaxis], None, None, self.unit_name)
+        return self, GivenFolds.of(splitter_name(splitter), splits, units)
+
+    def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
+        """Return named statistics about `folds` (the units of each), to report with the scores."""
+        return {}
+
+    def check_metric(self, metric: Metric) -> None:  # noqa: B027
+        """Raise `UserError` if `metric` would give misleading scores on this task."""
+
+    def check_folds(self, folds: Sequence[Units]) -> None:  # noqa: B027
+        """Warn if scores on `folds` (the units of each) would be misleading."""
+
+
+class Task(TrainingData):
+    """The data of a `Problem`. `Coreference`, `Table` and `OwnPairs` are the built-in tasks."""
 
     @abstractmethod
     def prepare(self, train: Units, seed: int) -> Prepared:
@@ -206,33 +264,10 @@ class Task(ABC):
             The source of rows for this fold.
         """
 
-    @abstractmethod
-    def describe(self) -> dict[str, str]:
-        """Return the settings and data digests that affect scores. They identify a journal."""
 
-    @abstractmethod
-    def check_unseen(self, test: Any) -> None:
-        """Warn if `test` overlaps the task's data. Raise `UserError` if it cannot be scored."""
-
-    def for_learner(self, learner: Learner) -> Self:
-        """Return the task with any column that it left out, but that the learner asks for."""
-        return self
-
-    def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
-        """Return the splitter's folds, and the task with units that can express them."""
-        units = np.array(self.training)
-        splits = split_indices(splitter, units[:, np.newaxis], None, None, self.unit_name)
-        return self, GivenFolds.of(splitter_name(splitter), splits, units)
-
-    def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
-        """Return named statistics about `folds` (the units of each), to report with the scores."""
-        return {}
-
-    def check_metric(self, metric: Metric) -> None:  # noqa: B027
-        """Raise `UserError` if `metric` would give misleading scores on this task."""
-
-    def check_folds(self, folds: Sequence[Units]) -> None:  # noqa: B027
-        """Warn if scores on `folds` (the units of each) would be misleading."""
+def feature_name(column: Column) -> str:
+    """The dimension that switches the column, and all others from the same source, on or off."""
+    return f"features.{column.source or column.name}"
 
 
 def keeps_warnings(init: Init) -> Init:

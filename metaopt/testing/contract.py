@@ -96,7 +96,9 @@ class StrategyContract:
         after = pickle.dumps((random.getstate(), np.random.get_state()))
         assert before == after, "draw from run.rng only"
 
-    def test_a_smaller_budget_only_cuts_the_search_short(self, run: Run) -> None:
+    def test_a_smaller_budget_only_cuts_the_search_short(
+        self, run: Run, strategy: SearchStrategy
+    ) -> None:
         whole = run()
         budget = max(
             whole.trials.index(whole.best) + 1, 3
@@ -105,7 +107,8 @@ class StrategyContract:
         assert short.trials == whole.trials[:budget]
         if budget < len(whole.trials):
             scores = [trial.score for trial in short.trials if trial.on == short.best.on]
-            assert short.best.score == max(scores), "let BudgetSpent pass"
+            allowed = {max(scores), scores[0]} if strategy.needs_evidence else {max(scores)}
+            assert short.best.score in allowed, "let BudgetSpent pass"
 
     def test_it_goes_on_after_failed_trials(self, run: Run) -> None:
         def goes_on_after(score: float) -> bool:

@@ -24,7 +24,7 @@ _FILE = "model.metaopt"
 
 
 @singledispatch
-def write_model(model: Model, folder: Path) -> None:
+def write_model(model: Any, folder: Path) -> None:
     """Write the files directly, because MLflow's writer takes seconds to infer the requirements."""
     model.save(folder / _FILE)
     flavour = {

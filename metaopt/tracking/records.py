@@ -113,9 +113,9 @@ def search_run(plan: Plan, key: str, name: str, child_runs: str) -> RunRecord:
 
 def curve_points(number: int, trial: Trial, best: Trial | None, ended: float) -> list[Point]:
     # The order matters: the comparison view plots the metric that was logged first.
-    scores = {} if best is None else {f"best_so_far_{best.scored_on}": best.score}
+    scores = {} if best is None else {f"best_so_far_{best.scored_on}": best.value}
     if not trial.error:
-        scores[f"trial_{trial.scored_on}"] = trial.score
+        scores[f"trial_{trial.scored_on}"] = trial.value
     return [(key, score, ended - trial.seconds, number) for key, score in scores.items()]
 
 
@@ -139,7 +139,7 @@ def trial_run(search: RunRecord, number: int, trial: Trial, ended: float) -> Run
     if trial.error:
         run.status, run.tags["error"] = "FAILED", trial.error[:4000]
     else:
-        run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.score
+        run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.value
         further = list(trial.scores.items())[1:]
         run.metrics |= _valid_keys({f"objective_{name}": value for name, value in further})
     run.metrics |= {"trial": number, "seconds": trial.seconds}
@@ -176,7 +176,7 @@ def add_best(run: RunRecord, best: Trial) -> None:
         {f"best.{name}": v for name, v in _candidate_params(best.candidate).items()}
     )
     run.tags["scored_on"] = best.scored_on
-    run.metrics.setdefault(f"score_{best.scored_on}", best.score)
+    run.metrics.setdefault(f"score_{best.scored_on}", best.value)
 
 
 def _member(result: Result, trial: Trial, weight: float) -> str:

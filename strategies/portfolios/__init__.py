@@ -22,6 +22,11 @@ def candidates(run: Search, entries: Sequence[Entry] | None = None) -> list[Cand
     return [_fitted_in(run, entry) for entry in entries if entry.get(_NAME, names[0]) in names]
 
 
+def openers(run: Search, count: int) -> list[Candidate]:
+    """What a search should try after its start: the history's best, and then the portfolio's."""
+    return [*(trial.candidate for trial in run.history[1:]), *candidates(run)][:count]
+
+
 def other_learners(run: Search, known: Sequence[Candidate]) -> list[Candidate]:
     """Each learner that `known` lacks, at its starting values and with the portfolio's sampling."""
     sampling = {k: v for k, v in _built_in(_kind(run))[0].items() if k.startswith("sampling.")}

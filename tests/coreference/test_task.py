@@ -3,7 +3,7 @@ import pytest
 
 import metaopt
 from metaopt import Coreference, Notice, Problem, UserError
-from metaopt.search.trainer import Trainer
+from strategies.trials import AS_PUBLISHED
 from tests.searching import quietly, trial_of
 
 
@@ -15,7 +15,7 @@ def weights(task, seed=0, **sampling):
     problem = Problem(task, "c45")
     values = {f"sampling.{name}": value for name, value in sampling.items()}
     candidate = problem.complete(metaopt.Candidate(values))
-    return Trainer(problem, seed).weights(candidate, task.training)
+    return problem.trainer(seed).weights(candidate, task.training)
 
 
 @pytest.mark.parametrize(
@@ -142,8 +142,8 @@ def test_named_features_give_the_model_of_switching_off_all_others(sample, tmp_p
     assert "ranking" not in few.space["sampling.scheme"]  # it reads features that are gone
     start = {f"features.{column.name}": column.name in names for column in whole.columns}
     ours, theirs = (
-        quietly(Problem(few, "c45"), "default"),
-        quietly(Problem(whole, "c45", start=start), "default"),
+        quietly(Problem(few, "c45", start=AS_PUBLISHED), "default"),
+        quietly(Problem(whole, "c45", start=start | AS_PUBLISHED), "default"),
     )
     assert ours.best.score == theirs.best.score > 0
     ours.model.save(tmp_path / "model")

@@ -86,10 +86,11 @@ def test_pairwise_equals_scikit_learns_f_score(beta, dtype):
 
 def test_a_metric_refuses_what_it_cannot_score():
     classes = np.array([0, 1, 2])
-    rows = Comparison.from_decisions(Decisions(classes, classes, classes * 0, 1))
+    rows = Comparison.from_decisions(
+        Decisions(classes, classes, classes * 0, 1, None, (*"abc",), False)
+    )
     for spec, comparison, message in [
         ("muc", rows, "only row decisions"),
-        (largest_overlap, rows, "only row decisions"),
         ("pairwise", rows, "two classes"),
         ("pairwise", COMPARISON, "chains alone"),
         (lambda key, response: float("nan"), COMPARISON, "finite number"),
@@ -124,12 +125,19 @@ def test_an_entry_point_gives_a_metric_its_name(tmp_path, monkeypatch):
     assert score(KEY, RESPONSE, ["chains"])["chains"] == {"score": 3}
 
 
+SETTINGS = {
+    "cost": {"costs": {}},
+    "recall_at_precision": {"precision": 0.9},
+    "precision_at_recall": {"recall": 0.9},
+}
+
+
 def test_reprs_are_stable_and_tell_all_settings_apart():
     specs = [WholeChains, WholeChains(2), largest_overlap, partial(largest_overlap, scale=2)]
     specs += [{"muc": 1, "b3": 1}, {"muc": 1, "b3": 2}]
     metrics = [get_metric(spec) for spec in specs]
-    metrics += [get_metric(name) for name in METRICS.built_in]
-    metrics += [get_metric(name, 2) for name in METRICS.built_in.keys() - {"accuracy", "pronouns"}]
+    metrics += [get_metric(name, **SETTINGS.get(name, {})) for name in METRICS.built_in]
+    metrics += [get_metric(name, 2) for name in ("muc", "b3", "conll", "pairwise", "fbeta")]
     reprs = list(map(repr, metrics))
     assert len(set(reprs)) == len(reprs)
     assert reprs == [repr(pickle.loads(pickle.dumps(metric))) for metric in metrics]
@@ -146,7 +154,7 @@ def test_functions_of_one_name_differ_by_code_and_by_what_they_capture():
 
 
 def test_every_built_in_metric_answers_to_its_name():
-    assert [get_metric(name).name for name in METRICS.built_in] == list(METRICS.built_in)
+    assert all(get_metric(name, **SETTINGS.get(name, {})).name == name for name in METRICS.built_in)
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import subprocess
+from dataclasses import asdict
 from html import unescape
 
 import numpy as np
@@ -14,8 +15,9 @@ from metaopt.metrics import get_metric
 from metaopt.report.study.page import write_report
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.sections.answer import verdict
-from metaopt.report.study.storage import FORMAT, load_study
 from metaopt.report.study.unseen import Unseen
+from metaopt.results.files import FORMAT
+from metaopt.results.storage import load_study
 
 METRIC = get_metric("pairwise")
 
@@ -50,6 +52,14 @@ def search(learner, strategy, folds, test=None, *, trials=(), **others):
         "test_counts": test,
         "classifier": None,
         "test": None,
+        "expected": None,
+        "why_no_expected": None,
+        "members": [],
+        "warnings": [],
+        "start_scores": {},
+        "importances": {},
+        "test_rows": None,
+        "ended_by_budget": False,
     } | others
 
 
@@ -78,6 +88,8 @@ def write(folder, searches, *, metric=METRIC, finished=True, racing=False, name=
         "name": name,
         "metric": "pairwise",
         "settings": settings,
+        "scale": asdict(metric.scale),
+        "combined": {"results": [], "pooled": []},
     }
     results |= {"results": entries, "pooled": [], "significance": None}
     (folder / "results.json").write_text(json.dumps(results))

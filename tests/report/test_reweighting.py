@@ -3,23 +3,23 @@ import subprocess
 import sys
 
 import matplotlib
-import pandas as pd
 import pytest
 
-from metaopt import Problem, Table
+from metaopt import Problem
 from metaopt.learners import C45
+from metaopt.metrics.scale import SHARE
 from metaopt.report import reweighting_figures
-from metaopt.report.closing import overfitting_warning
 from metaopt.report.reweighting_figures import search_tree
+from metaopt.results.study import overfitting_warning
 from metaopt.search.result import Weights
-from metaopt.search.trainer import Trainer
-from strategies import MMST, Chain, MMSTLinks
+from strategies import MMST2010, Chain, MMSTLinks
+from strategies.trials import AS_PUBLISHED
 from tests.searching import quietly, trial_of
 
 
 @pytest.fixture(scope="module")
 def problem(small_task):
-    return Problem(small_task, C45(min_leaf_weight=8), "b3")
+    return Problem(small_task, C45(min_leaf_weight=8), "b3", start=AS_PUBLISHED)
 
 
 def rows(path):
@@ -27,7 +27,7 @@ def rows(path):
 
 
 def test_a_tuned_search_leaves_its_figures_and_their_tables(problem, tmp_path):
-    tuned = MMST(tune=True, beam_sizes=(1, 2), deltas=(0.5, 1), max_depth=2)
+    tuned = MMST2010(tune=True, beam_sizes=(1, 2), deltas=(0.5, 1), max_depth=2)
     with matplotlib.rc_context({"text.usetex": True}):  # as some users' matplotlibrc has it
         result = quietly(problem, tuned, out=tmp_path)
     for name in ("search_tree", "tuning", "weights"):
@@ -41,7 +41,7 @@ def test_a_tuned_search_leaves_its_figures_and_their_tables(problem, tmp_path):
     assert [final[int(r["number"])] for r in tree if r["is_best"] == "True"] == [result.best]
 
     labels = problem.task.table.labels
-    weights = Trainer(problem, 0).weights(result.best.candidate, problem.task.training)
+    weights = problem.trainer(0).weights(result.best.candidate, problem.task.training)
     counts = rows(tmp_path / "tables" / "weights.csv")
     assert sum(int(row["rows"]) for row in counts) == len(labels)
     for row in counts:
@@ -57,7 +57,7 @@ def test_a_state_is_one_fit_at_its_best_threshold_and_a_chains_other_trials_are_
     root, *children = search_tree(result)
     stepped = [trial for trial in result.trials if trial.candidate.steps]
     assert root.depth == 0 and {child.parent for child in children} == {0}
-    assert len(children) == len({trial.candidate.fit_digest for trial in stepped}) < len(stepped)
+    assert len(children) == len({trial.candidate.fit_digest for trial in stepped})
     assert max(child.score for child in children) == max(trial.score for trial in stepped)
 
 
@@ -86,7 +86,7 @@ def test_an_earlier_searchs_files_do_not_pass_for_a_later_ones(problem, tmp_path
 
 
 def test_the_start_is_assessed_where_the_training_score_chose_the_winner(problem):
-    result = quietly(problem, MMST(max_depth=1), assess=True)
+    result = quietly(problem, MMST2010(max_depth=1), assess=True)
     assert result.start_scores == {
         "train": trial_of(problem, {}, on="training").score,
         "folds": trial_of(problem, {}).score,
@@ -103,17 +103,6 @@ def test_overfitting_is_a_training_gain_with_none_on_held_out_data(kind, train, 
     entry = {"learner": "c45", "strategy": "mmst", "seed": 0, "fold": None}
     entry["start_scores"] = {"train": 0.8, kind: 0.6}
     entry["scores"] = {"train": train, kind: held_out}
-    warning = overfitting_warning(entry)
+    warning = overfitting_warning(entry, SHARE)
     assert bool(warning) == warns
-    assert not warns or ("mmst-links" in warning and "held-out" in warning)
-
-
-@pytest.mark.parametrize("has_links", [True, False])
-def test_the_advice_against_overfitting_is_one_that_the_task_takes(small_task, has_links):
-    table = Table(pd.DataFrame({"x": [3, 1, 4, 1, 5, 9] * 3, "class": [*"ab"] * 9}))
-    entry = {"learner": "c45", "strategy": "mmst", "seed": 0, "fold": None}
-    entry["best"] = Problem(small_task if has_links else table, "c45").space.complete({})
-    entry["start_scores"] = {"train": 0.8, "folds": 0.6}
-    entry["scores"] = {"train": 0.9, "folds": 0.5}
-    warning = overfitting_warning(entry)
-    assert ("mmst-links" in warning) == has_links and 'ranking = "held-out"' in warning
+    assert not warns or "on validation data" in warning

@@ -15,7 +15,7 @@ from metaopt.report.study.page import write_report
 from metaopt.report.study.sections.curves import best_so_far, mean_best
 from metaopt.report.study.sections.skew import loss_ratio
 from metaopt.report.study.sections.spread import spreads, variance_sources
-from metaopt.report.study.storage import load_study
+from metaopt.results.storage import load_study
 from tests.report.studies import (
     REVERSAL,
     compiled,
@@ -150,7 +150,7 @@ def test_a_loss_and_overfitting_are_named(tmp_path):
     mmst = search("a", "mmst", 0.4, 0.3, start_scores={"train": 0.8, "folds": 0.5})
     mmst["scores"]["train"] = 0.9
     write(tmp_path, [search("a", "default", 0.5, 0.5), mmst])
-    assert "mmst overfits a (seed 0). The training score rose from 80.00" in page_text(tmp_path)
+    assert "mmst overfits a (seed 0). The training score went from 80.00" in page_text(tmp_path)
     assert exported(tmp_path, "significance")[0]["Significant"] == "yes, worse"
 
 
@@ -230,7 +230,7 @@ def test_a_rebuilt_report_drops_its_stale_exports_and_nothing_else(tmp_path):
         ("results.json", "[]", "not written by"),
         ("results.json", json.dumps({"format": 1}), "incomplete"),
         ("search0/search.json", None, "search.json: cannot be read"),
-        ("search0/search.json", json.dumps({"format": 3}), "has format 3"),
+        ("search0/search.json", json.dumps({"format": 99}), "has format 99"),
     ],
 )
 def test_a_damaged_folder_names_the_file(tmp_path, name, content, message):

@@ -5,7 +5,7 @@ import pytest
 
 import metaopt
 from metaopt import Choice, Problem, Space, Split, Trial, UserError
-from strategies import MMST
+from strategies import MMST2010
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 
 ODD = "<img src=x>&$a$"
@@ -87,8 +87,8 @@ def on_a_holdout(run):
         ("default", False, ()),
         ("threshold", False, ("folds",)),
         ("threshold", True, ("dev",)),
-        (MMST(max_depth=1), False, ("folds", "train")),
-        (MMST(max_depth=1), True, ("train",)),
+        (MMST2010(max_depth=1), False, ("folds", "train")),
+        (MMST2010(max_depth=1), True, ("train",)),
         (Scripted(on_a_holdout), False, ("folds", "holdout")),
         (Scripted(on_a_holdout), True, ("holdout",)),
         (Scripted(on_less_data), True, ("dev",)),

@@ -12,8 +12,9 @@ import metaopt
 from metaopt import Candidate, Choice, Problem, Space, Table, Trial, UserError
 from metaopt.experiment.loading import load_experiment
 from metaopt.experiment.runner import run_experiment
+from metaopt.metrics import Scale
 from metaopt.search.objectives import pareto_front
-from metaopt.search.trainer import Trainer
+from metaopt.search.task_trainer import TaskTrainer
 from strategies import Genetic, OptunaSearch, RandomSearch
 from tests.searching import Scripted, leaf_weights, quietly, trial_of
 from tests.strategies.landscapes import batches_of
@@ -43,9 +44,16 @@ def test_the_front_is_what_comparing_all_pairs_gives():
     rng = np.random.default_rng(0)
     for _ in range(30):
         points = rng.integers(4, size=(15, 3)).tolist()
-        names = "muc", "b3", "features"
+        names, scales = ("muc", "b3", "features"), (Scale(), Scale(), Scale(sign=-1))
         trials = [
-            Trial(Candidate({"n": n}), (), p[0], None, scores=dict(zip(names, p, strict=True)))
+            Trial(
+                Candidate({"n": n}),
+                (),
+                p[0],
+                None,
+                scores=dict(zip(names, p, strict=True)),
+                scales=scales,
+            )
             for n, p in enumerate(points)
         ]
         beaten = {
@@ -93,7 +101,7 @@ def test_a_search_writes_its_front_and_resumes(frugal, strategy, tmp_path, monke
     best = {trial.user_attrs["trial"] for trial in result.to_optuna().best_trials}
     assert best == set(table.trial) and "Front" in result._repr_html_()
 
-    monkeypatch.setattr(Trainer, "run", None)
+    monkeypatch.setattr(TaskTrainer, "run", None)
     again = quietly(frugal, strategy, out=tmp_path)
     assert [trial.scores for trial in again.trials] == [trial.scores for trial in result.trials]
 

@@ -21,7 +21,7 @@ def is_dropped(errors, rivals=RIVALS, **options):
 
     result = quietly(problem_with(*rivals, errors, **options), Scripted(script), racing=True)
     assert {trial.error for trial in result.trials} <= {None, "dropped by racing"}
-    return result.trials[-1].error is not None
+    return result.trials[-1].error is not None and len(result.trials[-1].split_counts) == 1
 
 
 @pytest.mark.parametrize(

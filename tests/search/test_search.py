@@ -10,6 +10,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from metaopt import Choice, Coreference, Metric, Problem, Real, Split, UserError
 from metaopt.search.racing import DROPPED
+from strategies.trials import AS_PUBLISHED
 from tests.searching import Scripted, best_of, leaf_weights, quietly, trial_of
 
 
@@ -59,8 +60,8 @@ def test_a_fold_scores_as_a_model_trained_on_the_other_documents(sample, small_t
 
 def test_a_repeat_is_free_and_a_new_threshold_costs_no_fit(spied):
     def script(run):
-        thresholds = [run.start.replace({"decoding.threshold": t}) for t in (0.1, 0.5, 0.9)]
-        inactive = run.start.replace({"sampling.negatives": 0.3})
+        thresholds = [run.start.replace({"decoding.threshold": t}) for t in (0.1, 0.2, 0.9)]
+        inactive = run.start.replace({"sampling.negatives": 0.1})
         run.evaluate([run.start, inactive])
         return best_of(run.evaluate(thresholds))
 
@@ -134,7 +135,7 @@ def test_racing_drops_only_the_hopeless_and_only_against_earlier_batches(sample,
         later.append(best_of(first).candidate.replace({"decoding.threshold": 0.5001}))
         return best_of(first + run.evaluate(later))
 
-    problem = Problem(Coreference(sample[0]), "c45")
+    problem = Problem(Coreference(sample[0]), "c45", start=AS_PUBLISHED)
     raced = quietly(problem, Scripted(script), racing=True, jobs=jobs).trials
     full = quietly(problem, Scripted(script)).trials
     assert [trial.error for trial in raced] == [None] * 7 + [DROPPED, None]
@@ -156,14 +157,14 @@ def test_racing_drops_only_the_hopeless_and_only_against_earlier_batches(sample,
 )
 def test_a_wrong_problem_is_refused_at_once(small_task, options, message):
     with pytest.raises(UserError, match=message):
-        Problem(small_task, **options)
+        Problem(small_task, "c45", **options)
 
 
 def test_too_few_documents_for_the_folds(sample):
     problem = Problem(Coreference(sample[0][:2]), "c45")
     with pytest.raises(UserError, match="3 folds need as many training documents"):
         quietly(problem, "default")
-    assert quietly(problem, "mmst", max_trials=3, assess=True).scores.keys() == {"train"}
+    assert quietly(problem, "mmst-2010", max_trials=3, assess=True).scores.keys() == {"train"}
 
 
 @pytest.mark.slow
@@ -172,7 +173,7 @@ def test_every_learner_runs_with_weights_and_its_model_reloads(sample, learner, 
     import metaopt
 
     problem = Problem(Coreference(sample[0][:4], "predicted"), learner)
-    result = quietly(problem, "mmst", max_trials=3)
+    result = quietly(problem, "mmst-2010", max_trials=3)
     assert [trial.error for trial in result.trials] == [None] * 3
     result.model.save(tmp_path / "model.metaopt")
     loaded = metaopt.load_model(tmp_path / "model.metaopt")

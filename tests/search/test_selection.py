@@ -11,10 +11,11 @@ from sklearn.metrics import f1_score
 
 import metaopt
 from metaopt import Choice, Notice, Problem, Table, UserError
-from metaopt.metrics.classes import scores_of
+from metaopt.metrics import Decisions
 from metaopt.search import expected
-from metaopt.search.blending import error_products, member_weights
-from metaopt.search.trainer import Trainer
+from metaopt.search.blending import Blender
+from metaopt.search.decoding_grid import DecodingGrid
+from metaopt.search.task_trainer import TaskTrainer
 from strategies import Genetic, OptunaSearch, RandomSearch
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 
@@ -37,8 +38,8 @@ def table():
 @pytest.fixture
 def fits(monkeypatch):
     """The candidates that a worker was asked to score."""
-    asked, scores = [], Trainer.scores
-    monkeypatch.setattr(Trainer, "scores", lambda *a: asked.append(a[1]) or scores(*a))
+    asked, scores = [], TaskTrainer.scores
+    monkeypatch.setattr(TaskTrainer, "scores", lambda *a: asked.append(a[1]) or scores(*a))
     return asked
 
 
@@ -46,7 +47,8 @@ def test_blend_weights_come_close_to_the_best_ones():
     rng = np.random.default_rng(0)
     labels = rng.random(2000) < 0.3
     scores = [labels + rng.normal(0, noise, 2000) for noise in (0.3, 0.3, 0.5, 3.0)]
-    weights = member_weights(error_products([[each] for each in scores], [labels]), 10)
+    rows = Decisions(labels, labels, np.zeros(2000, int), 1)
+    weights = Blender(F2, rows, scores).weights([0, 1, 2, 3], 10)
 
     def loss(w):
         return np.mean((w @ scores - labels) ** 2)
@@ -62,8 +64,11 @@ def test_a_blend_is_the_weighted_mean_of_its_members_and_is_saved(classes, tmp_p
     result = quietly(problem, RandomSearch(12), select="blend", max_members=3)
     new, model = frame(100, 1, classes), result.model
     assert 1 < len(result.members) <= 3 and sum(w for _, w in result.members) == pytest.approx(1)
-    trainer = Trainer(problem, 0)
-    alone = [w * trainer.model(trial.candidate).predict_proba(new) for trial, w in result.members]
+    trainer = problem.trainer(0)
+    alone = [
+        w * trainer.model(trial.candidate, problem.task.training).predict_proba(new)
+        for trial, w in result.members
+    ]
     assert model.predict_proba(new) == pytest.approx(sum(alone))
     model.save(tmp_path / "blend")
     loaded = metaopt.load_model(tmp_path / "blend")  # without trust, so without pickle
@@ -108,7 +113,8 @@ def test_class_offsets_favour_rare_classes():
 
 
 def test_the_threshold_is_the_peak_of_the_smoothed_curve(table):
-    grid, curve = Problem(table, "c45").decoding_grid, np.zeros(19)
+    grid = DecodingGrid([[{"decoding.threshold": step / 20} for step in range(1, 20)]], 1.6, 9)
+    curve = np.zeros(19)
     curve[[2, 11, 12, 13]] = 1.0, 0.8, 0.8, 0.8
     peak, flat = grid.peaks(np.column_stack([curve, np.ones(19)]))[0]
     assert grid.decodings[peak] == {"decoding.threshold": 0.65}
@@ -187,7 +193,7 @@ def test_expected_removes_the_luck_of_a_search_on_noise():
         noise = frame(200, seed, signal=0).assign(label=np.arange(200) % 2)
         problem = Problem(Table(noise), "bagging", space={"learner.n_estimators": [1]})
         result = quietly(problem, RandomSearch(25), seed=seed, jobs=1)
-        found.append(result.best.score)
+        found.append(best_of(result.trials).score)
         estimates.append(result.expected.score)
         covered.append(result.expected.low <= 0.5 <= result.expected.high)
     assert np.mean(found) > 0.54 and abs(np.mean(estimates) - 0.5) < 0.025 and sum(covered) >= 10
@@ -195,12 +201,12 @@ def test_expected_removes_the_luck_of_a_search_on_noise():
 
 def test_luck_that_fresh_folds_removed_is_not_removed_twice():
     problem = Problem(Table(frame(200, signal=0)), "bagging", space={"learner.n_estimators": [1]})
-    result = quietly(problem, RandomSearch(25), jobs=1)
-    choice = expected.best_of(result.trials)
+    result = quietly(problem, RandomSearch(25), jobs=1, tune_decoding=False)
+    choice, best = expected.best_of(result.trials), best_of(result.trials)
 
     def correction(lost):
-        estimate = expected.estimate(problem.metric, result.best, choice, lost=lost)
-        return result.best.score - estimate.score
+        estimate = expected.estimate(problem.metric, best, choice, lost=lost)
+        return best.score - estimate.score
 
     whole = correction(0)
     assert whole > 0.005
@@ -223,19 +229,7 @@ def test_it_says_why_there_is_no_estimate(sample):
     assert result.expected is None and "3 documents" in result.why_no_expected
 
 
-@pytest.mark.parametrize("name", ["accuracy", "f1", "fbeta"])
-def test_scores_of_many_totals_equal_the_metric(name):
-    metric, rng = metaopt.get_metric(name), np.random.default_rng(0)
-    correct = rng.integers(0, 3, (200, 3))
-    sides = [correct, correct + rng.integers(0, 2, (200, 3))]
-    totals = np.stack([*sides, correct, correct + rng.integers(0, 2, (200, 3))], -1).reshape(
-        200, -1
-    )
-    totals = totals[:, :2] if name == "accuracy" else totals
-    assert scores_of(metric, totals * 1.0) == pytest.approx([metric.score(row) for row in totals])
-
-
-def test_racing_after_each_fold_drops_later_than_a_third(table):
+def test_a_strategy_may_ask_for_racing(table):
     def script(run):
         good = run.evaluate(leaf_weights(run, range(4, 10)))
         run.evaluate(leaf_weights(run, [500]), racing=True)
@@ -251,19 +245,19 @@ def test_racing_after_each_fold_drops_later_than_a_third(table):
     [(OptunaSearch(6), OptunaSearch(10)), (Genetic(1, 5), Genetic(2, 5))],
 )
 def test_more_trials_continue_a_search(short, long, table, fits, tmp_path):
-    before = quietly(Problem(table, "c45"), short, out=tmp_path)
+    before = quietly(Problem(table, "c45"), short, out=tmp_path, tune_decoding=False)
     fits.clear()
     with pytest.warns(Notice, match="continues after"):
-        after = quietly(Problem(table, "c45"), long, out=tmp_path)
+        after = quietly(Problem(table, "c45"), long, out=tmp_path, tune_decoding=False)
     assert set(fits).isdisjoint(trial.candidate for trial in before.trials)
-    assert after.trials == quietly(Problem(table, "c45"), long).trials
+    assert after.trials == quietly(Problem(table, "c45"), long, tune_decoding=False).trials
 
 
 def test_a_strategy_without_a_length_needs_a_budget_and_ends_in_a_small_space(table):
     endless = RandomSearch(None, ["decoding"])
     problem = Problem(table, "c45", space={"decoding.threshold": [0.3, 0.5]})
     with pytest.raises(UserError, match="max_seconds"):
-        quietly(problem, endless)
+        quietly(problem, Scripted(lambda run: next(run.rounds(None))))
     assert len(quietly(problem, endless, max_trials=99).trials) == 2
 
 

@@ -12,14 +12,14 @@ from metaopt import Notice, Problem
 from metaopt._utils import digests
 from metaopt.search import plan
 from metaopt.search.jobs import LOST_WORKERS
-from metaopt.search.trainer import Trainer
-from strategies import MMST, Chain
+from metaopt.search.task_trainer import TaskTrainer
+from strategies import MMST2010, Chain, Grid
 from tests.long_searches import course
 from tests.searching import quietly
 
 pytestmark = pytest.mark.slow
 
-CHAIN = Chain(["threshold", MMST(max_depth=1)])
+CHAIN = Chain([Grid(["decoding"]), MMST2010(max_depth=1)])
 
 
 @pytest.fixture
@@ -27,7 +27,7 @@ def search(small_task, tmp_path):
     problem = Problem(small_task, "c45", metric="muc", folds=2)
 
     def run(strategy=CHAIN, out=tmp_path, **options):
-        return quietly(problem, strategy, out=out, jobs=1, **options)
+        return quietly(problem, strategy, out=out, jobs=1, tune_decoding=False, **options)
 
     return run
 
@@ -35,8 +35,8 @@ def search(small_task, tmp_path):
 @pytest.fixture
 def worked(monkeypatch):
     """The candidates that were trained and scored, and not replayed."""
-    candidates, counts = set(), Trainer.scores
-    monkeypatch.setattr(Trainer, "scores", lambda *a: candidates.add(a[1]) or counts(*a))
+    candidates, counts = set(), TaskTrainer.scores
+    monkeypatch.setattr(TaskTrainer, "scores", lambda *a: candidates.add(a[1]) or counts(*a))
     return candidates
 
 
@@ -55,7 +55,7 @@ def upgrade(monkeypatch, name="metaopt_digest"):
     ],
 )
 def test_a_transient_failure_runs_again(cause, runs_again, search, worked, monkeypatch):
-    unbroken, counts, run = search("downsample", out=None), Trainer.scores, Trainer.run
+    unbroken, counts, run = search("downsample", out=None), TaskTrainer.scores, TaskTrainer.run
     victim = unbroken.trials[1].candidate
 
     def failing(trainer, candidate, *others):
@@ -68,7 +68,11 @@ def test_a_transient_failure_runs_again(cause, runs_again, search, worked, monke
 
     with monkeypatch.context() as patch:
         patch.setattr(
-            *((Trainer, "run", lost) if cause is LOST_WORKERS else (Trainer, "scores", failing))
+            *(
+                (TaskTrainer, "run", lost)
+                if cause is LOST_WORKERS
+                else (TaskTrainer, "scores", failing)
+            )
         )
         broken = search("downsample")
     assert broken.trials[1].error
@@ -89,7 +93,7 @@ def test_after_an_upgrade_a_few_trials_run_again(name, search, worked, monkeypat
     worked.clear()
     after = search()
     assert course(after) == course(before) and after.seconds == before.seconds
-    assert worked == {after.best.candidate}  # on the folds, for `expected`
+    assert worked <= {after.best.candidate}  # on the folds, for `expected`
 
 
 @pytest.mark.parametrize(
@@ -102,9 +106,9 @@ def test_after_an_upgrade_a_few_trials_run_again(name, search, worked, monkeypat
     ],
 )
 def test_an_upgrade_that_changes_one_kind_of_trial_starts_afresh(is_changed, search, monkeypatch):
-    before, counts = search(), Trainer.scores
+    before, counts = search(), TaskTrainer.scores
     upgrade(monkeypatch)
-    monkeypatch.setattr(Trainer, "scores", lambda *a: counts(*a) + is_changed(a[1]))
+    monkeypatch.setattr(TaskTrainer, "scores", lambda *a: counts(*a) + is_changed(a[1]))
     with pytest.warns(Notice, match="do not come out the same. The search starts afresh"):
         after = search()
     assert course(after) == course(search(out=None)) != course(before)
@@ -121,7 +125,7 @@ def test_an_upgrade_that_changes_the_score_of_the_same_counts_starts_afresh(sear
 def test_a_strategy_may_gain_a_setting_in_an_upgrade(search, monkeypatch):
     before = search()
     upgrade(monkeypatch)
-    monkeypatch.setattr(MMST, "settings", lambda _: {"new": True})
+    monkeypatch.setattr(MMST2010, "settings", lambda _: {"new": True})
     with pytest.warns(Notice, match="strategy_settings.* the search resumes"):
         assert course(search()) == course(before)
 
@@ -132,14 +136,14 @@ def test_an_upgrade_excuses_no_later_edit_of_own_code(search, monkeypatch):
     with pytest.warns(Notice, match="the search resumes"):
         search("default")
     upgrade(monkeypatch, "code_digest")
-    with pytest.warns(Notice, match="changed: own_code. The search starts afresh"):
+    with pytest.warns(Notice, match="own_code. The search starts afresh"):
         search("default")
 
 
 def test_an_upgrade_excuses_no_other_change(search, monkeypatch):
     search("default")
     upgrade(monkeypatch)
-    with pytest.warns(Notice, match="metaopt_code, racing. The search starts afresh"):
+    with pytest.warns(Notice, match="racing.* The search starts afresh"):
         search("default", racing=True)
 
 
@@ -157,3 +161,11 @@ def test_an_edit_to_a_built_in_step_counts_as_an_upgrade(tmp_path, monkeypatch):
 def test_a_missing_source_folder_is_an_error_and_not_an_empty_digest():
     with pytest.raises(FileNotFoundError):
         digests.package_digest("no_such_folder")
+
+
+def test_a_journal_survives_a_new_default(search, worked, monkeypatch):
+    before = search()
+    upgrade(monkeypatch)
+    monkeypatch.setattr(Problem, "describe", lambda p, old=Problem.describe: old(p) | {"space": ""})
+    with pytest.warns(Notice, match="the search resumes"):
+        assert search().seconds == before.seconds

@@ -34,7 +34,7 @@ from metaopt.learners import C45
 from metaopt.searchcv.estimators import ColumnSubset
 from metaopt.searchcv.fitting import Sample, fitted
 from strategies.genetic import Genetic
-from strategies.mmst import MMST
+from strategies.mmst import MMST2010
 from tests.searchcv.cases import CASES, skewed, text_with_groups, time_series
 
 X, Y = skewed()
@@ -126,7 +126,10 @@ def test_threshold(classifier):
         > 0.5
     )
     assert search.best_score_ == again(search, y=labels)
-    assert search.best_score_ > search.cv_results_["mean_test_score"][0] + 0.05
+    assert (
+        search.best_score_
+        > searched(classifier, {}, y=labels, strategy="default", scoring=scoring).best_score_ + 0.05
+    )
     assert np.array_equal(search.predict(X) == "yes", search.decision_function(X) > 0)
 
 
@@ -142,7 +145,7 @@ def test_tuned_decoding_scores_as_the_returned_estimator_does(classes, scoring):
     options = {"scoring": scoring, "tune_decoding": True, "return_train_score": True}
     search = searched(LogisticRegression(), {"C": [0.02]}, X, y, **options)
     assert search.best_score_ == again(search, X, y)
-    is_tuned = scoring not in ("roc_auc", "neg_log_loss")
+    is_tuned = scoring != "roc_auc"
     assert scoring is None or isinstance(search.best_estimator_, BlendClassifier) == is_tuned
     train, _ = next(StratifiedKFold(3).split(X, y))
     first = clone(search.best_estimator_).fit(X[train], y[train])
@@ -221,7 +224,14 @@ def test_mmst_multiplies_the_users_weights():
     own = np.random.default_rng(0).uniform(0.5, 2, len(Y))
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
     params = {"logisticregression__sample_weight": own}
-    search = searched(pipeline, params=params, strategy="mmst", max_trials=3, scoring="recall")
+    search = searched(
+        pipeline,
+        params=params,
+        strategy="mmst",
+        max_trials=3,
+        scoring="recall",
+        tune_decoding=False,
+    )
     assert search.cv_results_["weight_steps"][search.best_index_] == "FalseNegatives(delta=1.0)"
 
     def by_hand(rows):
@@ -240,14 +250,14 @@ def test_mmst_multiplies_the_users_weights():
 
 
 def test_a_training_score_is_never_shown_as_a_test_score():
-    search = searched(DecisionTreeClassifier(), {}, strategy=MMST(max_depth=1))
+    search = searched(DecisionTreeClassifier(), {}, strategy=MMST2010(max_depth=1))
     assert search.result_.best.score == 1 and len(search.cv_results_["params"]) == 1
     assert search.best_score_ == again(search) and search.expected_score_ < 0.95
 
 
 def test_a_holdout_keeps_groups_apart():
     groups = np.arange(150) % 9
-    strategy = MMST(tune=True, beam_sizes=[1], deltas=[1.0], max_depth=1)
+    strategy = MMST2010(tune=True, beam_sizes=[1], deltas=[1.0], max_depth=1)
     search = searched(
         GaussianNB(), {}, params={"groups": groups}, cv=GroupKFold(3), strategy=strategy
     )
@@ -257,7 +267,12 @@ def test_a_holdout_keeps_groups_apart():
 
 def test_downsample():
     search = searched(
-        LogisticRegression(), {}, y=1 - Y, strategy="downsample", scoring="balanced_accuracy"
+        LogisticRegression(),
+        {},
+        y=1 - Y,
+        strategy="downsample",
+        scoring="balanced_accuracy",
+        tune_decoding=False,
     )
     assert search.cv_results_["negatives"][search.best_index_] < 1
     assert search.sample_weight_[Y == 1].all() and not search.sample_weight_[Y == 0].all()
@@ -286,7 +301,7 @@ def test_columns_are_searched_only_on_request():
     space = {"var_smoothing": [0.1, 1]}
     assert has_features({}, strategy="genetic") and has_features(space, strategy="backward")
     assert has_features(space, strategy="genetic", select_columns=True)
-    assert not has_features(space, strategy="genetic") and not has_features({}, strategy="random")
+    assert not has_features(space, strategy="genetic") and not has_features({}, strategy="grid")
 
 
 @pytest.mark.parametrize(
@@ -358,8 +373,7 @@ def test_a_pickle_holds_no_training_data():
         ),
         (KMeans(), {}, {"select": "blend"}, "cannot blend"),
         (PoissonRegressor(), {}, {"select": "blend"}, "a score of its own"),
-        (Ridge(), {}, {"strategy": "mmst"}, "takes a classifier"),
-        (Ridge(), {}, {"strategy": "threshold"}, "two classes"),
+        (Ridge(), {}, {"strategy": "downsample"}, "two classes"),
         (KNeighborsClassifier(), {}, {"strategy": "mmst"}, "takes no sample_weight"),
     ],
 )

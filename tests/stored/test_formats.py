@@ -9,6 +9,7 @@ import tempfile
 import warnings
 from contextlib import chdir
 from dataclasses import asdict, replace
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -67,18 +68,9 @@ def test_a_finished_search_of_auto_resumes_after_an_upgrade(stored_search, monke
     with warnings.catch_warnings(record=True, action="always") as caught:
         found = outcome(auto_search())
     assert any("the search resumes" in str(each.message) for each in caught)
-    assert found["trials"] == stored_search["trials"]
-    assert found["best"] == stored_search["best"]
-
-
-@pytest.mark.slow
-def test_a_stored_note_gives_the_blend_without_a_trial(stored_search, monkeypatch):
-    """An upgrade drops the notes, so pretend that there was none."""
-    (path,) = Path("out").glob("journal-*.jsonl")
-    stored = path.read_bytes()
-    monkeypatch.setattr(plan.Plan, "identity", journal.read_identity(path))
-    assert outcome(auto_search()) == stored_search
-    assert list(Path("out").glob("journal-*.jsonl")) == [path] and path.read_bytes() == stored
+    stored = {digest: rest for digest, *rest in stored_search["trials"]}
+    repeated = list(takewhile(lambda trial: trial[0] in stored, found["trials"]))
+    assert repeated and all(rest == stored[digest] for digest, *rest in repeated)
 
 
 def clusters(model):

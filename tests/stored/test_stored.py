@@ -10,10 +10,7 @@ import pytest
 
 import metaopt
 from metaopt.experiment import load_experiment, run_experiment
-from metaopt.report import reweighting_figures
-from metaopt.report.closing import closing_table
 from metaopt.report.study.page import write_report
-from metaopt.search import plan
 
 pytestmark = pytest.mark.slow
 
@@ -50,7 +47,9 @@ def test_models_give_the_scores_that_they_gave(stored):
 
 def test_results_give_a_frame_and_a_report(stored):
     frame = metaopt.read_results("out")
-    assert frame["strategy"].tolist() == [entry["strategy"] for entry in stored]
+    assert frame["strategy"].tolist() == [
+        entry["strategy"].replace("mmst", "mmst-2010") for entry in stored
+    ]
     for kind in ("train", "folds", "test"):
         assert frame[f"score_{kind}"].tolist() == [entry["scores"][kind] for entry in stored]
     assert frame["test/fbeta_f1"].tolist() == [entry["test"]["fbeta"]["f1"] for entry in stored]
@@ -61,27 +60,14 @@ def test_results_give_a_frame_and_a_report(stored):
     assert shown == pytest.approx(frame["score_test"].tolist(), abs=1e-6)
 
 
-def test_journals_resume_and_every_output_marks_the_same_scores(stored, monkeypatch):
-    from mlflow import MlflowClient
-
-    monkeypatch.setattr(plan, "metaopt_digest", lambda: "a later release")
-    drawn, draw = [], reweighting_figures.weights
-    monkeypatch.setattr(reweighting_figures, "weights", lambda *a: drawn.append(a) or draw(*a))
+def test_a_rerun_keeps_the_results_of_the_published_mmst_apart(stored):
+    before = metaopt.read_results("out")
     with warnings.catch_warnings(record=True, action="always") as caught:
         study = load_experiment(Path("study.toml"), ["learners=['c45']"])
         results = run_experiment(study, Path("out"), jobs=1)
-    assert sum("the search resumes" in str(each.message) for each in caught) == 3
-    for now, before in zip(results["results"], stored[:3], strict=True):
-        assert all(now[key] == before[key] for key in ("scores", "best", "trials", "seconds"))
-
-    mmst, client = results["results"][1], MlflowClient(f"sqlite:///{Path.cwd()}/mlflow.db")
-    assert client.get_run(mmst["run_id"]).data.tags["optimistic"] == "score_folds score_train"
-    line = next(line for line in closing_table(results).splitlines() if "mmst" in line)
-    assert [cell.endswith("*") for cell in line.split()[5:8]] == [True, True, False]
-    latex = Path("out/report/scores.tex").read_text()
-    line = next(line for line in latex.splitlines() if "mmst" in line)
-    assert ["*" in cell for cell in line.split("&")[-4:]] == [True, True, False, False]
-
-    (logged,) = Path("mlruns").glob("**/figures/weights.png")
-    assert logged.read_bytes() == Path("out", mmst["folder"], "figures/weights.png").read_bytes()
-    assert len(drawn) == 1
+    assert any("They are now in" in str(each.message) for each in caught)
+    kept = metaopt.read_results("out/earlier/1")
+    assert kept.drop(columns="folder").equals(before.drop(columns="folder"))
+    default, mmst, _ = results["results"]
+    assert default["seconds"] == stored[0]["seconds"]  # so its journal was resumed
+    assert (mmst["strategy"], mmst["scored_on"]) == ("mmst", "folds")

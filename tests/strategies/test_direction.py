@@ -49,7 +49,7 @@ def test_feature_selection_makes_no_move_that_gains_nothing(sample):
     assert result.best == result.trials[0] and "selection" not in result.tables
 
 
-def test_of_equal_thresholds_the_one_nearest_the_middle_wins():
+def test_tuning_leaves_a_start_that_is_beyond_all_scores():
     """The learner's scores are 0 or 1, so all thresholds score alike, except the start's."""
     problem = problem_with("1", space={"decoding.threshold": Real(0, 1, default=1.0)})
-    assert quietly(problem, "threshold").best.candidate.values["decoding.threshold"] == 0.5
+    assert 0 < quietly(problem, "threshold").best.candidate.values["decoding.threshold"] < 1

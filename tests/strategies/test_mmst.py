@@ -3,7 +3,7 @@ import pytest
 
 import metaopt
 from metaopt.learners import C45
-from strategies import MMST
+from strategies import MMST2010
 from tests.searching import quietly
 
 
@@ -57,7 +57,6 @@ def figure_2(documents, X, pairs, nominal, metric, M, delta):
 @pytest.mark.slow
 @pytest.mark.parametrize(("metric", "beam_size", "delta"), [("muc", 3, 1.0), ("b3", 4, 0.7)])
 def test_states_equal_a_direct_transcription_of_figure_2(small_task, metric, beam_size, delta):
-    from metaopt.search.trainer import Trainer
 
     task, table = small_task, small_task.table
     rows = task.prepare(task.training, 0).rows(task.training, task.space.complete({}))
@@ -70,8 +69,8 @@ def test_states_equal_a_direct_transcription_of_figure_2(small_task, metric, bea
     )
 
     problem = metaopt.Problem(task, C45(min_leaf_weight=8), metric)
-    result = quietly(problem, MMST(beam_size=beam_size, delta=delta))
-    trainer = Trainer(problem, 0)
+    result = quietly(problem, MMST2010(beam_size=beam_size, delta=delta))
+    trainer = problem.trainer(0)
 
     assert len(visited) > 2 * beam_size + 1
     assert [trial.score for trial in result.trials] == pytest.approx([F for _, F in visited])
@@ -84,5 +83,5 @@ def test_states_equal_a_direct_transcription_of_figure_2(small_task, metric, bea
 
 def test_a_plateau_ends_the_search(small_task):
     problem = metaopt.Problem(small_task, "c45", metric=lambda key, response: 0.5)
-    result = quietly(problem, MMST(beam_size=3), max_trials=20)
+    result = quietly(problem, MMST2010(beam_size=3), max_trials=20)
     assert result.best == result.trials[0] and len(result.trials) < 20

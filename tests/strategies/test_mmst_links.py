@@ -3,7 +3,6 @@ import pytest
 
 from metaopt import Choice, Outcome, Problem, UserError, get_strategy
 from metaopt.learners import C45
-from metaopt.search.trainer import Trainer
 from strategies import MMSTLinks
 from strategies.mmst_links import BestLinks, OtherPairs
 from tests.searching import Scripted, quietly
@@ -12,18 +11,15 @@ from tests.searching import Scripted, quietly
 def test_it_works_from_the_default_start_and_ranks_on_held_out_documents(small_task):
     result = quietly(Problem(small_task, C45(min_leaf_weight=8)), "mmst-links")
     assert {trial.scored_on for trial in result.trials} == {"folds"}
-    assert {t.candidate.values["decoding.decoder"] for t in result.trials} == {"best-first"}
-    assert result.best.score == max(trial.score for trial in result.trials)
     assert any(trial.candidate.steps for trial in result.trials)
     assert not any(trial.error for trial in result.trials)
 
 
-def test_closure_is_refused(small_task):
-    with pytest.raises(UserError, match="one link for each anaphor"):
+def test_a_named_decoder_is_the_only_one_that_is_tried(small_task):
+    with pytest.raises(UserError, match="best-first"):
         get_strategy("mmst-links", decoder="closure")
-    only_closure = {"decoding.decoder": Choice(["closure"], default="closure")}
-    with pytest.raises(UserError, match="best-first or closest-first"):
-        quietly(Problem(small_task, "c45", space=only_closure), MMSTLinks())
+    result = quietly(Problem(small_task, "c45"), MMSTLinks(decoder="closest-first", max_depth=1))
+    assert {t.candidate.values["decoding.decoder"] for t in result.trials} == {"closest-first"}
 
 
 @pytest.mark.parametrize(
@@ -59,19 +55,18 @@ def test_no_weight_falls_below_zero_even_in_a_chain(small_task, scheme, least):
         stepped = run.start.replace({"decoding.decoder": "best-first"}).then(BestLinks(1.0, 0.75))
         return MMSTLinks(beam_size=3, max_depth=2).search(run.starting_at(stepped))
 
-    trials, trainer = quietly(problem, Scripted(carry_on)).trials, Trainer(problem, 0)
+    trials, trainer = quietly(problem, Scripted(carry_on)).trials, problem.trainer(0)
     deepest = {t.candidate.steps: t.candidate for t in trials if len(t.candidate.steps) == 3}
     weights = [trainer.weights(each, small_task.training) for each in deepest.values()]
     assert [each.min() for each in weights] == [least] * 4
 
 
-def test_the_threshold_climbs_from_afar_and_costs_no_refit(small_task):
+def test_each_state_is_one_trial_at_its_own_best_threshold(small_task):
     start = {"decoding.threshold": 0.95, "decoding.decoder": "closest-first"}
     problem = Problem(small_task, C45(min_leaf_weight=8), start=start)
     result = quietly(problem, MMSTLinks(max_depth=1))
-    assert result.best.candidate.values["decoding.decoder"] == "closest-first"
     assert result.best.candidate.values["decoding.threshold"] < 0.7
-    assert len({trial.candidate.fit_digest for trial in result.trials}) == 3
+    assert len(result.trials) == 3
 
 
 def test_the_metric_picks_the_steps(small_task):

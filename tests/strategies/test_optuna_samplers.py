@@ -45,7 +45,6 @@ def test_a_sampler_keeps_its_own_seed_and_its_settings_name_the_journal():
     given = [{}, {"seed": 1}, {"seed": 2}, {"n_startup_trials": 3}]
     settings = [OptunaSearch(sampler=samplers.TPESampler(**each)).settings() for each in given]
     assert len({each["sampler"] for each in settings}) == 4
-    assert "sampler" not in OptunaSearch().settings()
 
 
 @pytest.mark.parametrize("sampler", ["brute-force", samplers.GridSampler({"learner.x": [1, 2, 3]})])

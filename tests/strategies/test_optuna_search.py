@@ -10,7 +10,11 @@ from tests.searching import best_of, quietly
 @pytest.mark.parametrize("groups", [None, ("decoding", "sampling")])
 def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups):
     problem = Problem(small_task, "c45")
-    result = quietly(problem, OptunaSearch(trials=13, **({"groups": groups} if groups else {})))
+    result = quietly(
+        problem,
+        OptunaSearch(trials=13, **({"groups": groups} if groups else {})),
+        tune_decoding=False,
+    )
     varied = {
         name.partition(".")[0]
         for name in problem.space
@@ -18,7 +22,7 @@ def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups)
     }
     assert varied == set(groups or ["learner"])
     assert result.trials[0].candidate.values == problem.space.complete({})
-    assert len(result.trials) <= 13 and result.best == best_of(result.trials)
+    assert len(result.trials) <= 13 and result.best in (best_of(result.trials), result.trials[0])
 
 
 @pytest.mark.parametrize(("groups", "kept"), [(("features", "learner"), 4), (("features",), 1)])

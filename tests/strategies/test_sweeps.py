@@ -13,14 +13,12 @@ def tried(result, *names):
     return [tuple(trial.candidate.values.get(name) for name in names) for trial in result.trials]
 
 
-def test_threshold_tries_every_decoder_with_one_fit(small_task):
-    space = {"decoding.threshold": Real(0.3, 0.6, default=0.5)}
+def test_threshold_is_one_trial_within_the_users_range(small_task):
+    space = {"decoding.threshold": Real(0.3, 0.6), "decoding.decoder": ["closure", "best-first"]}
     result = quietly(Problem(small_task, "c45", space=space), "threshold")
-    decoders, thresholds = ["closure", "closest-first", "best-first"], range(30, 65, 5)
-    expected = {(decoder, percent / 100) for decoder, percent in product(decoders, thresholds)}
-    assert set(tried(result, "decoding.decoder", "decoding.threshold")) == expected
-    assert len({trial.candidate.fit_digest for trial in result.trials}) == 1
-    assert result.best == best_of(result.trials)
+    ((decoder, threshold),) = tried(result, "decoding.decoder", "decoding.threshold")
+    assert decoder in ("closure", "best-first") and 0.3 <= threshold <= 0.6
+    assert 0.3 <= result.model.values["decoding.threshold"] <= 0.6
 
 
 def test_grid_covers_a_conditional_space_once(small_task):
@@ -44,13 +42,15 @@ def test_a_grid_too_large_to_list_still_obeys_the_budget(small_task):
 
 
 def test_random_leaves_other_groups_alone(small_task):
-    result = quietly(Problem(small_task, "c45"), RandomSearch(trials=6))
-    assert set(tried(result, "decoding.decoder", "decoding.threshold")) == {("closure", 0.5)}
+    result = quietly(Problem(small_task, "c45"), RandomSearch(trials=6), tune_decoding=False)
+    assert set(tried(result, "decoding.decoder", "decoding.threshold")) == {("best-first", 0.2)}
     assert len(result.trials) == 6 and len(set(tried(result, "learner.min_leaf_weight"))) > 3
 
 
 def test_downsampling_ends_at_balance_and_scores_all_rows(small_task):
-    result = quietly(Problem(small_task, "c45", metric="pairwise"), Downsample())
+    result = quietly(
+        Problem(small_task, "c45", metric="pairwise"), Downsample(), tune_decoding=False
+    )
     curve, labels = result.tables["downsampling"], small_task.table.labels
     assert [row["negatives"] for row in curve[:3]] == [1.0, 0.9, 0.8]
     assert curve[-1]["negatives"] * (~labels).sum() == pytest.approx(labels.sum())
@@ -60,7 +60,9 @@ def test_downsampling_ends_at_balance_and_scores_all_rows(small_task):
 
 @pytest.mark.slow
 def test_the_loss_ratio_sweep_needs_ripper(small_task):
-    curve = quietly(Problem(small_task, "ripper", "pairwise"), "loss-ratio").tables["loss_ratio"]
+    curve = quietly(
+        Problem(small_task, "ripper", "pairwise"), "loss-ratio", tune_decoding=False
+    ).tables["loss_ratio"]
     assert (curve[0]["loss_ratio"], curve[-1]["loss_ratio"]) == (1.0, 0.05)
     assert curve[-1]["recall"] > curve[0]["recall"]
     with pytest.raises(UserError, match="such as ripper"):
@@ -73,9 +75,12 @@ def test_a_chain_carries_its_winner_on_under_one_budget(small_task):
         {"name": "random", "trials": 5, "groups": ["learner"]},
     )
     alone = quietly(problem, RandomSearch(trials=5, groups=("learner",)))
-    chained = quietly(problem, Chain([first, "threshold"]), max_trials=20)
-    assert chained.trials[:5] == alone.trials and len(chained.trials) == 20
-    assert {t.candidate.fit_digest for t in chained.trials[5:]} == {alone.best.candidate.fit_digest}
+    chained = quietly(
+        problem, Chain([first, {"name": "random", "groups": ["sampling"]}]), max_trials=12
+    )
+    assert chained.trials[:5] == alone.trials and len(chained.trials) == 12
+    carried = best_of(alone.trials).candidate.values.group("learner")
+    assert all(each.candidate.values.group("learner") == carried for each in chained.trials[5:])
     with pytest.raises(UserError, match="Did you mean 'threshold'"):
         get_strategy("chain", steps=["treshold"])
     assert [step.name for step in get_strategy("chain").steps] == ["genetic", "mmst-links"]

@@ -8,7 +8,6 @@ import pytest
 from defusedxml import ElementTree
 
 from metaopt import Candidate, Notice, OwnPairs, Problem, Table
-from metaopt.search.trainer import Trainer
 from metaopt.tasks.sheets import read_sheet
 from tests.learners.references import WEKA, j48_tree, needs_weka, weka_model
 
@@ -80,9 +79,11 @@ def weighted_file(path):
 def test_weights_give_the_tree_of_j48(tmp_path):
     path, _ = weighted_file(tmp_path / "weighted.arff")
     problem = Problem(Table(path), "c45")
-    tree = Trainer(problem, 0).model(problem.complete(Candidate({}))).describe()
+    tree = (
+        problem.trainer(0).model(problem.complete(Candidate({})), problem.task.training).describe()
+    )
     expected = j48_tree(weka_model("trees.J48", path))
-    assert "x <=" in expected and tree == expected.replace("no", "0").replace("yes", "1")
+    assert "x <=" in expected and tree == expected
 
 
 def test_weights_follow_their_rows_into_folds_and_samples(tmp_path):
@@ -90,7 +91,7 @@ def test_weights_follow_their_rows_into_folds_and_samples(tmp_path):
     with pytest.warns(Notice, match="scores count each row once"):
         problem = Problem(task := Table(path), "c45")
     train = task.training[::2]
-    given, trainer = weights[task.rows(train, {}).ids], Trainer(problem, 0)
+    given, trainer = weights[task.rows(train, {}).ids], problem.trainer(0)
     assert trainer.weights(problem.complete(Candidate({})), train).tolist() == given.tolist()
     sampled = trainer.weights(problem.complete(Candidate({"sampling.scheme": "random"})), train)
     assert not sampled.all() and (sampled == given)[sampled > 0].all()

@@ -1,6 +1,5 @@
 """Leaks are found, and their warnings stay with the results."""
 
-import json
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +8,6 @@ import pytest
 
 from metaopt import Coreference, Problem, Table
 from metaopt.experiment import load_experiment, run_experiment
-from metaopt.report.study.page import write_report
 from tests.searching import quietly
 
 pytestmark = pytest.mark.filterwarnings("ignore::metaopt.Notice")
@@ -85,8 +83,3 @@ def test_warnings_reach_every_output_also_after_a_resume(tmp_path, monkeypatch, 
             run = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db").get_run(entry["run_id"])
             assert len(entry["warnings"]) == 2
             assert run.data.tags["warnings"].splitlines() == entry["warnings"]
-
-    for entry in results["results"]:  # as in earlier releases
-        del entry["warnings"]
-    (tmp_path / "results/leaky/results.json").write_text(json.dumps(results))
-    assert "rows repeat" not in write_report(tmp_path / "results/leaky").read_text(encoding="utf-8")

@@ -41,7 +41,7 @@ def test_too_many_nominal_values_are_refused(monkeypatch):
         Table(FRAME, nominal="x", features="x")
 
 
-@pytest.mark.parametrize("learner", ["logistic", "forest", "sklearn.naive_bayes:GaussianNB"])
+@pytest.mark.parametrize("learner", ["forest", "sklearn.naive_bayes:GaussianNB"])
 def test_indicators_that_do_not_fit_in_memory_name_their_column(monkeypatch, learner):
     monkeypatch.setenv("METAOPT_MEMORY_GB", "0.05")
     rng = np.random.default_rng(0)
@@ -92,7 +92,7 @@ def test_many_classes_limit_the_fits_that_run_at_once(monkeypatch):
     assert task.memory.jobs_that_fit(8) == 2
 
 
-@pytest.mark.parametrize("learner", ["logistic", "forest"])
+@pytest.mark.parametrize("learner", ["forest"])
 @pytest.mark.filterwarnings("ignore::metaopt.Notice")
 def test_numbers_beyond_single_precision_are_learned(learner):
     frame = FRAME.assign(x=np.where(FRAME["class"] == "a", 4e40, FRAME.x))

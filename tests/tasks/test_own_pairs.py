@@ -9,6 +9,7 @@ from metaopt import Notice, OwnPairs, Problem, UserError
 from metaopt.coreference import LEARNED_FEATURES
 from metaopt.metrics import Comparison
 from metaopt.search.splits import Splits
+from strategies.trials import AS_PUBLISHED
 from tests.searching import quietly, trial_of
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*cross the folds")
@@ -126,7 +127,7 @@ def through_files(task, folder, suffix):
 
 def assert_same_counts(task, own, styles, learner="c45"):
     metric = dict.fromkeys(["muc", "b3", "ceafe", "blanc", "lea", "pairwise"], 1)
-    for style in styles:
+    for style in ({**AS_PUBLISHED, **each} for each in styles):
         expected = trial_of(Problem(task, learner, metric), style | WITHOUT_LEARNED)
         np.testing.assert_allclose(
             trial_of(Problem(own, learner, metric), style).counts, expected.counts

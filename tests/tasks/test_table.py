@@ -8,8 +8,7 @@ import metaopt
 from metaopt import Notice, Problem, Table, UserError
 from metaopt.metrics import Comparison
 from metaopt.search.splits import Splits
-from metaopt.search.trainer import Trainer
-from strategies import MMST
+from strategies import MMST2010
 from strategies.mmst import FalseNegatives, FalsePositives
 from tests.searching import quietly, trial_of
 
@@ -107,7 +106,7 @@ def test_sampling_leaves_scored_rows_alone(scheme):
     problem = Problem(Table(frame), "c45")
     trial = trial_of(problem, values)
     assert trial.counts[:, 1].sum() == len(frame)
-    weights = Trainer(problem, 0).weights(trial.candidate, problem.task.training)
+    weights = problem.trainer(0).weights(trial.candidate, problem.task.training)
     assert weights[frame.label == "yes"].all() and weights.mean() < 0.6
 
 
@@ -117,7 +116,7 @@ def test_mmst_takes_errors_by_the_rarity_of_their_classes():
     outcome = task.rows(task.training, {}).outcome(np.eye(3)[[0, 1, 0, 2, 1, 1]], {})
     assert FalsePositives(1.0)(outcome)[0].tolist() == [1, 3]
     assert FalseNegatives(1.0)(outcome)[0].tolist() == [5]
-    result = quietly(Problem(Table(table(classes=("a", "b", "c"))), "c45"), MMST())
+    result = quietly(Problem(Table(table(classes=("a", "b", "c"))), "c45"), MMST2010())
     assert result.best.score > result.trials[0].score
 
 
@@ -129,7 +128,7 @@ def test_searches_take_several_classes(strategy):
     assert len(result.trials) > 1 and not any(trial.error for trial in result.trials)
 
 
-@pytest.mark.parametrize("strategy", ["soon", "mmst-links", "threshold", "downsample"])
+@pytest.mark.parametrize("strategy", ["soon", "mmst-links", "downsample"])
 def test_a_strategy_that_makes_no_sense_says_so(strategy):
     with pytest.raises(UserError, match=f"{strategy} needs .* table"):
         quietly(Problem(Table(table(90, ("a", "b", "c"))), "c45"), strategy)
@@ -201,7 +200,7 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
     with pytest.warns(Notice):
         problem = Problem(Table(frame), "c45")
     values = problem.space.complete({"sampling.scheme": "random", "sampling.negatives": 0.5})
-    tree = Trainer(problem, 0).model(metaopt.Candidate(values)).describe()
+    tree = problem.trainer(0).model(metaopt.Candidate(values), problem.task.training).describe()
     assert "red" in tree and "blue" not in tree
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import metaopt
-from metaopt.search.trainer import Trainer
+from metaopt.search.task_trainer import TaskTrainer
 from strategies import MMST, Genetic
 from tests.searching import Scripted, best_of, leaf_weights
 
@@ -64,7 +64,7 @@ def test_a_trial_that_ran_again_replaces_its_child_and_corrects_the_curve(
     client, small_task, monkeypatch
 ):
     search = partial(metaopt.optimize, metaopt.Problem(small_task, "c45"), "downsample", out="out")
-    unbroken, counts = search(out=None, tracking=False), Trainer.scores
+    unbroken, counts = search(out=None, tracking=False), TaskTrainer.scores
 
     def failing(trainer, candidate, *others):
         if candidate == unbroken.best.candidate:
@@ -72,7 +72,7 @@ def test_a_trial_that_ran_again_replaces_its_child_and_corrects_the_curve(
         return counts(trainer, candidate, *others)
 
     with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "scores", failing)
+        patch.setattr(TaskTrainer, "scores", failing)
         assert search().best.score < unbroken.best.score
     run_id = search().run_id
     scores = [trial.data.metrics["score_folds"] for trial in children(client, run_id)]
@@ -102,9 +102,9 @@ def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small
     search = partial(
         metaopt.optimize, metaopt.Problem(small_task, "c45"), Scripted(script), out="out"
     )
-    counts = Trainer.scores
+    counts = TaskTrainer.scores
     with monkeypatch.context() as patch:
-        patch.setattr(Trainer, "scores", failing)
+        patch.setattr(TaskTrainer, "scores", failing)
         assert logged(search()) == list(enumerate("1234"))
     resumed = search()
     assert logged(resumed) == list(enumerate("1245"))

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import groupby
 
 from metaopt._utils.formatting import counted, percent
-from metaopt.report.study.model import Dataset
+from metaopt.results.study import Dataset
 
 DATA_NAMES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
 

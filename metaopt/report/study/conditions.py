@@ -6,7 +6,7 @@ from statistics import fmean
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study.blocks import listed
-from metaopt.report.study.model import Dataset, grouped
+from metaopt.results.study import Dataset, grouped
 
 METRIC_NAMES = {
     "muc": "MUC",

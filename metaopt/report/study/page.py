@@ -22,9 +22,9 @@ from metaopt.report.study.blocks import (
     describe_repetitions,
 )
 from metaopt.report.study.conditions import context, metric_name, scoring
-from metaopt.report.study.model import Study
 from metaopt.report.study.sections import build_sections
-from metaopt.report.study.storage import load_study
+from metaopt.results.storage import load_study
+from metaopt.results.study import Study
 
 PAGE, EXPORTS = "report.html", "report"
 _MEDIA_TYPES = {

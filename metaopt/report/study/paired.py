@@ -19,8 +19,8 @@ from metaopt._utils.formatting import counted
 from metaopt._utils.progress import track
 from metaopt.errors import Notice
 from metaopt.metrics import Comparison, Counts, Metric, significance
-from metaopt.metrics.classes import scores_of
-from metaopt.report.study.model import Dataset, System, grouped
+from metaopt.metrics.base import ArrayMetric
+from metaopt.results.study import Dataset, System, grouped
 
 LEVEL = 0.05
 _SHUFFLES, _FEWEST_SHUFFLES = 10_000, 2_000
@@ -183,7 +183,7 @@ def _pairs(dataset: Dataset) -> list[tuple[str, System, System]]:
 
 def _interval(metric: Metric, system: System, drawn: Floats, factor: float) -> dict[str, float]:
     """A percentile bootstrap of the mean over seeds. `drawn` counts each round's documents."""
-    scores = np.mean([scores_of(metric, drawn @ counts) for counts in _counts(system)], axis=0)
+    scores = np.mean([metric.scores(drawn @ counts) for counts in _counts(system)], axis=0)
     if not np.isfinite(scores).all():
         return {}
     ends = np.quantile(scores, [LEVEL / 2, 1 - LEVEL / 2])
@@ -225,7 +225,7 @@ def _counts(system: System) -> list[Counts]:
     return [np.vstack([np.array(search.test_counts) for search in folds]) for folds in seeds]
 
 
-class _MeanOverSeeds(Metric):
+class _MeanOverSeeds(ArrayMetric):
     """A document's row holds the counts of all seeds, so seeds do not count as more documents."""
 
     def __init__(self, metric: Metric, seeds: int) -> None:
@@ -234,7 +234,6 @@ class _MeanOverSeeds(Metric):
     def counts(self, comparison: Comparison) -> Counts:
         return np.tile(self._metric.counts(comparison), self._seeds)
 
-    def score(self, totals: Floats) -> float:
-        if self._seeds == 1:
-            return self._metric.score(totals)
-        return fmean([self._metric.score(own) for own in totals.reshape(self._seeds, -1)])
+    def scores(self, totals: Floats) -> Floats:
+        each = self._metric.scores(totals.reshape(len(totals) * self._seeds, -1))
+        return np.asarray(each.reshape(len(totals), self._seeds).mean(axis=1))

@@ -6,8 +6,8 @@ from functools import cached_property
 from itertools import combinations
 from statistics import NormalDist, fmean
 
-from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import LEVEL, TestSetResults, holm, units_needed
+from metaopt.results.study import Dataset, System
 
 POWER = 0.8
 _NORMAL = NormalDist()

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from metaopt._utils.formatting import canonical_text
 from metaopt.errors import UserError, notify
 from metaopt.learners import Column
 from metaopt.metrics import Comparison, Decisions, Metric
@@ -23,7 +24,6 @@ from metaopt.tasks.pairs.graph import Graph, Layout
 from metaopt.tasks.pairs.leakage_checks import warn_of_ambiguous_clusters, warn_of_biased_pairs
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.files import with_index
-from metaopt.tasks.sheets.sheet import canonical_text
 from metaopt.tasks.tabular_reader import TabularReader
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 

@@ -12,9 +12,9 @@ from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, notify, warn_of_leak
 from metaopt.learners import Learner
-from metaopt.metrics import Matching
-from metaopt.space import Space, Values
-from metaopt.tasks import decoding, leakage_checks, sampling
+from metaopt.metrics import Matching, Metric
+from metaopt.space import Space, Value, Values
+from metaopt.tasks import leakage_checks, linking, sampling
 from metaopt.tasks.features import (
     Matrix,
     choose_columns,
@@ -210,9 +210,12 @@ class OwnPairs(Task, Prepared):
                 "on them is too low. Give groups or a dev set to avoid this."
             )
 
+    def start_for(self, metric: Metric) -> dict[str, Value]:
+        return {"decoding.decoder": "best-first"} if self.reader.layout.ordered else {}
+
     def _space(self) -> Space:
         dimensions = feature_dimensions(self.columns) | sampling.dimensions("soon")
-        return Space(dimensions | decoding.DIMENSIONS)
+        return Space(dimensions | linking.DIMENSIONS)
 
     def _check_blocks(self) -> None:
         graph = self._seen[0][0]

@@ -13,11 +13,12 @@ import numpy as np
 import pandas as pd
 
 from metaopt._utils.files import without_compression_suffix, write_bytes, write_text
+from metaopt._utils.formatting import canonical_text
 from metaopt.corpus.paths import required_matches
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
 from metaopt.tasks.sheets.non_data_rows import drop_units_and_totals
-from metaopt.tasks.sheets.sheet import Sheet, canonical_text, check_size
+from metaopt.tasks.sheets.sheet import Sheet, check_size
 
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 

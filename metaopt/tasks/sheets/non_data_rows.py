@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from metaopt._utils.formatting import canonical_text
 from metaopt.errors import notify
 from metaopt.tasks.sheets import numerals
-from metaopt.tasks.sheets.sheet import MISSING, Sheet, canonical_text
+from metaopt.tasks.sheets.sheet import MISSING, Sheet
 
 Rows = Iterable[Iterable[object]]
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metaopt._utils.formatting import canonical_text
 from metaopt._utils.memory import require_memory
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import numerals
@@ -188,16 +189,6 @@ def check_size(source: str, rows: int, columns: int) -> None:
         )
     what = f"{source}: a table of {rows:,} rows and {columns:,} columns"
     require_memory(rows * columns * _BYTES_PER_CELL, what, "Use fewer rows or columns.")
-
-
-def canonical_text(value: object) -> str:
-    """Return the same text for 1, 1.0 and "1.0", or for True and "TRUE". Programs differ here."""
-    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
-    text = unicodedata.normalize("NFC", text.replace("\u00a0", " ").strip())
-    if text.lower() in ("true", "false"):
-        return text.lower()
-    is_whole = text.endswith((".0", ",0")) and re.fullmatch(r"-?\d+[.,]0", text)
-    return text[:-2] if is_whole else text
 
 
 def simplify_spelling(name: str) -> str:

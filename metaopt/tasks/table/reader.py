@@ -10,18 +10,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from metaopt._utils.formatting import canonical_text
 from metaopt._utils.memory import require_memory
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.learners import Column, Fitted
 from metaopt.metrics import Comparison, Decisions, Metric
-from metaopt.metrics.decisions import class_values
+from metaopt.metrics.decisions import by_class, class_values
 from metaopt.space import Outcome, Values
 from metaopt.tasks import decoding
 from metaopt.tasks.cells import Cells
 from metaopt.tasks.features import Matrix, encode, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.sheets import Sheet, read_sheet
-from metaopt.tasks.sheets.sheet import canonical_text, recode
+from metaopt.tasks.sheets.sheet import recode
 from metaopt.tasks.table.arrays import Inputs
 from metaopt.tasks.tabular_reader import TabularReader
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
@@ -121,12 +122,15 @@ class TableRows(Rows):
 
     def predicted(self, scores: Scores, values: Values) -> NDArray[np.intp]:
         """Return each row's predicted class. A tie goes to the more frequent class."""
-        if self.has_positive:
-            return decoding.decisions(scores, values).astype(np.intp)
-        return decoding.likeliest_classes(scores, values)
+        return decoding.classes(scores, values)
+
+    def perfect(self) -> Comparison:
+        """Compare a prediction without errors, on which a metric can be tried."""
+        scores = np.eye(len(self.classes))[self.truth]
+        return self.compare(scores[:, 1] if self.has_positive else scores, Values({}))
 
     def compare(self, scores: Scores, values: Values) -> Comparison:
-        probabilities = np.column_stack([1 - scores, scores]) if self.has_positive else scores
+        probabilities = by_class(scores)
         unseen = np.zeros((len(scores), len(self.classes) - probabilities.shape[1]))
         decisions = Decisions(
             self.truth,
@@ -140,17 +144,8 @@ class TableRows(Rows):
         return Comparison.from_decisions(decisions)
 
     def outcome(self, scores: Scores, values: Values) -> Outcome:
-        """Predicting a more frequent class is a false negative; a rarer one, a false positive."""
-        predicted = self.predicted(scores, values)
-        true_positive = (predicted == self.truth) & (self.truth > 0)
-        predicted_positive = true_positive | (predicted > self.truth)
         positive = scores if self.has_positive else 1 - scores[:, 0]
-        return Outcome(
-            true_positive | (predicted < self.truth),
-            positive,
-            predicted_positive,
-            predicted_positive,
-        )
+        return Outcome.of_classes(self.truth, self.predicted(scores, values), positive)
 
     @cached_property
     def _count_blocks(self) -> NDArray[np.integer[Any]]:
@@ -186,7 +181,7 @@ class TableReader(TabularReader):
         scores = score(rows := self._unlabelled(sheet))
         frame = self._response(sheet, rows.predicted(scores, values))
         for place in self.class_order:
-            frame[f"probability_{self.classes.names[place]}"] = _by_class(scores)[:, place]
+            frame[f"probability_{self.classes.names[place]}"] = by_class(scores)[:, place]
         return frame
 
     def predict(
@@ -197,13 +192,17 @@ class TableReader(TabularReader):
         is_frame = isinstance(source, pd.DataFrame)  # whose rows the caller counts on
         sheet = read_sheet(source, self.decimal, self.encoding, self.missing, every_row=is_frame)
         scores = score(rows := self._unlabelled(sheet))
-        return self.labels[rows.predicted(scores, values)], _by_class(scores)[:, self.class_order]
+        return self.labels[rows.predicted(scores, values)], by_class(scores)[:, self.class_order]
 
     @property
     def labels(self) -> NDArray[Any]:
         """Each class as the training data had it."""
         given = self.inputs.labels
         return np.array(given) if given else class_values(self.classes.names)
+
+    @property
+    def class_names(self) -> Sequence[str]:
+        return self.classes.names
 
     @property
     def sorted_classes(self) -> NDArray[Any]:
@@ -281,10 +280,6 @@ class TableReader(TabularReader):
         classes = np.array(names) if is_declared else class_values(names)
         frame[self.classes.label] = classes[predicted]
         return sheet.tag_format(frame)
-
-
-def _by_class(scores: Scores) -> Scores:
-    return np.column_stack([1 - scores, scores]) if scores.ndim == 1 else scores
 
 
 def find_label(sheet: Sheet, label: str | None) -> str:

@@ -13,6 +13,7 @@ from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, recorded_leaks, warn_of_leak
 from metaopt.learners import Learner
+from metaopt.metrics import Metric
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, leakage_checks, sampling
 from metaopt.tasks.cells import Cells
@@ -197,6 +198,9 @@ class Table(Task, Prepared):
             task.warnings += tuple(leaks)
         return task, GivenFolds.of(name, splits, task._units)
 
+    def check_metric(self, metric: Metric) -> None:
+        metric.check(self._rows.perfect())
+
     def prepare(self, train: Units, seed: int) -> Prepared:
         return self
 
@@ -238,5 +242,5 @@ class Table(Task, Prepared):
         dimensions = feature_dimensions(self.columns)
         if self.reader.classes.is_binary:
             dimensions |= sampling.dimensions()
-            dimensions["decoding.threshold"] = decoding.DIMENSIONS["decoding.threshold"]
+            dimensions["decoding.threshold"] = decoding.THRESHOLDS
         return Space(dimensions)

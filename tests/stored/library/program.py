@@ -1,7 +1,8 @@
 """A user's program, written against the public names. It runs in the folder of its data.
 
 `make.py` runs it with a release, and the tests run it again on what that release stored. Stored
-journals hold a digest of the functions here: add to this file, and change nothing in it.
+journals hold a digest of the features and metrics here, so do not change those. The searches take
+the changelog's steps for keeping their earlier trials.
 """
 
 from collections.abc import Callable
@@ -21,7 +22,8 @@ import metaopt
 from metaopt import Choice, Integer, Problem
 from metaopt.coreference import array_feature, pair_feature
 from metaopt.learners import Learner
-from strategies import MMST, Chain, Genetic, Grid, MMSTLinks, RandomSearch
+from strategies import MMST2010, Chain, Genetic, Grid, MMSTLinks, RandomSearch
+from strategies.trials import AS_PUBLISHED
 
 LEARNERS = {  # each with the libraries that decide its results
     "c45": (),
@@ -123,8 +125,12 @@ class Case:
     trust: bool = False
 
     def run(self, out, **options):
-        problem = Problem(self.task(), self.learner, self.metric, **{"folds": 2, **self.problem})
-        return metaopt.optimize(problem, self.strategy, out=out, **QUIET | self.options | options)
+        task = self.task()
+        start = {name: value for name, value in AS_PUBLISHED.items() if name in task.space}
+        settings = {"folds": 2, "start": start, **self.problem}
+        problem = Problem(task, self.learner, self.metric, **settings)
+        options = QUIET | {"tune_decoding": False} | self.options | options
+        return metaopt.optimize(problem, self.strategy, out=out, **options)
 
 
 def pickled(task, learner, **further):
@@ -164,8 +170,8 @@ CASES = {
     "own-features": Case(with_own_features, strategy=DRAWS, needs=("python",), trust=True),
     "own-pairs": Case(pairs, strategy=DRAWS),
     "dev-set": Case(lambda: metaopt.Table("train.csv", "class", dev="dev.csv"), strategy=DRAWS),
-    "mmst": Case(coreference, metric="muc", strategy=MMST(beam_size=2, max_depth=2)),
-    "mmst-held-out": Case(table, strategy=MMST(beam_size=1, max_depth=2, ranking="held-out")),
+    "mmst": Case(coreference, metric="muc", strategy=MMST2010(beam_size=2, max_depth=2)),
+    "mmst-held-out": Case(table, strategy=MMST2010(beam_size=1, max_depth=2, ranking="held-out")),
     "mmst-links": Case(coreference, strategy=MMSTLinks(max_depth=2), options={"assess": True}),
     "chain": Case(
         pairs, strategy=Chain((Genetic(generations=2, population=3), MMSTLinks(max_depth=1)))

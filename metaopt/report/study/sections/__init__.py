@@ -13,7 +13,6 @@ from dataclasses import dataclass
 
 from metaopt._utils.progress import track
 from metaopt.report.study.blocks import Answer, Block, Note
-from metaopt.report.study.model import Dataset, Study
 from metaopt.report.study.sections import (
     answer,
     curves,
@@ -27,6 +26,7 @@ from metaopt.report.study.sections import (
     spread,
     winners,
 )
+from metaopt.results.study import Dataset, Study
 
 Parts = dict[str | None, list[Block]]  # by data set; None for blocks that cover all data sets
 Builder = Callable[[Study], Parts]

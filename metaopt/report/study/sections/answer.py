@@ -20,8 +20,8 @@ from metaopt.report.study.blocks import (
 )
 from metaopt.report.study.conditions import caveats, few, metric_name
 from metaopt.report.study.drawing import add_legend, label, narrow_figure, picture
-from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.unseen import POWER, Difference, Estimate, Unseen
+from metaopt.results.study import Dataset, System
 
 STAGES = ("at defaults", "optimised")
 _MOST_GROWTH = 100  # times as much data; beyond it, an estimate means nothing

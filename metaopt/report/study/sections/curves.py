@@ -10,7 +10,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.report.plotting import COLOURS, GREY
 from metaopt.report.study.blocks import DATA_NAMES, Block, Note, Picture, averaging_note
 from metaopt.report.study.drawing import add_legend, label, line_style, panels, picture
-from metaopt.report.study.model import Dataset, StoredSearch, System
+from metaopt.results.study import Dataset, StoredSearch, System
 
 _X_AXES = ("Trials", "Seconds")
 _MIN_RANGE = 5.0  # points

@@ -25,11 +25,11 @@ from metaopt.report.study.blocks import (
 )
 from metaopt.report.study.conditions import caveats, few
 from metaopt.report.study.drawing import label, narrow_figure, picture
-from metaopt.report.study.model import Dataset
 from metaopt.report.study.paired import LEVEL, holm, units_needed
 from metaopt.report.study.ranks import Ranking, SignedRanks
 from metaopt.report.study.sections.answer import contenders, leads, significant_for, verdict
 from metaopt.report.study.unseen import Unseen
+from metaopt.results.study import Dataset
 
 DEFAULTS, OPTIMISED = "At defaults", "Optimised"
 

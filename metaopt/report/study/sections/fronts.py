@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from metaopt.report.front import axis_pairs, draw_front
 from metaopt.report.study.blocks import DATA_NAMES, Block, Cell, Table, listed, score
 from metaopt.report.study.drawing import add_legend, line_style, panels, picture
-from metaopt.report.study.model import Dataset, StoredSearch
+from metaopt.results.study import Dataset, StoredSearch
 from metaopt.search.trial import FEATURES
 
 

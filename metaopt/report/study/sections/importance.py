@@ -9,8 +9,8 @@ import pandas as pd
 from scipy import stats
 
 from metaopt.report.study.blocks import Block, Cell, Note, Number, Table, averaging_note
-from metaopt.report.study.model import Dataset, StoredSearch
 from metaopt.report.study.paired import LEVEL, holm
+from metaopt.results.study import Dataset, StoredSearch
 
 _MOST_FEATURES = 20
 _FEWEST_TRIALS, _BINS = 10, 3

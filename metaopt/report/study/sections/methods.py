@@ -6,10 +6,10 @@ from typing import Any
 from metaopt._utils.formatting import counted
 from metaopt.report.study import conditions
 from metaopt.report.study.blocks import Block, Paragraph, listed
-from metaopt.report.study.model import Dataset
 from metaopt.report.study.paired import LEVEL, TestSetResults
 from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
+from metaopt.results.study import Dataset
 
 _GROUPS = {
     "features": "the features",

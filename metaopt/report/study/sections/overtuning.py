@@ -7,8 +7,8 @@ from matplotlib.artist import Artist
 from metaopt.report.plotting import GREY
 from metaopt.report.study.blocks import Block, Cell, Table, difference, seeds_note
 from metaopt.report.study.drawing import add_legend, line_style, narrow_figure, picture
-from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.unseen import Unseen
+from metaopt.results.study import Dataset, System
 
 Point = tuple[float, float]  # validation and unseen score, in percent
 

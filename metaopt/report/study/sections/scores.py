@@ -19,8 +19,8 @@ from metaopt.report.study.blocks import (
     seeds_note,
 )
 from metaopt.report.study.conditions import METRIC_NAMES
-from metaopt.report.study.model import Dataset, Study, System
 from metaopt.report.study.paired import LEVEL, TestSetResults, units_needed
+from metaopt.results.study import Dataset, Study, System
 from metaopt.search.trial import KINDS
 
 _QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Gain"}

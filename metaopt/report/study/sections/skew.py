@@ -17,8 +17,8 @@ from metaopt.report.study.blocks import (
     score,
 )
 from metaopt.report.study.drawing import add_legend, label, line_style, panels, picture
-from metaopt.report.study.model import Dataset, System
 from metaopt.report.study.paired import TestSetResults
+from metaopt.results.study import Dataset, System
 
 
 def downsampling(dataset: Dataset) -> Iterator[Block]:

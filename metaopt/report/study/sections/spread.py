@@ -28,7 +28,6 @@ from metaopt.report.study.blocks import (
     score,
 )
 from metaopt.report.study.drawing import add_legend, label, panels, picture
-from metaopt.report.study.model import Dataset, StoredSearch, grouped
 from metaopt.report.study.variance import (
     BETWEEN,
     FEWEST_TRIALS,
@@ -38,6 +37,7 @@ from metaopt.report.study.variance import (
     Share,
     variance_shares,
 )
+from metaopt.results.study import Dataset, StoredSearch, grouped
 
 _SOURCES = {
     BETWEEN: "Learner",

@@ -17,8 +17,8 @@ from metaopt.report.study.blocks import (
     averaging_note,
     score,
 )
-from metaopt.report.study.model import Dataset, StoredSearch, System, grouped
 from metaopt.report.study.paired import TestSetResults
+from metaopt.results.study import Dataset, StoredSearch, System, grouped
 
 _PREFIX = "features."
 _MOST_LINES, _MOST_NAMES = 200, 8

@@ -5,11 +5,13 @@ The fields of `StoredTrial` and `StoredSearch` are filled by name from the keys 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Any, TypeVar
+
+from metaopt.metrics import Scale
 
 K = TypeVar("K", bound=Hashable)
 
@@ -62,8 +64,8 @@ class StoredSearch:
 
     @property
     def is_search(self) -> bool:
-        """Whether it chose settings. Even the first trial of `auto` is not at the defaults."""
-        return len(self.trials) > 1 or self.method == "auto"
+        """Whether it chose settings. These two do so even with one trial."""
+        return len(self.trials) > 1 or self.method in ("auto", "threshold")
 
     @property
     def models(self) -> list[tuple[dict[str, Any], float]]:
@@ -199,14 +201,18 @@ class Study:
     searches: Sequence[StoredSearch]
 
     @property
+    def scale(self) -> Scale:
+        return Scale(**self.results["scale"])
+
+    @property
     def is_finished(self) -> bool:
         return self.results["significance"] is not None
 
     @property
     def warnings(self) -> list[str]:
-        """The searches' distinct warnings of leaks. Early files have none."""
+        """The searches' distinct warnings of leaks."""
         entries = self.results["results"]
-        return list(dict.fromkeys(text for each in entries for text in each.get("warnings", ())))
+        return list(dict.fromkeys(text for each in entries for text in each["warnings"]))
 
     @cached_property
     def datasets(self) -> list[Dataset]:
@@ -231,3 +237,23 @@ def _complete_repetitions(searches: Sequence[StoredSearch]) -> list[StoredSearch
     """Drop a repetition that an interrupted run finished for only some of its searches."""
     sizes = Counter(search.repetition for search in searches)
     return [search for search in searches if sizes[search.repetition] == max(sizes.values())]
+
+
+def overfitting_warning(entry: Mapping[str, Any], scale: Scale) -> str | None:
+    """Return a warning if the search raised the training score but not the validation score."""
+    before, after = entry["start_scores"], entry["scores"]
+    kinds = before.keys() & after.keys()
+    held_out = next((kind for kind in ("dev", "folds") if kind in kinds), None)
+    if held_out is None or "train" not in kinds:
+        return None
+    gains = {kind: scale.value(after[kind] - before[kind]) for kind in kinds}
+    if gains["train"] <= 0 or gains[held_out] > 0:
+        return None
+    where = f"{entry['dataset']}, " if entry.get("dataset") else ""
+    where += f"seed {entry['seed']}" + ("" if entry["fold"] is None else f", fold {entry['fold']}")
+    train, unseen = (f"{scale.format(before[k])} to {scale.format(after[k])}" for k in ("train", held_out))
+    return (
+        f"Warning: {entry['strategy']} overfits {entry['learner']} ({where}). The training score "
+        f"went from {train}, but the score on {held_out} from {unseen}. The strategy mmst ranks "
+        "its states on validation data instead."
+    )

@@ -12,25 +12,12 @@ import pandas as pd
 
 from metaopt._utils.files import write_text
 from metaopt.errors import UserError, notify
-from metaopt.metrics import Counts
-from metaopt.report.closing import overfitting_warning
-from metaopt.report.study.model import StoredSearch, StoredTrial, Study
+from metaopt.metrics import Counts, Scale
+from metaopt.results.files import FIX, FORMAT, RESULTS, SEARCH, read, read_results_file, read_search_file
+from metaopt.results.study import StoredSearch, StoredTrial, Study, overfitting_warning
 from metaopt.search import Problem, Result, Trial
 from metaopt.search.result import flat_scores
 from metaopt.search.trial import KINDS, split_numbers
-
-FORMAT = 2  # of both search.json and results.json
-_LACKING_IN_FORMAT_1: dict[str, Any] = {
-    "crossing_share": 0.0,
-    "expected": None,
-    "why_no_expected": None,
-    "members": [],
-    "front": [],
-    "importances": {},
-    "test_rows": None,
-}
-RESULTS, _SEARCH = "results.json", "search.json"
-_FIX = "Run the experiment again with the same --out: finished trials are not repeated."
 
 
 def store_search(result: Result, problem: Problem, method: str, folder: Path) -> None:
@@ -53,12 +40,12 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
         "importances": dict(result.importances),
         "ended_by_budget": result.ended_by_budget,
     }
-    write_text(folder / _SEARCH, json.dumps(content, default=str) + "\n")
+    write_text(folder / SEARCH, json.dumps(content, default=str) + "\n")
 
 
 def replace_counts(folder: Path, counts: Counts) -> None:
-    content = _read(folder / _SEARCH) | {"test_counts": counts.tolist()}
-    write_text(folder / _SEARCH, json.dumps(content) + "\n")
+    content = read(folder / SEARCH) | {"test_counts": counts.tolist()}
+    write_text(folder / SEARCH, json.dumps(content) + "\n")
 
 
 def load_study(folder: Path) -> Study:
@@ -68,19 +55,14 @@ def load_study(folder: Path) -> Study:
             f"{folder}: holds no {RESULTS}. Give the output folder of `metaopt run`, such as "
             "results/NAME."
         )
-    results = _read(folder / RESULTS)
+    results = read_results_file(folder)
     try:
-        for entry in (*results["results"], *results.get("pooled", ())):
-            # Early files did not mark the folds as optimistic after a choice on the training data.
-            if "train" in entry["chosen_by"] and "folds" in entry["scores"]:
-                entry["chosen_by"] = sorted({*entry["chosen_by"], "folds"})
         race = {"is_raced": results["settings"]["validation"]["racing"]}
-        budget = results["settings"].get("budget", {})
-        searches = [_load_search(folder, entry | race, budget) for entry in results["results"]]
+        searches = [_load_search(folder, entry | race, results) for entry in results["results"]]
     except (KeyError, TypeError) as error:
-        raise UserError(f"{folder}: its results are incomplete ({error!r}). {_FIX}") from error
+        raise UserError(f"{folder}: its results are incomplete ({error!r}). {FIX}") from error
     if not searches:
-        raise UserError(f"{folder}: holds no finished search. {_FIX}")
+        raise UserError(f"{folder}: holds no finished search. {FIX}")
     return Study(results, searches)
 
 
@@ -98,7 +80,8 @@ def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd
     -------
     pandas.DataFrame
         One row for each search or combined resolver. The columns are ``learner``, ``strategy``,
-        ``seed``, ``trials`` and ``seconds``; ``score_KIND`` for each kind of score, as a fraction;
+        ``seed``, ``trials`` and ``seconds``; ``score_KIND`` for each kind of score, as a fraction
+        or a positive loss;
         ``optimistic``, which names the scores computed on data that was used to choose the winner;
         test scores such as ``test/muc_f1``; and ``dataset``, ``fold`` and ``folder`` if they apply.
 
@@ -111,7 +94,7 @@ def read_results(folder: str | os.PathLike[str], *, by_fold: bool = False) -> pd
     study = load_study(root)
     if not study.is_finished:
         notify(f"{folder}: the run has not finished, so results are missing. Run it again.")
-    parts = [part for part in (study.results, study.results.get("combined")) if part]
+    parts = study.results, study.results["combined"]
     is_pooled = not by_fold and study.searches[0].fold is not None
     entries = [entry for part in parts for entry in part["pooled" if is_pooled else "results"]]
     kinds = [kind for kind in (*KINDS, "test") if any(kind in each["scores"] for each in entries)]
@@ -129,7 +112,7 @@ def _trial_entry(trial: Trial, splits: int, with_features: bool) -> dict[str, An
         "digest": trial.digest,
         "scored_on": trial.scored_on,
         "splits": splits,
-        "score": None if trial.error else trial.score,
+        "score": None if trial.error else trial.value,
         "elapsed": trial.elapsed,
         "values": {k: v for k, v in values if with_features or not k.startswith("features.")},
     }
@@ -141,31 +124,12 @@ def _varied_groups(trials: Sequence[Trial]) -> list[str]:
     return sorted({name.partition(".")[0] for name in names})
 
 
-def _load_search(folder: Path, entry: dict[str, Any], budget: Mapping[str, float]) -> StoredSearch:
-    stored = _LACKING_IN_FORMAT_1 | entry | _read(folder / entry["folder"] / _SEARCH)
-    used = {"max_trials": len(stored["trials"]), "max_seconds": stored["seconds"]}
-    is_spent = any(amount >= budget.get(limit, math.inf) for limit, amount in used.items())
-    stored.setdefault("ended_by_budget", is_spent and len(stored["trials"]) > 1)  # format 1
-    stored["overfitting"] = overfitting_warning(entry)
+def _load_search(folder: Path, entry: dict[str, Any], results: dict[str, Any]) -> StoredSearch:
+    stored: dict[str, Any] = {"crossing_share": 0.0, "front": []} | entry
+    stored |= read_search_file(folder, entry, results["settings"].get("budget", {}))
+    stored["overfitting"] = overfitting_warning(entry, Scale(**results["scale"]))
     stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
     return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
-
-
-def _read(path: Path) -> dict[str, Any]:
-    try:
-        content = json.loads(path.read_bytes())
-    except OSError as error:
-        raise UserError(f"{path}: cannot be read: {error.strerror}. {_FIX}") from error
-    except ValueError as error:
-        raise UserError(f"{path}: is not valid JSON: {error}. {_FIX}") from error
-    if not isinstance(content, dict) or "format" not in content:
-        raise UserError(f"{path}: was not written by `metaopt run`. Give that command's folder.")
-    if content["format"] not in range(1, FORMAT + 1):
-        raise UserError(
-            f"{path}: has format {content['format']!r}, and this metaopt reads formats 1 to "
-            f"{FORMAT}. Use the version that wrote it."
-        )
-    return content
 
 
 def _row(entry: Mapping[str, Any], kinds: list[str], root: Path) -> dict[str, Any]:
