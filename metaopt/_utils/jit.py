@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _KERNEL_MARKERS = (b"@kernel", b"@subroutine", b"numba.extending")
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, *, allocates: bool = True) -> Function:
     """Compile on first use, release the GIL when running, and cache on disk if possible.
 
     `fastmath` is off, because the learners depend on exact ties and on NaN. `parallel` is off,
@@ -26,11 +26,20 @@ def kernel(function: Function) -> Function:
     # A checksum in the name, which is part of the cache key, covers that case.
     function.__qualname__ += f"_{_kernel_checksum(Path(function.__code__.co_filename).parent)}"
     options: dict[str, Any] = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    options["_nrt"] = allocates
     try:
         compiled = numba.njit(cache=True, **options)(function)
     except RuntimeError:  # no folder for the cache is writable
         compiled = numba.njit(**options)(function)
     return cast(Function, compiled)
+
+
+def kernel_in_place(function: Function) -> Function:
+    """A kernel that neither creates nor returns arrays, and nor do its subroutines.
+
+    Without reference counts, it compiles much faster.
+    """
+    return kernel(function, allocates=False)
 
 
 def subroutine(function: Function) -> Function:

@@ -9,7 +9,7 @@ from metaopt.learners.learner import Learner
 from metaopt.learners.named import LEARNERS, get_learner
 
 if TYPE_CHECKING:
-    from metaopt.learners.bagging import Bagging
+    from metaopt.learners.bagging.classifier import Bagging
     from metaopt.learners.c45 import C45
     from metaopt.learners.memory import MemoryBased
     from metaopt.learners.ripper import Ripper
@@ -27,7 +27,12 @@ __all__ = [
     "load_fitted",
 ]
 
-_PACKAGES = {"C45": "c45", "Ripper": "ripper", "MemoryBased": "memory", "Bagging": "bagging"}
+_PACKAGES = {
+    "C45": "c45",
+    "Ripper": "ripper",
+    "MemoryBased": "memory",
+    "Bagging": "bagging.classifier",
+}
 
 
 def __getattr__(name: str) -> Any:

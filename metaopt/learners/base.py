@@ -1,4 +1,4 @@
-"""The base class of the built-in classifiers: input validation, and checks of loaded arrays."""
+"""The base classes of the built-in estimators, which validate their input."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -12,10 +12,12 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from metaopt.errors import UserError, unknown_name
-from metaopt.learners.encoding import Codes, Queries, Table, as_queries, encode, is_bytes, starts_of
+from metaopt.learners.encoding import Codes, Queries, Table, as_queries, encode, is_bytes
 
 CategoricalFeatures = ArrayLike | None
 ValueNames = Sequence[Sequence[str] | None]
+
+_FEW_CLASSES = 1000
 
 
 class Training(NamedTuple):
@@ -26,61 +28,24 @@ class Training(NamedTuple):
     weights: NDArray[np.float64]  # finite and not negative; some may be zero, but not all
 
 
-class CodedClassifier(ClassifierMixin, BaseEstimator):
-    """A scikit-learn classifier that learns from integer codes.
+class TableEstimator(BaseEstimator):
+    """A scikit-learn estimator for tables with nominal columns and missing values.
 
-    A subclass stores `categorical_features` (a mask, indices or column names), starts `fit`
-    with `_training` and starts `predict_proba` with `_queries`.
+    A subclass stores `categorical_features`: a mask, indices or column names.
     """
 
     categorical_features: CategoricalFeatures
 
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        raise NotImplementedError
-
-    def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """Predict the most probable class. A tie goes to the first in `classes_`.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows,)
-        """
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
-
-    def check_stored(self) -> None:
-        """Raise `ValueError` if the arrays loaded from a model file are inconsistent.
-
-        Kernels do not check indices, so a wrong one would crash. Subclasses check their own arrays.
-        """
-        encoding = self.encoding_
-        check_arrays(
-            "encoding",
-            encoding.sizes.shape == encoding.nominal.shape == (self.n_features_in_,),
-            are_starts(encoding.starts, encoding.sizes),
-            encoding.values.shape == encoding.names.shape == (encoding.starts[-1],),
-        )
-
-    def _training(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
-        """Validate and encode the arguments of `fit`. Sets `classes_` and `encoding_`."""
+    def _training_table(self, X: ArrayLike, y: ArrayLike) -> Table:
         table = self._table(X)
         validate_data(self, table, y, skip_check_array=True)
-        self.classes_, labels = _code_labels(y)
-        check_consistent_length(table, labels)
-        weights = _check_weights(sample_weight, len(labels))
-        codes, self.encoding_ = encode(table, self._declared_nominal())
-        return Training(codes, labels, weights)
+        return table
 
-    def _queries(self, X: ArrayLike) -> Queries:
-        """Validate the rows to predict, and convert them with `as_queries`."""
+    def _query_table(self, X: ArrayLike) -> Table:
         check_is_fitted(self)
         table = self._table(X)
         validate_data(self, table, reset=False, skip_check_array=True)
-        return as_queries(table, self.encoding_)
+        return table
 
     def _feature_names(self, given: Sequence[str] | None) -> list[str]:
         """Names to print: those given, else the data frame's, else x0, x1 and so on."""
@@ -91,15 +56,6 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
         if len(given) != count:
             raise UserError(f"got {len(given)} feature names. Give {count}, one for each column.")
         return list(given)
-
-    def _value_name(self, column: int, code: int, given: ValueNames | None) -> str:
-        """A code as text. `given[column]`, if there is one, names the column's codes."""
-        names = given[column] if given is not None and column < len(given) else None
-        if names is not None and code < len(names):
-            return names[code]
-        if self.encoding_.nominal[column]:
-            return str(self.encoding_.names_of(column)[code])
-        return f"{self.encoding_.values_of(column)[code]:.15g}"
 
     def _table(self, X: Any) -> Table:
         if (is_bytes(X) or isinstance(X, pd.DataFrame)) and 0 not in X.shape:
@@ -141,10 +97,63 @@ class CodedClassifier(ClassifierMixin, BaseEstimator):
         return tags
 
 
-def _code_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
-    is_flags = isinstance(y, np.ndarray) and y.ndim == 1 and y.size and y.dtype.kind in "biu"
-    if is_flags and y.min() == 0 and y.max() == 1:  # avoids sorting millions of labels twice
-        return np.array([0, 1], y.dtype), y.astype(np.int32)
+class TableClassifier(ClassifierMixin, TableEstimator):
+    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
+        raise NotImplementedError
+
+    def predict(self, X: ArrayLike) -> NDArray[Any]:
+        """Predict the most probable class. A tie goes to the first in `classes_`.
+
+        Parameters
+        ----------
+        X : array-like or DataFrame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+        """
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+
+class CodedClassifier(TableClassifier):
+    """A classifier that learns from integer codes, and keeps the value of each code.
+
+    A subclass starts `fit` with `_training`, and `predict_proba` with `_queries`.
+    """
+
+    def check_stored(self) -> None:
+        """Raise `ValueError` if the arrays loaded from a model file are inconsistent."""
+        self.encoding_.check(self.n_features_in_)
+
+    def _training(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None) -> Training:
+        """Validate and encode the arguments of `fit`. Sets `classes_` and `encoding_`."""
+        table = self._training_table(X, y)
+        self.classes_, labels = code_labels(y)
+        check_consistent_length(table, labels)
+        weights = check_weights(sample_weight, len(labels))
+        codes, self.encoding_ = encode(table, self._declared_nominal())
+        return Training(codes, labels, weights)
+
+    def _queries(self, X: ArrayLike) -> Queries:
+        """Validate the rows to predict, and convert them with `as_queries`."""
+        return as_queries(self._query_table(X), self.encoding_)
+
+    def _value_name(self, column: int, code: int, given: ValueNames | None) -> str:
+        """A code as text. `given[column]`, if there is one, names the column's codes."""
+        names = given[column] if given is not None and column < len(given) else None
+        if names is not None and code < len(names):
+            return names[code]
+        if self.encoding_.nominal[column]:
+            return str(self.encoding_.names_of(column)[code])
+        return f"{self.encoding_.values_of(column)[code]:.15g}"
+
+
+def code_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
+    is_whole = isinstance(y, np.ndarray) and y.ndim == 1 and y.size and y.dtype.kind in "biu"
+    if is_whole and y.min() >= 0 and y.max() < _FEW_CLASSES:  # avoids sorting the labels twice
+        seen = np.bincount(y.astype(np.intp)) > 0
+        return np.flatnonzero(seen).astype(y.dtype), (np.cumsum(seen, dtype=np.int32) - 1).take(y)
     y = column_or_1d(y, warn=True)
     if pd.isna(y).any():
         row = int(pd.isna(y).argmax())
@@ -154,7 +163,7 @@ def _code_labels(y: Any) -> tuple[NDArray[Any], NDArray[np.int32]]:
     return classes, labels.astype(np.int32)
 
 
-def _check_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64]:
+def check_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.float64]:
     if sample_weight is None:
         return np.ones(rows)
     weights = np.require(np.asarray(sample_weight), np.float64, ["C", "W"])
@@ -171,17 +180,3 @@ def _check_weights(sample_weight: ArrayLike | None, rows: int) -> NDArray[np.flo
     if total == 0:
         raise UserError("every sample_weight is zero. Give at least one row a positive weight.")
     return weights
-
-
-def check_arrays(part: str, *conditions: Any) -> None:
-    if not all(map(np.all, conditions)):
-        raise ValueError(f"the arrays of its {part} are inconsistent")
-
-
-def within(indices: NDArray[Any], size: Any) -> bool:
-    return indices.dtype.kind in "iu" and bool(np.all((indices >= 0) & (indices < size)))
-
-
-def are_starts(starts: NDArray[Any], sizes: NDArray[Any]) -> bool:
-    """Whether `starts` are the offsets of consecutive runs of these sizes."""
-    return within(sizes, np.inf) and np.array_equal(starts, starts_of(sizes))

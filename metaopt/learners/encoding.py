@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from metaopt.errors import UserError
+from metaopt.learners.arrays import are_starts, check_arrays, read_only, starts_of
 
 Codes = NDArray[np.unsignedinteger[Any]]
 Queries = NDArray[np.uint8] | NDArray[np.float64]
 Table: TypeAlias = NDArray[Any] | pd.DataFrame
 
+_LARGEST_CODE = 1 << 20
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -36,16 +38,26 @@ class Encoding(NamedTuple):
     def names_of(self, column: int) -> NDArray[np.str_]:
         return self.names[self.starts[column] : self.starts[column + 1]]
 
+    def without_numbers(self) -> "Encoding":
+        """Only what `as_queries` needs. A numeric column's values would reveal training data."""
+        sizes, kept = self.sizes * self.nominal, np.repeat(self.nominal, self.sizes)
+        return self._replace(
+            sizes=sizes, starts=starts_of(sizes), values=self.values[kept], names=self.names[kept]
+        )
+
+    def check(self, columns: int) -> None:
+        check_arrays(
+            "encoding",
+            self.sizes.shape == self.nominal.shape == (columns,),
+            are_starts(self.starts, self.sizes),
+            self.values.shape == self.names.shape == (self.starts[-1],),
+        )
+
 
 class _Column(NamedTuple):
     codes: NDArray[Any]
     values: NDArray[np.float64]
     names: list[str]
-
-
-def starts_of(sizes: ArrayLike) -> NDArray[np.int64]:
-    """The offsets of consecutive runs of these sizes in a flat array, followed by the total."""
-    return np.append(0, np.cumsum(sizes))
 
 
 def is_bytes(table: object) -> bool:
@@ -75,7 +87,7 @@ def encode(table: Table, declared: NDArray[np.bool_]) -> tuple[Codes, Encoding]:
         for j, column in enumerate(columns):
             codes[:, j] = column.codes
     sizes = np.array([len(column.values) for column in columns], np.int64)
-    return _read_only(codes), Encoding(
+    return read_only(codes), Encoding(
         sizes=sizes,
         nominal=nominal,
         starts=starts_of(sizes),
@@ -93,7 +105,7 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
     converted if the training table was uint8 too.
     """
     if is_bytes(table) and encoding.from_bytes:
-        return _read_only(np.ascontiguousarray(table))
+        return read_only(table)
     if _is_floats(table) and not np.isinf(table).any():  # pandas takes longer than a small fit
         queries = np.array(table, np.float64, order="C")
         columns = {int(j): pd.Series(queries[:, j]) for j in np.flatnonzero(encoding.nominal)}
@@ -107,18 +119,28 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
             queries[:, j] = np.array([*codes, np.nan])[found]
         else:
             queries[:, j] = _numbers(column)
-    return _read_only(queries)
+    return read_only(queries)
+
+
+def holds_codes(table: Table, nominal: NDArray[np.bool_]) -> bool:
+    """Whether it is an array of numbers, in whose nominal columns they are small whole ones."""
+    if is_bytes(table) or not isinstance(table, np.ndarray) or table.dtype.kind not in "biuf":
+        return is_bytes(table)
+    codes = np.nan_to_num(table[:, nominal].astype(np.float64, copy=False))
+    return bool(np.all(codes == np.floor(codes).clip(0, _LARGEST_CODE)))
+
+
+def as_matrix(table: Table) -> Queries:
+    """Like `as_queries`, for a model whose training table held codes."""
+    if is_bytes(table):
+        return read_only(table)
+    if _is_floats(table) and not np.isinf(table).any():
+        return read_only(table)
+    return read_only(np.column_stack([_numbers(column) for column in _series(table)]))
 
 
 def _is_floats(table: Table | pd.Series) -> bool:
     return not isinstance(table, pd.DataFrame) and table.dtype == np.float64
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles separately for read-only and writable arrays, so always pass read-only."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _column_maxima(table: NDArray[np.uint8]) -> NDArray[np.uint8]:

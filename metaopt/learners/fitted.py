@@ -6,7 +6,7 @@ import zipfile
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,19 +32,40 @@ class Fitted:
         The columns that it was trained on.
     """
 
-    _model: Any  # a built-in estimator, a SklearnAdapter, or None for a constant prediction
+    _model: Any  # a built-in estimator, its `Stored` form, a SklearnAdapter, or None for a constant
     columns: tuple[Column, ...]
     _prior: NDArray[np.float64]  # each class's share of the training weight, or the mean number
 
-    @property
+    @cached_property
     def estimator(self) -> Any:
         """The fitted estimator, or None if training had no columns or a constant target."""
+        if isinstance(self._model, storage.Stored):
+            return self._model.restored()
         return self._model.estimator if isinstance(self._model, SklearnAdapter) else self._model
 
     @property
     def predicts_numbers(self) -> bool:
         """Whether it is a regressor."""
         return len(self._prior) == 1
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether training stopped at its deadline, so that it would differ another time."""
+        return bool(self._state.get("is_cut_short_"))
+
+    @property
+    def holds_rows(self) -> bool:
+        """Whether the model contains training rows, or is a third party's that may."""
+        if isinstance(self._model, SklearnAdapter):
+            return self._model.may_hold_rows
+        return "store_" in self._state or bool(self._state.get("holds_rows_"))
+
+    @property
+    def _state(self) -> dict[str, Any]:
+        is_stored = isinstance(self._model, storage.Stored)
+        return cast(
+            dict[str, Any], self._model.state if is_stored else getattr(self._model, "__dict__", {})
+        )
 
     @property
     def takes_frame(self) -> bool:
@@ -122,9 +143,11 @@ class Fitted:
         -------
         str or None
         """
-        if not hasattr(self._model, "to_text"):
+        if isinstance(self._model, SklearnAdapter) or not hasattr(self.estimator, "to_text"):
             return None
         names = [column.name for column in self.columns]
+        if "predictor_" in self._state:
+            return str(self.estimator.to_text(names))
         # The estimator renumbers the codes that it saw, and keeps the original code as the name.
         seen = self._model.encoding_.names_of
         values = [
@@ -132,7 +155,7 @@ class Fitted:
             for j, c in enumerate(self.columns)
         ]
         model = copy.copy(self._model)
-        if class_names is not None and not self.predicts_numbers:
+        if class_names is not None:
             model.classes_ = np.array([str(class_names[label]) for label in model.classes_])
         return str(model.to_text(feature_names=names, value_names=values))
 
@@ -157,7 +180,8 @@ class Fitted:
             The folder in the archive.
         """
         columns = [asdict(column) for column in self.columns]
-        storage.save(archive, prefix, self._model, {"columns": columns, "prior": self._prior})
+        model = self.estimator if isinstance(self._model, storage.Stored) else self._model
+        storage.save(archive, prefix, model, {"columns": columns, "prior": self._prior})
 
     def _chunks(self, X: NDArray[Any]) -> list[slice]:
         if X.ndim != 2 or X.shape[1] != len(self.columns):
@@ -171,16 +195,22 @@ class Fitted:
     ) -> NDArray[np.float64]:
         if self._model is None:
             return self._prior[np.newaxis]
-        predict = self._model.predict if self.predicts_numbers else self._model.predict_proba
-        if groups is not None and accepts(predict, "groups"):
-            known = predict(X[rows], groups=groups[rows])
+        state = self._state
+        if "predictor_" in state and state["encoding_"] is None:  # nothing to validate or convert
+            known = state["predictor_"](
+                X[rows] if X.dtype == np.uint8 else np.asarray(X[rows], float)
+            )
         else:
-            known = predict(X[rows])
-        known = known.reshape(len(known), -1)
+            predict = self._model.predict if self.predicts_numbers else self._model.predict_proba
+            if groups is not None and accepts(predict, "groups"):
+                known = predict(X[rows], groups=groups[rows])
+            else:
+                known = predict(X[rows])
+            known = known.reshape(len(known), -1)
         if known.shape[1] == len(self._prior):
             return np.asarray(known)
         every = np.zeros((len(known), len(self._prior)))
-        every[:, self._model.classes_] = known
+        every[:, state["classes_"]] = known
         return every
 
 

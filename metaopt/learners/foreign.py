@@ -3,6 +3,7 @@
 Pickled models name this module, so it must keep its path.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
@@ -28,6 +29,11 @@ from metaopt.learners.threads import thread_limit
 
 _THREAD_PARAMETERS = ("n_jobs", "nthread", "num_threads", "thread_count")
 _MAX_REPEATS = 10  # a resampled table has at most about this many times the original's rows
+_KEEPS_NO_ROWS = re.compile(
+    r"(lightgbm|xgboost|catboost)\.|sklearn\.(linear_model|tree|ensemble|naive_bayes|dummy|compose"
+    r"|pipeline|preprocessing|impute|feature_selection|feature_extraction|discriminant_analysis"
+    r"|multiclass|neural_network|svm\..*\.LinearSV[CR]|decomposition\..*\.(PCA|TruncatedSVD))\b"
+)
 
 
 class SklearnAdapter:
@@ -46,6 +52,13 @@ class SklearnAdapter:
         self.estimator = estimator
         self.columns = tuple(columns)
         self.seed = seed
+
+    @property
+    def may_hold_rows(self) -> bool:
+        """False only if every part is of a kind that is known to keep none."""
+        kinds = (type(part) for part in parts_of(self.estimator))
+        names = [f"{kind.__module__}.{kind.__name__}" for kind in kinds]
+        return not all(_KEEPS_NO_ROWS.match(name) and "KNN" not in name for name in names)
 
     def fit(
         self,

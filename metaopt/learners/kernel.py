@@ -1,25 +1,31 @@
-"""Kernel ridge regression on class indicators, with calibrated probabilities."""
+"""Kernel ridge regression, on numbers or on class indicators with calibrated probabilities."""
 
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from scipy.linalg import cholesky, lapack
+from numpy.typing import NDArray
+from scipy.linalg import blas, cholesky, lapack
 from scipy.optimize import minimize
-from scipy.special import softmax
 
 from metaopt._utils.arrays import Floats
-from metaopt.learners.base import CategoricalFeatures, CodedClassifier, check_arrays, within
-from metaopt.learners.onehot import OneHot
+from metaopt.learners.base import CategoricalFeatures
+from metaopt.learners.dense import Centres, Similarity
+from metaopt.learners.estimators import Classifier, Estimator, Regressor
+from metaopt.learners.inputs import Inputs
 from metaopt.learners.parameters import require_number
+from metaopt.learners.predictor import probabilities
 from metaopt.learners.threads import thread_limit
+from metaopt.learners.training import HeldOut, Learned, Limits, TrainingSet
 
-_CHUNK = 1024  # rows whose similarities are held at once
+_BEND = 2.0
+_SAMPLE_ROWS = 4000  # from which the inputs' gains and the calibration are estimated
+_PILOT_CENTRES = 150
+_MIXED_ROWS = 3  # in a centre
 
 
 @dataclass(eq=False, repr=False)
-class KernelClassifier(CodedClassifier):
+class _Kernel(Estimator):
     """Ridge regression with an RBF kernel on indicators and standardised numbers.
 
     Parameters
@@ -27,153 +33,144 @@ class KernelClassifier(CodedClassifier):
     alpha : float, default=0.3
         The ridge penalty, for weights with a mean of 1.
     gamma : float, default=1.0
-        The kernel's coefficient, as a multiple of 1 / (the encoded table's total variance).
+        The kernel's coefficient, as a multiple of 1 / (the inputs' total variance).
+    relevance : float, default=0.5
+        An input is scaled by this power of how much a smaller model's output varies with it.
     n_landmarks : int, default=500
-        With more than twice as many rows, the kernel is approximated on this many (Nyström).
-    categorical_features : mask, indices or column names, default=None
-        The nominal columns. Columns of strings or categories are always nominal.
-    random_state : int, default=0
-        The seed for drawing the landmarks.
+        The most centres. Each is a random mix of three neighbouring rows, so that none is a row.
     """
 
     _: KW_ONLY
     alpha: float = 0.3
     gamma: float = 1.0
+    relevance: float = 0.5
     n_landmarks: int = 500
     categorical_features: CategoricalFeatures = None
     random_state: int = 0
 
     def check_parameters(self) -> None:
-        """Raise `UserError` if a parameter is invalid."""
+        super().check_parameters()
         require_number(self, "alpha", at_least=1e-6)
         require_number(self, "gamma", above=0, at_most=1000)
+        require_number(self, "relevance", at_least=0, at_most=4)
         require_number(self, "n_landmarks", whole=True, at_least=1)
         require_number(self, "random_state", whole=True, at_least=0)
 
-    def check_stored(self) -> None:
-        """Raise `ValueError` if the arrays loaded from a model file are inconsistent."""
-        super().check_stored()
-        check_arrays(
-            "landmarks",
-            [a.shape == self.landmarks_.shape[1:] for a in (*self.one_hot_, self.scale_)],
-            within(self.one_hot_.source, self.n_features_in_),
-            self.dual_coef_.shape == (len(self.landmarks_), len(self.classes_)),
+    def _learn(self, data: TrainingSet, limits: Limits) -> Learned:
+        random, weights = (
+            np.random.default_rng(self.random_state),
+            data.weights / data.weights.mean(),
         )
-
-    def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
-        """Solve the regression, and calibrate it on its leave-one-out predictions.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_rows, n_features)
-        y : array-like of shape (n_rows,)
-        sample_weight : array-like of shape (n_rows,), optional
-            Only the ratios of the weights matter.
-
-        Returns
-        -------
-        self
-        """
-        self.check_parameters()
-        _, labels, weights = self._training(X, y, sample_weight)
-        kept = weights > 0
-        table, labels, weights = self._queries(X)[kept], labels[kept], weights[kept]
-        weights = weights / weights.mean()
-        is_exact = len(table) <= 2 * self.n_landmarks
-        rng = np.random.default_rng(self.random_state)
-        self._place(
-            table, table if is_exact else rng.choice(table, self.n_landmarks, replace=False)
-        )
-        targets = np.eye(len(self.classes_))[labels]
-        targets -= np.average(targets, axis=0, weights=weights)
+        targets = np.eye(data.classes)[data.y] if data.classes else data.y[:, np.newaxis]
+        bias = np.average(targets, axis=0, weights=weights)
+        targets = targets - bias
+        rows, stands_for = data.sample(max(_SAMPLE_ROWS, 4 * self.n_landmarks), random)
+        shares = weights[rows] * stands_for
+        inputs = Inputs.of(data.X, data.nominal, _BEND)
         with thread_limit(1):  # BLAS sums in another order on more
-            solve = self._solve_exactly if is_exact else self._solve_on_landmarks
-            coefficients, held_out = solve(table, targets, weights)
-            slope, self.intercept_ = _calibrate(held_out, labels, weights)
-        self.dual_coef_ = slope * coefficients
-        return self
+            sample = inputs.apply(data.X[rows])
+            inputs = inputs._replace(
+                gain=self._gains(sample, targets[rows], shares / shares.mean())
+            )
+            sample *= inputs.gain
+            points = _centres(sample, self.n_landmarks, random)
+            ridge = _Ridge(points, self.alpha, targets.shape[1])
+            for some in inputs.chunks(len(targets), 0):
+                ridge.add(inputs.apply(data.X[some]), targets[some], weights[some])
+            coefficients = ridge.solve()
+            held_out = ridge.leave_one_out(sample, targets[rows], weights[rows])
+            if not data.classes:
+                held = HeldOut(rows, (held_out + bias).T, shares)
+                return Learned(Centres(inputs, points, coefficients, bias), held)
+            slope, bias = _calibrate(held_out, data.y[rows], shares)
+        return Learned(Centres(inputs, points, slope * coefficients, bias))
 
-    def predict_proba(self, X: ArrayLike) -> Floats:
-        """Predict the probability of each class.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes), in the order of `classes_`
-        """
-        table = self._queries(X)
-        with thread_limit(1):
-            sums = [self._similarities(table[rows]) @ self.dual_coef_ for rows in _chunks(table)]
-        return np.asarray(softmax(np.concatenate(sums) + self.intercept_, axis=1))
-
-    def _place(self, table: NDArray[Any], landmarks: NDArray[Any]) -> None:
-        """Scale the columns so that the kernel is exp(-squared distance)."""
-        self.one_hot_ = one_hot = OneHot.of(table, self.encoding_.nominal)
-        self.scale_ = np.ones(len(one_hot.source))
-        for output in np.flatnonzero(np.isnan(one_hot.code)):
-            column = np.nan_to_num(table[:, one_hot.source[output]], nan=one_hot.filler[output])
-            spread = column.std()
-            self.scale_[output] = 1 / spread if spread > 1e-12 * np.abs(column).max() else 0
-        variance = self._points(landmarks).var(axis=0).sum()
-        self.scale_ *= np.sqrt(self.gamma / (variance if variance > 1e-12 else 1))
-        self.landmarks_ = self._points(landmarks)
-
-    def _points(self, table: NDArray[Any]) -> Floats:
-        return np.asarray((self.one_hot_.apply(table) - self.one_hot_.filler) * self.scale_)
-
-    def _similarities(self, table: NDArray[Any]) -> Floats:
-        return _rbf(self._points(table), self.landmarks_)
-
-    def _solve_exactly(
-        self, table: NDArray[Any], targets: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        """Return the coefficients and the leave-one-out predictions."""
-        system = self._similarities(table)
-        system[np.diag_indices(len(table))] += self.alpha / np.maximum(weights, 1e-100)
-        root = _inverse_root(system)
-        coefficients = root.T @ (root @ targets)
-        return coefficients, targets - coefficients / np.einsum("ij,ij->j", root, root)[:, None]
-
-    def _solve_on_landmarks(
-        self, table: NDArray[Any], targets: Floats, weights: Floats
-    ) -> tuple[Floats, Floats]:
-        system = self.alpha * _rbf(self.landmarks_, self.landmarks_)
-        moments = np.zeros((len(system), targets.shape[1]))
-        roots = np.sqrt(weights)[:, None]
-        for rows in _chunks(table):
-            design = self._similarities(table[rows]) * roots[rows]
-            system += design.T @ design
-            moments += design.T @ (targets[rows] * roots[rows])
-        system[np.diag_indices(len(system))] += 1e-13 * np.trace(system)  # landmarks may coincide
-        root = _inverse_root(system)
-        projected, held_out = root @ moments, np.empty_like(targets)
-        for rows in _chunks(table):
-            design = self._similarities(table[rows]) @ root.T
-            leverage = (weights[rows] * np.einsum("ij,ij->i", design, design))[:, None]
-            fitted = design @ projected - leverage * targets[rows]
-            held_out[rows] = fitted / np.maximum(1 - leverage, 1e-9)
-        return root.T @ projected, held_out
+    def _gains(self, sample: Floats, targets: Floats, weights: Floats) -> Floats:
+        """The inputs' factors, with which the kernel is exp(-squared distance)."""
+        variances, gains = sample.var(axis=0), np.ones(sample.shape[1])
+        for _ in range(2 if self.relevance else 0):
+            inputs = sample * gains / np.sqrt(variances @ gains**2 or 1)
+            points = inputs[-_PILOT_CENTRES:]
+            pilot = _Ridge(points, 0.3, targets.shape[1])
+            pilot.add(inputs, targets, weights)
+            some = inputs[:300]
+            similarities, squares = Similarity(points)(some), np.zeros(len(gains))
+            for coefficients in pilot.solve().T:
+                terms = similarities * coefficients
+                squares += np.square(terms @ points - terms.sum(axis=1)[:, None] * some).sum(axis=0)
+            gains *= (squares / (squares.mean() or 1) + 0.001) ** (self.relevance / 2)
+        return np.asarray(gains * np.sqrt(self.gamma / (variances @ gains**2 or 1)))
 
 
-def _chunks(table: NDArray[Any]) -> list[slice]:
-    return [slice(start, start + _CHUNK) for start in range(0, len(table), _CHUNK)]
+@dataclass(eq=False, repr=False)
+class KernelClassifier(_Kernel, Classifier):
+    """Its probabilities are a softmax that is fitted to the leave-one-out predictions."""
+
+    def _upgrade(self, state: dict[str, Any]) -> Centres:
+        state |= {"relevance": 0.0, "holds_rows_": True}
+        one_hot = state.pop("one_hot_")
+        inputs = Inputs.plain(one_hot, state["n_features_in_"])
+        inputs = inputs._replace(centre=one_hot.filler, scale=state.pop("scale_"))
+        return Centres(inputs, *map(state.pop, ("landmarks_", "dual_coef_", "intercept_")))
 
 
-def _rbf(points: Floats, landmarks: Floats) -> Floats:
-    exponents = points @ (2 * landmarks.T)
-    exponents -= np.square(points).sum(axis=1, keepdims=True)
-    exponents -= np.square(landmarks).sum(axis=1)
-    # Products of much smaller similarities would be subnormal numbers, which are slow.
-    return np.asarray(np.exp(exponents.clip(-40, 0, out=exponents), out=exponents))
+@dataclass(eq=False, repr=False)
+class KernelRegressor(_Kernel, Regressor):
+    """Kernel ridge regression for numbers."""
 
 
-def _inverse_root(system: Floats) -> Floats:
-    """The triangular R for which R.T @ R is the inverse of `system`, which is overwritten."""
-    factor = cholesky(system.T, lower=True, overwrite_a=True, check_finite=False)
-    return np.asarray(lapack.dtrtri(factor, lower=True, overwrite_c=True)[0])
+class _Ridge:
+    """Kernel ridge regression within the span of some points' similarities (Nyström's method)."""
+
+    def __init__(self, points: NDArray[Any], alpha: float, outputs: int) -> None:
+        self._similarity = Similarity(points)
+        self._system = np.asfortranarray(alpha * self._similarity(points.astype(np.float64)))
+        self._moments = np.zeros((len(points), outputs))
+
+    def add(self, inputs: Floats, targets: Floats, weights: Floats) -> None:
+        roots = np.sqrt(weights)[:, np.newaxis]
+        for start in range(0, len(inputs), 512):
+            rows = slice(start, start + 512)
+            design = self._similarity(inputs[rows])
+            design *= roots[rows]
+            self._system = blas.dsyrk(
+                1.0, design.T, 1.0, self._system, lower=True, overwrite_c=True
+            )
+            self._moments += design.T @ (targets[rows] * roots[rows])
+
+    def solve(self) -> Floats:
+        """Return the coefficients by point and output."""
+        system = self._system
+        system[np.diag_indices(len(system))] += 1e-13 * np.trace(system)  # points may coincide
+        factor = cholesky(system, lower=True, overwrite_a=True, check_finite=False)
+        self._root = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0]
+        return np.asarray(self._root.T @ (self._root @ self._moments))
+
+    def leave_one_out(self, inputs: Floats, targets: Floats, weights: Floats) -> Floats:
+        """After `solve`, the prediction for each of these training rows without that row."""
+        design = blas.dtrmm(
+            1.0, self._root, self._similarity(inputs).T, lower=True, overwrite_b=True
+        ).T
+        leverage = (weights * np.einsum("ij,ij->i", design, design))[:, np.newaxis]
+        fitted = design @ (self._root @ self._moments) - leverage * targets
+        return np.asarray(fitted / np.maximum(1 - leverage, 1e-9))
+
+
+def _centres(sample: Floats, count: int, random: np.random.Generator) -> NDArray[np.float32]:
+    """Mix each of the first distinct rows with its nearest others. `sample` is in random order."""
+    firsts = np.unique(
+        np.einsum("ij,j->i", sample, random.random(sample.shape[1])), return_index=True
+    )[1]
+    pool = sample[np.sort(firsts)[: 4 * count]]
+    if len(pool) < _MIXED_ROWS:
+        return np.asarray(pool.mean(axis=0) + random.normal(0, 0.3, pool.shape), np.float32)
+    distances = np.einsum("ij,ij->i", pool, pool) - 2 * pool[:count] @ pool.T
+    centres = np.zeros_like(pool[:count])
+    for shares in random.dirichlet(np.full(_MIXED_ROWS, 4.0), len(centres)).T:
+        nearest = distances.argmin(axis=1)
+        centres += shares[:, np.newaxis] * pool[nearest]
+        distances[np.arange(len(centres)), nearest] = np.inf
+    return np.asarray(centres, np.float32)
 
 
 def _calibrate(scores: Floats, labels: NDArray[Any], weights: Floats) -> tuple[float, Floats]:
@@ -183,7 +180,7 @@ def _calibrate(scores: Floats, labels: NDArray[Any], weights: Floats) -> tuple[f
     own = labels, np.arange(len(labels))
 
     def loss(parameters: Floats) -> tuple[float, Floats]:
-        errors = softmax(parameters[0] * by_class + parameters[1:, None], axis=0)
+        errors = probabilities(parameters[0] * by_class + parameters[1:, None])
         value = -weights @ np.log(errors[own] + 1e-300)
         errors[own] -= 1
         gradient = np.append((errors * by_class).sum(axis=0) @ weights, errors @ weights)

@@ -119,6 +119,7 @@ class Learner:
         seed: int = 0,
         threads: int = 1,
         frame: Callable[[], Any] | None = None,
+        deadline: float | None = None,
     ) -> Fitted:
         """Train a copy of the estimator.
 
@@ -137,10 +138,13 @@ class Learner:
         seed : int, default=0
             Used for every `random_state` that is None or at its default.
         threads : int, default=1
-            Threads for the built-in tree ensembles. The result does not depend on it.
+            Threads for the built-in forests. The result does not depend on it.
         frame : callable, optional
             Returns the same rows as a data frame of the user's own values, for a pipeline that
             selects or encodes columns. Its columns that are not in `columns` are made constant.
+        deadline : float, optional
+            The `time.monotonic()` at which `boosting`, `bagging` and `network` stop with what they
+            have. See `Fitted.is_cut_short`.
 
         Returns
         -------
@@ -161,7 +165,7 @@ class Learner:
                 estimator, {"categorical_features": np.array([c.nominal for c in columns])}
             )
             if accepts(estimator.fit, "threads"):
-                extras["threads"] = threads
+                extras |= {"threads": threads, "deadline": deadline}
         else:
             self._warn_of_resampling(weights)
             estimator = SklearnAdapter(estimator, columns, seed, self.predicts_numbers)

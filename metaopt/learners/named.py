@@ -7,12 +7,16 @@ from typing import Any
 
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, notify
-from metaopt.learners.builtin import ESTIMATORS, builtin_name
+from metaopt.learners.builtin import ESTIMATORS, builtin_name, public_name
 from metaopt.learners.learner import Learner
 from metaopt.learners.parameters import final_step, parameters_of
 from metaopt.learners.spaces import usual_space
 
-LEARNERS = Registry("learner", "metaopt.learners", ESTIMATORS)
+LEARNERS = Registry(
+    "learner",
+    "metaopt.learners",
+    {public_name(key): ESTIMATORS[public_name(key)] for key in ESTIMATORS},
+)
 
 
 def get_learner(spec: Any, /, **parameters: Any) -> Learner:
@@ -41,7 +45,7 @@ def get_learner(spec: Any, /, **parameters: Any) -> Learner:
         found, parameters = _build(found, parameters)
     if not isinstance(found, Learner):
         is_name = isinstance(spec, str) and "." not in spec and ":" not in spec
-        name = builtin_name(found) or type(final_step(found)[1]).__name__
+        name = public_name(builtin_name(found) or "") or type(final_step(found)[1]).__name__
         learner = Learner(spec if is_name else name, found)
         found = replace(learner, space=usual_space(found))
     return found.starting_at(parameters)

@@ -1,4 +1,4 @@
-"""Logistic regression by preconditioned L-BFGS, on a table's codes in place of its indicators."""
+"""Linear models by preconditioned L-BFGS, on a table's codes in place of its indicators."""
 
 import warnings
 from typing import Any
@@ -6,13 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import linalg, optimize, sparse
-from scipy.special import log_softmax
 from sklearn.exceptions import ConvergenceWarning
 
 from metaopt._utils.arrays import Floats
-from metaopt._utils.jit import kernel
-from metaopt.learners.encoding import Codes, Encoding, starts_of
-from metaopt.learners.onehot import OneHot
+from metaopt._utils.jit import kernel_in_place
+from metaopt.learners.arrays import starts_of
+from metaopt.learners.dense import sum_by_row
+from metaopt.learners.encoding import Codes, encode
+from metaopt.learners.inputs import Inputs, without_outliers
+from metaopt.learners.predictor import Matrix
+from metaopt.learners.training import TrainingSet
 
 _STEPS = 8  # of L-BFGS with the first preconditioner; later ones last longer
 _SAMPLE_ROWS = 6000  # from which the Hessian is estimated
@@ -26,24 +29,19 @@ class Design:
     inputs that each value sets.
     """
 
-    def __init__(self, codes: Codes, encoding: Encoding, one_hot: OneHot) -> None:
+    def __init__(self, X: Matrix, inputs: Inputs) -> None:
+        X = without_outliers(X, inputs.fences)
+        codes, encoding = encode(X, np.zeros(X.shape[1], np.bool_))
         self._codes, self._starts = codes, starts_of(encoding.sizes + 1)
-        shares = self._totals(np.ones(len(codes))) / len(codes)
-        self.centre, self.scale = np.zeros(len(one_hot.source)), np.ones(len(one_hot.source))
         values, entries = [], []
-        for i, (column, code, filler) in enumerate(zip(*one_hot, strict=True)):
-            first, end = self._starts[column : column + 2]
+        for i, (column, code, filler) in enumerate(zip(*inputs.one_hot, strict=True)):
+            first, known = self._starts[column], encoding.values_of(column)
             if np.isnan(code):
-                numbers, share = np.append(encoding.values_of(column), filler), shares[first:end]
-                seen = numbers[share > 0]
-                self.centre[i] = np.clip(share @ numbers, seen.min(), seen.max())
-                self.scale[i] = np.sqrt(share @ (numbers - self.centre[i]) ** 2) or 1.0
-                values.append(np.arange(first, end))
-                entries.append((numbers - self.centre[i]) / self.scale[i])
+                own = (np.append(known, filler) - inputs.centre[i]) * inputs.scale[i]
             else:
-                missing = code < 0 or first + code >= end - 1
-                values.append(np.array([end - 1 if missing else first + int(code)]))
-                entries.append(np.array([filler if missing else 1.0]))
+                own = np.append(known == code, filler) * 1.0
+            values.append(first + np.flatnonzero(own))
+            entries.append(own[own != 0])
         values.append(np.arange(self._starts[1]))  # every row has one value of the first column
         entries.append(np.ones(self._starts[1]))
         self.width = len(values)
@@ -54,8 +52,10 @@ class Design:
 
     def times(self, coefficients: Floats) -> Floats:
         """`coefficients @ table.T`"""
-        by_value = [self._inputs @ row for row in coefficients]
-        return np.array([sum_by_row(self._codes, self._starts, each) for each in by_value])
+        sums = np.empty((len(coefficients), len(self._codes)))
+        for row, own in zip(coefficients, sums, strict=True):
+            sum_by_row(self._codes, self._starts, self._inputs @ row, own)
+        return sums
 
     def summed_with(self, weights: Floats) -> Floats:
         """`weights @ table`"""
@@ -84,42 +84,37 @@ class Design:
         return linalg.solve_triangular(lower, np.eye(self.width), lower=True)
 
     def _totals(self, weights: Floats) -> Floats:
-        return _sum_by_value(self._codes, self._starts, weights)
+        totals = np.zeros(self._starts[-1])
+        _sum_by_value(self._codes, self._starts, weights, totals)
+        return totals
 
 
-class _Loss:
-    """The mean log loss and the penalty. Each call keeps its gradient and probabilities."""
+class _Objective:
+    """The mean loss and the penalty. Each call keeps its gradient and curvatures."""
 
-    def __init__(self, design: Design, labels: NDArray[Any], weights: Floats, C: float) -> None:
-        self._design, self.shares = design, weights / weights.sum()
-        classes = np.arange(max(2, labels.max() + 1))
-        self.targets = labels == (classes[1:] if len(classes) == 2 else classes)[:, np.newaxis]
-        self.ridge = np.append(np.full(design.width - 1, 1 / (C * weights.sum())), 0)
+    def __init__(self, design: Design, data: TrainingSet, C: float) -> None:
+        self._design, self._data, self.shares = design, data, data.weights / data.weights.sum()
+        self.ridge = np.append(np.full(design.width - 1, 1 / (C * data.weights.sum())), 0)
 
     def __call__(self, coefficients: Floats) -> float:
-        sums = self._design.times(coefficients)
-        if len(sums) == 1:
-            small = np.exp(-np.abs(sums))
-            self.probabilities = np.where(sums > 0, 1, small) / (1 + small)
-            losses = np.log1p(small) + np.maximum(sums, 0) - sums * self.targets
-        else:
-            logs = log_softmax(sums, axis=0)
-            self.probabilities, losses = np.exp(logs), -logs * self.targets
-        errors = (self.probabilities - self.targets) * self.shares
-        self.gradient = self._design.summed_with(errors) + self.ridge * coefficients
-        return float((losses @ self.shares).sum() + (self.ridge * coefficients**2).sum() / 2)
+        sums, loss, targets = self._design.times(coefficients), self._data.loss, self._data.targets
+        errors, self.curvatures = loss.slopes(sums, targets)
+        self.gradient = self.ridge * coefficients - self._design.summed_with(errors * self.shares)
+        penalty = (self.ridge * coefficients**2).sum() / 2
+        return float(loss.values(sums, targets) @ self.shares + penalty)
 
 
 def solve(
-    design: Design, labels: NDArray[Any], weights: Floats, C: float, tol: float, max_iter: int
+    design: Design, data: TrainingSet, C: float, tol: float, max_iter: int
 ) -> tuple[Floats, int]:
     """Minimise scikit-learn's objective. Returns the coefficients and the number of iterations.
 
     Correlated and rare inputs make plain L-BFGS take hundreds of steps. Here it works on
     coefficients whitened by an estimate of the Hessian, which is renewed every few steps.
     """
-    loss = _Loss(design, labels, weights, C)
-    coefficients = np.zeros((len(loss.targets), design.width))
+    loss = _Objective(design, data, C)
+    coefficients = np.zeros((len(data.targets), design.width))
+    coefficients[:, -1] = data.constant
     loss(coefficients)
 
     def whitened(step: Floats, whitener: Any) -> tuple[float, Floats]:
@@ -133,11 +128,10 @@ def solve(
     done = 0
     while np.abs(loss.gradient).max() > tol:
         if done >= max_iter:
-            message = f"logistic regression did not converge in {done} steps. Raise max_iter."
+            message = f"the linear model did not converge in {done} steps. Raise max_iter."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
             break
-        variance = (loss.probabilities * (1 - loss.probabilities)).mean(axis=0)
-        whitener = design.whitener((variance + 1e-12) * loss.shares, loss.ridge)
+        whitener = design.whitener((loss.curvatures.mean(axis=0) + 1e-12) * loss.shares, loss.ridge)
         steps = min(max(_STEPS, done // 2), max_iter - done)
         found = optimize.minimize(
             whitened,
@@ -155,23 +149,9 @@ def solve(
     return coefficients, done
 
 
-@kernel
-def sum_by_row(codes: Codes, starts: NDArray[np.int64], by_value: Floats) -> Floats:
-    """For each row, the sum over its columns j of `by_value[starts[j] + code]`."""
-    sums = np.empty(len(codes))
-    for row in range(len(codes)):
-        total = 0.0
-        for j in range(codes.shape[1]):
-            total += by_value[np.uint64(starts[j]) + np.uint64(codes[row, j])]
-        sums[row] = total
-    return sums
-
-
-@kernel
-def _sum_by_value(codes: Codes, starts: NDArray[np.int64], weights: Floats) -> Floats:
-    totals = np.zeros(starts[-1])
+@kernel_in_place
+def _sum_by_value(codes: Codes, starts: NDArray[np.int64], weights: Floats, totals: Floats) -> None:
     for row in range(len(codes)):
         weight = weights[row]
         for j in range(codes.shape[1]):
             totals[np.uint64(starts[j]) + np.uint64(codes[row, j])] += weight
-    return totals

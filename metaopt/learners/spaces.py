@@ -9,6 +9,7 @@ import numpy as np
 
 from metaopt.learners.builtin import builtin_name
 from metaopt.learners.parameters import final_step, overriding_alias, parameters_of
+from metaopt.learners.predictor import TRANSFORMS
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 
 Dimensions = Mapping[str, Dimension]
@@ -44,12 +45,14 @@ _BUILT_IN: dict[str, Dimensions] = {
         "decay": Real(0.5, 50.0, log=True, when={"voting": ["exponential"]}),
     },
     "boosting": {
-        "n_estimators": Integer(20, 800, log=True),
+        "n_estimators": Integer(20, 3000, log=True),
         "learning_rate": Real(0.02, 0.3, log=True),
         "num_leaves": Integer(3, 255, log=True),
         "min_child_samples": Integer(2, 500, log=True),
         "reg_lambda": Real(0.1, 300.0, log=True),
         "colsample_bytree": Real(0.1, 1.0),
+        "colsample_bynode": Real(0.1, 1.0),
+        "early_stopping": _FLAG,
     },
     "logistic": {"C": Real(0.001, 100.0, log=True)},
     "forest": {
@@ -66,7 +69,19 @@ _BUILT_IN: dict[str, Dimensions] = {
         "n_estimators": Integer(20, 400, log=True),
         "max_samples": Real(0.2, 1.0),
     },
-    "kernel": {"alpha": Real(0.003, 10.0, log=True), "gamma": Real(0.05, 8.0, log=True)},
+    "kernel": {
+        "alpha": Real(0.003, 10.0, log=True),
+        "gamma": Real(0.05, 8.0, log=True),
+        "relevance": Real(0.0, 1.5),
+        "n_landmarks": Integer(100, 2000, log=True),
+    },
+    "network": {
+        "width": Integer(32, 512, log=True),
+        "depth": Integer(1, 4),
+        "epochs": Integer(5, 200, log=True),
+        "learning_rate": Real(0.001, 0.03, log=True),
+        "weight_decay": Real(0.001, 1.0, log=True),
+    },
 }
 
 _LEAF = {"min_samples_leaf": Integer(1, 50, log=True)}
@@ -134,7 +149,9 @@ def usual_space(estimator: Any) -> Space:
 
 def _dimensions(estimator: Any) -> Dimensions:
     if name := builtin_name(estimator):
-        return _BUILT_IN[name]
+        own = _BUILT_IN[name.replace("linear", "logistic").removesuffix("-regressor")]
+        is_open = getattr(estimator, "loss", "log") != "log"  # that loss has its own transform
+        return {**own, "target_transform": Choice(TRANSFORMS)} if is_open else own
     kind = type(estimator)
     for start, dimensions in _LIBRARIES.get(kind.__module__.partition(".")[0], {}).items():
         if re.fullmatch(f"({start})(Classifier|Regressor)?", kind.__name__):

@@ -4,19 +4,62 @@ import io
 import json
 import pickle
 import pkgutil
-import sys
 import zipfile
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from metaopt.errors import UserError
 from metaopt.learners.builtin import ESTIMATORS, builtin_name
 
-FORMAT = 1
+FORMAT = 2  # an estimator upgrades the state of an older one in `__setstate__`
 
 _PICKLE = "estimator.pickle"
 _MOVED = {("metaopt.learners.foreign", "Foreign"): ("metaopt.learners.foreign", "SklearnAdapter")}
+
+# The modules of the named tuples that a file may hold.
+_RECORDS = {
+    name: module
+    for module, names in {
+        "encoding": "Encoding",
+        "onehot": "OneHot",
+        "inputs": "Inputs",
+        "bins": "Binning",
+        "predictor": "Predictor Scale",
+        "dense": "Layers Centres",
+        "bagging.trees": "BaggedTrees BinnedForest",
+        "ensembles.moves": "BoostedTrees",
+        "ensembles.trees": "Trees Nodes",
+        "c45.tree": "c45.Tree",
+        "ripper.rulelist": "RuleList",
+        "memory.tree": "memory.Tree",
+        "memory.metric": "Metric",
+        "memory.store": "Store Members",
+    }.items()
+    for name in names.split()
+}
+
+
+class Stored(NamedTuple):
+    """A built-in estimator from a file. Making the estimator itself imports scikit-learn."""
+
+    path: str
+    state: dict[str, Any]
+
+    def restored(self) -> Any:
+        estimator = pkgutil.resolve_name(self.path)()
+        estimator.__setstate__(dict(self.state))
+        return estimator
+
+    def checked(self, columns: int) -> Any:
+        """Itself if its predictor reads a learner's table directly, and else the estimator."""
+        if "predictor_" in self.state and self.state["encoding_"] is None:
+            self.state["predictor_"].check(columns, len(self.state.get("classes_", [0])))
+            return self
+        estimator = self.restored()
+        estimator.check_parameters()
+        estimator.check_stored()
+        return estimator
 
 
 class _Unpickler(pickle.Unpickler):
@@ -45,19 +88,15 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
     where = archive.filename or "the model file"
     try:
         header = json.loads(archive.read(_member(prefix, "learner.json")))
-        if header["format"] != FORMAT:
+        if header["format"] > FORMAT:
             raise UserError(
                 f"{where} holds a learner in format {header['format']}, and this metaopt reads "
-                f"format {FORMAT}. Upgrade metaopt, or train the model again."
+                f"up to format {FORMAT}. Upgrade metaopt, or train the model again."
             )
-        metadata = _decode(header["facts"], archive, prefix, {})
-        if "learner" in header:
-            kind = pkgutil.resolve_name(ESTIMATORS[header["learner"]])
-            model = kind()
-            model.__setstate__(_decode(header["state"], archive, prefix, _records_of(kind)))
-            model.check_parameters()
-            model.check_stored()
-            return model, metadata
+        metadata = _decode(header["facts"], archive, prefix, None)
+        if name := header.get("learner"):
+            stored = Stored(ESTIMATORS[name], _decode(header["state"], archive, prefix, name))
+            return stored.checked(len(metadata["columns"])), metadata
         if "pickled" not in header:
             return None, metadata
         if not trust:
@@ -119,7 +158,7 @@ def _encode(value: Any, arrays: list[Any]) -> Any:
     raise UserError(f"cannot save {value!r} in a model file: give the learner plain values")
 
 
-def _decode(stored: Any, archive: zipfile.ZipFile, prefix: str, records: dict[str, Any]) -> Any:
+def _decode(stored: Any, archive: zipfile.ZipFile, prefix: str, learner: str | None) -> Any:
     def decode(value: Any) -> Any:
         match value:
             case list():
@@ -130,7 +169,9 @@ def _decode(stored: Any, archive: zipfile.ZipFile, prefix: str, records: dict[st
                 with archive.open(_member(prefix, f"{number}.npy")) as file:
                     return np.lib.format.read_array(file, allow_pickle=False)
             case {"kind": "record", "name": name, "fields": dict(fields)}:
-                return records[name](**{field: decode(item) for field, item in fields.items()})
+                return _record(name, learner)(
+                    **{field: decode(item) for field, item in fields.items()}
+                )
             case {"kind": "tuple", "items": items}:
                 return tuple(decode(items))
             case {"kind": "dict", "items": items}:
@@ -142,14 +183,7 @@ def _decode(stored: Any, archive: zipfile.ZipFile, prefix: str, records: dict[st
     return decode(stored)
 
 
-def _records_of(estimator: type) -> dict[str, type]:
-    """The loaded named tuples by class name. In a clash, the estimator's own subpackage wins."""
-    own = ".".join(estimator.__module__.split(".")[:3])
-    modules = [name for name in list(sys.modules) if name.startswith("metaopt.learners.")]
-    modules.sort(key=lambda name: (name.startswith(own), name.count(".") == 2, name))
-    return {
-        value.__name__: value
-        for name in modules
-        for value in list(vars(sys.modules[name]).values())
-        if isinstance(value, type) and issubclass(value, tuple) and value.__module__ in modules
-    }
+def _record(name: str, learner: str | None) -> Any:
+    """The named tuple that a file calls `name`."""
+    module = _RECORDS.get(f"{learner}.{name}") or _RECORDS[name]
+    return pkgutil.resolve_name(f"metaopt.learners.{module}:{name}")

@@ -30,3 +30,9 @@ def float_table(rows=600, seed=0, classes=2):
     X[:, 4] = rng.normal(size=rows)
     X[:, :4][rng.random((rows, 4)) < 0.04] = np.nan
     return X, y
+
+
+def number_table(rows=600, seed=0):
+    X, _ = float_table(rows, seed)
+    noise = np.random.default_rng(seed).normal(0, 0.3, rows)
+    return X, 3 * np.isin(X[:, 0], [1, 3]) + np.nan_to_num(X[:, 1]) / 8 + X[:, 4] + noise

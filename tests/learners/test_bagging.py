@@ -2,11 +2,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import entropy
-from sklearn.tree import DecisionTreeClassifier
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from metaopt.errors import UserError
 from metaopt.learners import Bagging, get_learner
+from metaopt.learners.bagging.classifier import BaggingRegressor
 from tests.learners.tables import COLUMNS, NOMINAL, byte_table, float_table
 
 PLAIN_TREE = {"n_estimators": 1, "bootstrap": False, "max_features": 1.0, "smoothing": 0}
@@ -24,6 +24,18 @@ def test_without_randomness_it_grows_scikit_learns_tree(seed, classes):
     tree = Bagging(**PLAIN_TREE, **limits).fit(X, y, weights)
     np.testing.assert_allclose(tree.predict_proba(X), peer.predict_proba(X), atol=1e-6)
     np.testing.assert_allclose(tree.feature_importances_, peer.feature_importances_, atol=2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_without_randomness_the_regressor_grows_scikit_learns_tree(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(30, size=(128, 4)) / 7
+    y, weights = rng.normal(X[:, 0] + X[:, 1] * X[:, 2]), rng.uniform(0.5, 2, 128)
+    limits = {"max_depth": 3, "min_samples_leaf": 5}
+    peer = DecisionTreeRegressor(**limits).fit(X, y, weights)
+    tree = BaggingRegressor(**PLAIN_TREE | limits).fit(X, y, weights)
+    np.testing.assert_allclose(tree.predict(X), peer.predict(X), atol=1e-5)
+    np.testing.assert_allclose(tree.feature_importances_, peer.feature_importances_, atol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -90,7 +102,7 @@ def test_max_samples_is_the_mean_number_of_draws():
     """With every row in a class of its own, a tree has a leaf for each row that was drawn."""
     X, y = np.arange(120).reshape(60, 2).repeat(2, axis=0), np.arange(60).repeat(2)
     for mean in (0.2, 1.0):
-        leaves = len(Bagging(max_samples=mean).fit(X, y).trees_.leaves)
+        leaves = len(Bagging(max_samples=mean).fit(X, y).predictor_.core.trees.leaves)
         assert leaves / 100 / 60 == pytest.approx(1 - np.exp(-2 * mean), abs=0.02)
 
 
@@ -111,7 +123,7 @@ def test_bytes_floats_and_scaled_weights_give_the_same_forest():
 
 
 def test_a_larger_forest_starts_with_the_trees_of_a_smaller_one():
-    few, many = (Bagging(count).fit(*float_table()).trees_.words for count in (3, 5))
+    few, many = (Bagging(count).fit(*float_table()).predictor_.core.trees.words for count in (3, 5))
     assert np.array_equal(few, many[: len(few)])
 
 
@@ -133,12 +145,6 @@ def test_wrong_parameters_are_named(wrong):
 @pytest.mark.parametrize("node", [0, -1])
 def test_a_test_that_points_outside_is_refused(field, node):
     forest = Bagging(2).fit(*byte_table())
-    forest.trees_.tests[field][node] = 10**6
+    forest.predictor_.core.trees.tests[field][node] = 10**6
     with pytest.raises(ValueError, match="inconsistent"):
         forest.check_stored()
-
-
-@pytest.mark.slow
-def test_scikit_learns_checks():
-    expected = {"check_sample_weight_equivalence_on_dense_data": "rows are drawn, not weights"}
-    check_estimator(Bagging(5), expected_failed_checks=expected, on_skip=None)

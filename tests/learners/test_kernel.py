@@ -1,44 +1,48 @@
 import numpy as np
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.kernel_approximation import Nystroem
-from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
 from sklearn.metrics import log_loss
-from sklearn.preprocessing import scale
-from sklearn.utils.estimator_checks import check_estimator
+from sklearn.metrics.pairwise import rbf_kernel
 
 from metaopt.learners import kernel
-from metaopt.learners.kernel import KernelClassifier
+from metaopt.learners.kernel import KernelClassifier, KernelRegressor
 from tests.learners.tables import NOMINAL, float_table
 
 
-@pytest.mark.parametrize("landmarks", [20, 12])
-def test_fits_and_leave_one_out_predictions_are_scikit_learns(landmarks, monkeypatch):
+def test_fits_and_leave_one_out_predictions_are_scikit_learns():
     rng = np.random.default_rng(0)
-    X, y = rng.normal(50, [1, 9, 0.01], (40, 3)), rng.integers(3, size=40)
-    weights = rng.dirichlet(np.ones(40)) * 40
-    seen = []
-    monkeypatch.setattr(kernel, "_CHUNK", 16)
-    monkeypatch.setattr(kernel, "_calibrate", lambda s, *_: seen.append(s) or (1, np.zeros(3)))
-    model = KernelClassifier(alpha=0.2, gamma=2, n_landmarks=landmarks).fit(X, y, 7 * weights)
+    X, points, y = rng.normal(size=(600, 3)), rng.normal(size=(12, 3)), rng.normal(size=(600, 2))
+    weights = rng.uniform(0.2, 2, 600)
+    ridge = kernel._Ridge(points, 0.2, 2)
+    ridge.add(X, y, weights)
+    found = rbf_kernel(X, points, 1) @ ridge.solve()
+    inputs = Nystroem(gamma=1, n_components=12).fit(points).transform(X)
+    peer = Ridge(0.2, fit_intercept=False)
+    np.testing.assert_allclose(found, peer.fit(inputs, y, weights).predict(inputs), atol=1e-7)
+    for row, held_out in enumerate(ridge.leave_one_out(X[:5], y[:5], weights[:5])):
+        rest = np.arange(600) != row
+        peer.fit(inputs[rest], y[rest], weights[rest])
+        np.testing.assert_allclose(held_out, peer.predict(inputs[[row]])[0], atol=1e-7)
 
-    inputs, targets = scale(X), np.eye(3)[y] - np.bincount(y, weights) / 40
-    peer = KernelRidge(0.2, kernel="rbf", gamma=2 / 3)
-    if landmarks < 20:
-        chosen = model.landmarks_ / model.scale_ / X.std(axis=0)
-        inputs = (
-            Nystroem(gamma=2 / chosen.var(axis=0).sum(), n_components=12)
-            .fit(chosen)
-            .transform(inputs)
-        )
-        peer = Ridge(0.2, fit_intercept=False)
-    logs = np.log(model.predict_proba(X))
-    expected = peer.fit(inputs, targets, weights).predict(inputs)
-    np.testing.assert_allclose(logs - logs.mean(axis=1, keepdims=True), expected, atol=1e-7)
-    for row in range(0, 40, 5):
-        rest = np.arange(40) != row
-        peer.fit(inputs[rest], targets[rest], weights[rest])
-        np.testing.assert_allclose(seen[0][row], peer.predict(inputs[[row]])[0], atol=1e-7)
+
+@pytest.mark.parametrize(("rows", "copies"), [(200, 1), (50, 4), (2, 20)])
+def test_no_centre_is_a_row(rows, copies):
+    X = np.random.default_rng(0).normal(size=(rows, 4)).repeat(copies, axis=0)
+    core = KernelClassifier().fit(X, X[:, 0] > np.median(X[:, 0])).predictor_.core
+    distances = cdist(core.points, np.unique(core.inputs.apply(X), axis=0))
+    distances.sort(axis=1)
+    assert np.median(distances[:, 0] / distances[:, 1]) > 0.2 and distances.min() > 1e-3
+
+
+def test_useless_columns_lose_their_say():
+    X = np.random.default_rng(0).normal(size=(1000, 20))
+    y = np.sin(2 * X[:, 0]) * X[:, 1]
+    scores = [
+        KernelRegressor(relevance=r).fit(X[:500], y[:500]).score(X[500:], y[500:]) for r in (0, 1)
+    ]
+    assert scores[0] < 0.3 < 0.6 < scores[1]
 
 
 @pytest.mark.parametrize("landmarks", [500, 100])
@@ -58,9 +62,3 @@ def test_repeated_rows_and_extreme_values_give_probabilities(alpha, gamma, landm
     model = KernelClassifier(alpha=alpha, gamma=gamma, n_landmarks=landmarks)
     model.set_params(categorical_features=NOMINAL).fit(X, y, 1e-3 ** np.arange(100) * (y > 0))
     np.testing.assert_allclose(model.predict_proba(float_table(50, seed=1)[0]).sum(axis=1), 1)
-
-
-@pytest.mark.slow
-def test_scikit_learns_checks():
-    expected = {"check_sample_weight_equivalence_on_dense_data": "a row is left out as a whole"}
-    check_estimator(KernelClassifier(), expected_failed_checks=expected, on_skip=None)

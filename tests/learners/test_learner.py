@@ -25,8 +25,24 @@ from metaopt.learners import C45, LEARNERS, Learner, get_learner
 from metaopt.space import Integer, Space
 from tests.learners.tables import COLUMNS, byte_table, float_table
 
-NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging", "kernel"]
-SMALL = {"boosting": {"n_estimators": 25}, "forest": {"n_estimators": 10}}
+NAMES = [
+    "c45",
+    "ripper",
+    "memory",
+    "boosting",
+    "logistic",
+    "forest",
+    "bagging",
+    "kernel",
+    "network",
+]
+SMALL = {
+    "boosting": {"n_estimators": 25},
+    "forest": {"n_estimators": 10},
+    "bagging": {"n_estimators": 20},
+    "kernel": {"n_landmarks": 200},
+    "network": {"width": 32, "epochs": 10},
+}
 
 
 class Spy:
@@ -159,7 +175,7 @@ def test_describe_names_the_classes_even_if_one_is_absent(name):
 def test_nbytes_is_near_the_size_of_the_arrays():
     X, y = byte_table(3000, noise=0.3)
     forest = fit("forest", X, y)
-    arrays = sum(array.nbytes for array in forest.estimator.trees_.nodes)
+    arrays = sum(array.nbytes for array in forest.estimator.predictor_.core.nodes)
     assert arrays < forest.nbytes < 2 * arrays
 
 
@@ -175,7 +191,10 @@ def test_parameters_move_and_widen_the_space():
 
 def test_a_parameter_outside_the_space_stays_fixed():
     learner = get_learner("forest", max_depth=1, n_estimators=30)
-    assert len(learner.fit({}, *byte_table(), columns=COLUMNS).estimator.trees_.nodes.column) == 90
+    assert (
+        len(learner.fit({}, *byte_table(), columns=COLUMNS).estimator.predictor_.core.nodes.column)
+        == 90
+    )
 
 
 def test_a_users_own_space():

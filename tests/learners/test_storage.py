@@ -1,6 +1,7 @@
 import io
 import json
 import pickle
+import subprocess
 import sys
 import zipfile
 from operator import attrgetter
@@ -12,14 +13,26 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.tree import DecisionTreeClassifier
 
 from metaopt.errors import UserError
-from metaopt.learners import C45, get_learner, load_fitted
-from tests.learners.tables import COLUMNS, byte_table, float_table
+from metaopt.learners import C45, Column, get_learner
+from metaopt.learners.fitted import load_fitted
+from metaopt.learners.targets import for_numbers
+from tests.learners.tables import COLUMNS, byte_table, float_table, number_table
 
-NAMES = ["c45", "ripper", "memory", "boosting", "logistic", "forest", "bagging", "kernel"]
+NAMES = [
+    "c45",
+    "ripper",
+    "memory",
+    "boosting",
+    "logistic",
+    "forest",
+    "bagging",
+    "kernel",
+    "network",
+]
 
 
 def fit(spec, X, y, **options):
-    small = {"n_estimators": 5} if spec in ("boosting", "forest") else {}
+    small = {"n_estimators": 5} if spec in ("boosting", "forest", "bagging") else {}
     return get_learner(spec).fit(small, X, y, columns=COLUMNS, **options)
 
 
@@ -43,6 +56,51 @@ def test_named_learners_round_trip_without_pickle(name, table, classes):
     for copy in (load_fitted(archive, "learner/"), pickle.loads(pickle.dumps(fitted))):
         assert np.array_equal(copy.probabilities(X, groups), fitted.probabilities(X, groups))
         assert (copy.describe(), copy.columns) == (fitted.describe(), COLUMNS)
+
+
+@pytest.mark.parametrize("name", ["boosting", "bagging", "kernel", "linear", "network"])
+def test_regressors_round_trip_without_pickle_twice(name):
+    X, y = number_table(200)
+    learner = for_numbers(get_learner(name), "absolute")
+    fitted = learner.fit({"target_transform": "log"}, X, y, columns=COLUMNS)
+    copy = load_fitted(saved(load_fitted(saved(fitted), "learner/")), "learner/")
+    assert np.array_equal(copy.scores(X), fitted.scores(X))
+    assert np.array_equal(copy.estimator.predict(X), fitted.scores(X))
+    assert copy.estimator.loss == "absolute" and copy.describe() == fitted.describe()
+
+
+@pytest.mark.parametrize("name", ["boosting", "logistic", "forest", "bagging", "kernel", "network"])
+def test_a_file_holds_no_value_of_a_numeric_column(name):
+    X, y = float_table(150)
+    archive = saved(fit(name, X, y))
+    for member in (each for each in archive.namelist() if each.endswith(".npy")):
+        assert not np.isin(X[:, 4], np.load(archive.open(member))).any()
+
+
+def test_a_columns_source_is_kept():
+    columns = [Column("year", False, source="date")]
+    fitted = get_learner("c45").fit({}, np.eye(4)[:, :1], np.arange(4) % 2, columns=columns)
+    assert load_fitted(saved(fitted), "learner/").columns[0].source == "date"
+
+
+@pytest.mark.slow
+def test_stored_models_predict_without_scikit_learn_or_compiling(tmp_path):
+    names = ["boosting", "bagging", "kernel", "logistic", "network"]
+    with zipfile.ZipFile(tmp_path / "models.zip", "w") as archive:
+        for name in names:
+            fit(name, *float_table(99)).save(archive, name)
+        fit("bagging", *float_table(99)).scores(float_table(99)[0])
+    script = f"""
+import sys, zipfile, numpy
+from numba.core.event import install_recorder
+from metaopt.learners.fitted import load_fitted
+with install_recorder("numba:compile") as compiled:
+    for name in {names}:
+        load_fitted(zipfile.ZipFile(sys.argv[1]), name).scores(numpy.ones((1, 5)))
+print("sklearn" in sys.modules, len(compiled.buffer))
+"""
+    command = [sys.executable, "-c", script, tmp_path / "models.zip"]
+    assert subprocess.check_output(command, text=True).split() == ["False", "0"]
 
 
 def test_a_constant_model_round_trips():
@@ -72,7 +130,7 @@ def test_other_classifiers_need_trust(estimator):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"format": 1', b'"format": 2', "Upgrade metaopt"),
+        (b'"format": 2', b'"format": 3', "Upgrade metaopt"),
         (b'"learner": "forest"', b'"learner": "colorsys:hls_to_rgb"', "damaged"),
         (b'"name": "Trees"', b'"name": "colorsys.hls_to_rgb"', "damaged"),
         (b'"number": 0', b'"number": 999', "damaged"),
@@ -88,19 +146,14 @@ def test_a_changed_header_is_refused_and_imports_nothing(old, new, message, monk
     assert "colorsys" not in sys.modules
 
 
-def test_a_tree_that_points_outside_itself_is_refused():
-    fitted = fit("boosting", *byte_table())
-    fitted.estimator.trees_.nodes.children[0] = 10**6
-    with pytest.raises(UserError, match="damaged"):
-        load_fitted(saved(fitted), "learner/")
-
-
 INDICES = {
     "c45": ["tree_.tests", "tree_.parents", "encoding_.starts", "encoding_.sizes"],
     "ripper": ["rules_.starts", "rules_.tests", "rules_.labels"],
-    "bagging": ["trees_.starts", "binning_.starts"],
-    "kernel": ["one_hot_.source"],
-    "logistic": ["one_hot_.source"],
+    "bagging": ["predictor_.core.trees.starts", "predictor_.core.binning.starts"],
+    "boosting": [f"predictor_.core.{name}" for name in ("moves", "move_starts", "leaf_starts")],
+    "forest": ["predictor_.core.nodes.children"],
+    "kernel": ["predictor_.core.inputs.one_hot.source"],
+    "logistic": ["predictor_.core.inputs.one_hot.source"],
     "memory": [
         *(f"store_.metric.{name}" for name in ("columns", "lowest", "starts")),
         *(f"store_.tree.{name}" for name in ("first_child", "child_count", "features")),
@@ -129,7 +182,7 @@ def npy(array):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("name", ["c45", "ripper", "memory", "logistic", "bagging", "kernel"])
+@pytest.mark.parametrize("name", NAMES)
 def test_the_smallest_models_pass_the_checks(name):
     X, y = byte_table()
     fitted = fit(name, np.zeros_like(X), y)

@@ -1,29 +1,142 @@
-"""The forest as a scikit-learn classifier."""
+"""The forest as a classifier and as a regressor."""
 
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import KW_ONLY, dataclass
 from functools import partial
-from typing import Self
+from typing import Any, ClassVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 from scipy.special import pdtr
 
 from metaopt.errors import UserError
-from metaopt.learners.bagging.bins import Binning, Bytes
+from metaopt.learners.arrays import starts_of
 from metaopt.learners.bagging.growth import QUANTILES, Setup, grow
 from metaopt.learners.bagging.splits import Features
-from metaopt.learners.bagging.trees import BaggedTrees
-from metaopt.learners.base import CategoricalFeatures, CodedClassifier, Training, ValueNames
-from metaopt.learners.encoding import starts_of
+from metaopt.learners.bagging.trees import BINS, BaggedTrees, BinnedForest
+from metaopt.learners.base import CategoricalFeatures, ValueNames
+from metaopt.learners.bins import Binning, Bytes, transposed
+from metaopt.learners.estimators import Classifier, Estimator, Regressor
 from metaopt.learners.parameters import require_boolean, require_number
+from metaopt.learners.training import Learned, Limits, TrainingSet
 
+_MOST_MARKS = 5 * (BINS - 2)  # of one feature; enough for every value of a byte
 _SAMPLE_SIZE = 128
 
 
 @dataclass(eq=False, repr=False)
-class Bagging(CodedClassifier):
+class _Bagging(Estimator):
+    n_estimators: int = 100
+    _: KW_ONLY
+    max_features: float | str = "sqrt"
+    min_samples_leaf: int = 1
+    max_depth: int | None = None
+    random_cuts: bool = False
+    bootstrap: bool = True
+    max_samples: float = 1.0
+    smoothing: float = 0.5
+    categorical_features: CategoricalFeatures = None
+    random_state: int = 0
+
+    def _learn(self, data: TrainingSet, limits: Limits) -> Learned:
+        binning = Binning.of(data, BINS, _MOST_MARKS, _MOST_MARKS)
+        by_column = binning.apply(data.X, data.nominal)
+        features = self._features(data, binning, by_column)
+        work = partial(grow, features, self._setup(data, by_column), limits)
+        seeds = np.random.SeedSequence(self.random_state).generate_state(
+            self.n_estimators, np.uint64
+        )
+        if limits.threads > 1:
+            with ThreadPoolExecutor(limits.threads) as pool:
+                shares = pool.map(work, np.array_split(seeds, limits.threads))
+                trees = [tree for share in shares for tree in share]
+        else:
+            trees = work(seeds)
+        tests, leaves, gains = zip(*trees, strict=True)
+        self.feature_importances_ = np.sum(gains, axis=0) / (np.sum(gains) or 1.0)
+        forest = BinnedForest(binning, data.nominal, BaggedTrees.of(tests, leaves))
+        return Learned(forest, is_cut_short=len(trees) < len(seeds))
+
+    def to_text(
+        self, feature_names: Sequence[str] | None = None, value_names: ValueNames | None = None
+    ) -> str:
+        """Summarise the forest: its size, and the features that it uses, by importance.
+
+        Parameters
+        ----------
+        feature_names : sequence of str, optional
+            By default, the data frame's column names, or x0, x1 and so on.
+        value_names : sequence, optional
+            Not used.
+
+        Returns
+        -------
+        str
+        """
+        names, shares = self._feature_names(feature_names), self.feature_importances_
+        forest = cast(BinnedForest, self.predictor_.core).trees
+        trees, leaves = len(forest.starts) - 1, len(forest.leaves)
+        ranked = np.argsort(-shares, kind="stable")
+        lines = [f"{shares[j]:6.1%}  {names[j]}" for j in ranked if shares[j]]
+        size = f"Trees: {trees:,}. Leaves: {leaves:,}."
+        return "\n".join([size, "Share of the gain:", *lines] if lines else [size])
+
+    def check_parameters(self) -> None:
+        """Raise `UserError` if a parameter is invalid."""
+        super().check_parameters()
+        require_number(self, "n_estimators", "min_samples_leaf", whole=True, at_least=1)
+        require_number(self, "random_state", whole=True, at_least=0)
+        require_number(self, "max_samples", at_least=0.001, at_most=1)
+        require_number(self, "smoothing", at_least=0)
+        require_boolean(self, "random_cuts", "bootstrap")
+        if self.max_depth is not None:
+            require_number(self, "max_depth", whole=True, at_least=1)
+        if not isinstance(self.max_features, str):
+            require_number(self, "max_features", above=0, at_most=1)
+        elif self.max_features != "sqrt":
+            raise UserError(f"max_features must be a share or 'sqrt', not {self.max_features!r}.")
+
+    def _features(self, data: TrainingSet, binning: Binning, by_column: Bytes) -> Features:
+        count, share = len(data.nominal), self.max_features
+        drawn = count**0.5 if isinstance(share, str) else count * share
+        return Features(
+            transposed(by_column),
+            binning.starts,
+            data.nominal,
+            drawn=max(1, round(drawn)),
+            min_leaf=int(self.min_samples_leaf),
+            random_cuts=bool(self.random_cuts),
+            numbers=np.empty(0) if data.classes else data.y,
+        )
+
+    def _setup(self, data: TrainingSet, by_column: Bytes) -> Setup:
+        weights, rows = data.weights / data.weights.mean(), len(data.y)
+        draws = np.ones(QUANTILES)
+        if self.bootstrap:
+            quantiles = (np.arange(QUANTILES) + 0.5) / QUANTILES
+            draws *= np.searchsorted(pdtr(np.arange(12), self.max_samples), quantiles)
+        if data.classes:
+            keys = data.y.astype(np.min_scalar_type(data.classes))  # these sort much faster
+            sizes = np.bincount(keys, minlength=data.classes)
+            prior = np.bincount(keys, weights, data.classes) / rows
+        else:
+            keys, sizes, prior = data.y, np.array([rows, 0]), np.array([1.0, 0.0])
+        return Setup(
+            by_column,
+            rows=np.argsort(keys, kind="stable").astype(np.uint32),
+            class_starts=starts_of(sizes),
+            weights=weights,
+            draws=draws,
+            prior=prior,
+            sample_size=max(_SAMPLE_SIZE, 32 * int(self.min_samples_leaf))
+            * (1 if data.classes else 4),
+            max_depth=int(self.max_depth or rows),
+            smoothing=float(self.smoothing),
+        )
+
+
+@dataclass(eq=False, repr=False)
+class Bagging(_Bagging, Classifier):
     """A random forest, or extremely randomised trees, grown on histograms by information gain.
 
     Parameters
@@ -61,153 +174,12 @@ class Bagging(CodedClassifier):
     ['out']
     """
 
-    n_estimators: int = 100
-    _: KW_ONLY
-    max_features: float | str = "sqrt"
-    min_samples_leaf: int = 1
-    max_depth: int | None = None
-    random_cuts: bool = False
-    bootstrap: bool = True
-    max_samples: float = 1.0
-    smoothing: float = 0.5
-    categorical_features: CategoricalFeatures = None
-    random_state: int = 0
+    _link: ClassVar = "probabilities"
 
-    def fit(
-        self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None, threads: int = 1
-    ) -> Self:
-        """Grow the trees.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_rows, n_features)
-        y : array-like of shape (n_rows,)
-        sample_weight : array-like of shape (n_rows,), optional
-            Only the ratios of the weights matter.
-        threads : int, default=1
-            The result does not depend on it.
-
-        Returns
-        -------
-        self
-        """
-        self.check_parameters()
-        training = self._training(X, y, sample_weight)
-        self.binning_ = Binning.of(training.codes, self.encoding_)
-        binned = self._binned(X)
-        work = partial(grow, self._features(binned), self._setup(binned, training))
-        seeds = np.random.SeedSequence(self.random_state).generate_state(
-            self.n_estimators, np.uint64
-        )
-        if threads > 1:
-            with ThreadPoolExecutor(threads) as pool:
-                shares = pool.map(work, np.array_split(seeds, threads))
-                trees = [tree for share in shares for tree in share]
-        else:
-            trees = work(seeds)
-        tests, leaves, gains = zip(*trees, strict=True)
-        self.trees_ = BaggedTrees.of(tests, leaves)
-        self.feature_importances_ = np.sum(gains, axis=0) / (np.sum(gains) or 1.0)
-        return self
-
-    def predict_proba(self, X: ArrayLike) -> NDArray[np.float64]:
-        """Predict the mean class distribution of the leaves that each row reaches.
-
-        Parameters
-        ----------
-        X : array-like or DataFrame of shape (n_rows, n_features)
-
-        Returns
-        -------
-        ndarray of shape (n_rows, n_classes), in the order of `classes_`
-        """
-        binned = self._binned(X)
-        return self.trees_.probabilities(binned)
-
-    def to_text(
-        self, feature_names: Sequence[str] | None = None, value_names: ValueNames | None = None
-    ) -> str:
-        """Summarise the forest: its size, and the features that it uses, by importance.
-
-        Parameters
-        ----------
-        feature_names : sequence of str, optional
-            By default, the data frame's column names, or x0, x1 and so on.
-        value_names : sequence, optional
-            Not used.
-
-        Returns
-        -------
-        str
-        """
-        names, shares = self._feature_names(feature_names), self.feature_importances_
-        trees, leaves = len(self.trees_.starts) - 1, len(self.trees_.leaves)
-        ranked = np.argsort(-shares, kind="stable")
-        lines = [f"{shares[j]:6.1%}  {names[j]}" for j in ranked if shares[j]]
-        size = f"Trees: {trees:,}. Leaves: {leaves:,}."
-        return "\n".join([size, "Share of the information gain:", *lines] if lines else [size])
-
-    def check_parameters(self) -> None:
-        """Raise `UserError` if a parameter is invalid."""
-        require_number(self, "n_estimators", "min_samples_leaf", whole=True, at_least=1)
-        require_number(self, "random_state", whole=True, at_least=0)
-        require_number(self, "max_samples", at_least=0.001, at_most=1)
-        require_number(self, "smoothing", at_least=0)
-        require_boolean(self, "random_cuts", "bootstrap")
-        if self.max_depth is not None:
-            require_number(self, "max_depth", whole=True, at_least=1)
-        if not isinstance(self.max_features, str):
-            require_number(self, "max_features", above=0, at_most=1)
-        elif self.max_features != "sqrt":
-            raise UserError(f"max_features must be a share or 'sqrt', not {self.max_features!r}.")
-
-    def check_stored(self) -> None:
-        """Raise `ValueError` if the arrays loaded from a model file are inconsistent."""
-        super().check_stored()
-        self.binning_.check(self.n_features_in_)
-        self.trees_.check(len(self.binning_.marks), len(self.classes_))
-
-    def _binned(self, X: ArrayLike) -> Bytes:
-        queries = self._queries(X)
-        return self.binning_.apply(queries, self.encoding_.nominal)
-
-    def _features(self, binned: Bytes) -> Features:
-        count, share = self.n_features_in_, self.max_features
-        drawn = count**0.5 if isinstance(share, str) else count * share
-        return Features(
-            binned,
-            self.binning_.starts,
-            self.encoding_.nominal,
-            drawn=max(1, round(drawn)),
-            min_leaf=int(self.min_samples_leaf),
-            random_cuts=bool(self.random_cuts),
-        )
-
-    def _setup(self, binned: Bytes, training: Training) -> Setup:
-        _, labels, weights = training
-        rows, classes = np.flatnonzero(weights), len(self.classes_)
-        weights = weights / weights[rows].mean()
-        small_labels = labels[rows].astype(np.min_scalar_type(classes))  # these sort much faster
-        draws = np.ones(QUANTILES)
-        if self.bootstrap:
-            quantiles = (np.arange(QUANTILES) + 0.5) / QUANTILES
-            draws *= np.searchsorted(pdtr(np.arange(12), self.max_samples), quantiles)
-        return Setup(
-            by_column=_transposed(binned),
-            rows=rows[np.argsort(small_labels, kind="stable")].astype(np.uint32),
-            class_starts=starts_of(np.bincount(small_labels, minlength=classes)),
-            weights=weights,
-            draws=draws,
-            prior=np.bincount(labels, weights, classes) / len(rows),
-            sample_size=max(_SAMPLE_SIZE, 32 * int(self.min_samples_leaf)),
-            max_depth=int(self.max_depth or len(rows)),
-            smoothing=float(self.smoothing),
-        )
+    def _upgrade(self, state: dict[str, Any]) -> BinnedForest:
+        return BinnedForest(state.pop("binning_"), state["encoding_"].nominal, state.pop("trees_"))
 
 
-def _transposed(table: Bytes) -> Bytes:
-    """Copy in blocks that fit in the cache, which is several times faster."""
-    result = np.empty(table.shape[::-1], np.uint8)
-    for start in range(0, len(table), 2048):
-        result[:, start : start + 2048] = table[start : start + 2048].T
-    return result
+@dataclass(eq=False, repr=False)
+class BaggingRegressor(_Bagging, Regressor):
+    """The forest for numbers, whose splits reduce the variance."""

@@ -6,8 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
-from metaopt._utils.jit import kernel, subroutine
-from metaopt.learners.bagging.bins import Bytes
+from metaopt._utils.jit import kernel_in_place, subroutine
 from metaopt.learners.bagging.splits import (
     SAMPLED,
     Features,
@@ -19,6 +18,8 @@ from metaopt.learners.bagging.splits import (
     random_bits,
 )
 from metaopt.learners.bagging.trees import LEAF, TEST, Tests
+from metaopt.learners.bins import Bytes
+from metaopt.learners.training import Limits
 
 Rows = NDArray[np.uint32]
 
@@ -29,7 +30,7 @@ class Setup(NamedTuple):
     """What all trees are grown from."""
 
     by_column: Bytes  # the binned table, transposed
-    rows: Rows  # those with a positive weight, sorted by class
+    rows: Rows  # those with a positive weight, sorted by class or by number
     class_starts: Integers  # in `rows`
     weights: Floats
     draws: Floats  # by quantile
@@ -54,9 +55,9 @@ class Workspace(NamedTuple):
 
 
 def grow(
-    table: Features, setup: Setup, seeds: NDArray[Any]
+    table: Features, setup: Setup, limits: Limits, seeds: NDArray[Any]
 ) -> list[tuple[Tests, NDArray[np.float32], Floats]]:
-    """For each seed: a tree's tests, its leaves' probabilities, and each feature's total gain."""
+    """For each seed: a tree's tests, its leaves' outputs, and each feature's total gain."""
     size, classes, features = len(setup.rows), len(setup.prior), len(table.nominal)
     nodes = 2 * (size // table.min_leaf) + 1
     work = Workspace(
@@ -77,11 +78,13 @@ def grow(
         count = _grow(table, setup, work, Scratch.of(features, classes), state, gains)
         leaves = np.empty((count // 2 + 1, classes), np.float32)
         _estimate(work.tests[:count], work.values, setup.prior, setup.smoothing, leaves)
-        trees.append((work.tests[:count].copy(), leaves, gains))
+        trees.append((work.tests[:count].copy(), leaves[:, 1:] if classes == 2 else leaves, gains))
+        if limits.is_late:
+            break
     return trees
 
 
-@kernel
+@kernel_in_place
 def _bootstrap(setup: Setup, work: Workspace, state: State) -> None:
     count, bits = 0, np.uint64(0)
     for label in range(len(setup.prior)):
@@ -95,14 +98,14 @@ def _bootstrap(setup: Setup, work: Workspace, state: State) -> None:
         work.spans[0, label, 1] = count
 
 
-@kernel
+@kernel_in_place
 def _grow(
     table: Features, setup: Setup, work: Workspace, scratch: Scratch, state: State, gains: Floats
 ) -> int:
     """Write the tests and the weights in the leaves, and return the number of nodes."""
     rows, spare, weights, sample, totals, pending, spans, tests, values = work
     pending[0, 0] = pending[0, 1] = 0
-    top, count = 0, 1
+    top, count, numbers = 0, 1, table.numbers
     while top >= 0:
         node, depth = pending[top, 0], pending[top, 1]
         size, classes = 0, 0
@@ -110,11 +113,20 @@ def _grow(
             size += spans[top, label, 1] - spans[top, label, 0]
             classes += spans[top, label, 1] > spans[top, label, 0]
 
+        if len(numbers) and size:
+            lowest, highest = rows[spans[top, 0, 0]], rows[spans[top, 0, 1] - 1]
+            classes += numbers[lowest] < numbers[highest]
+
         gain, feature, column, mask, sampled = -1.0, 0, 0, np.uint64(0), 0
         if classes > 1 and size >= 2 * table.min_leaf and depth < setup.max_depth:
             limit = setup.sample_size
             while gain < 0 and sampled < size:  # rare values may be absent from a sample
                 sampled = _sample(rows, weights, spans[top], limit, sample, totals, state)
+                if len(numbers):
+                    totals[1] = 0
+                    for i in range(sampled):
+                        totals[1] += sample[i].weight * numbers[sample[i].row]
+                    totals[0] -= totals[1]
                 gain, feature, column, mask = best_split(
                     table, sample[:sampled], totals[:classes], scratch, state
                 )
@@ -126,6 +138,10 @@ def _grow(
                 for i in range(np.uint64(spans[top, label, 0]), np.uint64(spans[top, label, 1])):
                     total += weights[rows[i]]
                 values[node, label] = total
+            for i in range(spans[top, 0, 0], spans[top, 0, 1] if len(numbers) else 0):
+                share = weights[rows[i]] * numbers[rows[i]]
+                values[node, 0] -= share
+                values[node, 1] += share
             top -= 1
             continue
 
@@ -168,7 +184,7 @@ def _sample(
             continue
         step, total = 1 if stop - start <= limit else (stop - start - 1) // limit + 1, 0.0
         while start < stop:
-            length = min(step, stop - start)
+            length = step if step < stop - start else stop - start
             row = rows[np.uint64(start + (random_below(state, length) if step > 1 else 0))]
             entry = sample[np.uint64(count)]
             entry.row, entry.label, entry.weight = row, present, weights[row] * length
@@ -194,7 +210,7 @@ def _partition(codes: Bytes, mask: np.uint64, rows: Rows, spare: Rows) -> int:
     return int(np.int64(left))
 
 
-@kernel
+@kernel_in_place
 def _estimate(
     tests: Tests, values: Floats, prior: Floats, smoothing: float, leaves: NDArray[np.float32]
 ) -> None:
@@ -204,7 +220,7 @@ def _estimate(
             first = tests[node].first
             for label in range(len(prior)):
                 values[node, label] = values[first, label] + values[first + 1, label]
-    _smooth(values[0], prior, max(smoothing, 1e-300))  # a tiny table's sample may be empty
+    _smooth(values[0], prior, smoothing + 1e-300)  # a tiny table's sample may be empty
     count = 0
     for node in range(len(tests)):
         if tests[node].column == LEAF:

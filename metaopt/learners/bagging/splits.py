@@ -1,4 +1,8 @@
-"""Choosing a node's test from histograms of a sample of its rows."""
+"""Choosing a node's test from histograms of a sample of its rows.
+
+A row with the number z counts as 1 - z of a first class and z of a second. So the second's share
+in a node is its mean, and only the gain differs from that of classes.
+"""
 
 from typing import Any, NamedTuple
 
@@ -8,7 +12,8 @@ from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import subroutine
-from metaopt.learners.bagging.bins import BINS, MISSING, Bytes
+from metaopt.learners.bagging.trees import BINS, MISSING
+from metaopt.learners.bins import Bytes
 
 Integers = NDArray[np.int64]
 State = NDArray[np.uint64]  # of the random generator: one number
@@ -28,6 +33,7 @@ class Features(NamedTuple):
     drawn: int  # at each split
     min_leaf: int
     random_cuts: bool
+    numbers: Floats  # by row; empty for classes
 
 
 class Scratch(NamedTuple):
@@ -72,7 +78,7 @@ def best_split(
 
     The gain is -1 if no feature can split the sample. `totals` is the weight of each class.
     """
-    binned, starts, nominal, drawn, min_leaf, random_cuts = table
+    binned, starts, nominal, drawn, min_leaf, random_cuts, numbers = table
     features, histogram, sizes, order, keys, sides = scratch
     best, best_feature, best_column, best_mask = -1.0, 0, 0, np.uint64(0)
     for draw in range(len(features)):
@@ -89,6 +95,10 @@ def best_split(
             for i in range(len(sample)):
                 code = binned[sample[i].row, np.uint64(column)]
                 histogram[code, sample[i].label] += sample[i].weight
+                if len(numbers):
+                    share = sample[i].weight * numbers[sample[i].row]
+                    histogram[code, 0] -= share
+                    histogram[code, 1] += share
                 sizes[code] += 1
                 occupied |= _ONE << np.uint64(code)
             count = _list_bins(
@@ -108,6 +118,7 @@ def best_split(
                     min_leaf,
                     len(sample) - min_leaf,
                     only,
+                    len(numbers) > 0,
                 )
                 if gain > best:
                     best, best_feature, best_column = gain, feature, column
@@ -170,6 +181,7 @@ def _best_cut(
     fewest: int,
     most: int,
     only: int,
+    by_variance: bool,
 ) -> tuple[float, int, int]:
     """Return the gain, and how many bins and rows go left. `only`, unless 0, is the cut to try."""
     total = 0.0
@@ -188,11 +200,16 @@ def _best_cut(
             weight = histogram[code, label]
             sides[label, 0] += weight
             left += weight
-            if is_allowed and (weight > 0 or best < 0):  # otherwise, its terms are unchanged
+            if is_allowed and not by_variance and (weight > 0 or best < 0):  # else, unchanged
                 sides[label, 1] = _term(sides[label, 0]) + _term(totals[label] - sides[label, 0])
             gain += sides[label, 1]
         if is_allowed:
-            gain = max(gain - _term(left) - _term(total - left), 0.0)
+            if by_variance:
+                excess = sides[1, 0] - left * totals[1] / total
+                gain = excess * excess * total / (left * (total - left) + 1e-300)
+            else:
+                gain -= _term(left) + _term(total - left)
+            gain = gain if gain > 0 else 0.0
             if gain > best:
                 best, best_cut, best_rows = gain, cut, rows
     return best, best_cut, best_rows

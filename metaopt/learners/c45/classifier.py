@@ -7,14 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from metaopt.learners.base import (
-    CategoricalFeatures,
-    CodedClassifier,
-    ValueNames,
-    are_starts,
-    check_arrays,
-    within,
-)
+from metaopt.learners.arrays import are_starts, check_arrays, within
+from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
 from metaopt.learners.c45.growth import PruningOptions, learn
 from metaopt.learners.c45.splits import SplitOptions
 from metaopt.learners.c45.tree import NODE, TOLERANCE, Node, probabilities

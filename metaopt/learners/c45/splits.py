@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from scipy.special import xlogy
 
 from metaopt._utils.jit import prefetch, subroutine
+from metaopt.learners.arrays import starts_of
 from metaopt.learners.c45.rows import Extras, Rows, Table
 from metaopt.learners.c45.tree import TOLERANCE, Counts, Node
-from metaopt.learners.encoding import starts_of
 
 _XLOG2X = xlogy(np.arange(4096), np.arange(4096)) / math.log(2)
 

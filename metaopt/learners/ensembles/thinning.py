@@ -5,39 +5,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt._utils.arrays import Floats
-
 MIN_ROWS = 10_000  # a sample is never smaller, so small tables are used whole
-_FIRST_STAGE, _LONGEST_STAGE = 5, 40  # in rounds of boosting
+_ADDED_VARIANCE = 0.2  # of a sum of gradients, relative to what the labels' noise gives it
+_WORTHWHILE = 0.7  # copying a larger share of the rows would take longer than it saves
+_LEVELS = np.geomspace(100, 1e-6, 300)
 
 
-def stages(rounds: int) -> list[int]:
-    """The rounds that each sample serves. The first are short, since the errors change quickly."""
-    lengths: list[int] = []
-    while (done := sum(lengths)) < rounds:
-        lengths.append(min(max(_FIRST_STAGE, 2 * done), _LONGEST_STAGE, rounds - done))
-    return lengths
+def chances(importance: NDArray[Any], fewest: float) -> NDArray[Any] | None:
+    """Each row's chance of being drawn, or None if too few rows can be spared.
 
-
-def thin(
-    errors: Floats, weights: Floats, size: float, random: np.random.Generator
-) -> tuple[NDArray[Any], Floats]:
-    """Draw about `size` rows, and weight them so that sums over them are unbiased.
-
-    `errors` is the probability that the model gives to each row's wrong classes. Sampling by its
-    square root, and not by itself, keeps the weights of easy rows moderate.
+    `importance` is the size that a row's gradient may have. A chance is in proportion to it, but at
+    most 1. They are as low as they can be without much noise, and add up to at least `fewest`.
     """
-    chance = _chances(weights * np.sqrt(errors + 1e-6), size)
-    rows = np.flatnonzero(random.random(len(chance)) < chance)
-    return rows, weights[rows] / chance[rows]
-
-
-def _chances(importance: Floats, size: float) -> Floats:
-    """Chances in proportion to importance, but at most 1, that add up to `size` if they can."""
-    certain = np.zeros(len(importance), np.bool_)
-    while rest := importance[~certain].sum():
-        chance = importance * ((size - certain.sum()) / rest)
-        if not (chance[~certain] > 1).any():
-            return np.where(certain, 1, chance)
-        certain |= chance > 1
-    return certain.astype(np.float64)
+    sample = np.sort(importance[:: len(importance) // 4000 | 1]).astype(np.float64)
+    certain = sample[-1] * _LEVELS  # the candidates for the importance from which a chance is 1
+    count = np.searchsorted(sample, certain)
+    below, squares = (np.append(0, np.cumsum(each))[count] for each in (sample, sample**2))
+    share = 1 + (below / certain - count) / len(sample)
+    added = (certain * below - squares) / (sample @ sample)
+    best = np.argmax((added <= _ADDED_VARIANCE) & (share * len(importance) >= fewest))
+    if not best or share[best] > _WORTHWHILE:
+        return None
+    return np.asarray(np.minimum(importance / float(certain[best]), 1))

@@ -19,8 +19,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
+from metaopt.learners.arrays import starts_of
 from metaopt.learners.base import Training
-from metaopt.learners.encoding import Codes, Encoding, starts_of
+from metaopt.learners.encoding import Codes, Encoding
 
 Counts = NDArray[np.float64]  # a row for each value that occurs, a column for each class
 

@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
-from metaopt.learners.base import Training, are_starts, check_arrays, within
+from metaopt.learners.arrays import are_starts, check_arrays, within
+from metaopt.learners.base import Training
 from metaopt.learners.encoding import Codes, Encoding
 from metaopt.learners.memory.bounds import LANES
 from metaopt.learners.memory.metric import Metric

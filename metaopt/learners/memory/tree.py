@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
-from metaopt.learners.encoding import Codes, starts_of
+from metaopt.learners.arrays import starts_of
+from metaopt.learners.encoding import Codes
 from metaopt.learners.memory.bounds import LANES
 from metaopt.learners.memory.metric import GRID, Metric
 

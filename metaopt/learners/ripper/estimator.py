@@ -7,14 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from metaopt.errors import UserError, notify, unknown_name
-from metaopt.learners.base import (
-    CategoricalFeatures,
-    CodedClassifier,
-    ValueNames,
-    are_starts,
-    check_arrays,
-    within,
-)
+from metaopt.learners.arrays import are_starts, check_arrays, within
+from metaopt.learners.base import CategoricalFeatures, CodedClassifier, ValueNames
 from metaopt.learners.parameters import require_boolean, require_number
 from metaopt.learners.ripper.growth import (
     AT_LEAST,

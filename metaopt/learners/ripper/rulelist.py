@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
-from metaopt.learners.encoding import Encoding, Queries, starts_of
+from metaopt.learners.arrays import starts_of
+from metaopt.learners.encoding import Encoding, Queries
 from metaopt.learners.ripper.growth import AT_LEAST, AT_MOST, NOT_EQUAL, Tests
 from metaopt.learners.ripper.induction import error_costs
 from metaopt.learners.ripper.table import Integers

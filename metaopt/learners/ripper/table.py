@@ -9,8 +9,9 @@ from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel
+from metaopt.learners.arrays import starts_of
 from metaopt.learners.base import Training
-from metaopt.learners.encoding import Codes, Encoding, starts_of
+from metaopt.learners.encoding import Codes, Encoding
 
 Integers = NDArray[np.int64]
 Bits = NDArray[np.uint64]  # a set of rows, with one bit for each row
