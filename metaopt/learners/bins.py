@@ -134,16 +134,13 @@ def _search(
         block = X[start : start + 128]
         for column in range(len(source)):
             own, feature, out = marks[column], np.uint64(source[column]), binned[column, start:]
-            step = bins >> 1
             for row in range(len(block)):
                 out[row] = 0
-            while step:  # a binary search of all rows at once, without branches
-                if own[step - 1] < np.inf:
+            for power in range(7, -1, -1):  # a binary search of all rows at once, without branches
+                if 1 << power < bins and own[(1 << power) - 1] < np.inf:
+                    middles = own[(1 << power) - 1 :]
                     for row in range(len(block)):
-                        out[row] += step * (
-                            own[np.uint64(out[row] + step - 1)] < block[row, feature]
-                        )
-                step >>= 1
+                        out[row] |= np.uint8(middles[out[row]] < block[row, feature]) << power
             for row in range(len(block)):
                 value = block[row, feature]
                 if value != value:

@@ -15,7 +15,14 @@ from metaopt.learners.base import TableClassifier, TableEstimator, check_weights
 from metaopt.learners.encoding import Encoding, as_matrix, as_queries, encode, holds_codes
 from metaopt.learners.parameters import clone_with, require_number
 from metaopt.learners.predictor import TRANSFORMS, Core, Predictor, Scale
-from metaopt.learners.training import HeldOut, Learned, Limits, TrainingSet, weighted_quantile
+from metaopt.learners.training import (
+    HeldOut,
+    Learned,
+    Limits,
+    TrainingSet,
+    typical_size,
+    weighted_quantile,
+)
 
 LOSSES = ("squared", "absolute", "quantile", "log", "relative")
 
@@ -208,12 +215,13 @@ def _standardising(scale: Scale, y: Floats, weights: Floats, quantile: float | N
     """The scale on which the best constant is 0, and its typical error is 1."""
     z = scale.forward(y)
     if quantile is None:
-        centre, power = float(np.average(z, weights=weights)), 2
+        centre = float(np.average(z, weights=weights))
+        largest = np.abs(z - centre).max() or 1.0  # dividing by it avoids overflow and underflow
+        spread = float(largest * np.average(((z - centre) / largest) ** 2, weights=weights) ** 0.5)
     else:
-        centre, power = weighted_quantile(z, quantile, weights), 1
-    largest = np.abs(z - centre).max() or 1.0  # dividing by it avoids overflow and underflow
-    mean = np.average(np.abs((z - centre) / largest) ** power, weights=weights)
-    spread = float(largest * mean ** (1 / power)) or 1.0
+        centre = weighted_quantile(z, quantile, weights)
+        spread = typical_size(z - centre)
+    spread = spread or 1.0
     return scale._replace(centre=centre, spread=spread, highest=float(z.max() + spread))
 
 

@@ -39,7 +39,7 @@ class Design:
             if np.isnan(code):
                 own = (np.append(known, filler) - inputs.centre[i]) * inputs.scale[i]
             else:
-                own = np.append(known == code, filler) * 1.0
+                own = np.append((known == code) & (code >= 0), filler) * 1.0
             values.append(first + np.flatnonzero(own))
             entries.append(own[own != 0])
         values.append(np.arange(self._starts[1]))  # every row has one value of the first column
@@ -115,7 +115,7 @@ def solve(
     loss = _Objective(design, data, C)
     coefficients = np.zeros((len(data.targets), design.width))
     coefficients[:, -1] = data.constant
-    loss(coefficients)
+    lowest = loss(coefficients)
 
     def whitened(step: Floats, whitener: Any) -> tuple[float, Floats]:
         value = loss(coefficients + step.reshape(coefficients.shape) @ whitener)
@@ -144,8 +144,9 @@ def solve(
         )
         coefficients += found.x.reshape(coefficients.shape) @ whitener
         done += found.nit
-        if found.nit < steps:  # converged, or rounding error allows no further progress
+        if found.nit < steps or found.fun > lowest - tol / 10:  # converged, or nearly stalled
             break
+        lowest = found.fun
     return coefficients, done
 
 

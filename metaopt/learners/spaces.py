@@ -65,7 +65,7 @@ _BUILT_IN: dict[str, Dimensions] = {
         "min_samples_leaf": Integer(1, 30, log=True),
         "random_cuts": _FLAG,
         "bootstrap": _FLAG,
-        "smoothing": Real(0.1, 30.0, log=True),
+        "smoothing": Real(0.03, 30.0, log=True),
         "n_estimators": Integer(20, 400, log=True),
         "max_samples": Real(0.2, 1.0),
     },

@@ -204,3 +204,9 @@ class QuantileLoss(Loss):
 
 def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float:
     return float(np.quantile(values, quantile, weights=weights, method="inverted_cdf"))
+
+
+def typical_size(errors: NDArray[Any]) -> float:
+    """The mean absolute value, with outliers counted as the largest of the others."""
+    sizes = np.sort(np.abs(errors))
+    return float(sizes.clip(max=sizes[len(sizes) * 19 // 20] or None).mean())

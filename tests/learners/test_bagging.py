@@ -2,6 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import entropy
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import average_precision_score
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from metaopt.errors import UserError
@@ -95,7 +97,22 @@ def test_leaves_are_large_enough_and_hold_their_rows_weights(random_cuts):
 
 def test_smoothing_adds_rows_like_the_parents():
     tree = Bagging(**PLAIN_TREE | {"smoothing": 2}).fit([[0]] * 6 + [[1]] * 2, [0] * 6 + [1] * 2)
-    assert tree.predict_proba([[0], [1]])[:, 1] == pytest.approx([0.5 / 8, 2.5 / 4])
+    added = 2 * (1 + 16 / 2**3)
+    expected = [added / 4 / (6 + added), (2 + added / 4) / (2 + added)]
+    assert tree.predict_proba([[0], [1]])[:, 1] == pytest.approx(expected)
+
+
+def test_rare_noisy_positives_are_ranked_as_well_as_with_large_leaves():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(20_000, 4))
+    y = X[:, 0] + X[:, 1] + rng.logistic(size=len(X)) > 4.5
+    ours, peer = (
+        average_precision_score(
+            y[6000:], each.fit(X[:6000], y[:6000]).predict_proba(X[6000:])[:, 1]
+        )
+        for each in (Bagging(30), RandomForestClassifier(30, min_samples_leaf=10, random_state=0))
+    )
+    assert ours > peer - 0.01
 
 
 def test_max_samples_is_the_mean_number_of_draws():

@@ -122,7 +122,7 @@ def test_thinning_adds_little_variance_and_spares_only_easy_rows():
     importance = np.where(rng.random(50_000) < 0.05, 1, 0.02) * rng.uniform(0.5, 1, 50_000)
     chances = thinning.chances(importance, 1000)
     assert chances.mean() < 0.12 and np.all(chances[importance > 0.95] == 1)
-    assert importance**2 @ (1 / chances - 1) < 0.25 * importance @ importance
+    assert importance**2 @ (1 / chances - 1) < 0.35 * importance @ importance
     assert thinning.chances(importance, 20_000).sum() == pytest.approx(20_000, rel=0.05)
     assert thinning.chances(rng.uniform(0.9, 1, 50_000), 1000) is None
 

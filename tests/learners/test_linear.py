@@ -36,7 +36,7 @@ def test_missing_values_and_odd_columns(settings, classes):
     frame = frame.assign(constant=0.1, empty=np.nan, no_name=pd.Categorical([None] * len(X), ["a"]))
     distance = zscore(np.nan_to_num(X[:, 1], nan=np.nanmean(X[:, 1])))
     inputs = np.column_stack([pd.get_dummies(frame["colour"]), distance, np.isnan(X[:, 1])])
-    expected = LogisticRegression(tol=1e-8, max_iter=999, **settings).fit(inputs, y)
+    expected = LogisticRegression(solver="newton-cg", tol=1e-9, **settings).fit(inputs, y)
     found = Logistic(tol=1e-7, **settings).fit(frame, y).predict_proba(frame)
     np.testing.assert_allclose(found, expected.predict_proba(inputs), atol=1e-3)
 

@@ -156,7 +156,8 @@ class Bagging(_Bagging, Classifier):
     max_samples : float, default=1.0
         The mean of that number, at most 1. A lower value leaves out more rows, and is faster.
     smoothing : float, default=0.5
-        How many rows with its parent's class probabilities are added to each node.
+        How many rows with its parent's class probabilities are added to each node. It is multiplied
+        by 1 + 16 r³, where r is the tree's splits per row outside the largest class.
     categorical_features : mask, indices or column names, default=None
         The nominal columns. Columns of strings or categories are always nominal.
     random_state : int, default=0
@@ -183,3 +184,7 @@ class Bagging(_Bagging, Classifier):
 @dataclass(eq=False, repr=False)
 class BaggingRegressor(_Bagging, Regressor):
     """The forest for numbers, whose splits reduce the variance."""
+
+    _: KW_ONLY
+    max_features: float | str = 0.5
+    min_samples_leaf: int = 2

@@ -75,9 +75,13 @@ def grow(
     for seed in seeds:
         state, gains = np.array([seed]), np.zeros(features)
         _bootstrap(setup, work, state)
+        sizes = (work.spans[0, :, 1] - work.spans[0, :, 0]).tolist()
         count = _grow(table, setup, work, Scratch.of(features, classes), state, gains)
+        # With noisy labels, a tree needs a split or more for each row outside the largest class.
+        noise = 0 if len(table.numbers) else count // 2 / max(1, sum(sizes) - max(sizes))
+        smoothing = setup.smoothing * (1 + 16 * noise**3)
         leaves = np.empty((count // 2 + 1, classes), np.float32)
-        _estimate(work.tests[:count], work.values, setup.prior, setup.smoothing, leaves)
+        _estimate(work.tests[:count], work.values, setup.prior, smoothing, leaves)
         trees.append((work.tests[:count].copy(), leaves[:, 1:] if classes == 2 else leaves, gains))
         if limits.is_late:
             break

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,7 +20,7 @@ from metaopt.learners.ensembles.moves import (
     find_leaves,
     leaf_numbers,
 )
-from metaopt.learners.training import Limits, QuantileLoss, Rows, TrainingSet
+from metaopt.learners.training import Limits, QuantileLoss, Rows, TrainingSet, typical_size
 
 _MOST_CODES = 2 * (BINS - FIRST)  # of a nominal feature
 
@@ -45,6 +45,7 @@ class Booster:
     ) -> None:
         """`settings` is the estimator. The trees are grown on `rows`."""
         self.trees: list[Tree] = []
+        self._next_thinning = 0  # the number of trees from which it is worth trying again
         self._settings, self._data, self._random = settings, data, random
         cuts = min(BINS - FIRST - 1, max(8, len(data.y) // 3))
         self._binning = Binning.of(data, BINS, cuts, _MOST_CODES)
@@ -109,38 +110,32 @@ class Booster:
         return True
 
     def _chances(self) -> NDArray[Any] | None:
+        """Each training row's chance of being in the next sample, or None if all are."""
         rows, share, chances = len(self._by_row), self._settings.subsample, None
         fewest = max(thinning.MIN_ROWS, (1 - self._settings.thinning) * rows)
-        if fewest < rows and len(self.trees) % self._period == 0:
-            gradients, curvatures = self._slopes(self._training, weighted=False)
+        if fewest < rows and len(self.trees) >= self._next_thinning:
+            gradients, curvatures = self._slopes(self._training._replace(weights=None))
             squares = gradients * gradients
             noise = curvatures * (1 if self._data.classes else squares.mean() / curvatures.mean())
             importance = np.sqrt((squares + noise).sum(axis=0) + np.float32(1e-12))
-            weights = self._training.weights
-            chances = thinning.chances(
-                importance if weights is None else importance * weights, fewest
-            )
-            self._period = 16 if chances is None else 1
+            importance *= 1 if self._training.weights is None else self._training.weights
+            chances = thinning.chances(importance, fewest)
+            if chances is None:
+                self._next_thinning = 2 * len(self.trees)
         if share == 1:
             return chances
         return np.full(rows, share, np.float32) * (1 if chances is None else chances)
 
-    _period = 1
-
-    def _slopes(self, sample: _Sample, weighted: bool = True) -> tuple[Singles, ...]:
-        loss = self._data.loss
-        if isinstance(loss, QuantileLoss):  # round it on the scale of the present errors
+    def _slopes(self, sample: _Sample) -> tuple[Singles, ...]:
+        loss, factor = self._data.loss, cast(Any, sample.weights)
+        if isinstance(loss, QuantileLoss) and sample.sums.size:
+            # Rounded on the scale of the present errors, it has curvatures near 1, as squares do.
             some = slice(None, None, 1 + sample.sums.size // 500)
-            errors = np.abs(sample.targets[0, some] - sample.sums[0, some])
-            width = max(WIDTH * float(errors.mean()), 1e-6) if len(errors) else 1.0
-            slopes = tuple(
-                width * each
-                for each in replace(loss, width=width).slopes(sample.sums, sample.targets)
-            )
-        else:
-            slopes = loss.slopes(sample.sums, sample.targets)
-        for each in slopes if weighted and sample.weights is not None else ():
-            each *= sample.weights
+            width = 0.7 * typical_size(sample.targets[0, some] - sample.sums[0, some]) + 1e-6
+            loss, factor = replace(loss, width=width), width * (1 if factor is None else factor)
+        slopes = loss.slopes(sample.sums, sample.targets)
+        for each in () if factor is None else slopes:
+            each *= factor
         return slopes
 
     def _tree(self, sample: _Sample, by_row: Bytes) -> Tree:
@@ -168,7 +163,7 @@ class Booster:
             features,
             limits,
             self._random.integers(self._width, size=2 * len(self._leaves)),
-            self._leaves,
+            self._leaves[: self._capacity()],
             self._histograms,
             self._rows,
             self._scratch,
@@ -176,6 +171,12 @@ class Booster:
             self._leaf_of,
         )
         return Tree(self._moves[:n_moves].copy(), self._step(sample, slopes, n_leaves))
+
+    def _capacity(self) -> int:
+        """Trees start small. They grow with the rows, and for as long as boosting goes on."""
+        if not self._settings.early_stopping:
+            return len(self._leaves)
+        return int(12 + len(self.trees) * np.sqrt(len(self._by_row)) / 300)
 
     def _sketch(self, gradients: Singles, curvatures: Singles) -> tuple[Singles, Singles]:
         """Splits are chosen on two random directions among the classes, however many there are."""
@@ -205,6 +206,3 @@ class Booster:
             sample.sums,
         )
         return values
-
-
-WIDTH = 0.3

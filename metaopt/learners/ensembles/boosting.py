@@ -29,16 +29,16 @@ class _Boosting(Estimator):
     """
 
     _: KW_ONLY
-    n_estimators: int = 1000
+    n_estimators: int = 600
     early_stopping: bool = True
     learning_rate: float = 0.1
-    num_leaves: int = 63
+    num_leaves: int = 127
     max_depth: int = -1
     min_child_samples: int = 10
-    reg_lambda: float = 3.0
+    reg_lambda: float = 2.0
     max_delta_step: float = 5.0
     subsample: float = 1.0
-    colsample_bytree: float = 0.8
+    colsample_bytree: float = 1.0
     colsample_bynode: float = 0.5
     thinning: float = 0.95
     categorical_features: CategoricalFeatures = None

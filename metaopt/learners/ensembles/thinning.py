@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-MIN_ROWS = 10_000  # a sample is never smaller, so small tables are used whole
-_ADDED_VARIANCE = 0.2  # of a sum of gradients, relative to what the labels' noise gives it
+MIN_ROWS = 4000  # a sample is never smaller, so small tables are used whole
+_ADDED_VARIANCE = 0.3  # of a sum of gradients, relative to what the labels' noise gives it
 _WORTHWHILE = 0.7  # copying a larger share of the rows would take longer than it saves
 _LEVELS = np.geomspace(100, 1e-6, 300)
 
