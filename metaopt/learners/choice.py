@@ -10,7 +10,7 @@ from metaopt.learners.named import get_learner
 from metaopt.space import Choice, Dimension, Space
 
 AUTO = "auto"
-AUTOMATIC = ("bagging", "boosting", "kernel", "logistic")
+AUTOMATIC = ("bagging", "boosting", "kernel", "logistic", "network")
 NAME = "learner.name"
 
 

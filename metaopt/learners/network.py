@@ -34,7 +34,7 @@ class _Network(Estimator):
     width: int = 128
     depth: int = 2
     epochs: int = 30
-    learning_rate: float = 0.01
+    learning_rate: float = 0.02
     weight_decay: float = 0.1
     categorical_features: CategoricalFeatures = None
     random_state: int = 0

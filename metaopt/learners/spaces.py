@@ -79,8 +79,8 @@ _BUILT_IN: dict[str, Dimensions] = {
         "width": Integer(32, 512, log=True),
         "depth": Integer(1, 4),
         "epochs": Integer(5, 200, log=True),
-        "learning_rate": Real(0.001, 0.03, log=True),
-        "weight_decay": Real(0.001, 1.0, log=True),
+        "learning_rate": Real(0.002, 0.05, log=True),
+        "weight_decay": Real(0.01, 1.0, log=True),
     },
 }
 

@@ -61,7 +61,9 @@ def test_a_nominal_split_is_the_best_of_all_subsets(seed):
 def test_up_to_310_values_and_a_missing_one_are_told_apart(nominal, values, random_cuts):
     X = np.append(np.arange(values) * 3.0 - 9, np.nan)[:, np.newaxis]
     y = np.random.default_rng(0).permutation(len(X)) % 2
-    forest = Bagging(60, bootstrap=False, random_cuts=random_cuts, categorical_features=[nominal])
+    forest = Bagging(
+        60, bootstrap=False, smoothing=0, random_cuts=random_cuts, categorical_features=[nominal]
+    )
     assert np.array_equal(forest.fit(X, y).predict(X), y)
 
 
@@ -97,7 +99,7 @@ def test_leaves_are_large_enough_and_hold_their_rows_weights(random_cuts):
 
 def test_smoothing_adds_rows_like_the_parents():
     tree = Bagging(**PLAIN_TREE | {"smoothing": 2}).fit([[0]] * 6 + [[1]] * 2, [0] * 6 + [1] * 2)
-    added = 2 * (1 + 16 / 2**3)
+    added = 2 * (1 + 16 / 7**3)
     expected = [added / 4 / (6 + added), (2 + added / 4) / (2 + added)]
     assert tree.predict_proba([[0], [1]])[:, 1] == pytest.approx(expected)
 

@@ -157,7 +157,7 @@ class Bagging(_Bagging, Classifier):
         The mean of that number, at most 1. A lower value leaves out more rows, and is faster.
     smoothing : float, default=0.5
         How many rows with its parent's class probabilities are added to each node. It is multiplied
-        by 1 + 16 r³, where r is the tree's splits per row outside the largest class.
+        by 1 + 16 r³, where r is the tree's splits over (5 + its rows outside the largest class).
     categorical_features : mask, indices or column names, default=None
         The nominal columns. Columns of strings or categories are always nominal.
     random_state : int, default=0

@@ -78,7 +78,7 @@ def grow(
         sizes = (work.spans[0, :, 1] - work.spans[0, :, 0]).tolist()
         count = _grow(table, setup, work, Scratch.of(features, classes), state, gains)
         # With noisy labels, a tree needs a split or more for each row outside the largest class.
-        noise = 0 if len(table.numbers) else count // 2 / max(1, sum(sizes) - max(sizes))
+        noise = 0 if len(table.numbers) else count // 2 / (sum(sizes) - max(sizes) + 5)
         smoothing = setup.smoothing * (1 + 16 * noise**3)
         leaves = np.empty((count // 2 + 1, classes), np.float32)
         _estimate(work.tests[:count], work.values, setup.prior, smoothing, leaves)
