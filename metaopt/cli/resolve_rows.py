@@ -44,7 +44,9 @@ def resolve_rows(
     write_as(response, out, suffix, "\t" if suffix == ".tsv" else given.replace("\t", ","))
     if key is not None:
         scores = model.evaluate(data)
-        if is_table:
+        if "rmse" in scores:
+            line = f"RMSE {scores['rmse']['score']:.4g}, R² {percent(scores['r2']['score'])}"
+        elif is_table:
             line = f"Accuracy {percent(scores['accuracy']['score'])}, "
             line += f"F1 {percent(scores['fbeta']['f1'])}"
         else:

@@ -12,20 +12,17 @@ import numpy as np
 
 from metaopt._utils.digests import digest
 from metaopt.coreference.task import Coreference, named_encoder
-from metaopt.corpus import locate, read_corpus
-from metaopt.corpus.named import table_base
+from metaopt.corpus import read_corpus
 from metaopt.errors import UserError
-from metaopt.experiment.loading import Experiment, located
+from metaopt.experiment.loading import FOLD, Experiment, find_files, located
 from metaopt.experiment.schema import FILE_KEYS, ROLES, DataSection
 from metaopt.tasks import OwnPairs, Table, Task
-from metaopt.tasks.folds import outer_fold
-from metaopt.tasks.sheets import Sheet, find_sheets, read_sheet
-from metaopt.tasks.table.reader import Classes, drop_unlabelled, find_label
+from metaopt.tasks.folds import outer_fold, strata_of
+from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.table.targets import find_label, kind_for, likely_kind, stated_kind, target_of
 
 Files = dict[str, list[Path]]  # by their key under [data]
 Fold = tuple[int, int]  # the outer fold to split off the training data, and the number of folds
-
-_FOLD, _DATASET = "{fold}", "{dataset}"
 
 
 @dataclass(frozen=True)
@@ -73,8 +70,13 @@ class Source:
 
     def load(self) -> DataSplit:
         data = self.experiment.file.data
-        build = {"coreference": _coreference, "table": _table, "pairs": _own_pairs}[data.task]
-        task, test = build(self.experiment, self.files, self.outer)
+        if data.task == "table":
+            task, test = _table(
+                self.experiment, self.files, self.outer, data.label_of(self.dataset)
+            )
+        else:
+            build = _own_pairs if data.task == "pairs" else _coreference
+            task, test = build(self.experiment, self.files, self.outer)
         return DataSplit(task, test, self.dataset, self.fold, data.np_types)
 
     def digest(self, of_file: Callable[[Path], str]) -> str:
@@ -108,7 +110,7 @@ def sources(experiment: Experiment) -> list[Source]:
     if count and first["test"] and first["test"] == last["test"]:
         raise UserError(
             f"{experiment.path}, at validation.outer_folds: the outer folds take the place of a "
-            f"test set. Remove data.test, or name each fold's files with {_FOLD}."
+            f"test set. Remove data.test, or name each fold's files with {FOLD}."
         )
     found = []
     for (dataset, fold), paths in files.items():
@@ -120,24 +122,7 @@ def sources(experiment: Experiment) -> list[Source]:
 def _find_files(
     experiment: Experiment, role: str, dataset: str | None, fold: int | None
 ) -> list[Path]:
-    data, base = experiment.file.data, experiment.path.parent
-    # If the folder does not exist, as on another machine, the fetched corpora are used.
-    folder = base / Path(data.corpora).expanduser() if data.corpora else None
-    folder = folder if folder and folder.is_dir() else None
-    specs: list[str] = getattr(data, role) or []
-    with located(experiment.path, f"data.{role}"):
-        if fold is None and any(_FOLD in spec for spec in specs):
-            raise UserError(f"{_FOLD} needs outer_folds under [validation].")
-        has_dataset = any(_DATASET in spec for spec in specs)
-        if dataset is None and has_dataset:
-            raise UserError(f'{_DATASET} needs datasets = ["...", "..."] under [data].')
-        if role == "train" and len(data.datasets or ()) > 1 and not has_dataset:
-            raise UserError(f"all datasets would be these files. Put {_DATASET} in the path.")
-        specs = [spec.replace(_FOLD, str(fold)).replace(_DATASET, str(dataset)) for spec in specs]
-        if data.task != "coreference":
-            found = (find_sheets(spec, table_base(spec, base, folder)) for spec in specs)
-            return [file for files in found for file in files]
-        return [file for spec in specs for file in locate(spec, base, folder)]
+    return find_files(experiment.path, experiment.file.data, role, dataset, fold)
 
 
 def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:
@@ -176,26 +161,36 @@ def _encoder(experiment: Experiment) -> str | None:
     return str(folder) if name and (folder := experiment.path.parent / name).is_dir() else name
 
 
-def _table(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:
+def _table(
+    experiment: Experiment, files: Files, outer: Fold | None, label: str | None
+) -> tuple[Task, Any]:
     data, positive = experiment.file.data, experiment.file.data.positive
     with located(experiment.path, "data"):
-        train, test = _sheet(files["train"], data), _read(files["test"], data)
+        train = experiment.read_ahead.pop(tuple(files["train"]), None)
+        train, test = train or _sheet(files["train"], data), _read(files["test"], data)
+        label = find_label(train, label)
+        kind = stated_kind(data.target, positive, data.order) or kind_for(experiment.metric)
+        kind = kind or likely_kind(train, label)
         if outer:
-            label = find_label(train, data.label)
-            whole = drop_unlabelled(train, label)
-            classes = Classes.of(whole, label, positive)
-            positive = classes.names[1] if classes.is_binary else None  # the same in every fold
+            target = target_of(train, label, kind, positive, data.order)
+            whole = target.labelled(train)
+            positive = target.names[1] if len(target.names) == 2 else None  # the same in every fold
             units = whole.ids(data.groups)[0] if data.groups else np.arange(len(whole))
             unit_name = "group" if data.groups else "row"
-            is_test = outer_fold(units, *outer, unit_name, whole.factorize(label)[0])
+            strata = whole.factorize(label, target.names)[0] if target.names else None
+            strata = strata_of(target.encode(whole)[0]) if strata is None else strata
+            is_test = outer_fold(units, *outer, unit_name, strata)
             train, test = whole.subset(~is_test), whole.subset(is_test)
-            if not classes.is_binary and len(train.factorize(label)[1]) <= 2:
+            if len(target.names) > 2 and len(train.factorize(label)[1]) <= 2:
                 raise UserError(
                     f"outer fold {outer[0]} holds all rows of a class, which leaves no more than "
                     'two to learn. Remove the rarest class, or name one with positive = "...".'
                 )
-        dev = _read(files["dev"], data)
-        return Table(train, data.label, dev=dev, positive=positive, **_options(data)), test
+        options: dict[str, Any] = _options(data, "order", "weights") | {
+            "target": kind,
+            "positive": positive,
+        }
+        return Table(train, label, dev=_read(files["dev"], data), **options), test
 
 
 def _own_pairs(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:

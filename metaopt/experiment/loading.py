@@ -5,8 +5,8 @@ import sys
 import tomllib
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -14,16 +14,23 @@ from pydantic import ValidationError
 
 from metaopt._utils.files import read_text
 from metaopt.coreference.np_types import require_pairwise
+from metaopt.corpus import locate
+from metaopt.corpus.named import table_base
 from metaopt.corpus.paths import matches
 from metaopt.errors import UserError, unknown_name
-from metaopt.experiment.schema import FILE_KEYS, ExperimentFile
+from metaopt.experiment.schema import FILE_KEYS, DataSection, ExperimentFile
 from metaopt.experiment.spaces import learner_of
 from metaopt.learners import Learner
 from metaopt.learners.choice import LearnerChoice
 from metaopt.metrics import Metric, get_metric
 from metaopt.search import SearchStrategy, get_strategy
 from metaopt.search.objectives import Objectives
+from metaopt.tasks.sheets import Sheet, find_sheets, read_sheet
+from metaopt.tasks.table.targets import find_label, likely_kind, stated_kind
 
+Sheets = dict[tuple[Path, ...], Sheet]
+
+FOLD, _DATASET = "{fold}", "{dataset}"
 _PATH_KEYS = {f"data.{key}" for key in ("corpora", *FILE_KEYS)}
 _METRIC_SETTINGS = {"beta", "costs", "precision", "recall", "quantile"}
 _TABLE_FILE = re.compile(r".*\.(csv|tsv|arff|parquet|pq)(\.\w+)?", re.IGNORECASE)
@@ -39,6 +46,7 @@ class Experiment:
     metric: Metric
     learners: dict[str, Learner | LearnerChoice]
     strategies: dict[str, SearchStrategy]
+    read_ahead: Sheets = field(default_factory=dict)  # by their files; a pipe can be read only once
 
     def strategies_for(self, learner: str) -> list[str]:
         entries = self.file.strategies
@@ -61,6 +69,8 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
         file = ExperimentFile.model_validate(table)
     except ValidationError as error:
         raise UserError(f"{path}{_format_first_error(error, table)}") from error
+    read_ahead: Sheets = {}
+    file = _with_table_metric(path, file, read_ahead)
 
     # Allow imports of modules next to the file. Append, so that they shadow no package.
     if (folder := str(path.resolve().parent)) not in sys.path:
@@ -86,7 +96,52 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
     _require_distinct(path, "seeds", file.seeds)
     if file.data.datasets:
         _require_distinct(path, "data.datasets", file.data.datasets)
-    return Experiment(path, file, metric, learners, strategies)
+    return Experiment(path, file, metric, learners, strategies, read_ahead)
+
+
+def find_files(
+    path: Path, data: DataSection, role: str, dataset: str | None, fold: int | None
+) -> list[Path]:
+    """The files under one key of [data], in the experiment file at `path`."""
+    base = path.parent
+    # If the folder does not exist, as on another machine, the fetched corpora are used.
+    folder = base / Path(data.corpora).expanduser() if data.corpora else None
+    folder = folder if folder and folder.is_dir() else None
+    specs: list[str] = getattr(data, role) or []
+    with located(path, f"data.{role}"):
+        if fold is None and any(FOLD in spec for spec in specs):
+            raise UserError(f"{FOLD} needs outer_folds under [validation].")
+        has_dataset = any(_DATASET in spec for spec in specs)
+        if dataset is None and has_dataset:
+            raise UserError(f'{_DATASET} needs datasets = ["...", "..."] under [data].')
+        if role == "train" and len(data.datasets or ()) > 1 and not has_dataset:
+            raise UserError(f"all datasets would be these files. Put {_DATASET} in the path.")
+        specs = [spec.replace(FOLD, str(fold)).replace(_DATASET, str(dataset)) for spec in specs]
+        if data.task != "coreference":
+            found = (find_sheets(spec, table_base(spec, base, folder)) for spec in specs)
+            return [file for files in found for file in files]
+        return [file for spec in specs for file in locate(spec, base, folder)]
+
+
+def _with_table_metric(path: Path, file: ExperimentFile, read_ahead: Sheets) -> ExperimentFile:
+    """The usual metric of a table depends on its label. The first data set decides."""
+    data, given = file.data, file.metric.model_fields_set
+    if data.task != "table" or given & {"name", "weights"}:
+        return file
+    with located(path, "data"):
+        kind = stated_kind(data.target, data.positive, data.order)
+    dataset = data.datasets[0] if data.datasets else None
+    fold = 0 if file.validation.outer_folds else None
+    files = []
+    with suppress(UserError):  # a run reports it
+        files = find_files(path, data, "train", dataset, fold)
+    if files and kind is None and "beta" not in given:
+        with located(path, "data"):
+            sheet = read_sheet(files, data.decimal, data.encoding, data.missing)
+            kind = likely_kind(sheet, find_label(sheet, data.label_of(dataset)))
+        read_ahead[tuple(files)] = sheet
+    name = "fbeta" if "beta" in given else "rmse" if kind == "numbers" else "accuracy"
+    return file.model_copy(update={"metric": file.metric.model_copy(update={"name": name})})
 
 
 def _task_of(data: dict[str, Any], base: Path) -> str:

@@ -90,7 +90,7 @@ FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
 _TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal", "missing"}
 _COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features", "encoding"}
 _TASK_KEYS = {  # all remaining keys belong to coreference
-    "table": _TABULAR_KEYS | {"label", "positive"},
+    "table": _TABULAR_KEYS | {"label", "target", "order", "weights", "positive"},
     "pairs": _TABULAR_KEYS
     | {"train_clusters", "dev_clusters", "test_clusters", "ids", "item", "cluster", "ordered"},
 }
@@ -149,8 +149,15 @@ class DataSection(Section):
     missing: Names | None = None
     """Tables and pairs: the texts that stand for a missing value, besides an empty cell. `["?"]`
     makes `NA` an ordinary value."""
-    label: str | None = None
-    """Tables: the column that holds the class."""
+    label: str | list[str] | dict[str, str] | None = None
+    """Tables: the column to predict. For `datasets`, also a list with one for each, or a table
+    such as `{houses = "price"}`."""
+    target: Literal["classes", "numbers"] | None = None
+    """Tables: what the label holds. By default it follows from the metric, or else the values."""
+    order: list[Scalar] | None = None
+    """Tables: the classes from lowest to highest."""
+    weights: str | None = None
+    """Tables: a column of row weights, for training and scoring."""
     positive: Scalar | None = None
     """Tables: the class whose precision and recall Fβ measures."""
     train_clusters: Paths | None = None
@@ -180,7 +187,14 @@ class DataSection(Section):
         for role in ROLES if self.task == "pairs" else ():
             if bool(getattr(self, role)) != bool(getattr(self, f"{role}_clusters")):
                 raise ValueError(f"give both {role}, the pairs, and {role}_clusters, their key.")
+        if isinstance(self.label, list) and len(self.label) != len(self.datasets or [None]):
+            raise ValueError("label needs one name, or one for each of the datasets.")
         return self
+
+    def label_of(self, dataset: str | None) -> str | None:
+        if isinstance(self.label, list):
+            return self.label[self.datasets.index(dataset or "") if self.datasets else 0]
+        return self.label.get(dataset or "") if isinstance(self.label, dict) else self.label
 
     @model_serializer(mode="wrap")
     def _without_other_tasks_keys(self, dump: Any) -> dict[str, Any]:
@@ -190,8 +204,8 @@ class DataSection(Section):
 
 class MetricSection(Section):
     name: str = "conll"
-    """The name or import path of a metric. For tables the default is `"accuracy"`, or `"fbeta"` if
-    `beta` is given."""
+    """The name or import path of a metric. For tables the default is `"rmse"` for numbers and
+    `"accuracy"` for classes, or `"fbeta"` if `beta` is given."""
     weights: dict[str, Positive] | None = None
     """The weights of a mean of several metrics, such as `{muc = 1, lea = 2}`, instead of a name."""
     beta: Positive = 1.0
@@ -359,6 +373,4 @@ class ExperimentFile(Section):
         inapplicable = {"pairs": {"match", "zeros"}, "table": {"match", "zeros", "singletons"}}
         for key in sorted(given & inapplicable.get(task, set())):
             raise ValueError(f'{key} does not apply to the task "{task}". Remove it.')
-        if task == "table" and not given & {"name", "weights"}:
-            return metric.model_copy(update={"name": "fbeta" if "beta" in given else "accuracy"})
         return metric

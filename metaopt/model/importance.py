@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from metaopt.model.model import Model
 from metaopt.tasks import Rows
+from metaopt.tasks.folds import strata_of
 from metaopt.tasks.task import Mask, Scores
 
 _ROWS = 200
@@ -18,7 +19,7 @@ _FEATURES_AT_ONCE = 25
 
 
 def importances(model: Model, rows: Rows) -> dict[str, float]:
-    """Return each feature's share of the change in probabilities that shuffling causes.
+    """Return each feature's share of the change in predictions that shuffling causes.
 
     `rows` are training rows. It is empty if no feature has an effect, or there are too many.
     """
@@ -39,6 +40,7 @@ def importances(model: Model, rows: Rows) -> dict[str, float]:
 
 def _balanced_sample(labels: NDArray[Any], rng: np.random.Generator) -> Mask:
     """The classes count equally, or a rare class would hardly show."""
+    labels = strata_of(labels)
     classes, sample = np.unique(labels), np.zeros(len(labels), bool)
     for each in classes:
         sample[rng.permutation(np.flatnonzero(labels == each))[: 1 + _ROWS // len(classes)]] = True
@@ -50,14 +52,15 @@ def _changes(
 ) -> Iterator[tuple[str, Scores]]:
     fitted, groups = model.fitted, rows.groups[sample]
     table = rows.input_for(fitted, model.columns, sample)
-    before, names = fitted.probabilities(table, groups), [each.name for each in fitted.columns]
+    predict = fitted.scores if fitted.predicts_numbers else fitted.probabilities
+    before, names = predict(table, groups), [each.name for each in fitted.columns]
     for start in range(0, len(names), _FEATURES_AT_ONCE):
         some = names[start : start + _FEATURES_AT_ONCE]
         copies = [_shuffled(table, start + number, order) for number in range(len(some))]
         joined: Any = (
             pd.concat(copies, ignore_index=True) if fitted.takes_frame else np.vstack(copies)
         )
-        after = fitted.probabilities(joined, np.tile(groups, len(some)))
+        after = predict(joined, np.tile(groups, len(some)))
         yield from zip(some, after.reshape(len(some), *before.shape) - before, strict=True)
 
 

@@ -1,14 +1,17 @@
 """A trained model: a classifier or a blend, and everything needed to apply it to new data."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt.errors import UserError
 from metaopt.learners import Fitted
-from metaopt.metrics import Comparison, Metric
+from metaopt.metrics import Comparison, Metric, MetricSpec
+from metaopt.metrics.scoring import choose_metrics
 from metaopt.model import storage
 from metaopt.model.description import Described
 from metaopt.space import Values
@@ -36,6 +39,8 @@ class Model(Described):
     members : tuple of (Model, float)
         If the model is a blend: the models whose scores it averages, and their weights, the
         heaviest first. `fitted`, `columns` and the learner's `values` are then the first one's.
+    objectives : tuple of Metric
+        The further objectives of its search. They are not saved.
 
     Examples
     --------
@@ -55,6 +60,7 @@ class Model(Described):
     columns: tuple[int, ...]
     metric: Metric | None = None
     members: tuple[tuple["Model", float], ...] = ()
+    objectives: tuple[Metric, ...] = ()
 
     def resolve(
         self, data: Any, *, annotate: str | None = None, probabilities: bool = False
@@ -85,7 +91,7 @@ class Model(Described):
         return reader.respond_with_probabilities(data, self.values, self._score)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Predict the classes of a table's rows, with the threshold that the search chose.
+        """Predict a number for each of a table's rows, or a class as the search decoded it.
 
         Parameters
         ----------
@@ -111,27 +117,34 @@ class Model(Described):
         ndarray of shape (n_rows, n_classes)
             The columns are in the order of `classes_`.
         """
-        return self.reader.predict(X, self.values, self._score)[1]
+        if (probabilities := self.reader.predict(X, self.values, self._score)[1]) is None:
+            raise UserError("a model of numbers gives no probabilities. Call predict.")
+        return probabilities
 
     @property
     def classes_(self) -> NDArray[Any]:
         """The classes of a table, sorted as in scikit-learn."""
         return self.reader.sorted_classes
 
-    def evaluate(self, data: Any) -> dict[str, Any]:
+    def evaluate(
+        self, data: Any, metrics: MetricSpec | Iterable[MetricSpec] = ()
+    ) -> dict[str, Any]:
         """Score the model on labelled data, with the matching settings of its task.
 
         Parameters
         ----------
         data
             Annotated documents, or labelled data in the form that the task was given.
+        metrics : metric or list of metrics, optional
+            What to compute besides the task's usual metrics, as `Problem` takes them.
 
         Returns
         -------
         dict
             The figures of each metric by its name, as in `scores["muc"]["f1"]`.
         """
-        return self.scores(self.apply(data).comparison)
+        further = (*self.objectives, *choose_metrics(metrics))
+        return replace(self, objectives=further).scores(self.apply(data).comparison)
 
     def apply(self, data: Any) -> Applied:
         """Predict for labelled data, and compare the response with the key.
@@ -149,7 +162,7 @@ class Model(Described):
         return self.reader.apply(data, self.values, self._score)
 
     def scores(self, comparison: Comparison) -> dict[str, Any]:
-        """Compute the task's standard metrics and the metric that the model was optimised for.
+        """Compute the task's standard metrics and those that the model was optimised for.
 
         Parameters
         ----------
@@ -161,7 +174,7 @@ class Model(Described):
         dict
             As for `evaluate`.
         """
-        return self.reader.scores(comparison, [self.metric] if self.metric else [])
+        return self.reader.scores(comparison, list(filter(None, (*self.objectives, self.metric))))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load_model` reads.

@@ -72,6 +72,7 @@ class TaskTrainer(Trainer):
             values=candidate.values,
             columns=self._columns(candidate.values),
             metric=self._metrics[0],
+            objectives=tuple(self._metrics[1:]),
         )
 
     def get_ready(self, train: Units) -> None:
@@ -114,6 +115,8 @@ class TaskTrainer(Trainer):
         if weights is not None and not weights.all():
             only = weights > 0
             labels, groups, weights = labels[only], groups[only], weights[only]
+        if weights is not None and not builtin_name(learner.estimator):
+            weights = weights * self._task.weight_unit
         # Fits share one copy of the features, unless a user's learner might write to it.
         if only is None and builtin_name(learner.estimator):
             features = self._features.get((rows, columns), lambda: rows.features(columns))

@@ -1,5 +1,7 @@
 """Assign rows to the units that folds are made of, and split off outer folds."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -7,6 +9,7 @@ from numpy.typing import NDArray
 from metaopt.errors import UserError
 
 COUNT_BLOCKS = 200  # without groups, a metric is counted per block, which keeps trials small
+_RANGES = 5
 _BLOCKS_PER_CLASS = 60  # divisible by 2, 3, 4, 5, 6 and 10 folds
 
 
@@ -35,6 +38,14 @@ def outer_fold(
 def random_blocks(n_items: int, n_blocks: int) -> NDArray[np.int32]:
     """Assign items at random to blocks of equal size, in the same way on every call."""
     return (np.random.default_rng(0).permutation(n_items) % n_blocks).astype(np.int32)
+
+
+def strata_of(truth: NDArray[Any]) -> NDArray[np.intp]:
+    """Each row's class, or the quantile range of its number."""
+    if truth.dtype.kind != "f":
+        return truth
+    edges = np.quantile(truth, np.arange(1, _RANGES) / _RANGES)
+    return np.unique(np.searchsorted(edges, truth), return_inverse=True)[1]
 
 
 def stratified_blocks(classes: NDArray[np.intp]) -> NDArray[np.intp]:

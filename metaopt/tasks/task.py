@@ -104,9 +104,9 @@ class Reader(ABC):
 
     def predict(
         self, data: Any, values: Values, score: Callable[[Rows], Scores]
-    ) -> tuple[NDArray[Any], Scores]:
-        """Return each row's class, and its probabilities in the order of `sorted_classes`."""
-        raise UserError("only the model of a table predicts classes. Call model.resolve.")
+    ) -> tuple[NDArray[Any], Scores | None]:
+        """Return each row's number, or its class and its probabilities of `sorted_classes`."""
+        raise UserError("only the model of a table has predict. Call model.resolve.")
 
     @property
     def sorted_classes(self) -> NDArray[Any]:
@@ -185,6 +185,8 @@ class TrainingData(ABC):
         With more than two classes, each one's proportion of the training rows.
     target : {"classes", "numbers"}
         What is predicted.
+    weight_unit : float
+        The user's weight of a row that has the weight 1 in the search.
     division : str
         One sentence on how the data is divided for validation, and why.
     """
@@ -202,6 +204,7 @@ class TrainingData(ABC):
     n_rows = 0
     class_shares: tuple[float, ...] = ()
     target: Literal["classes", "numbers"] = "classes"
+    weight_unit = 1.0
     division = ""
 
     @abstractmethod

@@ -83,11 +83,11 @@ def test_each_named_data_set_scores_as_it_does_alone(run, tmp_path):
     [
         (NP_TYPES, "metric=muc", "at metric: 'muc' cannot judge"),
         (NP_TYPES, "data.train={dataset}", "needs datasets"),
-        (NP_TYPES, 'strategies=["default", "loss-ratio"]', "strategies.loss-ratio, for c45: "),
+        (NP_TYPES, 'strategies=["default", "loss-ratio"]', "strategies.loss-ratio, for auto: "),
         (
             NP_TYPES,
             'strategies=[{name = "chain", steps = ["threshold", "loss-ratio"]}]',
-            "strategies.chain, for c45: loss-ratio needs",
+            "strategies.chain, for auto: loss-ratio needs",
         ),
         (TABLES, 'strategies=["default", "soon"]', "soon needs pairs"),
         (TABLES, "data.np_types=both", 'does not apply to the task "table"'),

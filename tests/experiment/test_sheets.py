@@ -74,7 +74,7 @@ def test_outer_folds_of_pairs_need_documents(tmp_path, small_task):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ('train = "t"\nlabel = "y"', 'label does not apply .* set task = "table"'),
+        ('train = "t"\npositive = "y"', 'positive does not apply .* set task = "table"'),
         ('task = "table"\ntrain = "t"\nmentions = "gold"', "mentions does not apply"),
         ('task = "table"\ntrain = "t"\n[metric]\nsingletons = "drop"', "singletons does not"),
         (PAIRS + '[metric]\nmatch = "head"', "match does not apply"),

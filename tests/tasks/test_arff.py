@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from defusedxml import ElementTree
 
-from metaopt import Candidate, Notice, OwnPairs, Problem, Table
+from metaopt import Candidate, OwnPairs, Problem, Table
 from metaopt.tasks.sheets import read_sheet
 from tests.learners.references import WEKA, j48_tree, needs_weka, weka_model
 
@@ -88,8 +88,7 @@ def test_weights_give_the_tree_of_j48(tmp_path):
 
 def test_weights_follow_their_rows_into_folds_and_samples(tmp_path):
     path, weights = weighted_file(tmp_path / "weighted.arff")
-    with pytest.warns(Notice, match="scores count each row once"):
-        problem = Problem(task := Table(path), "c45")
+    problem = Problem(task := Table(path), "c45")
     train = task.training[::2]
     given, trainer = weights[task.rows(train, {}).ids], problem.trainer(0)
     assert trainer.weights(problem.complete(Candidate({})), train).tolist() == given.tolist()
@@ -115,5 +114,5 @@ def test_a_declared_value_is_never_missing(tmp_path):
     task = Table(path, dev=test)
     for units in (task.training, task.dev):
         rows = task.rows(units, {})
-        assert [rows.classes[each] for each in rows.labels] == ["EU", "NA", "?", "EU"]
+        assert [rows.target.names[each] for each in rows.labels] == ["EU", "NA", "?", "EU"]
         np.testing.assert_array_equal(rows.features([0])[:, 0], [0, 1, np.nan, 0])

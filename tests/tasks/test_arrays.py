@@ -155,7 +155,7 @@ def test_misleading_folds_are_refused_or_warned_of():
             Problem(Table(X, Y), "c45", folds=folds)
     with pytest.raises(UserError, match="dev set and repeats"):
         Problem(Table(X, Y), "c45", folds=ms.KFold(), repeats=2)
-    with pytest.warns(Notice, match="without a class"), pytest.raises(UserError, match="left out"):
+    with pytest.warns(Notice, match="without a label"), pytest.raises(UserError, match="left out"):
         Problem(Table(X, [None, *Y[1:]]), "c45", folds=[([1, 2], [3])])
     with pytest.warns(Notice, match="also trains on"):
         assert Problem(Table(X, Y, groups=GROUPS), "c45", folds=ms.KFold()).task.warnings

@@ -29,10 +29,10 @@ def test_a_sparse_file_is_refused_before_it_is_expanded(tmp_path, monkeypatch):
 def test_too_many_classes_are_refused(monkeypatch):
     frame = pd.DataFrame({"x": 0.5, "kind": np.arange(20_002) // 2})
     with pytest.raises(UserError, match=r"'kind' has 10,001 value.* limit is 10,000 classes"):
-        Table(frame, "kind")
+        Table(frame, "kind", target="classes")
     monkeypatch.setenv("METAOPT_MEMORY_GB", "0.1")
     with pytest.raises(UserError, match=r"'kind' has 2,000 value.* limit is the 100 MB"):
-        Table(frame[:4000], "kind")
+        Table(frame[:4000], "kind", target="classes")
 
 
 def test_too_many_nominal_values_are_refused(monkeypatch):
@@ -88,7 +88,7 @@ def test_row_numbers_and_serial_numbers_are_left_out(name, cells):
 
 def test_many_classes_limit_the_fits_that_run_at_once(monkeypatch):
     monkeypatch.setenv("METAOPT_MEMORY_GB", "0.1")
-    task = Table(pd.DataFrame({"x": 0.5, "class": np.arange(2000) % 500}))
+    task = Table(pd.DataFrame({"x": 0.5, "class": np.arange(2000) % 500}), target="classes")
     assert task.memory.jobs_that_fit(8) == 2
 
 

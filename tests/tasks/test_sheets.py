@@ -318,8 +318,6 @@ def test_the_encoding_and_the_missing_values_stay_with_a_model(tmp_path):
         Table(path)
     with pytest.raises(UserError, match="unknown encoding 'windoze'"):
         Table(path, encoding="windoze")
-    with pytest.warns(Notice, match="If 'NA' is a value, set missing"), pytest.raises(UserError):
-        Table(path, encoding="cp1252")
     task = Table(path, encoding="cp1252", missing=["-999"])
     assert task.columns[0].values == ("Köln", "Zürich")
     quietly(Problem(task, "c45"), "default").model.save(tmp_path / "model")

@@ -208,7 +208,10 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
     ("options", "message"),
     [
         ({"label": "lable"}, "Did you mean 'label'"),
-        ({"label": "noise"}, "not an id or a continuous value"),
+        ({"label": "noise", "target": "classes"}, "For a quantity, choose"),
+        ({"target": "numbers"}, "row 0: the label .label. should be a number"),
+        ({"order": ["no"]}, "order lacks the class .yes"),
+        ({"weights": "size"}, "must be a number of 0 or more"),
         ({"label": table().label}, "gives y away"),
         ({"groups": table().colour[:3]}, "one value for each"),
         ({"positive": "maybe"}, "unknown positive class"),
@@ -235,7 +238,7 @@ def test_rows_that_belong_together_are_named_unless_they_are_groups():
 
 
 def test_a_label_that_was_guessed_among_the_features_is_named():
-    with pytest.warns(Notice, match="'class' was taken for the column of the classes"):
+    with pytest.warns(Notice, match="'class' was taken for the column to predict"):
         Table(table().rename(columns={"colour": "class", "label": "survived"}))
 
 

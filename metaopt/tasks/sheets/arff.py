@@ -15,7 +15,7 @@ import pandas as pd
 
 from metaopt._utils.files import read_text
 from metaopt._utils.progress import track
-from metaopt.errors import UserError, notify
+from metaopt.errors import UserError
 from metaopt.tasks.sheets.sheet import TEXT, Sheet, check_size
 
 Line = tuple[int, list[str]]  # its number, and its tokens with their quotation marks
@@ -73,9 +73,7 @@ def _parse(lines: Iterator[Line], path: Path) -> Sheet:
     frame = pd.DataFrame(cells, list(rows), dtype=object)
     typed = {j: _convert_column(frame[j], kinds[j], names[j], path) for j in frame}
     frame = pd.DataFrame(typed).set_axis(names, axis=1)
-    if is_weighted := (weights != 1).any():
-        notify(f"{path}: its rows have weights. Training uses them; scores count each row once.")
-    given = weights if is_weighted else None
+    given = weights if (weights != 1).any() else None
     return Sheet(frame, str(path), ".arff", index_unit="line", missing=frozenset(), weights=given)
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -18,7 +17,7 @@ from metaopt.corpus.paths import required_matches
 from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import arff, delimited
 from metaopt.tasks.sheets.non_data_rows import drop_units_and_totals
-from metaopt.tasks.sheets.sheet import Sheet, check_size
+from metaopt.tasks.sheets.sheet import Sheet, check_size, clean_name
 
 Source: TypeAlias = Sheet | pd.DataFrame | str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
@@ -105,7 +104,7 @@ def _read_file(path: Path, encoding: str) -> Sheet:
 def _clean_column_names(sheet: Sheet) -> Sheet:
     """Normalise the names, drop unnamed columns, and reject duplicate names."""
     check_size(sheet.source, 0, len(sheet.columns))
-    names = [unicodedata.normalize("NFC", str(name).strip()) for name in sheet.frame.columns]
+    names = list(map(clean_name, sheet.frame.columns))
     named = [not re.fullmatch(r"(Unnamed: \d+)?", name) for name in names]
     for j, is_named in enumerate(named):
         if not is_named and sheet.frame.iloc[:, j].dropna().astype(str).str.strip().ne("").any():

@@ -39,7 +39,7 @@ class Sheet:
     decimal: str | None = None  # the mark that the user gave
     index_unit: str = "row"  # empty if the index holds full locations, as for several files
     missing: frozenset[str] = MISSING  # the texts that stand for no value
-    weights: NDArray[np.float64] | None = None  # of the rows, in training
+    weights: NDArray[np.float64] | None = None  # of the rows
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -47,6 +47,14 @@ class Sheet:
     @property
     def columns(self) -> list[str]:
         return list(self.frame.columns)
+
+    @property
+    def is_text_file(self) -> bool:
+        return self.index_unit != "row" and self.suffix != ".parquet"
+
+    @property
+    def has_own_missing(self) -> bool:
+        return self.missing != MISSING
 
     def subset(self, rows: NDArray[np.bool_]) -> "Sheet":
         weights = None if self.weights is None else self.weights[rows]
@@ -70,7 +78,7 @@ class Sheet:
                 f"{self.source}: a column is given by its name in quotes, not by a value of the "
                 f"type {type(name).__name__}. Put it in the table, and name it."
             )
-        if name not in self.frame.columns:
+        if name not in self.frame.columns and (name := clean_name(name)) not in self.frame.columns:
             raise UserError(f"{self.source}: {unknown_name('column', name, self.columns)}")
         return self.frame[name]
 
@@ -179,6 +187,10 @@ class Sheet:
                 f'"{mark}". Set decimal = "{mark}" to confirm, or give the other mark.'
             )
         return mark or "."
+
+
+def clean_name(name: object) -> str:
+    return unicodedata.normalize("NFC", str(name).strip())
 
 
 def check_size(source: str, rows: int, columns: int) -> None:

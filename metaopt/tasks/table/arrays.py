@@ -1,7 +1,6 @@
 """Take a table as scikit-learn does: features, classes and groups in arrays of their own."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,20 +18,6 @@ class Inputs:
     """The form of the training data. Models of the first release lack it."""
 
     columns: tuple[str, ...] = ()  # what the columns of an array stand for
-    labels: tuple[Any, ...] = ()  # a data frame's own value for each class
-
-    @classmethod
-    def of(cls, sheet: Sheet, label: str, classes: Sequence[str], groups: str | None) -> "Inputs":
-        """`groups` is named only if it was no column of the user's table."""
-        columns = tuple(name for name in sheet.columns if name not in (label, groups))
-        codes, names = sheet.factorize(label, classes)
-        if _is_text_file(sheet) or not set(classes) <= set(names):
-            return cls(columns, tuple(classes) if sheet.suffix == ".arff" else ())
-        firsts = np.unique(codes, return_index=True)[1][[names.index(name) for name in classes]]
-        values = sheet.column(label).iloc[firsts].tolist()
-        labels = [each.item() if isinstance(each, np.generic) else each for each in values]
-        is_plain = len(kinds := set(map(type, labels))) == 1 and kinds <= {bool, int, float, str}
-        return cls(columns, tuple(labels) if is_plain else ())
 
     def as_source(self, data: Any, label: str, groups: str | None) -> Any:
         """Make a data frame of an array, of (X, y) or of (X, y, groups). Leave files alone."""
@@ -60,10 +45,10 @@ class Inputs:
         return frame.set_axis(list(self.columns), axis=1)
 
 
-def joined(X: Any, y: Any, groups: Any) -> tuple[Any, Any, Any]:
-    """Return one table, and the names of its columns of classes and groups."""
+def joined(X: Any, y: Any, groups: Any, weights: Any) -> tuple[Any, Any, Any, Any]:
+    """Return one table, and the names of its columns of labels, groups and weights."""
     if not _is_matrix(X):
-        return X, y, groups
+        return X, y, groups, weights
     frame = _as_frame(X)
     if is_array(y):
         name = getattr(y, "name", None)
@@ -75,7 +60,10 @@ def joined(X: Any, y: Any, groups: Any) -> tuple[Any, Any, Any]:
     if is_array(groups):
         name = _unused("group", frame)
         frame, groups = _with_column(frame, name, groups, "groups"), name
-    return frame, y, groups
+    if is_array(weights):
+        name = _unused("weight", frame)
+        frame, weights = _with_column(frame, name, weights, "weights"), name
+    return frame, y, groups, weights
 
 
 def is_array(value: Any) -> bool:
@@ -84,16 +72,12 @@ def is_array(value: Any) -> bool:
 
 def own_values(sheet: Sheet, name: str) -> NDArray[Any]:
     """Return a column as pandas would read it. Splitters depend on how its values sort."""
-    if not _is_text_file(sheet):
+    if not sheet.is_text_file:
         return np.asarray(sheet.column(name).to_numpy())
     texts = np.array(sheet.texts(name))
     numbers = pd.to_numeric(texts, errors="coerce")
     is_numeric = not pd.isna(numbers).any() and len(set(numbers)) == len(set(texts))
     return np.asarray(numbers if is_numeric else texts)
-
-
-def _is_text_file(sheet: Sheet) -> bool:
-    return sheet.index_unit != "row" and sheet.suffix != ".parquet"
 
 
 def _is_matrix(data: Any) -> bool:

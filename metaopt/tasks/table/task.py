@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ from metaopt.tasks.features import (
     features_digest,
     left_out,
 )
-from metaopt.tasks.folds import majority_classes, stratified_blocks
+from metaopt.tasks.folds import majority_classes, strata_of, stratified_blocks
 from metaopt.tasks.leakage_checks import warn_of_hidden_groups
 from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
@@ -38,13 +39,16 @@ from metaopt.tasks.splitters import (
     units_within,
 )
 from metaopt.tasks.table.arrays import Inputs, is_array, joined, own_values
-from metaopt.tasks.table.reader import (
+from metaopt.tasks.table.reader import TableReader
+from metaopt.tasks.table.rows import TableRows
+from metaopt.tasks.table.targets import (
     BYTES_PER_SCORE,
-    Classes,
-    TableReader,
-    TableRows,
-    drop_unlabelled,
+    Kind,
     find_label,
+    kind_for,
+    likely_kind,
+    stated_kind,
+    target_of,
 )
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
@@ -61,6 +65,12 @@ class Table(Task, Prepared):
         called class, label, target or y, or else the last attribute of an ARFF file.
     dev : DataFrame, (X, y), path, or list of paths, optional
         The rows to validate on. Without them, a search uses stratified cross-validation.
+    target : {"classes", "numbers"}, optional
+        What the label holds. By default it follows from the metric, or else from the values.
+    order : list, optional
+        The classes from lowest to highest. By default, the order of an ordered categorical.
+    weights : str or array, optional
+        A column, or a value for each row, that says how much it counts in training and scoring.
     positive : str or number, optional
         The positive class for Fβ. All other classes are merged into one.
     groups : str or array, optional
@@ -87,7 +97,6 @@ class Table(Task, Prepared):
     <Table: 4 training rows, 1 feature, 2 classes>
     """
 
-    usual_metric = "accuracy"
     nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
     reader: TableReader
     _is_divided = False  # by a splitter
@@ -99,6 +108,9 @@ class Table(Task, Prepared):
         label: str | ArrayLike | None = None,
         *,
         dev: Source | tuple[Any, ...] | None = None,
+        target: str | None = None,
+        order: Sequence[Any] | None = None,
+        weights: str | ArrayLike | None = None,
         positive: str | float | None = None,
         groups: str | ArrayLike | None = None,
         features: Sequence[str] | None = None,
@@ -108,41 +120,50 @@ class Table(Task, Prepared):
         encoding: str | None = None,
         missing: Sequence[str] | None = None,
     ) -> None:
-        are_apart = is_array(groups)
-        source, label, groups = joined(train, label, groups)
-        sheet = read_sheet(source, decimal, encoding, missing)
-        self._rows_given = len(source if isinstance(source, pd.DataFrame) else sheet)
-        label = find_label(sheet, label)
-        if groups is not None:
-            sheet.column(groups)
-        sheet = drop_unlabelled(sheet, label)
-        classes = Classes.of(sheet, label, positive)
-        self.columns = choose_columns(sheet, (label, groups), features, ignore, nominal)
-        self._ids = left_out(sheet, self.columns, (label, groups), features, ignore)
-        inputs = Inputs.of(sheet, label, classes.names, groups if are_apart else None)
-        self.reader = TableReader(
-            self.columns, groups, decimal, classes, inputs, encoding=encoding, missing=missing
-        )
+        apart = is_array(groups), is_array(weights)
+        source, label, groups, weights = joined(train, label, groups, weights)
+        whole = read_sheet(source, decimal, encoding, missing)
+        self._rows_given = len(source if isinstance(source, pd.DataFrame) else whole)
+        label = find_label(whole, label)
+        groups, weights = (name and whole.column(name).name for name in (groups, weights))
+        added = [label, *compress((groups, weights), apart)]
+        inputs = Inputs(tuple(name for name in whole.columns if name not in added))
+        self._stated = stated_kind(target, positive, order)
+        reading: dict[str, Any] = {"encoding": encoding, "missing": missing}
+        self._given = whole, label, groups, weights, positive, order, features, ignore, nominal
+        self._more = decimal, inputs, reading, dev
+        self._build(self._stated or likely_kind(whole, label))
+
+    def _build(self, kind: Kind) -> None:
+        sheet, label, groups, weights, positive, order, features, ignore, nominal = self._given
+        decimal, inputs, reading, dev = self._more
+        target = target_of(sheet, label, kind, positive, order)
+        sheet, reserved = target.labelled(sheet), (label, groups, weights)
+        self.target, self.usual_metric = kind, "rmse" if kind == "numbers" else "accuracy"
+        self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
+        self._ids = left_out(sheet, self.columns, reserved, features, ignore)
+        self.reader = TableReader(self.columns, groups, decimal, target, inputs, weights, **reading)
         self.unit_name = "group" if groups else "row"
 
         rows = self.reader.rows(sheet)
-        leakage_checks.warn_of_label_leaks(sheet.source, self.columns, rows.matrix, rows.truth)
-        leakage_checks.warn_of_telling_ids(sheet.source, self.columns, rows.matrix, rows.truth)
+        self._strata = strata = strata_of(rows.truth)
+        if weights and rows.weights is not None:
+            self.weight_unit = float(rows.weights.mean())
+            rows.weights = rows.weights / self.weight_unit
+        leakage_checks.warn_of_label_leaks(sheet.source, self.columns, rows.matrix, strata)
+        leakage_checks.warn_of_telling_ids(sheet.source, self.columns, rows.matrix, strata)
         if groups is None and dev is None:
-            warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, rows.truth)
+            warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, strata)
         self._rows = rows
-        self._units = (
-            stratified_blocks(rows.truth) if groups is None else rows.groups.astype(np.intp)
-        )
-        self.strata = majority_classes(self._units, rows.truth)
+        self._units = stratified_blocks(strata) if groups is None else rows.groups.astype(np.intp)
+        self.strata = majority_classes(self._units, strata)
         self.training, self.dev = tuple(range(len(self.strata))), ()
-        self.positive_share = float(np.mean(rows.truth > 0))
-        self.n_rows = len(rows.truth)
-        if not classes.is_binary:
-            self.class_shares = tuple((np.bincount(rows.truth) / len(rows.truth)).tolist())
+        self.positive_share = float(np.mean(strata > 0)) if target.names else 0.5
+        self.n_rows, self.class_shares, self.memory = len(rows.truth), (), MemoryEstimate()
         self.space = self._space()
-        if not classes.is_binary:
-            self.memory = MemoryEstimate(each_job=len(sheet) * len(classes.names) * BYTES_PER_SCORE)
+        if len(target.names) > 2:
+            self.class_shares = tuple((np.bincount(rows.truth) / len(rows.truth)).tolist())
+            self.memory = MemoryEstimate(each_job=len(sheet) * len(target.names) * BYTES_PER_SCORE)
 
         self._seen = [self._rows]
         self._seen_groups = set(sheet.ids(groups)[1] if groups else ())
@@ -153,10 +174,21 @@ class Table(Task, Prepared):
             self._seen_groups |= set(sheet.ids(groups)[1] if groups else ())
 
     def __repr__(self) -> str:
+        names = self.reader.target.names
+        holds = f"{len(names)} classes" if names else "numbers"
         return (
             f"<Table: {len(self._rows.ids):,} training rows, "
-            f"{counted(len(self.columns), 'feature')}, {len(self._rows.classes)} classes>"
+            f"{counted(len(self.columns), 'feature')}, {holds}>"
         )
+
+    def for_metric(self, metric: Metric) -> Self:
+        if self._stated or (kind := kind_for(metric) or self.target) == self.target:
+            return self
+        task = copy.copy(self)
+        with recorded_leaks() as leaks:
+            task._build(kind)
+        task.warnings = tuple(leaks)
+        return task
 
     def for_learner(self, learner: Learner) -> Self:
         sheet = self._rows.cells.sheet
@@ -171,12 +203,12 @@ class Table(Task, Prepared):
         task._rows, task.space = task._seen[0], task._space()
         with recorded_leaks() as leaks:
             rows = task._rows
-            leakage_checks.warn_of_telling_ids(sheet.source, columns, rows.matrix, rows.truth)
+            leakage_checks.warn_of_telling_ids(sheet.source, columns, rows.matrix, self._strata)
         task.warnings += tuple(leaks)
         return task
 
     def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
-        rows, label, groups = self._rows, self.reader.classes.label, self.reader.groups
+        rows, label, groups = self._rows, self.reader.target.label, self.reader.groups
         sheet, name = rows.cells.sheet, splitter_name(splitter)
         if is_positional(splitter) and len(sheet) < self._rows_given:
             raise UserError(
@@ -187,7 +219,7 @@ class Table(Task, Prepared):
         splits = split_indices(splitter, X, y, own_values(sheet, groups) if groups else None, "row")
         task = copy.copy(self)
         task._units, task._is_divided = units_within(splits, self._units), True
-        task.strata = majority_classes(task._units, rows.truth)
+        task.strata = majority_classes(task._units, self._strata)
         task.training = tuple(range(len(task.strata)))
         if groups and any(np.isin(rows.groups[b], rows.groups[a]).any() for a, b in splits):
             with recorded_leaks() as leaks:
@@ -210,17 +242,19 @@ class Table(Task, Prepared):
         return self._rows.subset(np.isin(self._units, units))
 
     def describe(self) -> dict[str, str]:
-        classes = self.reader.classes
-        parts = [(r.classes, r.truth, r.groups) for r in self._seen]
-        weights = [] if self._rows.weights is None else [self._rows.weights]
+        target = self.reader.target
+        parts = [(r.target.names, r.truth, r.groups) for r in self._seen]
+        weights = [r.weights for r in self._seen if r.weights is not None]
+        order = getattr(target, "order", ())
         return {
             "task": "table",
             "data": digest(*(each for part in parts for each in part), *weights),
             "features": features_digest(self.columns, (rows.matrix for rows in self._seen)),
             "rows": str(len(self._rows.ids)),
-            "label": classes.label,
-            "classes": str(len(classes.names)),
-            "positive": classes.names[1] if classes.is_binary else "None",
+            "label": target.label,
+            "classes": str(len(target.names)),
+            "positive": target.names[1] if len(target.names) == 2 else "None",
+            **({"order": ", ".join(order)} if order else {}),
             **({"units": digest(self._units)} if self._is_divided else {}),
         }
 
@@ -240,7 +274,7 @@ class Table(Task, Prepared):
 
     def _space(self) -> Space:
         dimensions = feature_dimensions(self.columns)
-        if self.reader.classes.is_binary:
+        if len(self.reader.target.names) == 2:
             dimensions |= sampling.dimensions()
             dimensions["decoding.threshold"] = decoding.THRESHOLDS
         return Space(dimensions)
