@@ -166,8 +166,9 @@ class MemoryBased(CodedClassifier):
     def _shares(self, queries: Queries, store: Store) -> Floats:
         distinct, indices = distinct_rows(queries, store.metric.columns)
         shares = np.empty((len(distinct), len(self.classes_)))
+        order = np.lexsort(distinct[:, :24].T[::-1])  # like queries read the same memory
         for start in range(0, len(distinct), BATCH):
-            batch = slice(start, start + BATCH)
+            batch = order[start : start + BATCH]
             shares[batch] = self._decide(np.array(distinct[batch], np.float64, order="C"), store)
         return shares[indices]
 
