@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 def starts_of(sizes: ArrayLike) -> NDArray[np.int64]:
     """The offsets of consecutive runs of these sizes in a flat array, followed by the total."""
-    return np.append(0, np.cumsum(sizes))
+    return np.concatenate(([0], sizes), dtype=np.int64).cumsum()
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

@@ -58,7 +58,8 @@ class TableEstimator(BaseEstimator):
         return list(given)
 
     def _table(self, X: Any) -> Table:
-        if (is_bytes(X) or isinstance(X, pd.DataFrame)) and 0 not in X.shape:
+        is_floats = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2
+        if (is_floats or is_bytes(X) or isinstance(X, pd.DataFrame)) and 0 not in X.shape:
             return X
         if isinstance(X, list | tuple):
             X = np.array(X, dtype=object)  # or one string would turn every number into text

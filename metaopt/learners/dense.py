@@ -1,9 +1,10 @@
 """The fitted forms of the linear, neural and kernel learners, and prediction with them."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel_in_place
@@ -11,6 +12,8 @@ from metaopt.learners.arrays import check_arrays, read_only
 from metaopt.learners.inputs import Inputs
 from metaopt.learners.predictor import Matrix
 from metaopt.learners.threads import thread_limit
+
+_BLOCK = 128  # rows
 
 
 class Layers(NamedTuple):
@@ -23,16 +26,13 @@ class Layers(NamedTuple):
     def outputs(self, X: Matrix) -> Floats:
         if X.dtype == np.uint8 and len(self.weights) == 1 and len(X) > 1000:
             return self._sums_of_bytes(read_only(X))
-        outputs = np.empty((len(self.biases[-1]), len(X)))
-        layers = [(w.astype(np.float64), b) for w, b in zip(self.weights, self.biases, strict=True)]
-        with thread_limit(1):  # BLAS sums in another order on more
-            for rows in self.inputs.chunks(len(X), 2 * len(self.biases[0])):
-                values = self.inputs.apply(X[rows]).T
-                for depth, (weights, bias) in enumerate(layers):
-                    values = weights @ (np.maximum(values, 0, out=values) if depth else values)
-                    values += bias[:, np.newaxis]
-                outputs[:, rows] = values
-        return outputs
+        return _in_blocks(self._forward, self.inputs, X, self.weights[0].dtype)
+
+    def _forward(self, values: NDArray[Any]) -> NDArray[Any]:
+        for depth, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
+            values = (np.maximum(values, 0, out=values) if depth else values) @ weights.T
+            values += bias
+        return values
 
     def _sums_of_bytes(self, X: Matrix) -> Floats:
         """Look up what each byte adds to a sum, in place of writing out its indicators."""
@@ -57,15 +57,13 @@ class Centres(NamedTuple):
 
     inputs: Inputs
     points: NDArray[Any]
-    weights: Floats  # by point and output
+    weights: NDArray[Any]  # by point and output; similarities are computed in their precision
     bias: Floats
 
     def outputs(self, X: Matrix) -> Floats:
-        outputs, similarity = np.empty((len(X), len(self.bias))), Similarity(self.points)
-        with thread_limit(1):
-            for rows in self.inputs.chunks(len(X), len(self.points)):
-                outputs[rows] = similarity(self.inputs.apply(X[rows])) @ self.weights
-        return np.asarray((outputs + self.bias).T)
+        similarity = Similarity(self.points, self.weights.dtype)
+        sums = _in_blocks(lambda rows: similarity(rows) @ self.weights, self.inputs, X, np.float64)
+        return np.asarray(sums + self.bias[:, np.newaxis])
 
     def check(self, columns: int) -> int:
         check_arrays(
@@ -79,16 +77,32 @@ class Centres(NamedTuple):
 class Similarity:
     """exp(-squared distance) of each row to each of the points."""
 
-    def __init__(self, points: NDArray[Any]) -> None:
+    def __init__(self, points: NDArray[Any], dtype: DTypeLike = np.float64) -> None:
         points = points.astype(np.float64)
         squares = np.einsum("ij,ij->i", points, points)
-        self._terms = np.vstack([2 * points.T, -squares, np.full(len(points), -1.0)])
+        self._terms = np.vstack([2 * points.T, -squares, np.full(len(points), -1.0)], dtype=dtype)
 
     def __call__(self, rows: Floats) -> Floats:
         squares = np.einsum("ij,ij->i", rows, rows)
-        exponents = np.column_stack([rows, np.ones(len(rows)), squares]) @ self._terms
+        extended = np.column_stack([rows, np.ones(len(rows)), squares])
+        exponents = extended.astype(self._terms.dtype, copy=False) @ self._terms
         # Products of much smaller similarities would be subnormal numbers, which are slow.
         return np.asarray(np.exp(exponents.clip(-40, 0, out=exponents), out=exponents))
+
+
+def _in_blocks(
+    function: Callable[[NDArray[Any]], NDArray[Any]], inputs: Inputs, X: Matrix, dtype: DTypeLike
+) -> Floats:
+    """All blocks have one shape, so that rounding does not depend on the other rows in a batch."""
+    block, parts = np.zeros((_BLOCK, len(inputs.scale)), dtype), []
+    with thread_limit(1):  # BLAS sums in another order on more
+        for rows in inputs.chunks(len(X)):
+            values = inputs.apply(X[rows])
+            for start in range(0, len(values), _BLOCK):
+                size = min(_BLOCK, len(values) - start)
+                block[:size] = values[start : start + size]
+                parts.append(function(block)[:size])
+    return np.concatenate(parts, dtype=np.float64).T
 
 
 @kernel_in_place

@@ -106,18 +106,15 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
     """
     if is_bytes(table) and encoding.from_bytes:
         return read_only(table)
-    if _is_floats(table) and not np.isinf(table).any():  # pandas takes longer than a small fit
-        queries = np.array(table, np.float64, order="C")
-        columns = {int(j): pd.Series(queries[:, j]) for j in np.flatnonzero(encoding.nominal)}
-    else:
-        queries, columns = np.empty(table.shape), dict(enumerate(_series(table)))
-    for j, column in columns.items():
+    is_plain = _is_plain(table)
+    queries = np.array(table, np.float64, order="C") if is_plain else np.empty(table.shape)
+    for j, column in enumerate(_series(table)):
         if encoding.nominal[j]:
             found, names = _factorize(column)
             known = {name: code for code, name in enumerate(encoding.names_of(j))}
             codes = [known.get(name, encoding.sizes[j]) for name in names]
             queries[:, j] = np.array([*codes, np.nan])[found]
-        else:
+        elif not is_plain:
             queries[:, j] = _numbers(column)
     return read_only(queries)
 
@@ -132,11 +129,13 @@ def holds_codes(table: Table, nominal: NDArray[np.bool_]) -> bool:
 
 def as_matrix(table: Table) -> Queries:
     """Like `as_queries`, for a model whose training table held codes."""
-    if is_bytes(table):
-        return read_only(table)
-    if _is_floats(table) and not np.isinf(table).any():
+    if is_bytes(table) or _is_plain(table):
         return read_only(table)
     return read_only(np.column_stack([_numbers(column) for column in _series(table)]))
+
+
+def _is_plain(table: Table) -> bool:
+    return _is_floats(table) and not np.isinf(table).any()
 
 
 def _is_floats(table: Table | pd.Series) -> bool:
@@ -150,7 +149,9 @@ def _column_maxima(table: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(np.vstack([blocks.reshape(64, width), table[whole:]]).max(axis=0))
 
 
-def _series(table: Table) -> list[pd.Series]:
+def _series(table: Table) -> list[pd.Series | NDArray[np.float64]]:
+    if _is_plain(table):  # pandas takes longer than a small fit
+        return list(table.T)
     frame = pd.DataFrame(table, copy=False)
     return [column for _, column in frame.items()]
 
@@ -201,10 +202,10 @@ def _factorize(column: pd.Series) -> tuple[NDArray[Any], list[str]]:
     """Each row's index into the value names (-1 if it is missing), and those names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(np.int64), [value_name(v) for v in column.cat.categories]
-    if pd.api.types.infer_dtype(column) != "string" and not _holds_numbers(column):
+    if not _holds_numbers(column) and pd.api.types.infer_dtype(column) != "string":
         column = column.map(value_name, na_action="ignore")  # values of mixed types do not sort
     found, values = pd.factorize(column, sort=True)
-    return found, [value_name(value) for value in values]
+    return found, [value_name(value) for value in values.tolist()]
 
 
 def value_name(value: object) -> str:

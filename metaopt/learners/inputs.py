@@ -11,7 +11,7 @@ from metaopt.learners.onehot import OneHot
 from metaopt.learners.predictor import Matrix
 
 _GAP = 10  # an outlier is so many times as far from the median as any other value
-_FARTHEST = 1e100  # in standard deviations; its square is still a number
+_FARTHEST = 1e15  # in standard deviations; its square still fits in 32 bits
 
 
 class Inputs(NamedTuple):
@@ -57,9 +57,9 @@ class Inputs(NamedTuple):
         inputs *= self.gain
         return np.asarray(inputs)
 
-    def chunks(self, rows: int, width: int) -> list[slice]:
-        """Slices of rows for which the inputs, and `width` further numbers, fit in the cache."""
-        size = max(128, 100_000 // (len(self.scale) + width))
+    def chunks(self, rows: int) -> list[slice]:
+        """Slices of rows whose inputs fit in the cache."""
+        size = 512 * max(1, 64 // len(self.scale))
         return [slice(start, start + size) for start in range(0, rows, size)]
 
     def check(self, columns: int) -> int:

@@ -75,15 +75,15 @@ class _Kernel(Estimator):
             sample *= inputs.gain
             points = _centres(sample, self.n_landmarks, random)
             ridge = _Ridge(points, self.alpha, targets.shape[1])
-            for some in inputs.chunks(len(targets), 0):
+            for some in inputs.chunks(len(targets)):
                 ridge.add(inputs.apply(data.X[some]), targets[some], weights[some])
             coefficients = ridge.solve()
             held_out = ridge.leave_one_out(sample, targets[rows], weights[rows])
             if not data.classes:
                 held = HeldOut(rows, (held_out + bias).T, shares)
-                return Learned(Centres(inputs, points, coefficients, bias), held)
+                return Learned(Centres(inputs, points, _compact(coefficients), bias), held)
             slope, bias = _calibrate(held_out, data.y[rows], shares)
-        return Learned(Centres(inputs, points, slope * coefficients, bias))
+        return Learned(Centres(inputs, points, _compact(slope * coefficients), bias))
 
     def _gains(self, sample: Floats, targets: Floats, weights: Floats) -> Floats:
         """The inputs' factors, with which the kernel is exp(-squared distance)."""
@@ -154,6 +154,12 @@ class _Ridge:
         leverage = (weights * np.einsum("ij,ij->i", design, design))[:, np.newaxis]
         fitted = design @ (self._root @ self._moments) - leverage * targets
         return np.asarray(fitted / np.maximum(1 - leverage, 1e-9))
+
+
+def _compact(coefficients: Floats) -> NDArray[Any]:
+    """Single precision predicts twice as fast. It is enough unless large terms cancel."""
+    is_enough = np.linalg.norm(coefficients, axis=0).max() < 1000
+    return coefficients.astype(np.float32) if is_enough else coefficients
 
 
 def _centres(sample: Floats, count: int, random: np.random.Generator) -> NDArray[np.float32]:

@@ -53,7 +53,7 @@ class _Network(Estimator):
         if not fits_in_memory(4 * len(data.y) * len(inputs.scale)):
             raise MemoryError(f"a table of {len(data.y):,} rows and {len(inputs.scale):,} inputs")
         table = np.empty((len(data.y), len(inputs.scale)), np.float32)
-        for rows in inputs.chunks(len(table), 0):
+        for rows in inputs.chunks(len(table)):
             table[rows] = inputs.apply(data.X[rows])
         targets = data.targets.astype(np.float32)
         weights = (data.weights / data.weights.mean()).astype(np.float32)

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from metaopt._utils.jit import kernel
+from metaopt._utils.jit import kernel_in_place
 from metaopt._utils.memory import fits_in_memory
+from metaopt.learners.arrays import read_only
 
 _MISSING = -1.0  # the code of a missing-value indicator
 _CHUNK_CELLS = 1 << 20
@@ -57,7 +58,7 @@ class OneHot(NamedTuple):
 
     def apply(self, X: NDArray[Any], dtype: Any = np.float64) -> NDArray[Any]:
         out = np.empty((len(X), len(self.source)), dtype)
-        _expand(np.ascontiguousarray(X), self.source, self.code, self.filler, out)
+        _expand(read_only(X), self.source, self.code, self.filler, out)
         return out
 
     def chunks(self, X: NDArray[Any]) -> list[slice]:
@@ -76,7 +77,7 @@ def _indicated(column: NDArray[Any]) -> NDArray[Any]:
     return np.extract(codes != _MISSING, codes)
 
 
-@kernel
+@kernel_in_place
 def _expand(
     X: NDArray[Any],
     source: NDArray[np.int64],

@@ -96,7 +96,7 @@ def load(archive: zipfile.ZipFile, prefix: str, trust: bool) -> tuple[Any, dict[
         metadata = _decode(header["facts"], archive, prefix, None)
         if name := header.get("learner"):
             stored = Stored(ESTIMATORS[name], _decode(header["state"], archive, prefix, name))
-            return stored.checked(len(metadata["columns"])), metadata
+            return stored.checked(len(metadata.get("columns", ()))), metadata
         if "pickled" not in header:
             return None, metadata
         if not trust:

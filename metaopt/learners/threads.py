@@ -39,7 +39,8 @@ class _SharedLimit:
     @contextmanager
     def held(self, pools: Any) -> Iterator[None]:
         with self._lock:
-            if not self._holders:
+            blas = (each for each in pools.lib_controllers if each.user_api == "blas")
+            if not self._holders and any(each.num_threads != 1 for each in blas):
                 keeper = self._undo.enter_context(ThreadPoolExecutor(1))
                 limit = keeper.submit(pools.limit, limits=1, user_api="blas").result()
                 self._undo.callback(keeper.submit, limit.restore_original_limits)

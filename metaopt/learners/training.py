@@ -209,4 +209,4 @@ def weighted_quantile(values: Floats, quantile: float, weights: Floats) -> float
 def typical_size(errors: NDArray[Any]) -> float:
     """The mean absolute value, with outliers counted as the largest of the others."""
     sizes = np.sort(np.abs(errors))
-    return float(sizes.clip(max=sizes[len(sizes) * 19 // 20] or None).mean())
+    return float(np.minimum(sizes, sizes[len(sizes) * 19 // 20] or np.inf).mean())

@@ -66,7 +66,7 @@ def test_a_long_tail_or_a_mostly_constant_column_has_no_outliers():
 def test_a_rare_class_in_a_narrow_range_is_cut_out(name, low, high):
     X = np.random.default_rng(0).normal(size=(80_000, 2))
     y = (X[:, 0] > low) & (X[:, 0] < high)
-    found = small(name).set_params(n_estimators=40).fit(X[:20_000], y[:20_000]).predict(X)
+    found = small(name).set_params(n_estimators=100).fit(X[:20_000], y[:20_000]).predict(X)
     assert np.sum(found != y) < 0.2 * y.sum()
 
 
@@ -79,7 +79,7 @@ def test_a_frame_of_names_gives_the_model_of_its_codes(name):
     expected = small(name).set_params(categorical_features=[0]).fit(codes, y).predict_proba(codes)
     model = small(name).fit(frame, y)
     np.testing.assert_allclose(model.predict_proba(frame), expected, atol=1e-9)
-    np.testing.assert_allclose(model.predict_proba(frame[7:8]), expected[7:8], atol=1e-9)
+    np.testing.assert_allclose(model.predict_proba(frame[207:208]), expected[207:208], atol=1e-14)
 
 
 @pytest.mark.parametrize("threads", [1, 2])
