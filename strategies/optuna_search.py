@@ -34,11 +34,15 @@ if TYPE_CHECKING:
 
 _LOGGING_LOCK = threading.Lock()
 _WARM_UP_TRIALS, _KNOWN_TRIALS = 20, 6
+_GROUPS_THAT_PAY = {
+    False: ("learner",),
+    True: ("features", "learner", "sampling"),
+}  # by `has_pairs`
 
 
 @validated
 class OptunaSearch(Optimiser):
-    """Bayesian optimisation with Optuna's TPE, by default of the learner's parameters.
+    """Bayesian optimisation with Optuna's TPE.
 
     The first trial has the starting values. When features are searched together with another
     group, the first 20 trials (at most half of `trials`) keep the starting features.
@@ -51,9 +55,9 @@ class OptunaSearch(Optimiser):
     trials : int, optional
         The number of candidates, including the start. A repeated one is evaluated only once. By
         default the budget ends the search, or else 100 do.
-    groups : sequence of str, default=("learner",)
+    groups : sequence of str, optional
         The groups of dimensions to search: any of "mentions", "features", "learner", "sampling"
-        and "decoding".
+        and "decoding". By default the learner, and for pairs also the features and the sampling.
     batch_size : int, default=4
         How many candidates are suggested at once and evaluated in parallel. It changes the
         result, so it does not depend on the number of cores.
@@ -74,7 +78,7 @@ class OptunaSearch(Optimiser):
     """
 
     trials: Limit = None
-    groups: Groups = ("learner",)
+    groups: Groups | None = None
     batch_size: Count = 4
     sampler: Any = None
 
@@ -92,10 +96,11 @@ class OptunaSearch(Optimiser):
     def search(self, run: Search) -> Trial:
         import optuna  # slow to import, and no other strategy needs it
 
-        names = run.space.names(*self.groups, *(["features"] if counts_features(run) else []))
+        groups = self.groups or _GROUPS_THAT_PAY[run.facts.has_pairs]
+        names = run.space.names(*groups, *(["features"] if counts_features(run) else []))
         if not names:
             raise UserError(
-                f"optuna has nothing to tune: the space has no dimension in {self.groups}. "
+                f"optuna has nothing to tune: the space has no dimension in {groups}. "
                 "Give the learner a space, or name other groups."
             )
         sampler = new_sampler(self.sampler, int(run.rng.integers(2**32)))

@@ -35,7 +35,9 @@ def read_results_file(folder: Path) -> dict[str, Any]:
         raise UserError(f"{folder}: its results are incomplete ({error!r}). {FIX}") from error
 
 
-def read_search_file(folder: Path, entry: Mapping[str, Any], budget: Mapping[str, float]) -> dict[str, Any]:
+def read_search_file(
+    folder: Path, entry: Mapping[str, Any], budget: Mapping[str, float]
+) -> dict[str, Any]:
     """`entry` and `budget` are from `results.json`."""
     content = read(folder / entry["folder"] / SEARCH)
     if content["format"] == FORMAT:
@@ -59,7 +61,10 @@ def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
         if "train" in entry["chosen_by"] and "folds" in entry["scores"]:
             entry["chosen_by"] = sorted({*entry["chosen_by"], "folds"})
     for tests in content["significance"] or ():
-        every += [*tests["scores"], *(t[side] for t in tests["tests"] for side in ("first", "second"))]
+        every += [
+            *tests["scores"],
+            *(t[side] for t in tests["tests"] for side in ("first", "second")),
+        ]
     for each in every:
         each["strategy"] = titles.get(each["strategy"], each["strategy"])
     scores = [score for entry in content["results"] for score in entry["scores"].values()]

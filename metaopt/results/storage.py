@@ -13,7 +13,15 @@ import pandas as pd
 from metaopt._utils.files import write_text
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Counts, Scale
-from metaopt.results.files import FIX, FORMAT, RESULTS, SEARCH, read, read_results_file, read_search_file
+from metaopt.results.files import (
+    FIX,
+    FORMAT,
+    RESULTS,
+    SEARCH,
+    read,
+    read_results_file,
+    read_search_file,
+)
 from metaopt.results.study import StoredSearch, StoredTrial, Study, overfitting_warning
 from metaopt.search import Problem, Result, Trial
 from metaopt.search.result import flat_scores

@@ -251,7 +251,9 @@ def overfitting_warning(entry: Mapping[str, Any], scale: Scale) -> str | None:
         return None
     where = f"{entry['dataset']}, " if entry.get("dataset") else ""
     where += f"seed {entry['seed']}" + ("" if entry["fold"] is None else f", fold {entry['fold']}")
-    train, unseen = (f"{scale.format(before[k])} to {scale.format(after[k])}" for k in ("train", held_out))
+    train, unseen = (
+        f"{scale.format(before[k])} to {scale.format(after[k])}" for k in ("train", held_out)
+    )
     return (
         f"Warning: {entry['strategy']} overfits {entry['learner']} ({where}). The training score "
         f"went from {train}, but the score on {held_out} from {unseen}. The strategy mmst ranks "

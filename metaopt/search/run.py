@@ -20,6 +20,7 @@ from metaopt.search.budget import BudgetSpent
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.plan import Plan
+from metaopt.search.problem import Problem
 from metaopt.search.result import Result, Tested
 from metaopt.search.runner import TrialRunner
 from metaopt.search.selection import Selection, Selector
@@ -29,7 +30,8 @@ from metaopt.search.trial import Trial
 from metaopt.space import Candidate, Value
 from metaopt.tasks import Applied, TrainingData, Units
 
-_EVIDENCE = 2.0  # standard errors
+# In standard errors. Documents differ so much that a real lead on a few of them seldom reaches two.
+_EVIDENCE = {"rows": 2.0, "documents": 1.0}
 
 
 class Applicable(Protocol):
@@ -131,15 +133,15 @@ def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> tuple[Trial,
     if best is None:
         raise runner.explain_failure()
     if plan.needs_evidence:
-        best = _beyond_noise(best, runner.scored(best.on), plan.problem.metric)
+        best = _beyond_noise(best, runner.scored(best.on)[0], plan.problem)
     return best, ended_by_budget
 
 
-def _beyond_noise(winner: Trial, rivals: Sequence[Trial], metric: Metric) -> Trial:
-    """Return the first trial, which is the start, if the winner's lead over it may be luck."""
-    start = rivals[0]
-    is_luck = winner.scored_on != "train" and lead(metric, winner.counts, start.counts) < _EVIDENCE
-    return start if is_luck else winner
+def _beyond_noise(winner: Trial, start: Trial, problem: Problem) -> Trial:
+    """Return the start if the winner's lead over it may be luck."""
+    needed = _EVIDENCE["documents" if problem.decodings.need_clustering else "rows"]
+    is_clear = lead(problem.metric, winner.counts, start.counts) >= needed
+    return winner if is_clear or winner.scored_on == "train" else start
 
 
 def _check_constraint(metric: Metric, selection: Selection) -> None:
