@@ -9,29 +9,28 @@ from strategies import portfolios
 from strategies.settings import Limit, validated
 from strategies.trials import best_trial
 
-_TRIALS_WITHOUT_BUDGET = 30
+_TRIALS_WITHOUT_BUDGET = {"small": 30, "large": 10}
 _MIN_OPENING = 10  # candidates before the local search; random ones follow a shorter portfolio
 _BATCH_SIZE = 4
 _DROPPED_FEATURES = 0.2
 _STEP = 0.2  # the standard deviation of a mutation, as a share of the range
-_FIRST_LOOK_CELLS = {False: 400_000, True: 15_000_000}  # by `has_pairs`; most pairs are sampled out
-_FIRST_LOOK_TREES = 25
+_AMPLE_TRIALS = 8
 
 
 @validated
 class Auto(SearchStrategy):
     """Try what did well on other data, search around the best of it, and blend the results.
 
-    Every trial tunes its own decoding. With `learner="auto"`, the learner is searched too. On large
-    data, the first candidates are compared on a part of it.
+    Every trial tunes its own decoding. With `learner="auto"`, the learner is searched too.
 
     Parameters
     ----------
     trials : int, optional
-        The number of candidates. By default the budget ends the search, or else 30 trials do.
+        The number of candidates. By default the budget ends the search, or else 30 trials do, or
+        10 on large data.
     portfolio : sequence of mappings, optional
         The values of the candidates to try first, named as for `learner="auto"`. By default, the
-        built-in portfolio for the kind of task.
+        built-in portfolio for the kind and the size of the task.
 
     Examples
     --------
@@ -50,7 +49,7 @@ class Auto(SearchStrategy):
     portfolio: tuple[dict[str, Any], ...] | None = None
 
     def search(self, run: Search) -> Trial:
-        rounds = run.rounds(self.trials, _TRIALS_WITHOUT_BUDGET)
+        rounds = run.rounds(self.trials, _TRIALS_WITHOUT_BUDGET[portfolios.size(run)])
 
         def take(candidates: Iterator[Candidate], count: int) -> list[Candidate]:
             return [next(candidates) for _ in islice(rounds, count)]
@@ -73,32 +72,19 @@ def _opening(run: Search, known: list[Candidate]) -> Iterator[Candidate]:
 
 
 def _evaluate_opening(run: Search, candidates: list[Candidate]) -> list[Trial]:
-    facts = run.facts
-    share = _FIRST_LOOK_CELLS[facts.has_pairs] / max(facts.rows * facts.columns, 1)
-    look = [run.first_look(share)] if share < 0.5 else None
-    if "mentions.threshold" in run.space:  # the members of a blend must agree on it
-        tried = run.evaluate(_mention_thresholds(run, candidates[0]), look)
-        chosen = best_trial(tried).candidate.values["mentions.threshold"]
-        candidates = [each.replace({"mentions.threshold": chosen}) for each in candidates]
-    if look:
-        scores = [trial.score for trial in run.evaluate(map(_with_few_trees, candidates), look)]
-        ranked = sorted(zip(scores, candidates, strict=True), key=lambda each: -each[0])
-        candidates = [candidate for _, candidate in ranked[: (len(ranked) + 1) // 2]]
-    return run.evaluate(candidates)
+    if "mentions.threshold" not in run.space:
+        return run.evaluate(candidates)
+    tried = run.evaluate(candidates[:1])
+    if run.has_time_for(_AMPLE_TRIALS * tried[0].seconds):
+        tried += run.evaluate(_other_mention_thresholds(run, candidates[0]))
+    chosen = best_trial(tried).candidate.values["mentions.threshold"]  # a blend has only one
+    return run.evaluate(each.replace({"mentions.threshold": chosen}) for each in candidates)
 
 
-def _mention_thresholds(run: Search, candidate: Candidate) -> list[Candidate]:
+def _other_mention_thresholds(run: Search, candidate: Candidate) -> list[Candidate]:
     start = candidate.values.number("mentions.threshold")
-    allowed = (t for t in (start, start / 1.5, start * 1.5) if t in run.space["mentions.threshold"])
+    allowed = (t for t in (start / 1.5, start * 1.5) if t in run.space["mentions.threshold"])
     return [candidate.replace({"mentions.threshold": each}) for each in allowed]
-
-
-def _with_few_trees(candidate: Candidate) -> Candidate:
-    """Fewer trees make a forest noisier, but hardly change how its settings compare."""
-    name = "learner.bagging.n_estimators"
-    if name in candidate.values and candidate.values.number(name) > _FIRST_LOOK_TREES:
-        return candidate.replace({name: _FIRST_LOOK_TREES})
-    return candidate
 
 
 def _neighbours(run: Search, trials: list[Trial]) -> Iterator[Candidate]:

@@ -1,40 +1,53 @@
-"""`auto`, `robust`, `expected` and `history` on held-out data, on one core.
+"""Searches on held-out data, on one core.
 
     python experiments/auto/benchmark.py PART [--systems NAME ...] [--datasets NAME ...]
-    python experiments/auto/benchmark.py summary
 
-Each run is added to results.csv beside this file, and is not repeated. A portfolio never comes
-from the data set that it is tested on. Runs with a time limit need an idle core. The peers need
-`pip install "flaml[automl]"` and, in an environment of its own,
-`pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"`.
+Each run is added to results.csv beside this file, and is not repeated; summary.py has the tables.
+A portfolio never comes from the data set that it is tested on. Runs with a time limit need an idle
+core. The peers need `pip install "flaml[automl]"` and, in an environment of its own,
+`pip install "autogluon.tabular[lightgbm,catboost,xgboost,fastai]"`. The system "0.1" needs that
+release of metaopt.
 """
 
 import argparse
 import time
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import peers
-from data import TEXTS, Draw, load, table_index
+import recipes
+from data import LARGE, SMALL, TEXTS, Draw, load, split_table, tables
 from portfolios import portfolio_without
+from threadpoolctl import threadpool_limits
 
 import metaopt
-from metaopt.learners.threads import thread_limit
-from strategies import Auto, Genetic, OptunaSearch, RandomSearch
+from strategies import Auto
 
 RESULTS = Path(__file__).with_name("results.csv")
 KEYS = ["part", "system", "dataset", "draw"]
 FIGURES = ["held_out", "search", "expected", "low", "high", "trials", "seconds", "cpu"]
-JOINT = ("features", "learner", "sampling")
-TRIALS = 45
+ORDERS = {
+    "wine-white": list("345678"),
+    "abalone": ["1-8", "9-10", "11+"],
+    "car": ["unacc", "acc", "good", "vgood"],
+    "student-dropout": ["Dropout", "Enrolled", "Graduate"],
+    "hall-of-fame": list("021"),
+}
 
 Row = dict[str, float]
 System = Callable[[str, int], Row]
+quietly = partial(metaopt.optimize, jobs=1, tracking=False, progress=False)
+
+
+class Part(NamedTuple):
+    datasets: Iterable[str]
+    draws: int
+    systems: dict[str, System]
 
 
 def timed(work: Callable[[], Any]) -> tuple[Any, Row]:
@@ -43,219 +56,220 @@ def timed(work: Callable[[], Any]) -> tuple[Any, Row]:
     return outcome, {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu}
 
 
-def search(draw: Draw, learner: Any, strategy: Any, **options: Any) -> tuple[metaopt.Result, Row]:
-    problem = draw.problem(learner)
-    quietly = partial(metaopt.optimize, jobs=1, tracking=False, progress=False)
+def search(draw: Draw, learner: Any, metric: Any, strategy: Any, **options: Any) -> Row:
+    problem = metaopt.Problem(draw.task, learner, metric)
     result, row = timed(lambda: quietly(problem, strategy, **options))
     counts = problem.metric.counts(result.model.apply(draw.held_out).comparison)
-    scores = {"held_out": problem.metric.score(counts.sum(axis=0))}
+    scores = {"held_out": abs(problem.metric.score(counts.sum(axis=0)))}
     scores["search"] = result.scores[result.best.scored_on]
     if expected := result.expected:
         scores |= {"expected": expected.score, "low": expected.low, "high": expected.high}
-    return result, row | {k: 100 * v for k, v in scores.items()} | {"trials": len(result.trials)}
+    return row | scores | {"trials": len(result.trials)}
 
 
-def ours(learner: Any, strategy: Any = None, data: Any = load, **options: Any) -> System:
-    """Without a strategy, `auto` with the portfolio that was learned without the data set."""
+def auto(name: str, size: int, **options: Any) -> Auto:
+    pool = "pairs" if name in TEXTS else "small" if size == SMALL else "large"
+    return Auto(portfolio=portfolio_without(pool, name), **options)
+
+
+def ours(learner: Any = "auto", strategy: Any = None, size: int = SMALL, **options: Any) -> System:
+    """For the task's usual metric, but for the log loss on large tables of classes."""
 
     def run(name: str, draw: int) -> Row:
-        chosen = strategy or Auto(portfolio=portfolio_without(name))
-        return search(data(name, draw), learner, chosen, seed=draw, **options)[1]
+        data = load(name, draw, size)
+        is_loss = size == LARGE and name not in TEXTS and tables().kind[name] != "numbers"
+        chosen, metric = strategy or auto(name, size), "log_loss" if is_loss else None
+        return search(data, learner, metric, chosen, seed=draw, **options)
 
     return run
 
 
-def peer(tuner: Callable[[peers.Table, float], float], seconds: float, rows: int = 1000) -> System:
+def peer(tuner: Callable[[peers.Table, float], float], seconds: float, size: int) -> System:
     def run(name: str, draw: int) -> Row:
-        score, row = timed(partial(tuner, peers.Table(name, draw, rows), seconds))
-        return row | {"held_out": 100 * score}
+        score, row = timed(partial(tuner, peers.Table(name, draw, size), seconds))
+        return row | {"held_out": score}
 
     return run
 
 
-def in_a_fifth(name: str, draw: int) -> Row:
-    runs = pd.read_csv(RESULTS).set_index(KEYS)
-    seconds = runs.loc[("coreference", "boosting threshold", name, draw), "cpu"]
-    return ours("auto", max_seconds=seconds / 5)(name, draw)
+def peers_at(size: int, *limits: int) -> dict[str, System]:
+    tuners = {"Optuna": peers.optuna_lightgbm, "FLAML": peers.flaml}
+    found = {f"{n} {s} s": peer(tuner, s, size) for n, tuner in tuners.items() for s in limits}
+    return found | {"AutoGluon 60 s": peer(peers.autogluon, 60, size)}
 
 
-def noise(name: str, draw: int) -> Draw:
-    """Real features with random labels, so that every model's accuracy is 50."""
-    table = peers.Table(name, draw, 300)
+def cpu_of(*key: Any) -> float:
+    return pd.read_csv(RESULTS).set_index(KEYS).cpu[key]
+
+
+def beside_lightgbm(times: int, name: str, draw: int) -> Row:
+    seconds = times * max(cpu_of("large", "LightGBM", name, draw), 3)
+    return ours(size=LARGE, max_seconds=seconds)(name, draw)
+
+
+def on_noise(learner: str, strategy: str, trials: int, name: str, draw: int) -> Row:
+    """Real features with random labels, so that every model's accuracy is one half."""
     rng = np.random.default_rng([draw, *name.encode()])
     train, held_out = (
-        X.assign(**{"class": rng.permutation(len(X)) % 2}) for X in (table.X, table.X_held_out)
+        rows.assign(**{"class": rng.permutation(len(rows)) % 2})
+        for rows in split_table(name, draw, 300)
     )
-    return Draw(metaopt.Table(train, "class", features=list(table.X)), held_out, "accuracy", 5)
+    data = Draw(metaopt.Table(train, "class"), held_out)
+    return search(data, learner, "accuracy", strategy, max_trials=trials) | {"held_out": 0.5}
+
+
+def named(datasets: Iterable[str], draws: int, learner: str) -> Part:
+    systems = {
+        "0.1": ours(learner, "default", tune_decoding=True),
+        "default, tuned": ours(learner, "threshold"),
+        **{each: ours(learner, each, max_trials=60) for each in ("mmst", "genetic", "optuna")},
+    }
+    return Part(datasets, draws, systems)
+
+
+def for_goal(part: str, goal_of: Callable[..., recipes.Goal], datasets: Iterable[str]) -> Part:
+    """`auto` gets the CPU time that the recipe took."""
+
+    def recipe(name: str, draw: int) -> Row:
+        goal = goal_of(peers.Table(name, draw, SMALL), name)
+        found, row = timed(goal.recipe)
+        return row | {"held_out": goal.measure(found)}
+
+    def optimised(metric: str | None, name: str, draw: int) -> Row:
+        goal = goal_of(table := peers.Table(name, draw, SMALL), name)
+        (train, held_out), seconds = (
+            split_table(name, draw, SMALL),
+            cpu_of(part, "recipe", name, draw),
+        )
+        options = {"positive": table.names[1]} if table.is_binary else {}
+        if goal.metric == "kappa" and not metric:
+            options["order"] = ORDERS[name]
+        problem = metaopt.Problem(
+            metaopt.Table(train, "class", **options), metric=metric or goal.metric
+        )
+        result, row = timed(partial(quietly, problem, auto(name, SMALL), max_seconds=seconds))
+        model, places = result.model, table.names.index
+        if goal.needs_probabilities:
+            found = model.predict_proba(held_out)[:, np.argsort([*map(places, model.classes_)])]
+        else:
+            found = np.array([*map(places, model.predict(held_out))])
+        says_no = any("cannot be had" in each for each in result.warnings)
+        return row | {"held_out": goal.measure(found), "expected": 0 if says_no else np.nan}
+
+    usual = "accuracy" if part == "macro-f1" else "f1"
+    systems = {"auto": partial(optimised, None), f"auto for {usual}": partial(optimised, usual)}
+    return Part(datasets, 2, {"recipe": recipe, **systems})
+
+
+def goals(two: pd.Index, many: pd.Index) -> dict[str, Part]:
+    scorers, every = recipes.metrics, two.union(many)
+
+    def decisions(metric: str, measure: Any, prior_power: float) -> Any:
+        return lambda table, _: recipes.by_decisions(table, metric, measure, prior_power)
+
+    found = {
+        "cost-5": (lambda table, _: recipes.cost(table, 5), two),
+        "cost-100": (lambda table, _: recipes.cost(table, 100), two),
+        "cost-1000": (lambda table, _: recipes.cost(table, 1000), two),
+        "cost-matrix": (lambda table, _: recipes.cost(table, 10), many),
+        "balanced": (decisions("balanced_accuracy", scorers.balanced_accuracy_score, 1), every),
+        "mcc": (decisions("mcc", scorers.matthews_corrcoef, 0), every),
+        "macro-f1": (decisions("f1", partial(scorers.f1_score, average="macro"), 0.3), many),
+        "kappa": (lambda table, name: recipes.kappa(table, ORDERS[name]), ORDERS),
+        "precision": (lambda table, _: recipes.recall_at_precision(table), two),
+        "auc": (lambda table, _: recipes.auc(table), two),
+        "log-loss": (lambda table, _: recipes.log_loss(table), every),
+    }
+    return {part: for_goal(part, *each) for part, each in found.items()}
 
 
 @cache
-def cold_search(name: str, draw: int) -> tuple[metaopt.Result, Row]:
-    return search(load(name, draw), "c45", OptunaSearch(TRIALS, ("learner", "decoding")), seed=draw)
+def parts() -> dict[str, Part]:
+    def having(condition: str) -> pd.Index:
+        return tables().query(condition).index
 
-
-def with_history(name: str, draw: int) -> Row:
-    """The history is the searches of the six tables that follow this one in the alphabet."""
-    names = list(two_classes())
-    others = [names[(names.index(name) + step) % len(names)] for step in range(1, 7)]
-    history = [cold_search(other, draw)[0] for other in others]
-    strategy = OptunaSearch(TRIALS, ("learner", "decoding"))
-    return ours("c45", strategy, history=history, max_trials=TRIALS // 3)(name, draw)
-
-
-def two_classes() -> pd.Index:
-    return table_index().query("classes == 2").index
-
-
-def parts() -> dict[str, tuple[Any, int, dict[str, System]]]:
-    """Each part's data sets, number of draws and systems. The first system is the control."""
-    tables, larger = table_index(), partial(load, max_rows=10_000)
-    optuna, genetic = OptunaSearch(None, JOINT), Genetic(None)
-    capped = partial(ours, "c45", max_trials=TRIALS)
-    opening = partial(ours, "auto", max_trials=10)
+    two, many = having("classes == 2"), having("classes > 2")
+    small, large = two.union(many), having("rows >= 15000")
+    ten_trials = partial(ours, max_trials=10)
     return {
-        "tables": (
-            tables.index,
+        "small": Part(
+            small,
+            1,
+            {f"auto {s} s": ours(max_seconds=s) for s in (1, 3, 10)} | peers_at(SMALL, 10, 60),
+        ),
+        "large": Part(
+            large,
             1,
             {
-                "Optuna 10 s": peer(peers.optuna_lightgbm, 10),
-                "auto 10 s": ours("auto", max_seconds=10),
-                "FLAML 10 s": peer(peers.flaml, 10),
-                "Optuna 60 s": peer(peers.optuna_lightgbm, 60),
-                "FLAML 60 s": peer(peers.flaml, 60),
-                "AutoGluon 60 s": peer(peers.autogluon, 60),
+                "LightGBM": peer(peers.one_lightgbm, 0, LARGE),
+                "auto in its time": partial(beside_lightgbm, 1),
+                "auto in five times that": partial(beside_lightgbm, 5),
+                **{f"auto {s} s": ours(size=LARGE, max_seconds=s) for s in (15, 60)},
+                **peers_at(LARGE, 15, 60),
             },
         ),
-        "large": (
-            tables["rows"].nlargest(8).index,
+        "ablation": Part(
+            small,
             1,
             {
-                "Optuna 60 s": peer(peers.optuna_lightgbm, 60, 10_000),
-                "auto 60 s": ours("auto", data=larger, max_seconds=60),
-                "FLAML 60 s": peer(peers.flaml, 60, 10_000),
-                "AutoGluon 60 s": peer(peers.autogluon, 60, 10_000),
+                "10 trials": ten_trials(),
+                "no blend": ten_trials(select="best"),
+                "no portfolio": ten_trials(strategy=Auto(portfolio=())),
+                "30 trials": ours(max_trials=30),
             },
         ),
-        "ablation": (
-            tables.index,
-            1,
+        "numbers": Part(having("kind == 'numbers' and time != time"), 2, {"auto": ten_trials()}),
+        "raw": Part(
+            having("is_raw and kind != 'numbers' and time != time"), 4, {"auto": ten_trials()}
+        ),
+        "in-time": Part(having("time == time"), 12, {"auto": ten_trials()}),
+        "coreference": Part(TEXTS, 6, {"auto": ten_trials()}),
+        "noise": Part(
+            two,
+            2,
             {
-                "auto, 10 trials": opening(),
-                "no blend": opening(select="best"),
-                "no portfolio": opening(Auto(portfolio=())),
-                "no kernel": ours(["bagging", "boosting", "logistic"], max_trials=10),
-                "with local search, 30 trials": ours("auto", max_trials=30),
+                "genetic": partial(on_noise, "c45", "genetic", 600),
+                "auto": partial(on_noise, "auto", "auto", 20),
             },
         ),
-        "coreference": (
-            TEXTS,
-            3,
-            {
-                "boosting threshold": ours("boosting", "threshold"),
-                "auto in a fifth of its time": in_a_fifth,
-                "auto 45 s": ours("auto", max_seconds=45),
-            },
-        ),
-        "coreference-c45": (
-            TEXTS,
-            3,
-            {
-                "optuna 100 trials": ours("c45", optuna, max_trials=100),
-                "auto 25 trials": ours("c45", max_trials=25),
-            },
-        ),
-        "robust": (
-            tables.index,
-            1,
-            {
-                "random best": capped(RandomSearch(None)),
-                "genetic robust": capped(genetic, select="robust"),
-                "optuna robust": capped(optuna, select="robust"),
-                "optuna best": capped(optuna),
-            },
-        ),
-        "noise": (
-            two_classes(),
-            1,
-            {
-                "genetic best": capped(genetic, data=noise),
-                "genetic robust": capped(genetic, data=noise, select="robust"),
-                "auto": ours("auto", data=noise, max_trials=20),
-            },
-        ),
-        "history": (
-            two_classes(),
-            1,
-            {
-                "cold": lambda name, draw: cold_search(name, draw)[1],
-                "history, a third of the trials": with_history,
-                "cold, a third of the trials": ours(
-                    "c45", OptunaSearch(TRIALS, ("learner", "decoding")), max_trials=TRIALS // 3
-                ),
-            },
-        ),
+        **{f"gum-{each}": named(["gum"], 4, each) for each in ("c45", "boosting")},
+        **{f"tables-{each}": named(two, 2, each) for each in ("c45", "boosting")},
+        **goals(two, many),
     }
-
-
-def summary(runs: pd.DataFrame) -> None:
-    """Gaps are to the part's control on the same data, with their paired standard errors."""
-    for part, (_, _, systems) in parts().items():
-        by_system = {
-            name: own.set_index(KEYS[2:]) for name, own in runs[runs.part == part].groupby("system")
-        }
-        rows = {}
-        for name in (name for name in systems if name in by_system):
-            own, control = by_system[name], by_system.get(next(iter(systems)), by_system[name])
-            gaps, error = (own.held_out - control.held_out).dropna(), own.expected - own.held_out
-            target = 50 if part == "noise" else own.held_out
-            rows[name] = {
-                "runs": len(own),
-                "held out": own.held_out.mean(),
-                "gap": gaps.mean(),
-                "±": gaps.sem(),
-                "trials": own.trials.mean(),
-                "s": own.seconds.mean(),
-                "most s": own.seconds.max(),
-                "cpu": own.cpu.mean(),
-                "search error": (own.search - own.held_out).mean(),
-                "|search|": (own.search - own.held_out).abs().mean(),
-                "expected error": error.mean(),
-                "|expected|": error.abs().mean(),
-                "covered": ((own.low <= target) & (target <= own.high))[error.notna()].mean(),
-            }
-        if rows:
-            print(f"\n{part}\n{pd.DataFrame(rows).T.round(2).to_string()}")
 
 
 def main() -> None:
     global RESULTS
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", choices=[*parts(), "summary"])
+    parser.add_argument("parts", nargs="+", choices=parts())
     parser.add_argument("--systems", nargs="+")
     parser.add_argument("--datasets", nargs="+")
     parser.add_argument("--first-draw", type=int, default=0, help="100 or more to develop on")
+    parser.add_argument("--draws", type=int)
     parser.add_argument("--results", type=Path, default=RESULTS)
     arguments = parser.parse_args()
     if not (RESULTS := arguments.results).exists():
         RESULTS.write_text(",".join([*KEYS, *FIGURES]) + "\n")
-    runs = pd.read_csv(RESULTS)
-    if arguments.part == "summary":
-        return summary(runs)
-    datasets, draws, systems = parts()[arguments.part]
-    done = set(runs[KEYS].itertuples(index=False, name=None))
-    search(load("cmc", 0, 100), "auto", Auto(trials=10))  # so that no timed run imports or compiles
-    for draw in range(arguments.first_draw, arguments.first_draw + draws):
-        for dataset in arguments.datasets or datasets:
-            for system in arguments.systems or systems:
-                if (key := (arguments.part, system, dataset, draw)) not in done:
-                    row = dict(zip(KEYS, key, strict=True)) | systems[system](dataset, draw)
-                    frame = pd.DataFrame([row], columns=[*KEYS, *FIGURES]).round(2)
-                    frame.to_csv(RESULTS, mode="a", header=False, index=False)
-                    print(frame.to_string(header=False, index=False), flush=True)
-    return None
+    done = set(pd.read_csv(RESULTS, dtype={"system": str})[KEYS].itertuples(index=False, name=None))
+    search(load("cmc", 0, 100), "auto", "f1", Auto(trials=12))  # so that no timed run imports
+    for part in arguments.parts:
+        datasets, draws, systems = parts()[part]
+        chosen = [
+            each for each in systems if each in (arguments.systems or systems.keys() - {"0.1"})
+        ]
+        for draw in range(arguments.first_draw, arguments.first_draw + (arguments.draws or draws)):
+            for dataset in (each for each in datasets if each in (arguments.datasets or datasets)):
+                for key in ((part, system, dataset, draw) for system in chosen):
+                    if key not in done:
+                        row = dict(zip(KEYS, key, strict=True)) | systems[key[1]](dataset, draw)
+                        frame = pd.DataFrame([row], columns=[*KEYS, *FIGURES])
+                        frame.to_csv(
+                            RESULTS, mode="a", header=False, index=False, float_format="%.5g"
+                        )
+                        print(frame.to_string(header=False, index=False), flush=True)
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore")
-    with thread_limit(1):
+    with threadpool_limits(1):
         main()

@@ -1,4 +1,4 @@
-"""The data sets of the `auto` study, each divided into training and held-out data."""
+"""The data sets of the studies of searches, each divided into training and held-out data."""
 
 from functools import cache
 from typing import Any, NamedTuple
@@ -14,51 +14,64 @@ CORPORA = corpora_folder()
 TEXTS = ("gum", "litbank", "norwegian")
 DEVELOPMENT = 100  # draws from this number on serve to choose designs and to learn portfolios
 DOCUMENTS = 12
+SMALL, LARGE = 1000, 60_000  # the most training rows
 
 
 class Draw(NamedTuple):
     task: metaopt.Task
     held_out: Any
-    metric: str
-    folds: int
-
-    def problem(self, learner: Any, **options: Any) -> metaopt.Problem:
-        return metaopt.Problem(self.task, learner, self.metric, folds=self.folds, **options)
 
 
-def table_index() -> pd.DataFrame:
-    return pd.read_csv(CORPORA / "tables" / "index.csv", index_col="name")
+@cache
+def tables() -> pd.DataFrame:
+    """Each table's `path`, `label`, `rows`, `kind`, and `time` column if its rows are in order."""
+
+    def index(folder: str, suffix: str, **known: str) -> pd.DataFrame:
+        found = pd.read_csv(CORPORA / folder / "index.csv", index_col="name").assign(**known)
+        paths = [CORPORA / folder / f"{name}.csv.{suffix}" for name in found.index]
+        return found.assign(path=paths, is_raw=folder == "raw-tables")
+
+    parts = [
+        index("tables", "gz", label="class", kind="classes"),
+        index("large-tables", "xz", label="target"),
+        index("raw-tables", "xz"),
+    ]
+    return pd.concat(parts)
 
 
-def split_table(name: str, draw: int, max_rows: int = 1000) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Half the rows for training, at most `max_rows`, and at most 5,000 others to hold out."""
-    path = CORPORA / "tables" / f"{name}.csv.gz"
-    frame = pd.read_csv(path, keep_default_na=False, na_values=[""], dtype={"class": str})
-    size = min(len(frame) // 2, max_rows)
-    train, rest = train_test_split(
-        frame, train_size=size, stratify=frame["class"], random_state=draw
-    )
-    return train, rest.iloc[:5000]
+def split_table(name: str, draw: int, max_rows: int) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """At most `max_rows` to train on: half of the rows if that is small, and else four fifths."""
+    about = tables().loc[name]
+    options = {} if about.is_raw else {"keep_default_na": False, "na_values": [""]}
+    kinds = None if about.kind == "numbers" else {about.label: str}
+    frame = pd.read_csv(about.path, dtype=kinds, **options).dropna(subset=about.label)
+    size = min(int(len(frame) * (0.5 if max_rows <= SMALL else 0.8)), max_rows)
+    if isinstance(about.time, str):  # the rows that follow the training rows are held out
+        start = np.random.default_rng(draw).integers(len(frame) - size * 5 // 4 + 1)
+        return frame.iloc[start : start + size], frame.iloc[start + size : start + size * 5 // 4]
+    strata = None if about.kind == "numbers" or about.is_raw else frame[about.label]
+    train, rest = train_test_split(frame, train_size=size, stratify=strata, random_state=draw)
+    return train, rest.iloc[: max(5000, size // 4)]
 
 
-def rarer_class(train: pd.DataFrame) -> str | None:
-    sizes = train["class"].value_counts()
+def rarer_class(labels: pd.Series) -> str | None:
+    sizes = labels.value_counts()
     return sizes.idxmin() if len(sizes) == 2 else None
 
 
-def load(name: str, draw: int, max_rows: int = 1000) -> Draw:
-    """F1 of the rarer class, or macro F1, on five folds; for texts, CoNLL F1 on three."""
+def load(name: str, draw: int, size: int = SMALL) -> Draw:
+    """`size` is the most training rows. A corpus gives `DOCUMENTS`, or more if it is `LARGE`."""
     if name not in TEXTS:
-        train, held_out = split_table(name, draw, max_rows)
-        features = list(train.columns[:-1])
-        task = metaopt.Table(train, "class", positive=rarer_class(train), features=features)
-        return Draw(task, held_out, "f1", 5)
-    documents, held_out = _corpus(name)
+        about, (train, held_out) = tables().loc[name], split_table(name, draw, size)
+        if about.kind == "numbers":
+            return Draw(metaopt.Table(train, about.label, target="numbers"), held_out)
+        positive = rarer_class(train[about.label])
+        return Draw(metaopt.Table(train, about.label, positive=positive), held_out)
+    (documents, held_out), count = _corpus(name), 60 if size == LARGE else DOCUMENTS
     shuffled = [documents[i] for i in np.random.default_rng(draw).permutation(len(documents))]
     if draw >= DEVELOPMENT:
-        held_out = shuffled[DOCUMENTS : DOCUMENTS + 16]
-    task = metaopt.Coreference(shuffled[:DOCUMENTS], window=50, singletons="drop")
-    return Draw(task, held_out, "conll", 3)
+        held_out = shuffled[count : count + 16]
+    return Draw(metaopt.Coreference(shuffled[:count], window=50, singletons="drop"), held_out)
 
 
 @cache

@@ -1,9 +1,9 @@
-"""Store the predictions of a fixed pool of candidates, so that rules of selection are replayed.
+"""Store the validation scores of fixed pools of candidates, from which portfolios are learned.
 
-    python experiments/auto/pool.py [DATASET ...]
+    python experiments/auto/pool.py POOL [DATASET ...]
 
-Each file in results/auto/pool has one data set's out-of-fold and held-out scores. A rerun skips
-the files that exist.
+POOL is small, large or pairs. Each file in results/auto/pool has one data set. A rerun fits only
+the candidates that it lacks.
 """
 
 import pickle
@@ -14,124 +14,159 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from data import DEVELOPMENT, TEXTS, Draw, load, table_index
+from data import DEVELOPMENT, LARGE, SMALL, TEXTS, load, tables
 
 import metaopt
 from metaopt.learners.threads import thread_limit
-from metaopt.search.splits import Splits
 
 FOLDER = Path("results/auto/pool")
+Entry = dict[str, Any]
 
 
-class Predictions(NamedTuple):
-    values: dict[str, Any]
-    folds: list[np.ndarray]
-    held_out: np.ndarray
-    seconds: float
+class Stored(NamedTuple):
+    labels: np.ndarray
+    scores: dict[str, np.ndarray]  # by the entry's `repr`
+    seconds: dict[str, float]
 
 
-def entries(learner: str, names: str, *rows: tuple[Any, ...]) -> list[dict[str, Any]]:
+def entries(learner: str, names: str, *rows: tuple[Any, ...]) -> list[Entry]:
     keys = [name if "." in name else f"learner.{learner}.{name}" for name in names.split()]
     return [{"learner.name": learner, **dict(zip(keys, row, strict=True))} for row in rows]
 
 
-TABLES = [
-    *entries(
-        "bagging",
-        "n_estimators max_features min_samples_leaf random_cuts bootstrap smoothing",
-        (100, "sqrt", 1, False, True, 0.5),
-        (100, "sqrt", 1, True, False, 0.5),
-        (100, 0.6, 1, True, False, 0.1),
-        (100, 0.6, 3, True, False, 2.0),
-        (100, 0.3, 1, True, True, 0.1),
-        (100, 0.1, 1, False, False, 0.1),
-        (50, 0.6, 1, False, True, 0.5),
-        (50, 0.3, 1, False, False, 0.5),
-        (100, 0.3, 5, False, True, 5.0),
-        (100, "sqrt", 8, True, True, 2.0),
-    ),
-    *entries(
-        "boosting",
-        "n_estimators learning_rate num_leaves min_child_samples reg_lambda colsample_bytree",
-        (100, 0.1, 31, 20, 1.0, 0.5),
-        (60, 0.2, 4, 5, 1.0, 0.5),
-        (150, 0.08, 3, 10, 3.0, 0.3),
-        (40, 0.3, 12, 3, 0.3, 1.0),
-        (80, 0.15, 8, 5, 0.3, 0.3),
-        (100, 0.05, 8, 30, 10.0, 0.7),
-        (120, 0.25, 6, 15, 0.1, 0.7),
-        (50, 0.15, 20, 3, 1.0, 0.15),
-    ),
-    *entries(
-        "kernel",
-        "alpha gamma",
-        *((0.01, 0.2), (0.01, 1.0), (0.05, 3.0), (0.1, 0.3), (0.2, 1.0), (1.0, 0.2), (2.0, 1.0)),
-    ),
-    *entries("logistic", "C", (0.03,), (0.3,), (3.0,), (30.0,)),
-]
-
+BAGGING = "n_estimators max_features min_samples_leaf random_cuts bootstrap smoothing"
+BOOSTING = (
+    "n_estimators learning_rate num_leaves min_child_samples reg_lambda colsample_bytree "
+    "colsample_bynode"
+)
+KERNEL = "alpha gamma relevance n_landmarks"
+NETWORK = "width depth epochs learning_rate weight_decay"
 SAMPLING = "sampling.scheme sampling.negatives"
-PAIRS = [
-    *entries(
-        "bagging",
-        f"n_estimators max_features min_samples_leaf random_cuts smoothing {SAMPLING}",
-        (30, "sqrt", 1, False, 2.0, "ranking", 0.1),
-        (30, 0.3, 3, False, 5.0, "ranking", 0.1),
-        (60, 0.3, 2, True, 2.0, "ranking", 0.1),
-        (30, 0.3, 3, False, 5.0, "random", 0.2),
-    ),
-    *entries(
-        "boosting",
-        f"n_estimators learning_rate num_leaves colsample_bytree thinning {SAMPLING}",
-        (300, 0.1, 63, 0.5, 0.9, "all", None),
-        (60, 0.2, 31, 0.3, 0.0, "ranking", 0.05),
-        (150, 0.1, 31, 0.3, 0.5, "ranking", 0.1),
-        (300, 0.05, 63, 0.2, 0.5, "ranking", 0.2),
-        (300, 0.1, 12, 0.3, 0.5, "ranking", 0.2),
-        (150, 0.1, 31, 0.15, 0.9, "all", None),
-    ),
-    *entries("logistic", f"C {SAMPLING}", (0.1, "ranking", 0.2), (1.0, "ranking", 0.2)),
-]
+
+POOLS = {
+    "small": [
+        *entries(
+            "bagging",
+            BAGGING,
+            (100, "sqrt", 1, False, True, 0.5),
+            (100, "sqrt", 1, True, False, 0.5),
+            (100, 0.6, 1, True, False, 0.1),
+            (100, 0.6, 3, True, False, 2.0),
+            (50, 0.6, 1, False, True, 0.5),
+            (100, 0.3, 5, False, True, 5.0),
+        ),
+        *entries(
+            "boosting",
+            f"{BOOSTING} early_stopping",
+            (600, 0.1, 127, 10, 2.0, 1.0, 0.5, True),
+            (1000, 0.08, 4, 5, 2.0, 1.0, 0.3, True),
+            (1000, 0.05, 12, 3, 1.0, 0.5, 0.5, True),
+            (60, 0.2, 4, 5, 1.0, 0.5, 1.0, False),
+            (200, 0.08, 3, 10, 3.0, 0.3, 1.0, False),
+            (40, 0.3, 12, 3, 0.3, 1.0, 1.0, False),
+            (150, 0.08, 8, 5, 0.3, 0.6, 0.5, False),
+            (100, 0.05, 8, 30, 10.0, 0.7, 1.0, False),
+            (250, 0.05, 24, 3, 3.0, 1.0, 0.2, False),
+        ),
+        *entries(
+            "kernel",
+            KERNEL,
+            (0.3, 1.0, 0.5, 500),
+            (0.01, 0.2, 0.5, 500),
+            (0.03, 1.0, 1.0, 500),
+            (0.05, 3.0, 0.5, 1000),
+            (0.1, 0.3, 0.0, 500),
+            (1.0, 0.2, 1.0, 200),
+            (2.0, 1.0, 1.0, 200),
+        ),
+        *entries("logistic", "C", (0.03,), (0.3,), (10.0,)),
+        *entries(
+            "network",
+            NETWORK,
+            (128, 2, 30, 0.02, 0.1),
+            (64, 1, 20, 0.02, 0.3),
+            (128, 3, 60, 0.01, 0.5),
+        ),
+    ],
+    "large": [
+        *entries(
+            "boosting",
+            BOOSTING,
+            (600, 0.1, 127, 10, 2.0, 1.0, 0.5),
+            (600, 0.1, 31, 20, 2.0, 1.0, 0.5),
+            (1500, 0.1, 6, 10, 2.0, 1.0, 0.5),
+            (300, 0.25, 63, 10, 2.0, 1.0, 0.5),
+            (2000, 0.04, 127, 5, 1.0, 1.0, 0.3),
+            (2000, 0.04, 24, 10, 10.0, 0.7, 0.5),
+            (1500, 0.06, 255, 3, 0.3, 0.6, 0.7),
+        ),
+        *entries(
+            "network",
+            NETWORK,
+            (64, 2, 12, 0.02, 0.1),
+            (128, 2, 30, 0.02, 0.1),
+            (128, 3, 80, 0.01, 0.3),
+            (256, 2, 30, 0.01, 0.5),
+            (256, 3, 60, 0.007, 0.1),
+        ),
+        *entries(
+            "bagging",
+            BAGGING,
+            (50, "sqrt", 1, False, True, 0.5),
+            (60, 0.6, 1, True, False, 0.1),
+            (50, 0.3, 5, False, True, 2.0),
+        ),
+        *entries(
+            "kernel", KERNEL, (0.3, 1.0, 0.5, 500), (0.03, 1.0, 1.0, 1200), (0.03, 3.0, 0.5, 1200)
+        ),
+        *entries("logistic", "C", (1.0,)),
+    ],
+    "pairs": [],
+}
 
 
-def predictions(draw: Draw, problem: metaopt.Problem, pool: list[Any]) -> list[Predictions]:
-    trainer, held_out, stored = problem.trainer(0), held_out_rows(draw), []
-    splits = Splits(problem.task, problem.folds, 0).folds
-    for values in pool:
-        candidate = problem.complete(metaopt.Candidate(values))
-        began = time.process_time()
-        folds = [trainer.scores(candidate, split).astype(np.float32) for split in splits]
+def data_sets(pool: str) -> list[str]:
+    if pool == "pairs":
+        return list(TEXTS)
+    return list(tables().query("rows >= 5000" if pool == "large" else "rows > 0").index)
+
+
+def for_numbers(entry: Entry) -> Entry:
+    """`linear` stands in for `logistic`."""
+    return {
+        name.replace("logistic", "linear"): "linear" if value == "logistic" else value
+        for name, value in entry.items()
+    }
+
+
+def stored(pool: str, name: str) -> Stored:
+    path = FOLDER / f"{pool}-{name}.pickle"
+    found = Stored(*pickle.loads(path.read_bytes())) if path.exists() else None
+    missing = [each for each in POOLS[pool] if not (found and repr(each) in found.scores)]
+    if found and not missing:
+        return found
+    problem = metaopt.Problem(load(name, DEVELOPMENT, LARGE if pool == "large" else SMALL).task)
+    trainer, splits = problem.trainer(0), problem.splits(0).folds
+    for split in splits:
+        trainer.get_ready(split.train)
+    for entry in missing:
+        values = for_numbers(entry) if problem.task.target == "numbers" else entry
+        candidate, began = problem.complete(metaopt.Candidate(values)), time.process_time()
+        scores = [trainer.scores(candidate, split) for split in splits]
         seconds = time.process_time() - began
-        model = trainer.model(candidate)
-        unseen = np.concatenate([model._score(rows) for rows in held_out])
-        stored.append(Predictions(dict(values), folds, unseen.astype(np.float32), seconds))
-    return stored
-
-
-def held_out_rows(draw: Draw) -> list[Any]:
-    """The rows of the held-out data, as a model's reader builds them."""
-    found, problem = [], draw.problem("c45")
-    model = problem.trainer(0).model(problem.complete(metaopt.Candidate({})), problem.task.training)
-
-    def keep_and_score(rows: Any) -> np.ndarray:
-        found.append(rows)
-        return model._score(rows)
-
-    model.reader.apply(draw.held_out, model.values, keep_and_score)
-    return found
-
-
-def main(names: list[str]) -> None:
+        if found is None:
+            sides = zip(scores, splits, strict=True)
+            labels = [trainer.decisions(s, candidate, on).labels[: len(s)] for s, on in sides]
+            found = Stored(np.concatenate(labels), {}, {})
+        found.scores[repr(entry)] = np.concatenate(scores).astype(np.float32)
+        found.seconds[repr(entry)] = seconds
     FOLDER.mkdir(parents=True, exist_ok=True)
-    for name in names or [*table_index().index, *TEXTS]:
-        if not (path := FOLDER / f"{name}.pickle").exists():
-            draw = load(name, DEVELOPMENT)
-            stored = predictions(draw, draw.problem("auto"), PAIRS if name in TEXTS else TABLES)
-            path.write_bytes(pickle.dumps([tuple(each) for each in stored]))
-            print(f"{name}: {sum(each.seconds for each in stored):.0f} s", flush=True)
+    path.write_bytes(pickle.dumps(tuple(found)))
+    return found
 
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", metaopt.Notice)
     with thread_limit(1):
-        main(sys.argv[1:])
+        for each in sys.argv[2:] or data_sets(sys.argv[1]):
+            print(f"{each}: {sum(stored(sys.argv[1], each).seconds.values()):.0f} s", flush=True)

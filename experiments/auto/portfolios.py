@@ -1,4 +1,4 @@
-"""Learn the portfolios of `auto` from the stored predictions of pool.py.
+"""Learn the portfolios of `auto` from the scores that pool.py stored.
 
     python experiments/auto/portfolios.py
 
@@ -10,72 +10,83 @@ benchmark, are written to left_out.json beside this file, as positions in the po
 
 import json
 import pickle
-import warnings
+from collections import defaultdict
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from data import DEVELOPMENT, TEXTS, load, table_index
-from pool import FOLDER, PAIRS, TABLES, Predictions, held_out_rows
-
-import metaopt
-from metaopt.search.blending import error_products, member_weights
-from metaopt.search.splits import Splits
+from pool import FOLDER, POOLS, Entry, Stored, for_numbers
+from scipy.optimize import nnls
 
 LEFT_OUT = Path(__file__).with_name("left_out.json")
 SHIPPED = Path(__file__).resolve().parents[2] / "strategies" / "portfolios"
-SIZE = 10
+SIZE = 12
+FLOOR = 0.02  # of a constant's loss, so that a nearly solved data set does not count for more
 
 
-class Stored(NamedTuple):
-    validation: np.ndarray  # the products of the candidates' errors
-    held_out: np.ndarray
+class Errors(NamedTuple):
+    halves: list[np.ndarray]  # the products of the candidates' errors, on each half of the rows
     cost: np.ndarray  # relative to the median candidate
 
 
-def stored(name: str) -> Stored:
-    pool = [Predictions(*each) for each in pickle.loads((FOLDER / f"{name}.pickle").read_bytes())]
-    draw = load(name, DEVELOPMENT)
-    task, start = draw.task, draw.problem("c45").space.complete({})
-    splits = Splits(task, draw.folds, 0).folds
-    labels = [task.prepare(s.train, 0).rows(s.test, start).labels for s in splits]
-    unseen = np.concatenate([rows.labels for rows in held_out_rows(draw)])
-    seconds = np.array([each.seconds for each in pool])
-    return Stored(
-        error_products([each.folds for each in pool], labels),
-        error_products([[each.held_out] for each in pool], [unseen]),
-        seconds / np.median(seconds),
-    )
+def errors(stored: Stored, pool: list[Entry]) -> Errors:
+    scores = np.array([stored.scores[repr(each)] for each in pool], float)
+    truth = stored.labels if scores.ndim == 2 else np.eye(scores.shape[2])[stored.labels]
+    scaled = (scores - truth) / np.std(truth - truth.mean(axis=0))
+    sides = (scaled[:, half::2].reshape(len(pool), -1) for half in (0, 1))
+    seconds = np.array([stored.seconds[repr(each)] for each in pool])
+    return Errors([each @ each.T / each.shape[1] for each in sides], seconds / np.median(seconds))
 
 
-def loss(data: Stored, chosen: list[int]) -> float:
-    """The logarithm of the held-out loss of a blend that was weighted on the folds."""
-    weights = member_weights(data.validation[np.ix_(chosen, chosen)], SIZE)
-    return float(np.log(weights @ data.held_out[np.ix_(chosen, chosen)] @ weights))
+def loss(data: Errors, chosen: list[int]) -> float:
+    """The logarithm of a blend's squared error on each half, with the weights of the other."""
+    first, second = (each[np.ix_(chosen, chosen)] for each in data.halves)
+    found = []
+    for seen, unseen in ((first, second), (second, first)):
+        root = np.linalg.cholesky(seen + 0.02 * seen.diagonal().min() * np.eye(len(seen))).T
+        weights = nnls(root, np.linalg.solve(root.T, np.ones(len(seen))))[0]
+        found.append(weights @ unseen @ weights / weights.sum() ** 2)
+    return float(np.log(np.mean(found) + FLOOR))
 
 
-def learn(data_sets: list[Stored]) -> list[int]:
+def learn(data_sets: list[Errors]) -> list[int]:
+    """The first candidate may be the only one, so its cost counts for little."""
     cost = np.mean([data.cost for data in data_sets], axis=0)
-    before = np.mean([np.log(np.median(data.held_out.diagonal())) for data in data_sets]) + 0.5
-    chosen: list[int] = []
-    while len(chosen) < SIZE:
-        others = [each for each in range(len(cost)) if each not in chosen]
-        losses = np.array([np.mean([loss(d, [*chosen, c]) for d in data_sets]) for c in others])
-        best = int(np.argmax((before - losses) / np.sqrt(cost[others])))
-        chosen, before = [*chosen, others[best]], losses[best]
+
+    def losses(chosen: list[int]) -> np.ndarray:
+        added = ([*{*chosen, each}] for each in range(len(cost)))
+        return np.array([np.mean([loss(data, each) for data in data_sets]) for each in added])
+
+    chosen = [int(np.argmin(losses([]) + 0.1 * np.log(np.maximum(cost, np.median(cost) / 2))))]
+    while len(chosen) < min(SIZE, len(cost)):
+        after = losses(chosen)
+        gains = (after[chosen[0]] - after + 1e-3) / np.log1p(cost / cost[chosen].sum())
+        gains[chosen] = -np.inf
+        chosen.append(int(np.argmax(gains)))
     return chosen
 
 
-def candidates(name: str, positions: list[int]) -> list[dict[str, Any]]:
-    pool = PAIRS if name in TEXTS else TABLES
-    return [{k: v for k, v in pool[each].items() if v is not None} for each in positions]
+def kind_of(pool: str, stored: Stored) -> str:
+    if pool == "pairs":
+        return pool
+    if stored.labels.dtype.kind == "f":
+        return f"{pool}-numbers"
+    return f"{pool}-two-classes" if stored.labels.max() == 1 else f"{pool}-many-classes"
 
 
-def portfolio_without(name: str) -> list[dict[str, Any]]:
-    return candidates(name, json.loads(LEFT_OUT.read_text())[name])
+def candidates(kind: str, positions: list[int]) -> list[Entry]:
+    pool = POOLS[kind.partition("-")[0]]
+    chosen = [{k: v for k, v in pool[each].items() if v is not None} for each in positions]
+    return list(map(for_numbers, chosen)) if kind.endswith("numbers") else chosen
 
 
-def as_toml(portfolio: list[dict[str, Any]]) -> str:
+def portfolio_without(pool: str, name: str) -> list[Entry] | None:
+    """None if the shipped one was learned without this data set."""
+    found = json.loads(LEFT_OUT.read_text()).get(f"{pool}-{name}")
+    return found and candidates(*found)
+
+
+def as_toml(portfolio: list[Entry]) -> str:
     tables = (
         "[[candidates]]\n" + "".join(f'"{k}" = {json.dumps(v)}\n' for k, v in values.items())
         for values in portfolio
@@ -84,21 +95,16 @@ def as_toml(portfolio: list[dict[str, Any]]) -> str:
 
 
 def main() -> None:
-    classes = table_index()["classes"]
-    kinds = {
-        "two-classes": classes.index[classes == 2],
-        "many-classes": classes.index[classes > 2],
-        "pairs": TEXTS,
-    }
+    kinds: dict[str, dict[str, Errors]] = defaultdict(dict)
+    for path in sorted(FOLDER.glob("*.pickle")):
+        pool, stored = path.stem.partition("-")[0], Stored(*pickle.loads(path.read_bytes()))
+        kinds[kind_of(pool, stored)][path.stem] = errors(stored, POOLS[pool])
     left_out = {}
-    for kind, names in kinds.items():
-        data = {name: stored(name) for name in names}
-        portfolio = candidates(names[0], learn(list(data.values())))
-        (SHIPPED / f"{kind}.toml").write_text(as_toml(portfolio))
-        left_out |= {name: learn([data[n] for n in data if n != name]) for name in data}
-    LEFT_OUT.write_text(json.dumps(left_out).replace("], ", "],\n ") + "\n")
+    for kind, data in kinds.items():
+        (SHIPPED / f"{kind}.toml").write_text(as_toml(candidates(kind, learn([*data.values()]))))
+        left_out |= {name: (kind, learn([data[n] for n in data if n != name])) for name in data}
+    LEFT_OUT.write_text(json.dumps(left_out).replace("]], ", "]],\n ") + "\n")
 
 
 if __name__ == "__main__":
-    warnings.simplefilter("ignore", metaopt.Notice)
     main()

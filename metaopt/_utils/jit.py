@@ -8,12 +8,25 @@ from typing import Any, TypeVar, cast
 
 import numba
 from llvmlite import ir
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic
+
+from metaopt._utils.clock import WORKING_TIME
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 _KERNEL_MARKERS = (b"@kernel", b"@subroutine", b"numba.extending")
+
+
+class _Compiling(event.Listener):
+    def on_start(self, event: object) -> None:
+        WORKING_TIME.pause()
+
+    def on_end(self, event: object) -> None:
+        WORKING_TIME.resume()
+
+
+event.register("numba:compile", _Compiling())
 
 
 def kernel(function: Function, *, allocates: bool = True) -> Function:

@@ -33,7 +33,6 @@ from metaopt.search import Problem, Result
 from metaopt.search.plan import Plan
 from metaopt.search.result import Tested
 from metaopt.search.run import score_on_test
-from metaopt.search.splits import Splits
 from metaopt.tasks.task import Reader
 from metaopt.tracking.delivery import log_report
 from metaopt.tracking.store import tracking_uri
@@ -227,7 +226,7 @@ def _test_score(test: Tested | None) -> dict[str, float]:
 
 
 def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
-    splits = Splits(problem.task, problem.folds, seed)
+    splits = problem.splits(seed)
     has_folds = splits.can_validate and not problem.task.dev
     return problem.task.fold_facts(splits.held_out) if has_folds else {}
 

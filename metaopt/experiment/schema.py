@@ -242,14 +242,14 @@ class MetricSection(Section):
 
 
 class Validation(Section):
-    folds: Folds = 3
+    folds: Folds | None = None
     """The number of cross-validation folds, used if there is no dev set. The seed determines
-    them."""
+    them. By default it follows from the size of the data."""
     outer_folds: Folds | None = None
     """The number of outer folds for nested cross-validation, instead of a test set. They are the
     same for every seed. If the paths contain `{fold}`, as in `litbank/fold{fold}/test`, those files
     define the folds."""
-    repeats: Count = 1
+    repeats: Count | None = None
     """How often the data is divided into folds, each time differently."""
     racing: bool | Literal["each-fold"] = False
     """Whether to drop a candidate after any fold on which it is clearly behind."""

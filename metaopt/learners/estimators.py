@@ -1,5 +1,6 @@
 """The classifier and the regressor that a learner gets by implementing `_learn`."""
 
+import math
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, ClassVar, Self
 
@@ -10,6 +11,7 @@ from sklearn.base import RegressorMixin
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
 
 from metaopt._utils.arrays import Floats
+from metaopt._utils.clock import now
 from metaopt.errors import UserError, unknown_name
 from metaopt.learners.base import TableClassifier, TableEstimator, check_weights, code_labels
 from metaopt.learners.encoding import Encoding, as_matrix, as_queries, encode, holds_codes
@@ -41,7 +43,7 @@ class Estimator(TableEstimator):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
         threads: int = 1,
-        deadline: float | None = None,
+        max_seconds: float = math.inf,
     ) -> Self:
         """Train the model.
 
@@ -54,8 +56,8 @@ class Estimator(TableEstimator):
             A learner that holds out some of its rows keeps each group together.
         threads : int, default=1
             The result does not depend on it.
-        deadline : float, optional
-            The `time.monotonic()` at which a learner that works in rounds stops with what it has.
+        max_seconds : float, optional
+            The time after which a learner that works in rounds stops with what it has.
 
         Returns
         -------
@@ -73,7 +75,9 @@ class Estimator(TableEstimator):
         groups = None if groups is None else np.asarray(groups)
         data = TrainingSet(self._matrix(table), nominal, y, weights, groups)
         data = data if weights.all() else data.take(np.flatnonzero(weights))
-        self.predictor_, self.is_cut_short_ = self._predictor(data, Limits(threads, deadline))
+        self.predictor_, self.is_cut_short_ = self._predictor(
+            data, Limits(threads, now() + max_seconds)
+        )
         return self
 
     def check_parameters(self) -> None:

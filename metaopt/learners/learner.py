@@ -1,5 +1,6 @@
 """`Learner`: an estimator together with the search space of its parameters."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -51,6 +52,7 @@ class Learner:
     Examples
     --------
     >>> from sklearn.tree import DecisionTreeClassifier
+    >>> from metaopt import Integer
     >>> space = Space({"learner.max_depth": Integer(1, 9, default=3)})
     >>> learner = Learner("tree", DecisionTreeClassifier(), space)
     >>> X, y = np.array([[1.0], [2.0], [8.0], [9.0]]), np.array([0, 0, 1, 1])
@@ -119,7 +121,7 @@ class Learner:
         seed: int = 0,
         threads: int = 1,
         frame: Callable[[], Any] | None = None,
-        deadline: float | None = None,
+        max_seconds: float = math.inf,
     ) -> Fitted:
         """Train a copy of the estimator.
 
@@ -142,9 +144,9 @@ class Learner:
         frame : callable, optional
             Returns the same rows as a data frame of the user's own values, for a pipeline that
             selects or encodes columns. Its columns that are not in `columns` are made constant.
-        deadline : float, optional
-            The `time.monotonic()` at which `boosting`, `bagging` and `network` stop with what they
-            have. See `Fitted.is_cut_short`.
+        max_seconds : float, optional
+            The time after which `boosting`, `bagging` and `network` stop with what they have. See
+            `Fitted.is_cut_short`.
 
         Returns
         -------
@@ -165,7 +167,7 @@ class Learner:
                 estimator, {"categorical_features": np.array([c.nominal for c in columns])}
             )
             if accepts(estimator.fit, "threads"):
-                extras |= {"threads": threads, "deadline": deadline}
+                extras |= {"threads": threads, "max_seconds": max_seconds}
         else:
             self._warn_of_resampling(weights)
             estimator = SklearnAdapter(estimator, columns, seed, self.predicts_numbers)

@@ -1,6 +1,6 @@
 """The rows that a learner of classes or numbers trains on, and the loss that it minimises."""
 
-import time
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
+from metaopt._utils.clock import now
 from metaopt.learners.predictor import Core, Matrix, probabilities
 
 Rows = NDArray[np.intp]
@@ -96,11 +97,11 @@ class TrainingSet:
 
 class Limits(NamedTuple):
     threads: int = 1
-    deadline: float | None = None  # by `time.monotonic`
+    deadline: float = math.inf  # by `now`
 
     @property
     def is_late(self) -> bool:
-        return self.deadline is not None and time.monotonic() > self.deadline
+        return now() > self.deadline
 
 
 class HeldOut(NamedTuple):

@@ -20,10 +20,11 @@ from metaopt.space import Candidate
 
 
 class Deadline(NamedTuple):
-    """When no further job starts, and when the running ones are given up."""
+    """When no further job starts, when the running ones are given up, and what a fit may take."""
 
     is_near: Callable[[], bool] = bool
     has_passed: Callable[[], bool] = bool
+    seconds_per_fit: Callable[[], float] = lambda: math.inf
 
 
 _NEVER = Deadline()
@@ -80,10 +81,11 @@ class BatchRunner:
 
         def jobs() -> Iterator[Job]:
             for place, same_fit in enumerate(by_fit.values()):
+                seconds = deadline.seconds_per_fit()
                 for split in dict.fromkeys(on):
                     if deadline.has_passed() or (place and deadline.is_near()):
                         return
-                    yield Job(tuple(same_fit), split, output)
+                    yield Job(tuple(same_fit), split, output, seconds)
 
         ended: dict[Candidate, dict[Split, SplitResult]] = defaultdict(dict)
         for job, results in self.executor.run(jobs(), len(by_fit) * len(on), deadline.has_passed):
@@ -109,7 +111,8 @@ class BatchRunner:
             try:
                 trial = self._scored(candidate, on, results, output)
                 if math.isfinite(trial.score):
-                    return replace(trial, seconds=seconds)
+                    is_cut_short = any(result.is_cut_short for result in results)
+                    return replace(trial, seconds=seconds, is_cut_short=is_cut_short)
                 error = f"the metric gave {trial.score}"
             except Exception as cause:  # a user's metric may raise anything
                 error = format_error(cause)

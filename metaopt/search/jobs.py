@@ -1,9 +1,10 @@
 """Jobs: the units of work that an executor runs on threads, processes or a cluster."""
 
 import builtins
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from metaopt.metrics.pooling import Part
 from metaopt.search.splits import Split
@@ -18,6 +19,16 @@ LOST_WORKERS = "the workers that ran it kept dying"  # journals hold this text
 _TRANSIENT = (MemoryError, OSError)
 
 
+class Allowance(NamedTuple):
+    """What one fit may use. A learner that can stops after `seconds`, with what it has."""
+
+    threads: int = 1
+    seconds: float = math.inf
+
+
+UNHURRIED = Allowance()
+
+
 @dataclass(frozen=True)
 class SplitResult:
     """One candidate on one split: the job's output, or the error that prevented it."""
@@ -26,6 +37,7 @@ class SplitResult:
     scores: Scores | None = None
     error: str | None = None
     seconds: float = 0.0
+    is_cut_short: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +47,7 @@ class Job:
     candidates: tuple[Candidate, ...]
     split: Split
     output: Output = "counts"
+    seconds: float = math.inf  # for the fit
 
     def failed(self, error: str, seconds: float) -> list[SplitResult]:
         return [SplitResult(error=error, seconds=seconds)] * len(self.candidates)

@@ -30,7 +30,7 @@ Records = Mapping[tuple[str, bool], Record]  # by the trial's digest, and whethe
 FORMAT = 3
 _SYNC_SECONDS = 1.0
 _REPLAYED = ("trial", "aside", "score", "error", "seconds", "elapsed", "max_seconds", "counts")
-_OPTIONAL = ("split_sizes", "decoding", "note", "scores", "scored_on")
+_OPTIONAL = ("split_sizes", "decoding", "note", "scores", "scored_on", "is_cut_short")
 
 
 class Journal:
@@ -64,7 +64,8 @@ class Journal:
         candidate = candidate.with_decoding(record["decoding"]) if is_tuned else candidate
         sizes = tuple(record.get("split_sizes", ()))
         scores = record.get("scores", {})
-        return Trial(candidate, on, score, counts, record["error"], *times, is_tuned, sizes, scores)
+        details = record["error"], *times, is_tuned, sizes, scores
+        return Trial(candidate, on, score, counts, *details, is_cut_short="is_cut_short" in record)
 
     def noted(self, key: str) -> Any:
         """What `note` stored under `key` in an earlier run, or None."""
@@ -96,6 +97,8 @@ class Journal:
         }
         if len(trial.scores) > 1:
             record["scores"] = trial.scores
+        if trial.is_cut_short:
+            record["is_cut_short"] = True
         if trial.is_tuned:
             record["decoding"] = trial.candidate.decoding
         self._write(record)

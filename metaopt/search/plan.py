@@ -17,6 +17,7 @@ from metaopt.search.problem import Problem
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Splits
 from metaopt.search.strategy import Search, SearchStrategy, Select
+from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 
@@ -72,14 +73,14 @@ class Plan:
     def needs_evidence(self) -> bool:
         return self.strategy.needs_evidence and not self.problem.objectives.are_several
 
-    def clock(self, cores: int) -> Clock:
+    def clock(self, cores: int, trainer: Trainer) -> Clock:
         fits = {
             "best": 1,
-            "robust": RETESTED * self.problem.folds if self.splits.are_random else 1,
+            "robust": RETESTED * len(self.splits.folds) if self.splits.are_random else 1,
             "blend": self.max_members,
         }
         limit, units = self.budget.max_seconds or math.inf, len(self.problem.task.training)
-        return Clock(limit, fits[self.selection], units, cores)
+        return Clock(limit, fits[self.selection], units, cores, trainer.has_model)
 
     def search(self, runner: TrialRunner, listener: Listener) -> Trial:
         """Run the strategy from its beginning, or from the best candidate of the history."""
@@ -95,8 +96,7 @@ class Plan:
 
     @cached_property
     def splits(self) -> Splits:
-        problem = self.problem
-        return Splits(problem.task, problem.folds, self.seed, problem.repeats, problem.given_folds)
+        return self.problem.splits(self.seed)
 
     @cached_property
     def identity(self) -> dict[str, str]:

@@ -15,7 +15,7 @@ from metaopt.search.decoding_grid import DecodingGrid
 from metaopt.search.problem import Problem
 from metaopt.search.splits import Split
 from metaopt.search.trainer import Trainer
-from metaopt.search.trial import Trial
+from metaopt.search.trial import Trial, lead_of
 from metaopt.space import Candidate
 from metaopt.tasks import decoding
 from metaopt.tasks.decoding import THRESHOLD, Decoding
@@ -131,7 +131,7 @@ class Predictions:
         best = self._best_of(first), first
         for grid in others:
             trial = self._best_of(grid)
-            if lead(self.problem.metric, trial.counts, best[0].counts) > grid.margin:
+            if lead_of(trial, best[0], self.problem.metric) > grid.margin:
                 best = trial, grid
         return best
 

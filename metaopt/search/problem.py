@@ -20,8 +20,10 @@ from metaopt.metrics import MetricSpec, get_metric
 from metaopt.metrics.losses import NumericLoss
 from metaopt.search.decoding_grid import Decodings
 from metaopt.search.objectives import Objectives
+from metaopt.search.splits import Splits
 from metaopt.search.task_trainer import TaskTrainer
 from metaopt.search.trainer import Trainer
+from metaopt.search.usual_folds import Folds, usual_folds
 from metaopt.space import Candidate, Choice, Dimension, Real, Space, Value, as_dimension
 from metaopt.space.candidate import Values
 from metaopt.tasks import Task, TrainingData
@@ -66,11 +68,12 @@ class Problem:
     objectives : list, optional
         Further metrics, or "features" to minimise the number of features. The result
         then has a `front`.
-    folds : int, splitter or list
+    folds : int, splitter or list, optional
         The number of cross-validation folds, which is not used if the task has a dev set. A
         scikit-learn splitter, or a list of (train, test) indices, divides a table's rows or a
-        corpus's documents.
-    repeats : int
+        corpus's documents. By default it follows from the size of the data, and large data is
+        scored on one fold only.
+    repeats : int, optional
         How often the data is divided into folds, each time differently. Scores pool all repeats.
     space : mapping of str to Dimension, list or distribution, optional
         Dimensions to add to the task's and the learner's, or to replace those of the same name.
@@ -94,18 +97,18 @@ class Problem:
         metric: MetricSpec | None = None,
         *,
         objectives: Sequence[MetricSpec] | None = None,
-        folds: int | Splitter = 3,
-        repeats: int = 1,
+        folds: int | Splitter | None = None,
+        repeats: int | None = None,
         space: Mapping[str, Any] | None = None,
         start: Mapping[str, Value] | None = None,
     ) -> None:
         if not isinstance(task, TrainingData):
             raise UserError("a Problem needs a task, such as metaopt.Table(path, label).")
-        if not (folds >= 2 if isinstance(folds, int) else is_splitter(folds)):
+        if not (folds >= 2 if isinstance(folds, int) else folds is None or is_splitter(folds)):
             raise UserError(
                 f"folds must be a whole number of at least 2, or a splitter, not {folds!r}."
             )
-        if not isinstance(repeats, int) or repeats < 1:
+        if repeats is not None and not (isinstance(repeats, int) and repeats >= 1):
             raise UserError(f"repeats must be a whole number of at least 1, not {repeats!r}.")
         self.metric = get_metric(metric or task.usual_metric)
         self.objectives = Objectives.of(self.metric, metric or task.usual_metric, objectives or ())
@@ -113,17 +116,11 @@ class Problem:
         for measure in (self.metric, *self.objectives.metrics.values()):
             task.check_metric(measure)
         self.learner = self._learner_for(task, learner)
-        self.given_folds: GivenFolds | None = None
-        if not isinstance(folds, int):
-            if task.dev or repeats > 1:
-                raise UserError("a splitter makes all splits. Leave out the dev set and repeats.")
-            task, self.given_folds = task.divided_by(folds)
-        elif not task.dev:
-            task, self.given_folds = task.in_folds(folds)
+        task, self._folds, self.given_folds = _divided(task, folds, repeats)
+        self.folds, self.repeats = self._folds.parts, self._folds.repeats
         for each in alternatives(self.learner):
             task = task.for_learner(each)
-        self.task, self.repeats = task, repeats
-        self.folds = len(self.given_folds.sides) if self.given_folds else cast(int, folds)
+        self.task = task
 
         if any(name.startswith("learner.") for name in space or ()):
             self.learner = without_usual_space(self.learner)
@@ -151,10 +148,11 @@ class Problem:
     @property
     def validation(self) -> str:
         """How trials are scored by default: "dev", or for example "3 folds"."""
+        folds = "1 of " * self._folds.scores_one + counted(self.folds, "fold")
         if self.given_folds:
-            return f"{counted(self.folds, 'fold')} by {self.given_folds.name}"
+            return f"{folds} by {self.given_folds.name}"
         repeats = f", {self.repeats} times" if self.repeats > 1 else ""
-        return "dev" if self.task.dev else f"{self.folds} folds{repeats}"
+        return "dev" if self.task.dev else folds + repeats
 
     @property
     def division(self) -> str:
@@ -170,13 +168,17 @@ class Problem:
             len(task.columns),
             max(len(task.class_shares), 2) * (task.target == "classes"),
         )
-        has_pairs = "decoding.decoder" in task.space
-        return Facts(self.learner.name, *size, task.positive_share, has_pairs)
+        return Facts(self.learner.name, *size, task.positive_share, _has_pairs(task))
 
     @cached_property
     def decodings(self) -> Decodings:
         """What proposes the decodings that a trial tries."""
         return Decodings(self.metric.equivalent, self.space, self._narrowed)
+
+    def splits(self, seed: int) -> Splits:
+        """Return the splits of a search with this `seed`."""
+        scores_one = self._folds.scores_one
+        return Splits(self.task, self.folds, seed, self.repeats, self.given_folds, scores_one)
 
     def trainer(self, seed: int) -> Trainer:
         """Return what fits and scores the candidates of a search with this `seed`."""
@@ -294,3 +296,25 @@ class Problem:
         # A tuned threshold may lie just beyond all scores.
         elif legal is not None and not 0 <= (round(value, 1) if name == THRESHOLD else value) <= 1:
             raise UserError(f"{name} must be a number from 0 to 1, not {value!r}.")
+
+
+def _has_pairs(task: TrainingData) -> bool:
+    return "decoding.decoder" in task.space
+
+
+def _divided(
+    task: TrainingData, folds: int | Splitter | None, repeats: int | None
+) -> tuple[TrainingData, Folds, GivenFolds | None]:
+    given: GivenFolds | None
+    if folds is not None and not isinstance(folds, int):
+        if task.dev or (repeats or 1) > 1:
+            raise UserError("a splitter makes all splits. Leave out the dev set and repeats.")
+        task, given = task.divided_by(folds)
+        return task, Folds(len(given.sides)), given
+    if task.dev:
+        return task, Folds(folds or 3), None
+    usual = Folds(folds) if folds else usual_folds(task, _has_pairs(task))
+    if repeats:
+        usual = usual._replace(repeats=repeats)
+    task, given = task.in_folds(usual.parts)
+    return task, usual._replace(parts=len(given.sides), repeats=1) if given else usual, given

@@ -9,14 +9,14 @@ from typing import Any, Protocol
 import numpy as np
 
 from metaopt.errors import UserError, warn_of_leak
-from metaopt.execution.threads import in_background, interruptibly
+from metaopt.execution.threads import Threads, interruptibly
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.classes import Constraint
 from metaopt.metrics.pooling import absence_warning, joined_counts, needs_pooling
-from metaopt.metrics.significance import lead
 from metaopt.model.model import Model
 from metaopt.search.batch import BatchRunner
-from metaopt.search.budget import BudgetSpent
+from metaopt.search.budget import BudgetSpent, Clock
+from metaopt.search.jobs import Allowance
 from metaopt.search.journal import Journal
 from metaopt.search.listener import Listener, Listeners
 from metaopt.search.plan import Plan
@@ -24,9 +24,9 @@ from metaopt.search.problem import Problem
 from metaopt.search.result import Result, Tested
 from metaopt.search.runner import TrialRunner
 from metaopt.search.selection import Selection, Selector
-from metaopt.search.splits import Splits
+from metaopt.search.splits import Split, Splits
 from metaopt.search.trainer import Trainer
-from metaopt.search.trial import Trial
+from metaopt.search.trial import Trial, lead_of
 from metaopt.space import Candidate, Value
 from metaopt.tasks import Applied, TrainingData, Units
 
@@ -56,21 +56,24 @@ def run_search(
     """Search, fit the winner on all training data, and only then look at the test data."""
     problem, splits, tables = plan.problem, plan.splits, _Tables()
     listener = Listeners([tables, *listeners])
-    runner = TrialRunner(problem, batches, plan.budget, journal, listener, plan.clock(cores))
-    trainer, training, value = batches.trainer, problem.task.training, problem.metric.scale.value
+    trainer, value = batches.trainer, problem.metric.scale.value
+    clock = plan.clock(cores, trainer)
+    runner = TrialRunner(problem, batches, plan.budget, journal, listener, clock)
     try:
         winner, ended_by_budget = _winner(plan, runner, listener)
         selection = Selector(plan, runner, batches, journal).select(winner)
         best = selection.members[0][0] if plan.selection == "robust" else winner
         seconds, scores = runner.elapsed, {best.scored_on: best.value}
         scores[selection.scored_on] = value(selection.score)
-        model = interruptibly(partial(_final_model, selection, trainer, training, cores))
+        training = problem.task.training if selection.is_refitted else best.on[0].train
+        model = _final_model(selection, trainer, training, clock)
         start_scores, weights = {}, None
         if problem.task.target == "classes" and any(t.candidate.steps for t in runner.trials):
             count = partial(trainer.weight_counts, train=training)
             weights = count(Candidate(best.candidate.values)), count(best.candidate)
-        if assess and plan.selection != "best":
-            scores |= {"train": interruptibly(partial(_training_score, selection, trainer, plan))}
+        if assess and not (plan.selection == "best" and selection.is_refitted):
+            on_training = partial(_training_score, selection, trainer, training, problem.metric)
+            scores |= {"train": interruptibly(on_training)}
         elif assess:
             scores = scores | _training_and_validation_scores(best, splits, runner) | scores
             if best.scored_on == "train":
@@ -105,7 +108,7 @@ def run_search(
             ended_by_budget=ended_by_budget,
             importances=_importances(model, trainer) if assess else {},
             space=problem.space,
-            division=problem.division,
+            division=problem.division + _haste(selection, model),
         )
         listener.finished(result)
     except BaseException as cause:
@@ -140,7 +143,7 @@ def _winner(plan: Plan, runner: TrialRunner, listener: Listener) -> tuple[Trial,
 def _beyond_noise(winner: Trial, start: Trial, problem: Problem) -> Trial:
     """Return the start if the winner's lead over it may be luck."""
     needed = _EVIDENCE["documents" if problem.decodings.need_clustering else "rows"]
-    is_clear = lead(problem.metric, winner.counts, start.counts) >= needed
+    is_clear = lead_of(winner, start, problem.metric) >= needed
     return winner if is_clear or winner.scored_on == "train" else start
 
 
@@ -154,19 +157,31 @@ def _check_constraint(metric: Metric, selection: Selection) -> None:
         )
 
 
-def _final_model(selection: Selection, trainer: Trainer, train: Units, cores: int) -> Model:
+def _final_model(selection: Selection, trainer: Trainer, train: Units, clock: Clock) -> Model:
     candidates, weights = zip(*selection.candidates, strict=True)
-    models: list[Model] = []
-    for start in range(0, len(candidates), cores):
-        batch = candidates[start : start + cores]
-        fits = [
-            in_background(partial(trainer.model, each, train, cores // len(batch)))
-            for each in batch
-        ]
-        models += [fit.result() for fit in fits]
+    trials = [trial for trial, _ in selection.members]
+    seconds = [clock.final_seconds(trial, trials) for trial in trials]
+
+    def fit(place: int, threads: int) -> list[Model]:
+        return [trainer.model(candidates[place], train, Allowance(threads, seconds[place]))]
+
+    slowest_first = sorted(range(len(trials)), key=lambda place: -trials[place].seconds)
+    fitted = dict(Threads(fit, clock.cores).run(slowest_first, len(trials)))
+    models = [fitted[place][0] for place in range(len(trials))]
     if len(models) == 1:
         return models[0]
     return replace(models[0], members=tuple(zip(models, weights, strict=True)))
+
+
+def _haste(selection: Selection, model: Model) -> str:
+    """What the time limit did to the model, in sentences."""
+    members = [member for member, _ in model.members] or [model]
+    is_cut_short = any(member.fitted.is_cut_short for member in members)
+    return (
+        " To save time, the model was not fitted again with the held-out fold."
+        * (not selection.is_refitted)
+        + " The time limit ended its training early." * is_cut_short
+    )
 
 
 def _importances(model: Model, trainer: Trainer) -> dict[str, float]:
@@ -176,8 +191,8 @@ def _importances(model: Model, trainer: Trainer) -> dict[str, float]:
         return {}
 
 
-def _training_score(selection: Selection, trainer: Trainer, plan: Plan) -> float:
-    (split,), metric = plan.splits.training, plan.problem.metric
+def _training_score(selection: Selection, trainer: Trainer, train: Units, metric: Metric) -> float:
+    split = Split(train, train, "train")
     scores = sum(weight * trainer.scores(each, split) for each, weight in selection.candidates)
     first = selection.candidates[0][0]
     parts = trainer.parts(np.asarray(scores), first, split, [first.decoding])

@@ -134,8 +134,12 @@ class TrialRunner:
     ) -> Iterator[Trial]:
         """Replay or run the trials, in the order of the candidates, until time is up."""
         found = (self._journal.find(each, on, is_tuned=tunes) for each in candidates.values())
-        ended = {trial.digest: self._with_scores(trial) for trial in found if trial is not None}
         digests, clock = list(candidates), self.clock
+        ended = {
+            trial.digest: self._with_scores(trial)
+            for trial in found
+            if trial and not (trial.is_cut_short and self._journal.max_seconds(trial) < clock.limit)
+        }
         for place, trial in enumerate(map(ended.get, digests)):
             # Do not replay trials that ended after the current limit, under a larger one.
             is_late = trial and min(trial.elapsed, self._journal.max_seconds(trial)) > clock.limit
@@ -151,7 +155,11 @@ class TrialRunner:
         waiting = [candidates[digest] for digest in digests if digest not in ended]
         if clock.is_up() and has_result():
             waiting = []
-        deadline = Deadline(clock.is_up, lambda: clock.is_overdue() and has_result())
+        deadline = Deadline(
+            clock.is_up,
+            lambda: clock.is_overdue() and has_result(),
+            lambda: clock.seconds_per_fit(len(on), is_first=not has_result()),
+        )
         work = self._batches.run(waiting, on, race, deadline, tunes)
         with closing(work):  # cancels the running jobs if the search stops
             for digest in digests:

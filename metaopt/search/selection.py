@@ -11,7 +11,6 @@ from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.execution.threads import interruptibly
 from metaopt.metrics.classes import Constraint
-from metaopt.metrics.significance import lead
 from metaopt.search.batch import BatchRunner, Deadline
 from metaopt.search.blending import Blender
 from metaopt.search.expected import Choices, Expected, NoEstimate, best_of, estimate
@@ -21,13 +20,14 @@ from metaopt.search.plan import RETESTED, Plan
 from metaopt.search.predictions import Predictions
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split
-from metaopt.search.trial import Trial
+from metaopt.search.trial import Trial, lead_of
 from metaopt.space import Candidate, Value
 
 SHARED_GROUPS = ("mentions.", "decoding.")  # all members of a blend have the same values here
 _ROBUST_FINALISTS = 20
 _BLEND_FINALISTS, _FIRST_TRIALS = 50, 15
 _MAX_SCORES = 16_000_000  # of all of a blend's finalists, so that they stay in the caches
+_MOST_WEIGHT_LOST = 0.3  # for the sake of fitting the other members on all data
 _BLEND_MAY_TRAIL = 1.5  # standard errors behind the best trial, whose lead is partly luck
 
 
@@ -42,6 +42,7 @@ class Selection:
     totals: tuple[float, ...]  # the summed counts that give `score`
     expected: Expected | None = None
     why_no_expected: str | None = None
+    is_refitted: bool = True  # or else the members keep the models of their one split
 
     @property
     def candidates(self) -> list[tuple[Candidate, float]]:
@@ -58,14 +59,16 @@ class Selector:
     def select(self, winner: Trial) -> Selection:
         """`winner` is the strategy's choice, or the best trial if the budget ended it."""
         plan, trials = self.plan, self.runner.trials
-        if plan.selection == "best" and not winner.is_tuned:
+        if plan.selection == "best" and not (winner.is_tuned or plan.budget.max_seconds):
             return interruptibly(partial(self._best, winner))
         # The others need predictions, which a replayed search does not have.
         digests = (each.digest for each in (winner, *trials))
         key = digest(plan.selection, plan.max_members, plan.budget.max_seconds, *digests)
         if (stored := self.journal.noted(key)) is None:
             rule = {"best": self._best, "robust": self._robust, "blend": self._blend}
-            stored = _as_record(interruptibly(partial(rule[plan.selection], winner)), trials)
+            selection = interruptibly(partial(rule[plan.selection], winner))
+            keeps = self.runner.clock.keeps([trial for trial, _ in selection.members])
+            stored = _as_record(replace(selection, is_refitted=not keeps), trials)
             self.journal.note(key, stored)
         return _from_record(stored, trials)
 
@@ -99,7 +102,7 @@ class Selector:
         first_score = max(each.tuned.score for each in tuned.values())
         if len(tuned) > 1 and (fresh := self.plan.splits.with_another_repeat(on)):
             retested = {trial.candidate: trial for trial in list(tuned)[:RETESTED]}
-            if self.runner.clock.can_fit([*retested.values()] * self.plan.problem.folds):
+            if self.runner.clock.can_fit([*retested.values()] * len(on)):
                 tuned = _best_first(self._predictions(retested, fresh))
         trial, own = next(iter(tuned.items()))
         choices = best_of(self.runner.scored(on)), *self._decodings(own)
@@ -138,19 +141,25 @@ class Selector:
     def _members(
         self, finalists: list[Trial], among: list[int], blender: Blender
     ) -> list[tuple[Trial, float]]:
-        """If there is no time to fit the members, do without the slowest of them."""
+        """If there is no time to fit the members, do without the slowest, or without new fits."""
         clock, kept = self.runner.clock, list(among)
-        while True:
+
+        def weighted() -> dict[Trial, float]:
             weights = blender.weights(kept, self.plan.max_members)
             order = np.argsort(-weights, kind="stable")
-            members = [(finalists[kept[i]], float(weights[i])) for i in order if weights[i]]
-            if len(members) == 1 or clock.can_fit(trial for trial, _ in members):
-                return members
-            slowest = max((trial for trial, _ in members[1:]), key=clock.refit_seconds)
-            kept.remove(finalists.index(slowest))
+            return {finalists[kept[i]]: float(weights[i]) for i in order if weights[i]}
+
+        members = whole = weighted()
+        while len(members) > 1 and not clock.can_fit(members):
+            kept.remove(finalists.index(max(list(members)[1:], key=clock.refit_seconds)))
+            members = weighted()
+        lost = sum(weight for trial, weight in whole.items() if trial not in members)
+        return list(
+            (whole if lost > _MOST_WEIGHT_LOST and clock.keeps([*whole]) else members).items()
+        )
 
     def _lead(self, first: Trial, second: Trial) -> float:
-        return lead(self.plan.problem.metric, first.counts, second.counts)
+        return lead_of(first, second, self.plan.problem.metric)
 
     def _validation(self, winner: Trial) -> tuple[Split, ...]:
         return self.plan.splits.folds if winner.scored_on == "train" else winner.on

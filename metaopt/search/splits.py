@@ -59,6 +59,7 @@ class Splits:
     seed: int
     repeats: int = 1
     given: GivenFolds | None = None
+    scores_one: bool = False  # of the folds: the last given one, or the first of each repeat
 
     @cached_property
     def training(self) -> tuple[Split]:
@@ -73,14 +74,16 @@ class Splits:
         if self.task.dev:
             return (Split(self.task.training, self.task.dev, "dev"),)
         if self.given:
-            return tuple(Split(*sides, "folds", self.fold_count) for sides in self.given.sides)
+            used = self.given.sides[-1:] if self.scores_one else self.given.sides
+            return tuple(Split(*sides, "folds", len(used)) for sides in used)
         if not self.can_validate:
             raise UserError(
                 f"{self.fold_count} folds need as many training {self.task.unit_name}s, and there "
                 f"are {len(self.task.training)}. Ask for fewer folds, or give a dev set."
             )
         self.task.check_folds(self.held_out)
-        parts = [part for repeat in range(self.repeats) for part in self._parts(repeat)]
+        count = 1 if self.scores_one else None
+        parts = [part for repeat in range(self.repeats) for part in self._parts(repeat)[:count]]
         splits = map(self._without, parts)
         return tuple(replace(split, scheme="folds", scheme_size=len(parts)) for split in splits)
 

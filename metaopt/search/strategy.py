@@ -92,6 +92,10 @@ class Search:
         """Return the first fold with only `share` of its data, to compare candidates cheaply."""
         return self._splits.first_look(share)
 
+    def has_time_for(self, seconds: float) -> bool:
+        """Whether `max_seconds` leaves so many `seconds` after the trials so far."""
+        return self._runner.elapsed + seconds <= self._runner.clock.limit
+
     def rounds(self, limit: int | None, without_budget: int | None = None) -> Iterator[int]:
         """Count the rounds of a strategy: `limit` of them or, with None, until the budget ends.
 

@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary
 import numpy as np
 from numpy.typing import NDArray
 
+from metaopt._utils.clock import now
 from metaopt.learners import Fitted, Learner
 from metaopt.learners.builtin import builtin_name
 from metaopt.learners.choice import LearnerChoice, chosen
@@ -14,6 +15,7 @@ from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.pooling import Part, part_of
 from metaopt.model.importance import importances
 from metaopt.model.model import Model
+from metaopt.search.jobs import UNHURRIED, Allowance
 from metaopt.search.splits import Split
 from metaopt.search.trainer import Memo, Trainer
 from metaopt.space import Candidate, Space, Values
@@ -40,12 +42,12 @@ class TaskTrainer(Trainer):
         # Separate caches, so that large score arrays cannot evict expensive fits.
         self._preparations = Memo.of_megabytes(64)
         self._row_sets = Memo.of_megabytes(384)
-        self._fits = Memo.of_megabytes(192)
+        self._fits = Memo.of_megabytes(384)
         self._features = Memo(WeakValueDictionary())  # kept only while a fit uses them
 
-    def scores(self, candidate: Candidate, split: Split, threads: int = 1) -> Scores:
+    def scores(self, candidate: Candidate, split: Split, allowed: Allowance = UNHURRIED) -> Scores:
         def score() -> Scores:
-            fitted = self._fit(candidate, split.train, threads)
+            fitted = self._fit(candidate, split.train, allowed)
             rows = self._rows(candidate.values, split.train, split.test)
             scores = rows.scored_by(fitted, self._columns(candidate.values))
             if np.isnan(scores).any():
@@ -65,10 +67,10 @@ class TaskTrainer(Trainer):
         rows = self._rows(candidate.values, split.train, split.test)
         return rows.compare(scores, candidate.values).rows("decoding")
 
-    def model(self, candidate: Candidate, train: Units, threads: int = 1) -> Model:
+    def model(self, candidate: Candidate, train: Units, allowed: Allowance = UNHURRIED) -> Model:
         return Model(
             reader=self._prepared(train).reader,
-            fitted=self._fit(candidate, train, threads),
+            fitted=self._fit(candidate, train, allowed),
             values=candidate.values,
             columns=self._columns(candidate.values),
             metric=self._metrics[0],
@@ -77,6 +79,9 @@ class TaskTrainer(Trainer):
 
     def get_ready(self, train: Units) -> None:
         self._prepared(train)
+
+    def has_model(self, candidate: Candidate, train: Units) -> bool:
+        return (candidate.fit_digest, train) in self._fits
 
     def importances(self, model: Model) -> dict[str, float]:
         return importances(model, self._training_rows(model.values, self._task.training))
@@ -99,15 +104,22 @@ class TaskTrainer(Trainer):
         columns = self._task.columns
         return tuple(j for j, each in enumerate(columns) if values[feature_name(each)])
 
-    def _fit(self, candidate: Candidate, train: Units, threads: int = 1) -> Fitted:
-        def fit() -> Fitted:
-            rows = self._rows(candidate.values, train, train)
-            return self._learn(candidate.values, rows, self.weights(candidate, train), threads)
+    def _fit(self, candidate: Candidate, train: Units, allowed: Allowance) -> Fitted:
+        key = candidate.fit_digest, train
 
-        return self._fits.get((candidate.fit_digest, train), fit)
+        def fit() -> Fitted:
+            began, rows = now(), self._rows(candidate.values, train, train)
+            weights = self.weights(candidate, train)
+            left = max(allowed.seconds - (now() - began), allowed.seconds / 2)
+            fitted = self._learn(candidate.values, rows, weights, allowed._replace(seconds=left))
+            if fitted.is_cut_short:
+                self._cut_short.add(key)
+            return fitted
+
+        return self._fits.get(key, fit)
 
     def _learn(
-        self, values: Values, rows: Rows, weights: NDArray[Any] | None, threads: int = 1
+        self, values: Values, rows: Rows, weights: NDArray[Any] | None, allowed: Allowance
     ) -> Fitted:
         learner, parameters = chosen(self._learner, values.group("learner"))
         only = None
@@ -130,7 +142,8 @@ class TaskTrainer(Trainer):
             weights=None if weights is None or np.all(weights == 1) else weights,
             groups=groups,
             seed=self._seed,
-            threads=threads,
+            threads=allowed.threads,
+            max_seconds=allowed.seconds,
             frame=lambda: rows.frame(dict(enumerate(self._task.columns)), only),
         )
 
@@ -144,7 +157,7 @@ class TaskTrainer(Trainer):
             right: Mask = ~rows.labels
             for fold in range(_INNER_FOLDS):
                 held_out = places % _INNER_FOLDS == fold
-                first_model = self._learn(start, rows, (~held_out).astype(np.float64))
+                first_model = self._learn(start, rows, (~held_out).astype(np.float64), UNHURRIED)
                 features = rows.input_for(first_model, self._columns(start), held_out)
                 right[held_out] &= first_model.scores(features) <= 0.5
             return right

@@ -1,7 +1,6 @@
 """The work of one trial, apart from the fit: weighting the rows, caching, and failing safely."""
 
 import threading
-import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Iterator, MutableMapping, Sequence
 from dataclasses import replace
@@ -12,9 +11,10 @@ import numpy as np
 from cachetools import LRUCache, cached
 from numpy.typing import NDArray
 
+from metaopt._utils.clock import now
 from metaopt.metrics import Decisions
 from metaopt.metrics.pooling import Part
-from metaopt.search.jobs import Job, SplitResult, format_error
+from metaopt.search.jobs import UNHURRIED, Allowance, Job, SplitResult, format_error
 from metaopt.search.result import Weights
 from metaopt.search.splits import Split
 from metaopt.space import Candidate, Step, Values
@@ -28,16 +28,18 @@ T = TypeVar("T")
 class Trainer(ABC):
     """All that a search needs of whoever fits its models. The threads of a process share one.
 
-    Its results depend only on the problem and the seed, so any of them may be cached.
+    Its results depend only on the problem and the seed, unless time cuts a fit short. So any of
+    them may be cached.
     """
 
     def __init__(self, seed: int) -> None:
         self._seed = seed
         self._scores = Memo.of_megabytes(192)
         self._increments = Memo.of_megabytes(128)
+        self._cut_short: set[tuple[str, Units]] = set()
 
     @abstractmethod
-    def scores(self, candidate: Candidate, split: Split, threads: int = 1) -> Scores:
+    def scores(self, candidate: Candidate, split: Split, allowed: Allowance = UNHURRIED) -> Scores:
         """Fit on one side of the split, and score the rows of the other."""
 
     @abstractmethod
@@ -51,7 +53,7 @@ class Trainer(ABC):
         """Put the scores of a split's rows beside their labels."""
 
     @abstractmethod
-    def model(self, candidate: Candidate, train: Units, threads: int = 1) -> Any:
+    def model(self, candidate: Candidate, train: Units, allowed: Allowance = UNHURRIED) -> Any:
         """Fit the candidate. The result is a dataclass with `members`, as a `Model` is."""
 
     @abstractmethod
@@ -60,21 +62,26 @@ class Trainer(ABC):
     def get_ready(self, train: Units) -> None:  # noqa: B027
         """Do the work that all fits on these units share."""
 
+    def has_model(self, candidate: Candidate, train: Units) -> bool:
+        """Whether `model` would cost nothing, because a trial's fit is still here."""
+        return False
+
     def importances(self, model: Any) -> dict[str, float]:
         """Each feature's share of what the model relies on, if that can be measured."""
         return {}
 
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         for candidate in job.candidates:
-            began = time.perf_counter()
+            began = now()
             try:
                 result = self._result(candidate, job, threads)
             except Exception as cause:  # a learner or a metric may raise anything
                 result = self._failure(job, cause)
-            yield replace(result, seconds=time.perf_counter() - began)
+            is_cut_short = (candidate.fit_digest, job.split.train) in self._cut_short
+            yield replace(result, seconds=now() - began, is_cut_short=is_cut_short)
 
     def _result(self, candidate: Candidate, job: Job, threads: int) -> SplitResult:
-        scores = self.scores(candidate, job.split, threads)
+        scores = self.scores(candidate, job.split, Allowance(threads, job.seconds))
         if job.output == "scores":
             return SplitResult(scores=scores)
         decodings = [candidate.decoding] if job.output == "counts" else job.output
@@ -137,7 +144,10 @@ class Memo:
 
     def __init__(self, cache: MutableMapping[Any, Any]) -> None:
         once = cached(cache, key=lambda key, _: key, condition=threading.Condition())
-        self._get = once(lambda _, compute: compute())
+        self._get, self._cache = once(lambda _, compute: compute()), cache
+
+    def __contains__(self, key: Hashable) -> bool:
+        return key in self._cache
 
     @classmethod
     def of_megabytes(cls, size: int) -> "Memo":

@@ -1,5 +1,6 @@
 """A trial: one candidate, fitted and scored on some splits."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -8,8 +9,9 @@ import numpy as np
 from metaopt._utils import notebook
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
-from metaopt.metrics import Counts, Scale
-from metaopt.search.splits import Split
+from metaopt.metrics import Counts, Metric, Scale
+from metaopt.metrics.significance import lead
+from metaopt.search.splits import Split, disjoint_runs
 from metaopt.space import Candidate, Value
 
 KINDS = ("train", "holdout", "folds", "dev")  # what a trial may be `scored_on`
@@ -45,6 +47,8 @@ class Trial:
         The value of the metric and of each further objective, by name. Empty if the trial failed.
     scales : tuple of Scale
         The direction and unit of each of them.
+    is_cut_short : bool
+        Whether `max_seconds` stopped the learner early, with fewer trees or epochs.
     """
 
     candidate: Candidate
@@ -58,6 +62,7 @@ class Trial:
     split_sizes: tuple[int, ...] = field(default=(), compare=False)
     scores: Mapping[str, float] = field(default_factory=dict, compare=False)
     scales: tuple[Scale, ...] = field(default=(Scale(),), compare=False)
+    is_cut_short: bool = field(default=False, compare=False)
 
     @property
     def value(self) -> float:
@@ -127,6 +132,7 @@ def trial_rows(trials: Sequence[Trial]) -> list[dict[str, Value]]:
     """A row for each trial. Each kind of score has its own column, as they are not comparable."""
     kinds = [kind for kind in KINDS if any(trial.scored_on == kind for trial in trials)]
     further = next((list(trial.scores)[1:] for trial in trials if trial.scores), [])
+    has_cut = any(trial.is_cut_short for trial in trials)
     return [
         {
             "trial": number,
@@ -138,8 +144,14 @@ def trial_rows(trials: Sequence[Trial]) -> list[dict[str, Value]]:
             "error": trial.error,
             "seconds": trial.seconds,
             "elapsed": trial.elapsed,
+            **({"is_cut_short": trial.is_cut_short} if has_cut else {}),
             "steps": " > ".join(map(repr, trial.candidate.steps)),
             **trial.candidate.values,
         }
         for number, (trial, splits) in enumerate(zip(trials, split_numbers(trials), strict=True))
     ]
+
+
+def lead_of(first: Trial, second: Trial, metric: Metric) -> float:
+    """In standard errors. Repeats of the folds score the same data, and add no evidence."""
+    return lead(metric, first.counts, second.counts) / math.sqrt(len(disjoint_runs(first.on)))

@@ -37,8 +37,12 @@ class EstimatorProblem(Problem):
         space: Mapping[str, Any],
         settings: Settings,
     ) -> None:
-        super().__init__(data, learner, metric, space=space)
-        self.cv, self.folds, self.settings = cv, len(cv), settings
+        super().__init__(data, learner, metric, space=space, folds=max(len(cv), 2))
+        self.cv, self.settings = cv, settings
+
+    def splits(self, seed: int) -> Splits:
+        given = GivenFolds("cv", tuple((split.train, split.test) for split in self.cv))
+        return _GivenSplits(self.task, len(self.cv), seed, given=given, cv=self.cv)
 
     def trainer(self, seed: int) -> EstimatorTrainer:
         return EstimatorTrainer(self.task, self.learner, self.metric, self.settings, seed)
@@ -74,12 +78,6 @@ class EstimatorPlan(Plan):
     def needs_evidence(self) -> bool:
         """The best row of `cv_results_` wins. A start in the user's space is no proven setting."""
         return False
-
-    @cached_property
-    def splits(self) -> Splits:
-        cv = self.problem.cv
-        given = GivenFolds(name="cv", sides=tuple((split.train, split.test) for split in cv))
-        return _GivenSplits(self.problem.task, len(cv), self.seed, given=given, cv=cv)
 
 
 @dataclass(frozen=True, kw_only=True)

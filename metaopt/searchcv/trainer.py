@@ -18,7 +18,7 @@ from metaopt.learners.parameters import final_step
 from metaopt.metrics import Decisions
 from metaopt.metrics.pooling import Part
 from metaopt.search import Split
-from metaopt.search.jobs import Job, SplitResult, format_error
+from metaopt.search.jobs import UNHURRIED, Allowance, Job, SplitResult, format_error
 from metaopt.search.trainer import Trainer
 from metaopt.searchcv.data import Data, is_undecoded
 from metaopt.searchcv.estimators import predictions
@@ -64,7 +64,7 @@ class EstimatorTrainer(Trainer):
         super().__init__(seed)
         self._data, self._learner, self._metric, self._settings = data, learner, metric, settings
 
-    def scores(self, candidate: Candidate, split: Split, threads: int = 1) -> Scores:
+    def scores(self, candidate: Candidate, split: Split, allowed: Allowance = UNHURRIED) -> Scores:
         on_test = self._predictions(candidate, split)[0]
         return on_test.ravel() if self._data.classes is None else on_test
 
@@ -93,7 +93,9 @@ class EstimatorTrainer(Trainer):
             ]
         return [Part(self._metric.row(results)) for results in zip(*by_side, strict=True)]
 
-    def model(self, candidate: Candidate, train: Units, threads: int = 1) -> EstimatorModel:
+    def model(
+        self, candidate: Candidate, train: Units, allowed: Allowance = UNHURRIED
+    ) -> EstimatorModel:
         data, columns, began = self._data, self._kept(candidate), time.perf_counter()
         estimator, weights, decides_itself = None, None, is_undecoded(candidate.values)
         if self._settings.refit:

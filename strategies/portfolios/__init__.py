@@ -13,6 +13,7 @@ from metaopt import Candidate, Integer, Real, Search, Value
 Entry = Mapping[str, Value]
 
 _NAME = "learner.name"
+_MOST_SMALL_ROWS = {False: 3000, True: 500_000}  # by `has_pairs`
 
 
 def candidates(run: Search, entries: Sequence[Entry] | None = None) -> list[Candidate]:
@@ -38,9 +39,15 @@ def _learners(run: Search) -> Sequence[Value]:
     return run.space[_NAME].extremes() if _NAME in run.space else [run.facts.learner]
 
 
+def size(run: Search) -> str:
+    return "large" if run.facts.rows > _MOST_SMALL_ROWS[run.facts.has_pairs] else "small"
+
+
 def _kind(run: Search) -> str:
     facts = run.facts
-    return "pairs" if facts.has_pairs else "two-classes" if facts.classes == 2 else "many-classes"
+    if facts.has_pairs:
+        return "pairs"
+    return f"{size(run)}-" + {0: "numbers", 2: "two-classes"}.get(facts.classes, "many-classes")
 
 
 @cache

@@ -1,7 +1,6 @@
 """What all learners with a predictor must do, whatever the table."""
 
 import pkgutil
-import time
 
 import numpy as np
 import pandas as pd
@@ -88,8 +87,8 @@ def test_a_fit_stops_at_its_deadline_with_a_model(name, threads):
     X, y = byte_table(3000)
     learner = get_learner(small(name))
     late, whole, unlimited = (
-        learner.fit({}, X, y, columns=COLUMNS, threads=threads, deadline=deadline)
-        for deadline in (time.monotonic() - 1, time.monotonic() + 1e6, None)
+        learner.fit({}, X, y, columns=COLUMNS, threads=threads, max_seconds=seconds)
+        for seconds in (0, 1e6, np.inf)
     )
     assert late.is_cut_short and not whole.is_cut_short
     assert late.scores(X)[y].mean() > late.scores(X)[~y].mean()

@@ -61,12 +61,12 @@ def test_a_fold_scores_as_a_model_trained_on_the_other_documents(sample, small_t
 def test_a_repeat_is_free_and_a_new_threshold_costs_no_fit(spied):
     def script(run):
         thresholds = [run.start.replace({"decoding.threshold": t}) for t in (0.1, 0.2, 0.9)]
-        inactive = run.start.replace({"sampling.negatives": 0.1})
-        run.evaluate([run.start, inactive])
+        inactive = run.start.replace({"sampling.negatives": 0.1, "sampling.scheme": "all"})
+        run.evaluate([run.start.replace({"sampling.scheme": "all"}), inactive])
         return best_of(run.evaluate(thresholds))
 
-    assert len(quietly(spied, Scripted(script)).trials) == 3
-    assert len(Spy.fits) == 3 + 1  # the folds, and the final model
+    assert len(quietly(spied, Scripted(script)).trials) == 1 + 3
+    assert len(Spy.fits) == 3 + 3 + 1  # the folds of each scheme, and the final model
 
 
 def test_a_spent_budget_gives_the_best_on_the_splits_last_used(small_task):
@@ -157,7 +157,7 @@ def test_racing_drops_only_the_hopeless_and_only_against_earlier_batches(sample,
 )
 def test_a_wrong_problem_is_refused_at_once(small_task, options, message):
     with pytest.raises(UserError, match=message):
-        Problem(small_task, "c45", **options)
+        Problem(small_task, **{"learner": "c45", **options})
 
 
 def test_too_few_documents_for_the_folds(sample):

@@ -215,7 +215,9 @@ def test_luck_that_fresh_folds_removed_is_not_removed_twice():
 
 
 def test_without_a_choice_expected_is_the_score_and_repeats_do_not_narrow_it(table):
-    once, thrice = (quietly(Problem(table, "logistic", repeats=n), "default") for n in (1, 3))
+    once, thrice = (
+        quietly(Problem(table, "logistic", folds=3, repeats=n), "default") for n in (1, 3)
+    )
     assert once.expected.score == once.best.score
     widths = [each.expected.high - each.expected.low for each in (once, thrice)]
     binomial = 2 * 1.645 * np.sqrt(once.best.score * (1 - once.best.score) / 240)

@@ -25,7 +25,7 @@ def batches_of(strategy, space, score, seed=0, objectives=("score",)):
 
     start, rng = Candidate(space.complete({})), np.random.default_rng(seed)
     run = SimpleNamespace(space=space, start=start, rng=rng, evaluate=evaluate)
-    run.facts = SimpleNamespace(learner="none", has_pairs=False, classes=2)
+    run.facts = SimpleNamespace(learner="none", has_pairs=False, classes=2, rows=100)
     run.record = lambda table, **row: None
     run.objectives, run.rounds, run.history = (
         objectives,

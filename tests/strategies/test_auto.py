@@ -7,7 +7,7 @@ from sklearn.naive_bayes import GaussianNB
 
 import metaopt
 from metaopt import Integer, Problem, Table
-from strategies import Auto, auto, portfolios
+from strategies import Auto, portfolios
 from tests.searching import Scripted, quietly
 
 
@@ -18,18 +18,26 @@ def frame(rows, classes=2):
     return pd.DataFrame(X, columns=list("abcd")).assign(label=y)
 
 
-@pytest.mark.parametrize("kind", ["two-classes", "many-classes", "pairs"])
-def test_every_portfolio_entry_lies_in_the_space(kind, small_task):
-    task = small_task if kind == "pairs" else Table(frame(60, 2 if kind == "two-classes" else 3))
+@pytest.mark.parametrize("rows", [60, 4000])
+@pytest.mark.parametrize("kind", ["two-classes", "many-classes", "numbers"])
+def test_the_task_chooses_the_portfolio_and_every_entry_lies_in_the_space(kind, rows):
+    data = frame(rows, 2 if kind == "two-classes" else 3)
+    task = Table(data, "d" if kind == "numbers" else "label")
 
     def check(run):
-        entries = portfolios._built_in(kind)
+        entries = portfolios._built_in(f"{'small' if rows == 60 else 'large'}-{kind}")
         for entry, candidate in zip(entries, portfolios.candidates(run), strict=True):
             assert entry.items() <= candidate.values.items()
         raise StopIteration
 
     with pytest.raises(StopIteration):
-        quietly(Problem(task, "auto"), Scripted(check))
+        quietly(Problem(task), Scripted(check))
+
+
+def test_every_entry_for_pairs_lies_in_the_space(small_task):
+    entries = portfolios._built_in("pairs")
+    space = Problem(small_task, list({entry["learner.name"] for entry in entries})).space
+    assert all(value in space[name] for entry in entries for name, value in entry.items())
 
 
 @pytest.mark.slow
@@ -39,7 +47,9 @@ def test_it_blends_learners_and_beats_a_default_tree(classes):
     result = quietly(Problem(task, "auto", "f1"), Auto(14), test=test)
     assert len({trial.candidate.values["learner.name"] for trial, _ in result.members}) > 1
     assert result.test.score > quietly(Problem(task, "c45", "f1"), "default", test=test).test.score
-    assert result.expected.low < result.test.score < result.expected.high
+    assert (
+        result.expected.low < result.test.score < result.expected.high < result.expected.low + 0.25
+    )
 
 
 def test_a_learner_that_the_portfolio_lacks_is_tried_at_its_defaults():
@@ -63,15 +73,6 @@ def test_it_stays_in_a_narrowed_space():
 def test_it_takes_any_learner_and_metric(metric):
     result = quietly(Problem(Table(frame(120)), GaussianNB(), metric), Auto(6))
     assert result.scores["folds"] > 0.7 and result.expected
-
-
-def test_on_large_data_it_promotes_the_better_half_of_a_first_look(monkeypatch):
-    monkeypatch.setitem(auto._FIRST_LOOK_CELLS, False, 1000)
-    trials = quietly(Problem(Table(frame(1000)), "c45", metric="f1"), Auto(10)).trials
-    looks, promoted = trials[:10], trials[10:]
-    assert {len(trial.on[0].train) for trial in looks} == {len(promoted[0].on[0].train) // 4}
-    ranked = sorted(looks, key=lambda trial: -trial.score)[:5]
-    assert [t.candidate.fit_digest for t in promoted] == [t.candidate.fit_digest for t in ranked]
 
 
 @pytest.mark.slow
