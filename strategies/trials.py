@@ -9,8 +9,10 @@ from metaopt import Candidate, Search, SearchStrategy, Space, Trial, Value
 _BATCH_SIZE = 32
 
 
-# The decoding and training rows of both papers, and of Soon et al. but for their own changes.
+# The set-up of both papers, and of Soon et al. but for their own changes.
 AS_PUBLISHED: Mapping[str, Value] = {
+    "folds": 3,
+    "mentions.threshold": None,
     "sampling.scheme": "all",
     "sampling.negatives": 0.5,
     "decoding.decoder": "closure",

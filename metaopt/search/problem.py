@@ -117,7 +117,7 @@ class Problem:
             task.check_metric(measure)
         self.learner = self._learner_for(task, learner)
         task, self._folds, self.given_folds = _divided(task, folds, repeats)
-        self.folds, self.repeats = self._folds.parts, self._folds.repeats
+        self._open_folds = None if folds is not None or self.given_folds else Folds(3, repeats or 1)
         for each in alternatives(self.learner):
             task = task.for_learner(each)
         self.task = task
@@ -144,6 +144,16 @@ class Problem:
             "Validation": self.validation,
         }
         return notebook.card("Problem", notebook.facts(shown), self.space._repr_html_())
+
+    @property
+    def folds(self) -> int:
+        """The number of folds."""
+        return self._folds.parts
+
+    @property
+    def repeats(self) -> int:
+        """How often the data is divided into folds."""
+        return self._folds.repeats
 
     @property
     def validation(self) -> str:
@@ -186,20 +196,28 @@ class Problem:
         return TaskTrainer(cast(Task, self.task), self.learner, metrics, self.space, seed)
 
     def preferring(self, defaults: Mapping[str, Value | Dimension]) -> Self:
-        """Return the problem with a strategy's `defaults`, where the user set no other start."""
+        """Return the problem with a strategy's `defaults`, where the user set no other start.
+
+        None stands for a task's plain default, and `folds` for their number.
+        """
+        if not defaults:
+            return self
         known = {name: each for name, each in defaults.items() if name in self.space}
         dimensions = {name: each for name, each in known.items() if isinstance(each, Dimension)}
         starts = {
             name: value
-            for name, value in known.items()
-            if not (isinstance(value, Dimension) or name in self._started)
-            and value in self.space[name]
+            for name, given in known.items()
+            if not (isinstance(given, Dimension) or name in self._started)
+            for value in [
+                self.task.space.get(name, self.space[name]).default if given is None else given
+            ]
+            if value in self.space[name]
         }
-        if not known:
-            return self
         problem = copy.copy(self)
         problem.space = (self.space | dimensions).with_defaults(starts)
         vars(problem).pop("decodings", None)
+        if isinstance(folds := defaults.get("folds"), int) and self._open_folds is not None:
+            problem._folds = self._open_folds._replace(parts=folds)
         return problem
 
     def without_task(self) -> Self:

@@ -34,6 +34,12 @@ def test_the_folds_follow_from_the_rows_and_the_rarer_class(count, share, valida
     assert Problem(task, folds=4).validation == "4 folds"
 
 
+def test_a_published_method_keeps_three_folds_unless_the_user_names_others():
+    for folds, count in ((None, 3), (4, 4)):
+        problem = Problem(Table(*rows(150)), "c45", folds=folds)
+        assert len(quietly(problem, "genetic-2005", max_trials=1).best.on) == count
+
+
 def test_one_fold_scores_a_trial_and_the_model_learns_from_all_rows():
     result = quietly(problem := Problem(Table(*rows(12_000)), "logistic"), "default")
     (split,) = result.best.on
