@@ -17,9 +17,8 @@ from metaopt.errors import UserError
 from metaopt.experiment.loading import FOLD, Experiment, find_files, located
 from metaopt.experiment.schema import FILE_KEYS, ROLES, DataSection
 from metaopt.tasks import OwnPairs, Table, Task
-from metaopt.tasks.folds import outer_fold, strata_of
+from metaopt.tasks.folds import outer_fold
 from metaopt.tasks.sheets import Sheet, read_sheet
-from metaopt.tasks.table.targets import find_label, kind_for, likely_kind, stated_kind, target_of
 
 Files = dict[str, list[Path]]  # by their key under [data]
 Fold = tuple[int, int]  # the outer fold to split off the training data, and the number of folds
@@ -164,33 +163,15 @@ def _encoder(experiment: Experiment) -> str | None:
 def _table(
     experiment: Experiment, files: Files, outer: Fold | None, label: str | None
 ) -> tuple[Task, Any]:
-    data, positive = experiment.file.data, experiment.file.data.positive
+    data = experiment.file.data
     with located(experiment.path, "data"):
-        train = experiment.read_ahead.pop(tuple(files["train"]), None)
-        train, test = train or _sheet(files["train"], data), _read(files["test"], data)
-        label = find_label(train, label)
-        kind = stated_kind(data.target, positive, data.order) or kind_for(experiment.metric)
-        kind = kind or likely_kind(train, label)
-        if outer:
-            target = target_of(train, label, kind, positive, data.order)
-            whole = target.labelled(train)
-            positive = target.names[1] if len(target.names) == 2 else None  # the same in every fold
-            units = whole.ids(data.groups)[0] if data.groups else np.arange(len(whole))
-            unit_name = "group" if data.groups else "row"
-            strata = whole.factorize(label, target.names)[0] if target.names else None
-            strata = strata_of(target.encode(whole)[0]) if strata is None else strata
-            is_test = outer_fold(units, *outer, unit_name, strata)
-            train, test = whole.subset(~is_test), whole.subset(is_test)
-            if len(target.names) > 2 and len(train.factorize(label)[1]) <= 2:
-                raise UserError(
-                    f"outer fold {outer[0]} holds all rows of a class, which leaves no more than "
-                    'two to learn. Remove the rarest class, or name one with positive = "...".'
-                )
-        options: dict[str, Any] = _options(data, "order", "weights") | {
-            "target": kind,
-            "positive": positive,
-        }
-        return Table(train, label, dev=_read(files["dev"], data), **options), test
+        train = experiment.read_ahead.pop(tuple(files["train"]), None) or _sheet(
+            files["train"], data
+        )
+        options = _options(data, "order", "positive", "weights", "time", "target")
+        task = Table(train, label, dev=_read(files["dev"], data), **options)
+        task = task.for_metric(experiment.metric)
+        return task.outer_fold(*outer) if outer else (task, _read(files["test"], data))
 
 
 def _own_pairs(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:
@@ -204,7 +185,7 @@ def _own_pairs(experiment: Experiment, files: Files, outer: Fold | None) -> tupl
     with located(experiment.path, "data"):
         train, dev, test = map(read, ROLES)
         if outer:
-            train, test = _split_by_document(train, data.groups, outer)
+            train, test = _split_by_document(train, data.groups or None, outer)
         options = _options(data, "ids", "item", "cluster", "ordered")
         return OwnPairs(*train, dev=dev, singletons=singletons, **options), test
 
@@ -238,5 +219,15 @@ def _sheet(paths: list[Path], data: DataSection) -> Sheet:
 
 
 def _options(data: DataSection, *further: str) -> dict[str, Any]:
-    keys = {"groups", "features", "ignore", "nominal", "decimal", "encoding", "missing", *further}
-    return data.model_dump(include=keys, exclude_none=True)
+    keys = {
+        "groups",
+        "features",
+        "ignore",
+        "nominal",
+        "text",
+        "dates",
+        "decimal",
+        "encoding",
+        "missing",
+    }
+    return data.model_dump(include={*keys, *further}, exclude_none=True)

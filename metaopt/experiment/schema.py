@@ -87,10 +87,10 @@ SpaceTable = dict[str, Annotated[DimensionEntry, BeforeValidator(_as_options)]]
 
 ROLES = ("train", "dev", "test")
 FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
-_TABULAR_KEYS = {"groups", "ignore", "nominal", "decimal", "missing"}
+_TABULAR_KEYS = {"groups", "ignore", "nominal", "text", "dates", "decimal", "missing"}
 _COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features", "encoding"}
 _TASK_KEYS = {  # all remaining keys belong to coreference
-    "table": _TABULAR_KEYS | {"label", "target", "order", "weights", "positive"},
+    "table": _TABULAR_KEYS | {"label", "target", "order", "weights", "time", "positive"},
     "pairs": _TABULAR_KEYS
     | {"train_clusters", "dev_clusters", "test_clusters", "ids", "item", "cluster", "ordered"},
 }
@@ -132,8 +132,12 @@ class DataSection(Section):
     data set `all`. Both need the metric `pairwise`."""
     extra_features: list[str] = []
     """Coreference: the import paths or entry points of your own features."""
-    groups: str | None = None
-    """Tables and pairs: a column, such as a patient or document, whose rows stay in one fold."""
+    groups: str | Literal[False] | None = None
+    """Tables and pairs: a column, such as a patient or document, whose rows stay in one fold. By
+    default, a table's rows that would give one another away do; `false` for none."""
+    time: str | Literal[False] | None = None
+    """Tables: the column that orders the rows; folds then look only forward. By default, a date by
+    which the rows are sorted; `false` for none."""
     features: Names | None = None
     """The built-in features to use for coreference, or the columns to learn from for tables and
     pairs. By default all are used."""
@@ -141,6 +145,10 @@ class DataSection(Section):
     """Tables and pairs: columns to leave out."""
     nominal: Names | None = None
     """Tables and pairs: columns whose numbers stand for categories."""
+    text: Names | None = None
+    """Tables and pairs: columns to read as free text."""
+    dates: dict[str, str] | Names | None = None
+    """Tables and pairs: columns to read as dates, or their formats, as in `{born = "%d/%m/%Y"}`."""
     decimal: Literal[".", ","] | None = None
     """Tables and pairs: the decimal mark, `"."` or `","`, if the file leaves it ambiguous."""
     encoding: str | None = None

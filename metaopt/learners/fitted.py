@@ -50,7 +50,7 @@ class Fitted:
 
     @property
     def is_cut_short(self) -> bool:
-        """Whether training ran out of time, so that it would differ another time."""
+        """Whether training stopped at its deadline, so that it would differ another time."""
         return bool(self._state.get("is_cut_short_"))
 
     @property

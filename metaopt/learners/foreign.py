@@ -14,12 +14,19 @@ from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt.learners.column import Column
-from metaopt.learners.frames import ENCODERS, FrameInput, input_forms
+from metaopt.learners.frames import (
+    FrameInput,
+    UserData,
+    column_settings,
+    needs_names,
+    one_for_each,
+    reads_columns,
+)
 from metaopt.learners.margins import probabilities_of
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.parameters import (
     accepts,
-    clone_with,
+    estimator_type,
     final_step,
     parameters_of,
     parts_of,
@@ -44,6 +51,9 @@ class SklearnAdapter:
 
     first_new_group = 0  # one more than the largest group in training
     frame_input_: FrameInput | None = None  # set if the classifier takes the user's own columns
+    places_: list[int] | None = None  # set if it takes one feature for each of those
+    names_: Sequence[str] | None = None
+    labels_: NDArray[Any] | None = None  # what it calls each of `classes_`
 
     def __init__(
         self, estimator: Any, columns: Sequence[Column], seed: int, is_regressor: bool
@@ -68,58 +78,60 @@ class SklearnAdapter:
         groups: NDArray[Any] | None = None,
         frame: Callable[[], pd.DataFrame] | None = None,
     ) -> None:
-        """Train on the codes `X`, or on the user's own columns, whichever the classifier takes."""
-        tables = {"numbers": lambda: X, "frame": frame or (lambda: X)}
-        names = [column.name for column in self.columns]
-        first, *others = input_forms(self.estimator, names) if frame else ("numbers",)
-        spare = clone_with(self.estimator, {}) if others else None
-        try:
-            self._fit(tables[first](), y, sample_weight, groups)
-        except Exception as error:  # a user's step may raise anything
-            if not others:
-                raise
-            self.estimator, self.frame_input_ = spare, None
-            try:
-                self._fit(tables[others[0]](), y, sample_weight, groups)
-            except Exception as second:
-                # An array fails with another kind of error where a step asks for a column by name.
-                wants_frame = first == "numbers" and not isinstance(error, ValueError | MemoryError)
-                raise (second if wants_frame else error) from None
-
-    def _fit(
-        self,
-        X: Any,
-        y: NDArray[Any],
-        sample_weight: NDArray[Any] | None,
-        groups: NDArray[Any] | None,
-    ) -> None:
+        """Train on the features `X`, or on the user's own columns if the estimator reads them."""
+        data = frame if isinstance(frame, UserData) else self._plain_data(X, frame)
+        table = data() if reads_columns(self.estimator) else X
         _use_one_thread(self.estimator)
         prefix, classifier = final_step(self.estimator)
         self.first_new_group = 0 if groups is None else int(groups.max()) + 1
         extras: dict[str, Any] = {}
-        if sample_weight is not None and accepts(classifier.fit, "sample_weight"):
+        keeps_rows = not any(hasattr(part, "fit_resample") for part in parts_of(self.estimator))
+        if sample_weight is not None and keeps_rows and accepts(classifier.fit, "sample_weight"):
             extras[f"{prefix}sample_weight"] = sample_weight
         elif sample_weight is not None:
             rows = _resample(sample_weight, np.zeros(len(y)) if self.is_regressor else y, self.seed)
-            X, y, groups = X.take(rows, axis=0), y[rows], None if groups is None else groups[rows]
+            table, y = table.take(rows, axis=0), y[rows]
+            groups = None if groups is None else groups[rows]
         if groups is not None and accepts(classifier.fit, "groups"):
             extras[f"{prefix}groups"] = groups
-        if isinstance(X, pd.DataFrame):
-            self.frame_input_ = FrameInput.of(self.estimator, X, [c.name for c in self.columns])
+        self.as_frame_ = needs_names(self.estimator, data.names)
+        if isinstance(table, pd.DataFrame):
+            used = list(dict.fromkeys(column.source or column.name for column in self.columns))
+            as_array = data.is_array and not self.as_frame_
+            self.frame_input_ = FrameInput.of(self.estimator, table, used, as_array=as_array)
         else:
-            extras |= self._choose_encoding(X)
-        y = y.astype(np.float64 if self.is_regressor else np.int64)
-        if not self.is_regressor:
-            self.classes_ = np.unique(y)
+            extras |= self._choose_encoding(table, data.names)
+        y = y.astype(np.float64) if self.is_regressor else self._labelled(y, data.classes)
         with thread_limit(1):
-            self.estimator.fit(self._encoded(X), y, **extras)
+            self.estimator.fit(self._encoded(table), y, **extras)
 
     def predict(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> Floats:
         return self._in_chunks("predict", X, groups, self.estimator.predict).reshape(len(X))
 
     def predict_proba(self, X: NDArray[Any], groups: NDArray[Any] | None = None) -> Floats:
-        predict = partial(probabilities_of, self.estimator, classes=self.classes_)
-        return self._in_chunks("predict_proba", X, groups, predict)
+        labels = self.classes_ if self.labels_ is None else self.labels_
+        predict = partial(probabilities_of, self.estimator, classes=np.sort(labels))
+        return self._in_chunks("predict_proba", X, groups, predict)[:, labels.argsort().argsort()]
+
+    def _plain_data(self, X: NDArray[Any], frame: Callable[[], Any] | None) -> UserData:
+        names = [column.name for column in self.columns]
+        if frame is None:
+            return UserData(lambda: pd.DataFrame(X, columns=names), names, is_array=True)
+        return UserData(frame, list(frame().columns))
+
+    def _labelled(self, y: NDArray[Any], own: NDArray[Any] | None) -> NDArray[Any]:
+        """Name the classes as the user does, or by rank for a classifier that cannot take that."""
+        self.classes_, places = np.unique(y.astype(np.int64), return_inverse=True)
+        if own is None or estimator_type(self.estimator) != "classifier":
+            return np.asarray(self.classes_[places])
+        labels = own[self.classes_]
+        libraries = {
+            k.__module__.partition(".")[0] for k in type(final_step(self.estimator)[1]).__mro__
+        }
+        if "xgboost" in libraries or (labels.dtype.kind == "f" and (labels % 1).any()):
+            labels = labels.argsort().argsort()
+        self.labels_ = labels
+        return np.asarray(labels[places])
 
     def _in_chunks(
         self, method: str, X: NDArray[Any], groups: NDArray[Any] | None, predict: Callable[..., Any]
@@ -134,26 +146,34 @@ class SklearnAdapter:
             ]
         return np.concatenate(parts, dtype=np.float64)
 
-    def _choose_encoding(self, X: NDArray[Any]) -> dict[str, Any]:
+    def _choose_encoding(self, X: NDArray[Any], names: Sequence[str]) -> dict[str, Any]:
         """Set `one_hot_`, and return the arguments of `fit` that declare the nominal columns."""
         nominal = np.array([column.nominal for column in self.columns])
-        parts = {type(part).__name__ for part in parts_of(self.estimator)}
-        self.as_frame_ = "ColumnTransformer" in parts  # which may ask for columns by name
-        extras = {} if parts & ENCODERS else _declare_nominal(self.estimator, X, nominal)
-        keep_missing = any(name.endswith("Imputer") for name in parts) or _takes_nan(self.estimator)
-        if extras is None:
-            self.one_hot_ = OneHot.of(X, nominal, keep_missing)
-        else:
-            self.one_hot_ = OneHot.of(X, np.zeros_like(nominal), keep_missing=True)
+        if self.as_frame_ or column_settings(self.estimator):
+            self.places_, self.names_ = one_for_each(names, self.columns), names
+            X, nominal = self._in_place(X), np.append(nominal, False)[self.places_]
+        extras = _declare_nominal(self.estimator, X, nominal)
+        has_imputer = any(type(p).__name__.endswith("Imputer") for p in parts_of(self.estimator))
+        keep_missing = extras is not None or has_imputer or _takes_nan(self.estimator)
+        indicated = nominal & (extras is None and self.places_ is None)
+        one_hot = OneHot.of(X, indicated, keep_missing)
+        if self.places_ is not None:  # an indicator of missing values would shift the columns
+            plain = np.isnan(one_hot.code)
+            one_hot = OneHot(one_hot.source[plain], one_hot.code[plain], one_hot.filler[plain])
+        self.one_hot_ = one_hot
         return extras or {}
 
-    def _encoded(self, X: NDArray[Any]) -> Any:
+    def _in_place(self, X: NDArray[Any]) -> NDArray[Any]:
+        return X if self.places_ is None else np.pad(X, [(0, 0), (0, 1)])[:, self.places_]
+
+    def _encoded(self, X: Any) -> Any:
         if self.frame_input_:
             return self.frame_input_.apply(X)
-        table = self.one_hot_.apply(X)
+        table = self.one_hot_.apply(self._in_place(X))
         if not self.as_frame_:
             return table
-        return pd.DataFrame(table, columns=[column.name for column in self.columns], copy=False)
+        names = self.names_ or [column.name for column in self.columns]
+        return pd.DataFrame(table, columns=names, copy=False)
 
 
 def _declare_nominal(
@@ -171,7 +191,8 @@ def _declare_nominal(
             set_parameters(estimator, {"categorical_features": nominal})
         return {}
     if accepts(estimator.fit, "categorical_feature"):  # LightGBM
-        return {"categorical_feature": np.flatnonzero(nominal).tolist()}
+        is_given = "categorical_feature" in column_settings(estimator)
+        return {} if is_given else {"categorical_feature": np.flatnonzero(nominal).tolist()}
     if "min_categories" in settings and X.dtype == np.uint8:  # CategoricalNB fails on unseen codes
         if settings["min_categories"] is None:
             set_parameters(estimator, {"min_categories": 256})

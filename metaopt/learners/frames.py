@@ -1,42 +1,78 @@
-"""Which classifiers need a data frame with the user's own columns, and the form it takes."""
+"""The form in which a user's estimator gets a table.
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+A pipeline that selects or encodes columns gets the table as it is, and any other estimator gets it
+as numbers. Either way it gets the user's classes, and its settings find their columns.
+"""
+
+import re
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
+from numpy.typing import NDArray
 from pandas.api.types import is_numeric_dtype
 
 from metaopt.errors import UserError
+from metaopt.learners.column import Column
 from metaopt.learners.encoding import value_name
 from metaopt.learners.parameters import parameters_of, parts_of
 
-ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
+_ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _VECTORIZERS = {"CountVectorizer", "HashingVectorizer"}  # TfidfVectorizer is a CountVectorizer
-_PASS_TEXT = {"ColumnTransformer", "FunctionTransformer", "FeatureUnion"}
+_READERS = {*_ENCODERS, *_VECTORIZERS, "FunctionTransformer"}
+COLUMN_SETTING = re.compile(
+    r"monoton(ic|e)_(cst|constraints)|interaction_(cst|constraints)|cat(egorical)?_features?"
+    r"|feature_(types|weights|contri)|min_categories"
+)
 _CHUNK_ROWS = 1 << 14
 
-Form = Literal["frame", "numbers"]
+
+@dataclass(frozen=True)
+class UserData:
+    """What only a task knows of the rows of a fit. `Learner.fit` takes it as its `frame`."""
+
+    frame: Callable[[], pd.DataFrame]
+    names: Sequence[str]  # of the columns in the user's order, also of those that were left out
+    is_array: bool = False
+    classes: NDArray[Any] | None = None
+
+    def __call__(self) -> pd.DataFrame:
+        """A column that was left out is all 0."""
+        return self.frame().reindex(columns=self.names, fill_value=0)
 
 
-def input_forms(estimator: Any, names: Collection[str]) -> tuple[Form, ...]:
-    """The forms of the table to try, in order. What a user's own step takes cannot be known.
+def reads_columns(estimator: Any) -> bool:
+    """Whether it has a step that selects or encodes columns, or one that may: the user's own."""
+    return any(
+        _is_a(part, _READERS) or (_is_step(part) and not _is_from_sklearn(part))
+        for part in parts_of(estimator)
+    )
 
-    Codes are never tried on a `ColumnTransformer` that could have had the user's columns: it
-    would select other columns, without an error.
-    """
-    parts, first = list(parts_of(estimator)), _first_step(estimator)
-    may_need_numbers = _is_step(first) and _is_from_sklearn(first) and not _is_a(first, _PASS_TEXT)
-    selects = any(_is_a(part, {"ColumnTransformer"}) for part in parts)
-    if reads_text(estimator) or (selects and not may_need_numbers):
-        return ("frame",)
-    if any(_is_a(part, ENCODERS) for part in parts):
-        return ("frame", "numbers")
-    steps = filter(_is_step, parts)
-    is_own = any(_is_a(s, {"FunctionTransformer"}) or not _is_from_sklearn(s) for s in steps)
-    if is_own or not named_columns(estimator).isdisjoint(names):
-        return ("numbers", "frame")
-    return ("numbers",)
+
+def column_settings(estimator: Any) -> list[str]:
+    """The parameters that refer to columns, such as monotonic constraints."""
+    return [
+        name
+        for name, value in parameters_of(estimator, deep=True).items()
+        if COLUMN_SETTING.fullmatch(name.rpartition("__")[2])
+        and (pd.api.types.is_list_like(value) or (isinstance(value, str) and "," in value))
+    ]
+
+
+def needs_names(estimator: Any, names: Collection[str]) -> bool:
+    selectors = [part for part in parts_of(estimator) if _is_a(part, {"ColumnTransformer"})]
+    by_rule = any(callable(columns) for each in selectors for _, _, columns in each.transformers)
+    return by_rule or not named_columns(estimator).isdisjoint(names)
+
+
+def one_for_each(names: Sequence[str], columns: Sequence[Column]) -> list[int]:
+    """The feature that stands for each of the user's columns, or -1 if it is not used."""
+    places: dict[str, int] = {}
+    for place, column in enumerate(columns):
+        if (name := column.source or column.name) not in places or "(prediction" in column.name:
+            places[name] = place
+    return [places.get(name, -1) for name in names]
 
 
 def named_columns(estimator: Any) -> set[str]:
@@ -46,7 +82,7 @@ def named_columns(estimator: Any) -> set[str]:
         if isinstance(value, str):
             yield value
         elif pd.api.types.is_list_like(value) and isinstance(value, Collection):
-            for item in value.values() if isinstance(value, Mapping) else value:
+            for item in [*value, *value.values()] if isinstance(value, Mapping) else value:
                 yield from strings(item)
 
     names: set[str] = set()
@@ -55,13 +91,9 @@ def named_columns(estimator: Any) -> set[str]:
             names.update(strings([columns for _, _, columns in part.transformers]))
         elif not hasattr(part, "steps"):
             for value in parameters_of(part).values():
-                if _is_step(part) or not isinstance(value, str):
+                if _is_step(part) or not (isinstance(value, str) and _is_from_sklearn(part)):
                     names.update(strings(value))
     return names
-
-
-def reads_text(estimator: Any) -> bool:
-    return any(_is_a(part, _VECTORIZERS) for part in parts_of(estimator))
 
 
 @dataclass(frozen=True)
@@ -76,9 +108,13 @@ class FrameInput:
     dtypes: dict[str, Any]  # of the features that are used
     constants: dict[str, pd.Series]  # one row of each of the others
     is_one_text: bool
+    categories: tuple[tuple[str, pd.CategoricalDtype], ...] = ()
+    as_array: bool = False
 
     @classmethod
-    def of(cls, estimator: Any, frame: pd.DataFrame, used: Sequence[str]) -> "FrameInput":
+    def of(
+        cls, estimator: Any, frame: pd.DataFrame, used: Sequence[str], *, as_array: bool
+    ) -> "FrameInput":
         """This also switches off the estimator's steps that read only one unused column."""
         is_one_text = _takes_one_text(estimator)
         if is_one_text and len(used) > 1:
@@ -88,11 +124,13 @@ class FrameInput:
             )
         dtypes = {name: _value_dtype(frame[name]) for name in used}
         selectors = [part for part in parts_of(estimator) if _is_a(part, {"ColumnTransformer"})]
-        takes_any_columns = _is_a(_first_step(estimator), ENCODERS) and all(
+        takes_any_columns = _is_a(first := _first_step(estimator), _ENCODERS) and all(
             callable(columns) for part in selectors for _, _, columns in part.transformers
         )
-        if is_one_text or takes_any_columns:
-            return cls(tuple(used), dtypes, {}, is_one_text)
+        own = [(name, frame[name].dtype) for name in used]
+        categories = tuple(each for each in own if isinstance(each[1], pd.CategoricalDtype))
+        if is_one_text or (takes_any_columns and isinstance(getattr(first, "categories", ""), str)):
+            return cls(tuple(used), dtypes, {}, is_one_text, categories, as_array)
         unused = (cells for name, cells in frame.items() if name not in dtypes)
         constants = {cells.name: cells.take([cells.notna().argmax()]) for cells in unused}
         for part in selectors:  # a constant text may leave a vectorizer no vocabulary
@@ -100,14 +138,20 @@ class FrameInput:
                 (name, "drop" if isinstance(column, str) and column in constants else step, column)
                 for name, step, column in part.transformers
             ]
-        return cls(tuple(frame), dtypes, constants, False)
+        return cls(tuple(frame), dtypes, constants, False, categories, as_array)
 
-    def apply(self, frame: pd.DataFrame) -> pd.DataFrame | pd.Series:
+    def apply(self, frame: pd.DataFrame) -> Any:
         columns = {name: _converted(frame[name], dtype) for name, dtype in self.dtypes.items()}
+        for name, dtype in self.categories:  # a new value is added, so that the others keep theirs
+            new = pd.Index(columns[name].dropna().unique()).difference(dtype.categories)
+            every = dtype.categories.append(new) if len(new) else dtype.categories
+            columns[name] = columns[name].astype(pd.CategoricalDtype(every, dtype.ordered))
         for name, constant in self.constants.items():
             columns[name] = constant.repeat(len(frame)).set_axis(frame.index)
         table = pd.DataFrame({name: columns[name] for name in self.names})
-        return table.iloc[:, 0] if self.is_one_text else table
+        if self.is_one_text:
+            return table.iloc[:, 0]
+        return table.to_numpy() if self.as_array else table
 
     def chunks(self, frame: pd.DataFrame) -> list[slice]:
         return [slice(start, start + _CHUNK_ROWS) for start in range(0, len(frame), _CHUNK_ROWS)]

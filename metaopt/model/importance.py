@@ -33,9 +33,9 @@ def importances(model: Model, rows: Rows) -> dict[str, float]:
     for member, weight in members:
         for name, change in _changes(member, rows, sample, order):
             changes[name] = changes[name] + weight * change
-    sizes = {name: float(np.abs(change).mean().round(12)) for name, change in changes.items()}
+    sizes = {name: float(np.abs(change).mean()) for name, change in changes.items()}
     total = sum(sizes.values())
-    return {name: size / total for name, size in sizes.items()} if total > 0 else {}
+    return {name: round(size / total, 12) for name, size in sizes.items()} if total > 1e-15 else {}
 
 
 def _balanced_sample(labels: NDArray[Any], rng: np.random.Generator) -> Mask:
@@ -53,10 +53,13 @@ def _changes(
     fitted, groups = model.fitted, rows.groups[sample]
     table = rows.input_for(fitted, model.columns, sample)
     predict = fitted.scores if fitted.predicts_numbers else fitted.probabilities
-    before, names = predict(table, groups), [each.name for each in fitted.columns]
+    before, places = predict(table, groups), defaultdict(list)
+    for place, column in enumerate(fitted.columns):
+        places[column.source or column.name].append(place)
+    names = list(places)
     for start in range(0, len(names), _FEATURES_AT_ONCE):
         some = names[start : start + _FEATURES_AT_ONCE]
-        copies = [_shuffled(table, start + number, order) for number in range(len(some))]
+        copies = [_shuffled(table, name, places[name], order) for name in some]
         joined: Any = (
             pd.concat(copies, ignore_index=True) if fitted.takes_frame else np.vstack(copies)
         )
@@ -64,10 +67,11 @@ def _changes(
         yield from zip(some, after.reshape(len(some), *before.shape) - before, strict=True)
 
 
-def _shuffled(table: Any, column: int, order: NDArray[np.intp]) -> Any:
+def _shuffled(table: Any, name: str, places: list[int], order: NDArray[np.intp]) -> Any:
+    """Shuffle one of the user's columns, or all features that are made from it."""
     copy = table.copy()
     if isinstance(table, pd.DataFrame):
-        copy.isetitem(column, table.iloc[:, column].array[order])
+        copy[name] = table[name].array[order]
     else:
-        copy[:, column] = table[order, column]
+        copy[:, places] = table[:, places][order]
     return copy

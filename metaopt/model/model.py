@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -125,6 +125,36 @@ class Model(Described):
     def classes_(self) -> NDArray[Any]:
         """The classes of a table, sorted as in scikit-learn."""
         return self.reader.sorted_classes
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Compute the accuracy or the R² on a table's rows, as scikit-learn's estimators do.
+
+        Parameters
+        ----------
+        X : DataFrame, array or path
+        y, sample_weight : array of shape (n_rows,)
+
+        Returns
+        -------
+        float
+        """
+        from sklearn.metrics import accuracy_score, r2_score
+
+        measure = r2_score if self.fitted.predicts_numbers else accuracy_score
+        return float(measure(y, self.predict(X), sample_weight=sample_weight))
+
+    def fit(self, *_: Any, **__: Any) -> NoReturn:
+        """Refuse. scikit-learn's tools accept only a model that has this method."""
+        raise UserError("a model is trained by metaopt.optimize. To refit one, use MetaSearchCV.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return True
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+        from sklearn.utils import get_tags
+
+        return get_tags(DummyRegressor() if self.fitted.predicts_numbers else DummyClassifier())
 
     def evaluate(
         self, data: Any, metrics: MetricSpec | Iterable[MetricSpec] = ()

@@ -21,7 +21,7 @@ from metaopt.search.trainer import Memo, Trainer
 from metaopt.space import Candidate, Space, Values
 from metaopt.tasks import Prepared, Rows, Task, Units
 from metaopt.tasks.decoding import Decoding, calibrated
-from metaopt.tasks.task import Mask, Scores, feature_name
+from metaopt.tasks.task import Mask, Scores
 
 _INNER_FOLDS = 2
 
@@ -40,7 +40,7 @@ class TaskTrainer(Trainer):
         super().__init__(seed)
         self._task, self._learner, self._metrics, self._space = task, learner, metrics, space
         # Separate caches, so that large score arrays cannot evict expensive fits.
-        self._preparations = Memo.of_megabytes(64)
+        self._preparations = Memo.of_megabytes(256)
         self._row_sets = Memo.of_megabytes(384)
         self._fits = Memo.of_megabytes(384)
         self._features = Memo(WeakValueDictionary())  # kept only while a fit uses them
@@ -101,8 +101,7 @@ class TaskTrainer(Trainer):
         return self._row_sets.get(key, lambda: self._prepared(train).rows(units, values))
 
     def _columns(self, values: Values) -> tuple[int, ...]:
-        columns = self._task.columns
-        return tuple(j for j, each in enumerate(columns) if values[feature_name(each)])
+        return self._task.switched_on(values)
 
     def _fit(self, candidate: Candidate, train: Units, allowed: Allowance) -> Fitted:
         key = candidate.fit_digest, train
@@ -144,7 +143,9 @@ class TaskTrainer(Trainer):
             seed=self._seed,
             threads=allowed.threads,
             max_seconds=allowed.seconds,
-            frame=lambda: rows.frame(dict(enumerate(self._task.columns)), only),
+            frame=self._task.user_data(
+                lambda: rows.frame(dict(enumerate(self._task.columns)), only)
+            ),
         )
 
     def _true_negatives(self, candidate: Candidate, train: Units) -> Mask:

@@ -15,6 +15,7 @@ from sklearn.utils import _safe_indexing, get_tags, indexable  # all are public
 from sklearn.utils.multiclass import type_of_target
 
 from metaopt.errors import UserError
+from metaopt.learners.parameters import final_step
 from metaopt.metrics.decisions import by_class
 from metaopt.searchcv.fitting import Sample
 from metaopt.space import Outcome, Space, Value, Values
@@ -39,7 +40,7 @@ class Data(TrainingData):
     ) -> None:
         self.X, self.y = indexable(X, y)
         self.fit_params, self.score_params = dict(fit_params), dict(score_params)
-        self.is_pairwise = get_tags(estimator).input_tags.pairwise
+        self.is_pairwise = _is_pairwise(estimator)
         self.n_rows = _length(self.X) or 0
         shape = getattr(self.X, "shape", ())
         if self.is_pairwise and tuple(shape) != (self.n_rows, self.n_rows):
@@ -51,6 +52,7 @@ class Data(TrainingData):
             is_classifier(estimator)
             and y is not None
             and type_of_target(y) in ("binary", "multiclass")
+            and not _has_unlabelled_rows(estimator, y)
         ):
             self.classes, self.truth, sizes = np.unique(
                 np.ravel(self.y), return_inverse=True, return_counts=True
@@ -81,13 +83,13 @@ class Data(TrainingData):
             names if len(set(names)) == self.n_columns else [f"x{j}" for j in range(self.n_columns)]
         )
 
-    def to_fit(self, train: Units) -> Sample:
+    def to_fit(self, train: Units, estimator: Any) -> Sample:
         if train == self.training:
             return Sample(self.X, self.y, dict(self.fit_params))
-        return self._sample(train, train, self.fit_params)
+        return self._sample(train, train, self.fit_params, estimator)
 
-    def to_score(self, units: Units, train: Units) -> Sample:
-        return self._sample(units, train, self.score_params)
+    def to_score(self, units: Units, train: Units, estimator: Any) -> Sample:
+        return self._sample(units, train, self.score_params, estimator)
 
     def rows(self, units: Units) -> WeighableRows:
         if self.classes is None:
@@ -108,10 +110,13 @@ class Data(TrainingData):
             )
         )
 
-    def _sample(self, units: Units, train: Units, params: Mapping[str, Any]) -> Sample:
+    def _sample(
+        self, units: Units, train: Units, params: Mapping[str, Any], estimator: Any
+    ) -> Sample:
+        """It depends on a candidate's `estimator` whether `X` is a kernel."""
         rows = np.array(units)
         X = _safe_indexing(self.X, rows)
-        X = X[:, np.array(train)] if self.is_pairwise else X
+        X = X[:, np.array(train)] if estimator is not None and _is_pairwise(estimator) else X
         by_row = {
             name: _safe_indexing(indexable(value)[0], rows)
             for name, value in params.items()
@@ -167,6 +172,17 @@ def is_undecoded(values: Mapping[str, Value]) -> bool:
     """Whether the estimator's own `predict` decides."""
     own = {name: value for name, value in values.items() if name.startswith("decoding.")}
     return own.pop("decoding.threshold", 0.5) == 0.5 and not any(own.values())
+
+
+def _is_pairwise(estimator: Any) -> bool:
+    return bool(get_tags(estimator).input_tags.pairwise)
+
+
+def _has_unlabelled_rows(estimator: Any, y: Any) -> bool:
+    """To a semi-supervised classifier, -1 is no class."""
+    modules = (kind.__module__ for kind in type(final_step(estimator)[1]).__mro__)
+    is_semi_supervised = any(name.startswith("sklearn.semi_supervised") for name in modules)
+    return is_semi_supervised and -1 in np.ravel(y).tolist()
 
 
 def _length(value: Any) -> int | None:

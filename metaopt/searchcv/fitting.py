@@ -64,11 +64,15 @@ def measure(
         return cause
 
 
-def _renumber_columns(estimator: Any, subset: ColumnSubset) -> None:
-    """Point a leading `ColumnTransformer` at the new places of its columns that are kept."""
+def first_step(estimator: Any) -> Any:
     while isinstance(estimator, Pipeline):
         estimator = estimator.steps[0][1]
-    if not isinstance(estimator, ColumnTransformer):
+    return estimator
+
+
+def _renumber_columns(estimator: Any, subset: ColumnSubset) -> None:
+    """Point a leading `ColumnTransformer` at the new places of its columns that are kept."""
+    if not isinstance(estimator := first_step(estimator), ColumnTransformer):
         return
     new_place = {old: new for new, old in enumerate(subset.columns)}
     places = pd.Series(range(subset.n_features_in_), getattr(subset, "feature_names_in_", None))

@@ -2,26 +2,30 @@
 
 import inspect
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
 from joblib import effective_n_jobs
-from joblib.parallel import get_active_backend
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import is_classifier, is_regressor
+from sklearn.compose import ColumnTransformer
 from sklearn.metrics import check_scoring
 from sklearn.model_selection import check_cv
 from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 
 from metaopt.errors import UserError, unknown_name
-from metaopt.learners.parameters import final_step
+from metaopt.learners.frames import COLUMN_SETTING, column_settings
+from metaopt.learners.parameters import final_step, parts_of
 from metaopt.search import STRATEGIES, Budget, SearchStrategy, Split, get_strategy
 from metaopt.search.history import best_earlier, read_history
+from metaopt.searchcv.callbacks import Callbacks
 from metaopt.searchcv.data import Data
-from metaopt.searchcv.fitting import fitted
+from metaopt.searchcv.fitting import first_step, fitted
 from metaopt.searchcv.problem import EstimatorPlan, EstimatorProblem, as_splits
+from metaopt.searchcv.processes import Processes
 from metaopt.searchcv.scoring import MeanScore
 from metaopt.searchcv.spaces import read_space
 from metaopt.searchcv.trainer import Settings
@@ -33,7 +37,7 @@ _FAILURES_TO_GIVE_UP = 25
 _USUAL_SCORES = ("ClassifierMixin", "RegressorMixin", "KNeighborsClassifier")
 
 
-def plan_of(search: Any, X: Any, y: Any, routed: Any) -> EstimatorPlan:
+def plan_of(search: Any, X: Any, y: Any, routed: Any, callbacks: Callbacks) -> EstimatorPlan:
     """`search` is a `MetaSearchCV`, and `routed` has the keywords of its `fit` by receiver."""
     estimator, budget = search.estimator, _budget(search)
     strategy = _strategy(search.strategy)
@@ -54,16 +58,20 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any) -> EstimatorPlan:
         groups = groups | {"features"} if search.select_columns else groups - {"features"}
     data.space = _data_space(data, groups, can_decode=obstacle is None)
     _check_strategy(strategy, estimator, data, obstacle)
+    if "features" in groups:
+        _check_columns_can_go(estimator, data)
 
-    has_processes = not getattr(get_active_backend()[0], "supports_sharedmem", False)
     is_local = search.client is None and not budget.max_trial_seconds
     settings = Settings(
         error_score=_error_score(search.error_score),
         refit=bool(search.refit) and not callable(search.refit),
         from_predictions=tunes or select != "best",
-        processes=effective_n_jobs(search.n_jobs) if has_processes and is_local else 1,
+        processes=Processes(effective_n_jobs(search.n_jobs) if is_local else 1),
+        callbacks=callbacks,
+        is_isolated=bool(budget.max_trial_seconds),
     )
-    problem = EstimatorProblem(data, learner, _metric(search, data, cv[0]), cv, others, settings)
+    metric = _metric(search, data, cv[0], learner.build(learner.space.complete({}), 0))
+    problem = EstimatorProblem(data, learner, metric, cv, others, settings)
     # A grid's invalid combinations come in runs, and may come first.
     problem.failures_to_give_up = float("inf") if is_grid else _FAILURES_TO_GIVE_UP
     history = read_history(search.history, None if search.out is None else Path(search.out))
@@ -176,6 +184,13 @@ def _check_strategy(
         raise UserError(f"{strategy.name} cannot run: {obstacle or 'it takes two classes'}.")
     if obstacle and {"decoding", "weights"}.intersection(strategy.needs):
         raise UserError(f"{strategy.name} cannot run: {obstacle}.")
+    if {"weights", "sampling"}.intersection(strategy.needs):
+        for sampler in (part for part in parts_of(estimator) if part is not estimator):
+            if hasattr(sampler, "fit_resample") and not hasattr(sampler, "steps"):
+                raise UserError(
+                    f"{strategy.name} weights the rows, and weights cannot follow them through "
+                    f"{type(sampler).__name__}. Remove that step, or choose another strategy."
+                )
     if "weights" in strategy.needs:
         last = final_step(estimator)[1]
         arguments = inspect.signature(last.fit).parameters.values()
@@ -188,17 +203,42 @@ def _check_strategy(
             )
 
 
-def _metric(search: Any, data: Data, split: Split) -> MeanScore:
+def _check_columns_can_go(estimator: Any, data: Data) -> None:
+    """Only a leading `ColumnTransformer` follows its columns when others are dropped."""
+
+    def has_table(value: Any) -> bool:
+        if isinstance(value, list | tuple):
+            return any(map(has_table, value[:1]))
+        return getattr(value, "shape", ())[1:] == (data.n_columns,)
+
+    fixed = column_settings(estimator) + [
+        name
+        for name, value in data.fit_params.items()
+        if has_table(value) or COLUMN_SETTING.fullmatch(name.rpartition("__")[2])
+    ]
+    selectors = [part for part in parts_of(estimator) if isinstance(part, ColumnTransformer)]
+    if selectors and first_step(estimator) not in selectors:
+        fixed.append("a ColumnTransformer that is not the first step")
+    if fixed:
+        raise UserError(
+            f"the search would drop columns of X, and {fixed[0]} would then mean other columns. "
+            "Leave it out, or search the parameters only."
+        )
+
+
+def _metric(search: Any, data: Data, split: Split, first: Any) -> MeanScore:
     scoring, refit, named = search.scoring, search.refit, scorers_by_name(search)
     scorer = check_scoring(
         search.estimator, named or scoring, raise_exc=search.error_score == "raise"
     )
     keys = list(named)
-    if callable(scoring) and isinstance(refit, str):  # only its result shows the keys of a dict
-        estimator = fitted(clone(search.estimator), None, data.to_fit(split.train))
-        test = data.to_score(split.test, split.train)
-        result = scorer(estimator, *test.arguments, **test.params)
-        keys = list(result) if isinstance(result, Mapping) else []
+    is_function = callable(scoring) and not type(scoring).__module__.startswith("sklearn.")
+    if is_function and refit is not True:  # only its result shows the keys of a dict
+        with suppress(*() if isinstance(refit, str) else (Exception,)):  # a trial will report it
+            estimator = fitted(first, None, data.to_fit(split.train, first))
+            test = data.to_score(split.test, split.train, first)
+            result = scorer(estimator, *test.arguments, **test.params)
+            keys = list(result) if isinstance(result, Mapping) else []
     if keys and isinstance(refit, str):
         if refit not in keys:
             raise unknown_name("score for refit", refit, keys)

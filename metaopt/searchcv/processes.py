@@ -1,25 +1,46 @@
 """Run work in joblib's processes, since much of scikit-learn holds the GIL."""
 
+import copy
 import pickle
 from collections.abc import Callable
 from concurrent.futures import wait
 from typing import Any, TypeVar, cast
 
 import cloudpickle
-from joblib.parallel import LokyBackend
+from joblib.parallel import LokyBackend, MultiprocessingBackend, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
 
 T = TypeVar("T")
 
 
-def in_process(work: Callable[[], T], processes: int) -> T:
-    """Wait for `work` to end in one of the `processes`, which all threads share. One means here."""
-    if processes == 1:
-        return work()
-    # As a pickle, or joblib would make large arrays read-only. To turn that off would restart the
-    # processes that it keeps for the user's other calls.
-    call = delayed(_unpickled)(cloudpickle.dumps(work))
-    return cast(T, Parallel(processes, backend=_Waiting(nesting_level=0))([call])[0])
+class Processes:
+    """The workers of the joblib backend that is active now, which all threads share."""
+
+    def __init__(self, count: int = 1) -> None:
+        backend = get_active_backend()[0]
+        self.count = 1 if getattr(backend, "supports_sharedmem", False) else count
+        is_own = not isinstance(backend, LokyBackend | MultiprocessingBackend)
+        self._backend = backend if is_own else None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Processes, ()
+
+    def run(self, work: Callable[[], T]) -> T:
+        """Wait for `work` to end on a worker. With a count of 1, do it here."""
+        if self.count == 1:
+            return work()
+        # As a pickle, or joblib would make large arrays read-only. To turn that off would restart
+        # the processes that it keeps for the user's other calls.
+        call = delayed(_unpickled)(cloudpickle.dumps(work))
+        return cast(T, Parallel(self.count, backend=self._fresh_backend())([call])[0])
+
+    def _fresh_backend(self) -> Any:
+        """A backend serves one call of `Parallel` at a time."""
+        if self._backend is None:
+            return _Waiting(nesting_level=0)
+        if client := getattr(self._backend, "client", None):  # Dask's
+            return type(self._backend)(client=client)
+        return copy.copy(self._backend)
 
 
 def _unpickled(work: bytes) -> Any:

@@ -4,12 +4,13 @@ import copy
 import math
 import os
 import warnings
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self, cast
 
 import numpy as np
 from joblib import effective_n_jobs
+from sklearn.callback import with_callbacks
 from sklearn.exceptions import FitFailedWarning
 from sklearn.model_selection._search import BaseSearchCV
 from sklearn.utils import get_tags
@@ -21,9 +22,12 @@ from metaopt.report.progress import SearchProgress
 from metaopt.search import Result, SearchStrategy, Trial
 from metaopt.search.batch import BatchRunner
 from metaopt.search.history import History
+from metaopt.search.jobs import LOST_WORKERS, Job, timeout_error
+from metaopt.search.listener import Listener, Listeners
 from metaopt.search.plan import MAX_MEMBERS, Racing
 from metaopt.search.racing import DROPPED
 from metaopt.search.strategy import Select
+from metaopt.searchcv.callbacks import Callbacks
 from metaopt.searchcv.model import EstimatorModel
 from metaopt.searchcv.planning import plan_of, scorers_by_name
 from metaopt.searchcv.problem import EstimatorPlan
@@ -140,6 +144,7 @@ class MetaSearchCV(BaseSearchCV):
         self.verbose, self.error_score = verbose, error_score
         self.return_train_score = return_train_score
 
+    @with_callbacks  # type: ignore[untyped-decorator]
     def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         """Search, and then fit the selected model on all the data.
 
@@ -160,7 +165,10 @@ class MetaSearchCV(BaseSearchCV):
             raise UserError(
                 f"MetaSearchCV needs an estimator such as SVC(), not {self.estimator!r:.60}."
             )
-        plan = plan_of(self, X, y, self._get_routed_params_for_fit(params))
+        context = self._init_callback_context(max_subtasks=None, sequential_subtasks=False)
+        context.call_on_fit_task_begin(estimator=self, X=X, y=y)
+        routed = self._get_routed_params_for_fit(params)
+        plan = plan_of(self, X, y, routed, Callbacks(self, context))
         problem = plan.problem
         result = run_plan(
             plan,
@@ -171,7 +179,7 @@ class MetaSearchCV(BaseSearchCV):
             out=self.out,
             name=f"{problem.learner.name} {plan.strategy.name} seed {plan.seed}",
             tracking=self.tracking,
-            progress=SearchProgress if self.verbose else None,
+            progress=self._listener,
             limit_threads=False,  # joblib shares out the cores, as it does for GridSearchCV
         )
         if not plan.splits.can_validate:
@@ -183,6 +191,7 @@ class MetaSearchCV(BaseSearchCV):
         self.scorer_ = scorers_by_name(self) or problem.metric.scorer
         self.multimetric_ = bool(problem.metric.keys)
         self._keep_winner(plan, result)
+        context.call_on_fit_task_end(estimator=self, X=X, y=y)
         return self
 
     def __sklearn_tags__(self) -> Any:
@@ -202,6 +211,12 @@ class MetaSearchCV(BaseSearchCV):
         fresh = super(MetaSearchCV, copy.copy(self)).__sklearn_clone__()
         fresh.client = self.client
         return cast(Self, fresh)
+
+    def _listener(self, plan: Any, name: str) -> Listener:
+        listeners: list[Listener] = [SearchProgress(plan, name)] if self.verbose else []
+        if self.error_score == "raise" and self.max_trial_seconds:
+            listeners.append(_RaiseHere(plan))
+        return Listeners(listeners)
 
     def _keep_winner(self, plan: EstimatorPlan, result: Result) -> None:
         problem, trials = plan.problem, _on_cv(plan, result)
@@ -245,6 +260,21 @@ class MetaSearchCV(BaseSearchCV):
             notify(
                 f"{plan.problem.learner.name} has no usual space. Give one, to tune its parameters."
             )
+
+
+@dataclass(frozen=True)
+class _RaiseHere(Listener):
+    """Repeats a trial that failed in another process, so that its own exception is raised."""
+
+    plan: EstimatorPlan
+
+    def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
+        late = timeout_error(self.plan.budget.max_trial_seconds or 0)
+        if trial.error not in (None, DROPPED, LOST_WORKERS, late):
+            problem = copy.copy(self.plan.problem)
+            problem.settings = replace(problem.settings, is_isolated=False)
+            for split in trial.on:
+                list(problem.trainer(self.plan.seed).run(Job((trial.candidate,), split)))
 
 
 def _on_cv(plan: EstimatorPlan, result: Result) -> list[Trial]:

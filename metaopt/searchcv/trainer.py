@@ -20,11 +20,12 @@ from metaopt.metrics.pooling import Part
 from metaopt.search import Split
 from metaopt.search.jobs import UNHURRIED, Allowance, Job, SplitResult, format_error
 from metaopt.search.trainer import Trainer
+from metaopt.searchcv.callbacks import Callbacks
 from metaopt.searchcv.data import Data, is_undecoded
 from metaopt.searchcv.estimators import predictions
 from metaopt.searchcv.fitting import Measured, Sample, fitted, measure
 from metaopt.searchcv.model import EstimatorModel
-from metaopt.searchcv.processes import in_process
+from metaopt.searchcv.processes import Processes
 from metaopt.searchcv.scoring import MeanScore
 from metaopt.searchcv.spaces import EstimatorLearner
 from metaopt.space import Candidate, Values
@@ -40,7 +41,9 @@ class Settings:
     error_score: float | str
     refit: bool
     from_predictions: bool  # whether the model is chosen by predictions, which are then kept
-    processes: int
+    processes: Processes
+    callbacks: Callbacks
+    is_isolated: bool  # trials run in processes of their own, which an exception would end
     config: dict[str, Any] = field(default_factory=get_config)
     # The times of the fit and the scoring of each job that ran in this process.
     seconds: dict[tuple[str, str], tuple[float, float]] = field(default_factory=dict)
@@ -101,7 +104,8 @@ class EstimatorTrainer(Trainer):
         if self._settings.refit:
             with config_context(**self._settings.config):
                 estimator, sample = self._inputs(candidate, train)
-                estimator = fitted(estimator, columns, sample)
+                with self._settings.callbacks.fitting("refit-with-best-params", sample, estimator):
+                    estimator = fitted(estimator, columns, sample)
                 weights = self.weights(candidate, train)
                 decides_itself = decides_itself and self._agrees(estimator)
         return EstimatorModel(
@@ -134,9 +138,9 @@ class EstimatorTrainer(Trainer):
 
     def _failure(self, job: Job, cause: Exception) -> SplitResult:
         error, error_score = format_error(cause), self._settings.error_score
-        if isinstance(error_score, str):
+        if isinstance(error_score, str) and not self._settings.is_isolated:
             raise cause
-        if job.output != "counts" or not math.isfinite(error_score):
+        if isinstance(error_score, str) or job.output != "counts" or not math.isfinite(error_score):
             return SplitResult(error=error)
         warnings.warn(f"A fit failed, and scores {error_score}: {error}", FitFailedWarning, 1)
         return SplitResult([Part(np.array([[1.0] + [error_score] * (self._metric.width - 1)]))])
@@ -156,8 +160,18 @@ class EstimatorTrainer(Trainer):
         estimator, sample = self._inputs(candidate, split.train)
         scorer = self._metric.scorer if scores else None
         predict = partial(predictions, classes=self._data.classes) if predicts else None
-        arguments = estimator, self._kept(candidate), sample, self._scored(split), scorer, predict
-        measured = in_process(partial(measure, *arguments), self._settings.processes)
+        arguments = (
+            estimator,
+            self._kept(candidate),
+            sample,
+            self._scored(split, estimator),
+            scorer,
+            predict,
+        )
+        processes = self._settings.processes
+        here = estimator if processes.count == 1 else None
+        with self._settings.callbacks.fitting("candidate-split-evaluation", sample, here):
+            measured = processes.run(partial(measure, *arguments))
         if isinstance(measured, Exception):
             raise measured
         self._settings.seconds[candidate.fit_digest, split.digest] = measured[2:]
@@ -166,7 +180,7 @@ class EstimatorTrainer(Trainer):
     def _inputs(self, candidate: Candidate, train: Units) -> tuple[Any, Sample]:
         """The unfitted estimator and its rows. A candidate's weights multiply the user's own."""
         estimator = self._learner.build(candidate.values, self._seed)
-        sample = self._data.to_fit(train)
+        sample = self._data.to_fit(train, estimator)
         if (weights := self.weights(candidate, train)) is not None:
             is_routed = self._settings.config["enable_metadata_routing"]
             name = f"{'' if is_routed else final_step(estimator)[0]}sample_weight"
@@ -174,9 +188,9 @@ class EstimatorTrainer(Trainer):
             sample.params[name] = weights if given is None else weights * np.asarray(given)
         return estimator, sample
 
-    def _scored(self, split: Split) -> list[Sample]:
+    def _scored(self, split: Split, estimator: Any = None) -> list[Sample]:
         sides = [split.test, split.train] if self._metric.with_training else [split.test]
-        return [self._data.to_score(units, split.train) for units in sides]
+        return [self._data.to_score(units, split.train, estimator) for units in sides]
 
     def _kept(self, candidate: Candidate) -> tuple[int, ...] | None:
         """The places of the columns to learn from, or None for all of `X`."""

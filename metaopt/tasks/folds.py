@@ -1,5 +1,6 @@
 """Assign rows to the units that folds are made of, and split off outer folds."""
 
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -8,17 +9,18 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError
 
+Units = NDArray[np.intp]  # of each row
+
 COUNT_BLOCKS = 200  # without groups, a metric is counted per block, which keeps trials small
+MAX_GROUPS = 1000  # more are dealt into blocks too
 _RANGES = 5
 _BLOCKS_PER_CLASS = 60  # divisible by 2, 3, 4, 5, 6 and 10 folds
+_PERIODS = 60
+_NEVER_SCORED = 0.5  # the earliest share of the rows
 
 
 def outer_fold(
-    units: NDArray[np.intp],
-    fold: int,
-    n_folds: int,
-    unit_name: str,
-    classes: NDArray[np.intp] | None = None,
+    units: Units, fold: int, n_folds: int, unit_name: str, classes: NDArray[np.intp] | None = None
 ) -> NDArray[np.bool_]:
     """Return a mask of the test rows of one outer fold. It depends on no seed.
 
@@ -48,7 +50,7 @@ def strata_of(truth: NDArray[Any]) -> NDArray[np.intp]:
     return np.unique(np.searchsorted(edges, truth), return_inverse=True)[1]
 
 
-def stratified_blocks(classes: NDArray[np.intp]) -> NDArray[np.intp]:
+def stratified_blocks(classes: NDArray[np.intp]) -> Units:
     """Assign rows to random blocks that each contain only one class."""
     units = classes * _BLOCKS_PER_CLASS
     for rows in pd.Series(classes).groupby(classes).indices.values():
@@ -56,8 +58,28 @@ def stratified_blocks(classes: NDArray[np.intp]) -> NDArray[np.intp]:
     return np.unique(units, return_inverse=True)[1]
 
 
-def majority_classes(units: NDArray[np.intp], classes: NDArray[np.intp]) -> NDArray[np.intp]:
-    """Return the most frequent class in each unit."""
-    counts = np.zeros((units.max() + 1, classes.max() + 1), np.int32)
-    np.add.at(counts, (units, classes), 1)
-    return np.asarray(counts.argmax(axis=1))
+def majority_classes(units: Units, classes: NDArray[np.intp]) -> NDArray[np.intp]:
+    """Return the most frequent class in each unit, and of several the first."""
+    width = classes.max() + 1
+    cells, counts = np.unique(units * width + classes, return_counts=True)
+    cells = cells[np.lexsort((-counts, cells // width))]
+    return np.asarray(cells[np.diff(cells // width, prepend=-1) > 0] % width)
+
+
+def periods(times: NDArray[Any], count: int = _PERIODS) -> Units:
+    """Number about `count` periods with equally many rows. Equal times share one."""
+    earlier_rows = np.searchsorted(np.sort(times), times)
+    return np.unique(earlier_rows * count // len(times), return_inverse=True)[1]
+
+
+def forward_folds(period: Units, count: int) -> list[range]:
+    """The periods that each fold scores: the later half of the rows, or as near as they allow."""
+    starts = np.bincount(period).cumsum()[:-1] / len(period)  # of the periods from 1 on
+    if not len(starts):
+        raise UserError(
+            "nearly all rows have the same time, so none is earlier. Set time to false."
+        )
+    wanted = _NEVER_SCORED + (1 - _NEVER_SCORED) * np.arange(count) / count
+    firsts = 1 + np.abs(starts - wanted[:, np.newaxis]).argmin(axis=1)
+    firsts = np.minimum(firsts, len(starts) + 1 - np.arange(count, 0, -1))
+    return [range(*ends) for ends in pairwise([*np.unique(firsts[firsts > 0]), len(starts) + 1])]

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError, recorded_leaks
 from metaopt.learners import Column, Fitted, Learner
+from metaopt.learners.frames import UserData
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Value, Values
 from metaopt.tasks.memory import MemoryEstimate
@@ -249,6 +250,14 @@ class TrainingData(ABC):
 
 class Task(TrainingData):
     """The data of a `Problem`. `Coreference`, `Table` and `OwnPairs` are the built-in tasks."""
+
+    def user_data(self, frame: Callable[[], pd.DataFrame]) -> UserData:
+        """Say what a user's own estimator should know of the rows that `frame` returns."""
+        return UserData(frame, [column.name for column in self.columns], is_array=True)
+
+    def switched_on(self, values: Values) -> tuple[int, ...]:
+        """Return the places in `columns` of the features that a candidate's values use."""
+        return tuple(j for j, each in enumerate(self.columns) if values[feature_name(each)])
 
     @abstractmethod
     def prepare(self, train: Units, seed: int) -> Prepared:

@@ -36,15 +36,14 @@ def test_outer_folds_of_a_table_test_each_row_once(tmp_path):
     assert closing_table(results).startswith("study: accuracy in percent\n")
 
 
-@pytest.mark.filterwarnings("ignore:.*cross the folds")
-def test_pairs_report_the_share_that_crosses_and_answer_with_clusters(tmp_path):
+def test_pairs_say_how_they_are_divided_and_answer_with_clusters(tmp_path):
     names = ["pairs.csv", "gold.csv", "new.csv", "key.csv"]
     for frame, name in zip([*linkage(), *linkage(seed=1)], names, strict=True):
         frame.to_csv(tmp_path / name, index=False)
     study = experiment(tmp_path, PAIRS + 'test = "new.csv"\ntest_clusters = "key.csv"')
     results = run_experiment(study, tmp_path / "out", jobs=1)
     (result,) = results["results"]
-    assert f"{result['crossing_share']:.0%} of pairs" in closing_table(results)
+    assert "a pair that spans two folds is scored in one" in closing_table(results)
     assert pd.read_csv(result["response"]).shape == (123, 2)
 
 

@@ -54,7 +54,7 @@ def columns(*steps):
 
 def by_dtype():
     return columns(
-        (OneHotEncoder(), make_column_selector(dtype_exclude="number")),
+        (OneHotEncoder(handle_unknown="ignore"), make_column_selector(dtype_exclude="number")),
         (StandardScaler(), make_column_selector(dtype_include="int64")),
     )
 
@@ -84,7 +84,7 @@ def own_step(function):
     "estimator",
     [
         by_dtype(),
-        TEXTS := by_name(),
+        by_name(),
         CalibratedClassifierCV(by_dtype(), cv=2),
         columns((OneHotEncoder(), [0]), ("passthrough", [2])),
         own_step(lambda X: X[["size", "member"]].assign(ede=X["town"] == "Ede")),
@@ -95,7 +95,7 @@ def test_a_pipeline_gets_the_columns_as_they_came(estimator, as_files, tmp_path)
     if as_files:
         TRAIN.to_csv(train := tmp_path / "train.csv", index=False)
         DEV.to_csv(dev := tmp_path / "dev.csv", index=False)
-    names = ["town", "visits", "size", "member", *(["note"] if estimator is TEXTS else [])]
+    names = list(TRAIN)[:-1]
     assert score(estimator, train=train, dev=dev) == loss_of(estimator, names)
 
 
@@ -118,19 +118,66 @@ def test_a_coreference_feature_that_a_step_names_can_be_switched_off(sample):
     assert trial_of(Problem(task, pipeline), {"features.sentence_distance": False}).score > 0.3
 
 
-@pytest.mark.parametrize(
-    "step", [StandardScaler(), SimpleImputer(), FunctionTransformer(lambda X: X[:, :5])]
-)
+@pytest.mark.parametrize("step", [StandardScaler(), SimpleImputer()])
 def test_a_pipeline_that_takes_only_numbers_gets_indicators(step):
     pipeline = make_pipeline(step, LogisticRegression())
-    model = quietly(Problem(Table(TRAIN), pipeline), "default").model
+    model = quietly(Problem(Table(TRAIN, ignore="note"), pipeline), "default").model
     assert model.fitted.estimator[0].n_features_in_ == 4 + 3
 
 
-def test_numbers_are_passed_where_a_step_before_the_encoder_needs_them():
-    encoder = OneHotEncoder(handle_unknown="ignore")
-    pipeline = make_pipeline(SimpleImputer(), encoder, LogisticRegression())
-    assert score(pipeline, features=["town"]) > -0.65
+def test_an_own_step_gets_an_array_if_the_user_gave_one():
+    X, pipeline = TRAIN[["visits", "size"]].to_numpy(), own_step(lambda X: X[:, 1:])
+    model = quietly(Problem(Table(X, TRAIN.label), pipeline), "default").model
+    assert np.allclose(model.predict_proba(X), pipeline.fit(X, TRAIN.label).predict_proba(X))
+
+
+@pytest.mark.parametrize("names", [(0, 1, 2), ("c", "a", "b"), (10, 9, -1)])
+def test_a_classifier_gets_the_users_classes(names):
+    X, y = TRAIN[["size"]], np.array(names)[np.digitize(TRAIN.visits, [1, 3])]
+    own = LogisticRegression(class_weight={names[0]: 9})
+    model = quietly(Problem(Table(X, y), own), "default").model
+    assert np.allclose(model.predict_proba(X), own.fit(X, y).predict_proba(X))
+    assert np.array_equal(model.classes_, own.classes_)
+
+
+@pytest.mark.parametrize(
+    "estimator",
+    [
+        HistGradientBoostingClassifier(max_iter=5, monotonic_cst=[0, 0, 0, 0, -1, 0]),
+        HistGradientBoostingClassifier(max_iter=5, monotonic_cst={"size": -1}),
+        RandomForestClassifier(5, monotonic_cst=[0, 0, 0, 0, -1, 0]),
+    ],
+)
+@pytest.mark.parametrize("start", [{}, {"features.town": False}])
+def test_a_constraint_finds_its_column_after_an_id_a_date_and_a_category(estimator, start):
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(TRAIN.index * 37 % 500, "D")
+    X = pd.DataFrame({"id": TRAIN.index, "day": days}).join(
+        TRAIN[["town", "visits", "size", "note"]]
+    )
+    y = (X["size"] < 0) ^ (X["size"] < -1.5) ^ (X.visits > 5)
+    model = quietly(Problem(Table(X, y), estimator, start=start), "default").model
+    rises = np.diff(model.predict_proba(X.iloc[[0] * 30].assign(size=np.linspace(-4, 4, 30)))[:, 1])
+    assert rises.max() <= 1e-12 and rises.min() < 0
+
+
+def test_positions_count_an_id_that_is_left_out():
+    train, dev = (each.reset_index(names="row_id") for each in (TRAIN, DEV))
+    expected = loss_of(columns((StandardScaler(), [1, 2])), ["town", "visits", "size"])
+    assert score(columns((StandardScaler(), [2, 3])), train=train, dev=dev) == expected
+
+
+def test_a_file_gives_a_pipeline_the_types_and_the_zone_of_the_frame(tmp_path):
+    seen = []
+    times = pd.Timestamp("2020-03-20", tz="Europe/Oslo") + pd.to_timedelta(TRAIN.visits * 70, "h")
+    X = TRAIN[["town", "visits", "member"]].astype({"town": "category"}).assign(time=times)
+    pipeline = own_step(lambda X: seen.append(X) or X[["visits"]])
+    model = quietly(Problem(Table(X, TRAIN.label), pipeline), "default").model
+    X.assign(time=times.dt.tz_convert("UTC"), member=X.member * 1).to_csv(tmp_path / "new.csv")
+    model.predict(tmp_path / "new.csv")
+    assert seen[-1].to_dict("list") == X.to_dict("list") and seen[-1].town.dtype == X.town.dtype
+    assert (
+        seen[-1].time.dt.hour.tolist() == times.dt.hour.tolist() and seen[-1].member.dtype == bool
+    )
 
 
 def test_a_classifier_may_name_its_categories():
@@ -166,9 +213,9 @@ def test_pairs_get_their_columns_too():
     items = np.arange(2 * len(TRAIN))
     pairs = TRAIN.drop(columns="label").assign(left=items[::2], right=items[1::2])
     clusters = pd.DataFrame({"item": items, "cluster": items - items % 2 * TRAIN.label.repeat(2)})
-    task = OwnPairs(pairs, clusters, ids=("left", "right"), dev=(pairs, clusters))
+    task = OwnPairs(pairs, clusters, ids=("left", "right"))
     expected = log_loss(TRAIN.label, by_name().fit(pairs, TRAIN.label).predict_proba(pairs))
-    trial = trial_of(Problem(task, by_name(), "neg_log_loss"), {})
+    trial = trial_of(Problem(task, by_name(), "neg_log_loss"), {}, on="training")
     assert trial.score == pytest.approx(-expected, abs=1e-4)
 
 
@@ -177,8 +224,8 @@ def test_pairs_get_their_columns_too():
     "trees", [DecisionTreeClassifier(), RandomForestClassifier(5), ExtraTreesClassifier(5)]
 )
 def test_the_trees_of_scikit_learn_get_indicators_in_every_version(trees, classes):
-    town = np.arange(1500) % 300
+    town = np.arange(1500) % 45
     rows = pd.DataFrame({"town": [f"t{each}" for each in town], "label": town % classes})
-    model = quietly(Problem(Table(rows, dev=rows), trees), "default").model
-    assert model.fitted.estimator.n_features_in_ == 300
+    model = quietly(Problem(Table(rows), trees), "default").model
+    assert model.fitted.estimator.n_features_in_ == 45
     assert model.evaluate(rows)["accuracy"]["score"] > 0.97

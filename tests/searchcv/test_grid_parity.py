@@ -1,12 +1,15 @@
 """With strategy="grid", `GridSearchCV` is the oracle."""
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
 from sklearn import config_context
 from sklearn.cluster import KMeans
+from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
+from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.linear_model import LogisticRegression, Ridge, SGDClassifier
 from sklearn.metrics import accuracy_score, get_scorer
@@ -15,10 +18,11 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
+from sklearn.semi_supervised import LabelSpreading
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from metaopt import MetaSearchCV
+from metaopt import MetaSearchCV, UserError
 from tests.searchcv.cases import CASES, skewed
 
 X, Y = skewed(60)
@@ -145,3 +149,75 @@ def test_processes():
     same_as_grid_search(pipeline, grid, {"cv": 3, "n_jobs": 2}, large, Y, {})
     with pytest.warns(FitFailedWarning, match="1 of 3 trials failed"):
         MetaSearchCV(SVC(), {"C": [1, -1, 2]}, strategy="grid", n_jobs=2).fit(X, Y)
+
+
+def test_a_grid_may_say_that_x_is_a_kernel():
+    X, y = load_iris(return_X_y=True)
+    arguments = SVC(), {"kernel": ["precomputed"], "C": [0.001, 2]}
+    own = GridSearchCV(*arguments).fit(X @ X.T, y)
+    assert MetaSearchCV(*arguments, strategy="grid").fit(X @ X.T, y).best_score_ == own.best_score_
+
+
+def test_a_function_may_return_several_scores_without_a_refit():
+    def scoring(estimator, X, y):
+        return {"accuracy": estimator.score(X, y), "rows": len(y)}
+
+    search = MetaSearchCV(SVC(), {"C": [1, 2]}, strategy="grid", scoring=scoring, refit=False)
+    assert search.fit(*load_iris(return_X_y=True)).cv_results_["mean_test_rows"].tolist() == [
+        30,
+        30,
+    ]
+
+
+def test_rows_without_a_label_are_no_class():
+    X, y = load_iris(return_X_y=True)
+    search = MetaSearchCV(LabelSpreading(), {"gamma": [1, 3]}, cv=3, max_trials=4)
+    assert search.fit(X, np.where(np.arange(150) % 3, y, -1)).score(X, y) > 0.8
+
+
+def test_callbacks_hear_of_every_fit():
+    class Names(list):
+        setup = teardown = on_fit_task_begin = lambda self, estimator, context: None
+
+        def on_fit_task_end(self, estimator, context):
+            self.append(context.task_name)
+
+    arguments, ours, own = (SVC(), {"C": [1, 2]}), Names(), Names()
+    GridSearchCV(*arguments).set_callbacks(own).fit(*load_iris(return_X_y=True))
+    MetaSearchCV(*arguments, strategy="grid").set_callbacks(ours).fit(*load_iris(return_X_y=True))
+    assert ours == [name for name in own if name != "search"]
+
+
+@pytest.mark.slow
+def test_an_error_in_a_trials_own_process_is_raised():
+    search = MetaSearchCV(SVC(), {"C": [1, -1]}, strategy="grid", cv=2, error_score="raise")
+    with pytest.raises(ValueError, match="'C' parameter of SVC"):
+        search.set_params(max_trial_seconds=60).fit(*load_iris(return_X_y=True))
+
+
+@pytest.mark.slow
+def test_fits_run_on_joblibs_dask_backend():
+    distributed = pytest.importorskip("distributed")
+
+    def on_a_worker(estimator, X, y):
+        return float(distributed.get_worker() is not None)
+
+    search = MetaSearchCV(SVC(), {"C": [1, 2]}, strategy="grid", scoring=on_a_worker, n_jobs=-1)
+    local = {"processes": False, "dashboard_address": None, "threads_per_worker": 2}
+    with distributed.Client(n_workers=1, **local), joblib.parallel_config("dask"):
+        assert search.fit(*load_iris(return_X_y=True)).best_score_ == 1
+
+
+def test_a_setting_that_cannot_follow_dropped_columns_or_resampled_rows_is_refused():
+    class Sampler(FunctionTransformer):
+        fit_resample = None
+
+    X, y = load_iris(return_X_y=True)
+    boosting = HistGradientBoostingClassifier
+    for estimator, strategy, params, name in [
+        (boosting(interaction_cst=[[0, 1]]), "backward", {}, "interaction_cst"),
+        (boosting(early_stopping=True), "backward", {"X_val": X, "y_val": y}, "X_val"),
+        (make_pipeline(Sampler(), SVC()), "mmst", {}, "Sampler"),
+    ]:
+        with pytest.raises(UserError, match=name):
+            MetaSearchCV(estimator, {}, strategy=strategy).fit(X, y, **params)

@@ -73,8 +73,7 @@ def test_predict_answers_for_every_row():
     frame = pd.DataFrame({"kind": np.array(["a", "b", "c"])[GROUPS % 3], "size": X[:, 0]})
     model = model_of(Table(frame, Y))
     frame.loc[119] = "Total", X[:-1, 0].sum()
-    with pytest.warns(Notice, match="unseen values"):
-        assert len(model.predict(frame)) == 120
+    assert len(model.predict(frame)) == len(model.resolve(frame)) == 120
 
 
 def test_wrong_arrays_are_refused():
@@ -155,7 +154,7 @@ def test_misleading_folds_are_refused_or_warned_of():
             Problem(Table(X, Y), "c45", folds=folds)
     with pytest.raises(UserError, match="dev set and repeats"):
         Problem(Table(X, Y), "c45", folds=ms.KFold(), repeats=2)
-    with pytest.warns(Notice, match="without a label"), pytest.raises(UserError, match="left out"):
+    with pytest.raises(UserError, match="left out"):
         Problem(Table(X, [None, *Y[1:]]), "c45", folds=[([1, 2], [3])])
     with pytest.warns(Notice, match="also trains on"):
         assert Problem(Table(X, Y, groups=GROUPS), "c45", folds=ms.KFold()).task.warnings

@@ -27,14 +27,14 @@ def spaced(start, step):
 @pytest.mark.parametrize(
     ("name", "values"),
     [
-        ("subjectid", spaced(7, 90)),
-        ("Order number", spaced(40_000, 11)),
+        ("sampleref", spaced(7, 90)),
+        ("Order code", spaced(40_000, 11)),
         ("ticket", spaced(100_000, 13) + np.repeat([0, 500_000], 100)),
     ],
 )
 def test_an_id_that_predicts_the_class_is_named(name, values):
     (warning,) = Table(noise(**{name: values})).warnings
-    assert repr(name) in warning and "predicts the class" in warning
+    assert repr(name) in warning and "predicts the label" in warning
     shuffled = np.random.default_rng(0).permutation(values)
     assert not Table(noise(**{name: shuffled})).warnings
 
@@ -69,16 +69,18 @@ def test_warnings_reach_every_output_also_after_a_resume(tmp_path, monkeypatch, 
     from mlflow import MlflowClient
 
     monkeypatch.chdir(tmp_path)
-    noise(**{"<b>userid": spaced(7, 90)}).to_csv("rows.csv", index=False)
+    noise(**{"<b>userkey": spaced(7, 90)}).round(6).to_csv("rows.csv", index=False)
+    new = pd.read_csv("rows.csv")
+    new.assign(x=new.x.where(new.index < 100, 0.5)).to_csv("new.csv", index=False)
     (tmp_path / "leaky.toml").write_text(
         'strategies = ["default"]\nseeds = [0, 1]\n'
-        'data = {task = "table", train = "rows.csv", test = "rows.csv"}'
+        'data = {task = "table", train = "rows.csv", test = "new.csv"}'
     )
     for _ in range(2):
         results = run_experiment(load_experiment(tmp_path / "leaky.toml"), jobs=jobs)
         page = (tmp_path / "results/leaky/report.html").read_text(encoding="utf-8")
         top = page[: page.index("</header>")]
-        assert top.count("&lt;b&gt;userid") == top.count("200 of 200 test rows repeat") == 1
+        assert top.count("&lt;b&gt;userkey") == top.count("100 of 200 test rows repeat") == 1
         for entry in results["results"]:
             run = MlflowClient(f"sqlite:///{tmp_path}/mlflow.db").get_run(entry["run_id"])
             assert len(entry["warnings"]) == 2

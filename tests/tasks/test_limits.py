@@ -4,8 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from metaopt import Notice, Problem, Table, UserError
-from metaopt.tasks import features
+from metaopt import Problem, Table, UserError
 from tests.searching import quietly
 
 RNG = np.random.default_rng(0)
@@ -35,31 +34,16 @@ def test_too_many_classes_are_refused(monkeypatch):
         Table(frame[:4000], "kind", target="classes")
 
 
-def test_too_many_nominal_values_are_refused(monkeypatch):
-    monkeypatch.setattr(features, "MAX_NOMINAL_VALUES", 39)
-    with pytest.raises(UserError, match="'x' has more distinct values than the limit of 39"):
-        Table(FRAME, nominal="x", features="x")
-
-
-@pytest.mark.parametrize("learner", ["forest", "sklearn.naive_bayes:GaussianNB"])
-def test_indicators_that_do_not_fit_in_memory_name_their_column(monkeypatch, learner):
-    monkeypatch.setenv("METAOPT_MEMORY_GB", "0.05")
-    rng = np.random.default_rng(0)
-    frame = pd.DataFrame({"zip": np.arange(9000) % 3000, "class": rng.choice(["a", "b"], 9000)})
-    with pytest.raises(UserError, match=r"limit, the 50 MB.*'zip' has 3,000 distinct values"):
-        quietly(Problem(Table(frame, nominal="zip"), learner), "default")
-
-
 @pytest.mark.parametrize("cells", [FRAME.x * 1e-5, 7 + FRAME.x * 1e-7, (FRAME.x > 0.5) * 1e-9])
-def test_values_too_close_for_c45_are_named(cells):
-    with pytest.warns(Notice, match="'x' are at most 0.00001 apart. C4.5 cannot split"):
-        Table(FRAME.assign(x=cells))
+@pytest.mark.filterwarnings("ignore:.*alone tells")
+def test_c45_splits_values_that_are_very_close(cells):
+    frame = pd.DataFrame({"x": cells, "class": FRAME.x > 0.5})
+    assert quietly(Problem(Table(frame), "c45"), "default").model.score(frame, frame["class"]) == 1
 
 
 @pytest.mark.parametrize("cells", [FRAME.x / 100, [0.3, 0.1 + 0.2] * 20, 1e-9])
-@pytest.mark.filterwarnings("error:.*cannot split")
-def test_other_values_are_not(cells):
-    assert Table(FRAME.assign(x=cells)).columns
+def test_other_values_are_not_scaled(cells):
+    assert Table(FRAME.assign(x=cells)).columns[0].name == "x"
 
 
 @pytest.mark.parametrize(
@@ -72,9 +56,8 @@ def test_other_values_are_not(cells):
         ("year", np.arange(1980, 2020)),
     ],
 )
-def test_a_column_that_may_be_a_feature_stays_with_a_warning(name, cells):
-    with pytest.warns(Notice, match=f"'{name}' is used as a feature, but may be an id"):
-        assert Table(FRAME.assign(**{name: cells}), "class").columns[-1].name == name
+def test_a_column_that_may_be_a_feature_stays(name, cells):
+    assert Table(FRAME.assign(**{name: cells}), "class").columns[-1].name == name
 
 
 @pytest.mark.parametrize(
@@ -82,8 +65,8 @@ def test_a_column_that_may_be_a_feature_stays_with_a_warning(name, cells):
     [("No.", RNG.permutation(50)[:40] + 1), ("case_no", RNG.choice(9999, 40, replace=False))],
 )
 def test_row_numbers_and_serial_numbers_are_left_out(name, cells):
-    with pytest.warns(Notice, match="looks like an id"):
-        assert len(Table(FRAME.assign(**{name: cells}), "class").columns) == 1
+    report = Table(FRAME.assign(**{name: cells}), "class").columns_report
+    assert report[name] == "left out: an identifier"
 
 
 def test_many_classes_limit_the_fits_that_run_at_once(monkeypatch):

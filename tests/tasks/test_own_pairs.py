@@ -12,7 +12,6 @@ from metaopt.search.splits import Splits
 from strategies.trials import AS_PUBLISHED
 from tests.searching import quietly, trial_of
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*cross the folds")
 WITHOUT_LEARNED = {f"features.{feature.name}": False for feature in LEARNED_FEATURES}
 
 
@@ -58,15 +57,35 @@ def test_items_in_no_pair_cost_recall():
     assert trial.counts.sum(axis=0).tolist() == [2, 3, 2, 2]
 
 
-def test_folds_split_by_cluster_and_say_how_many_pairs_cross():
+@pytest.mark.parametrize("folds", [2, 3, 10])
+def test_folds_split_by_cluster_and_score_each_pair_once(folds):
     pairs, gold = linkage()
     task = task_of((pairs, gold))
-    with pytest.warns(Notice, match="cross the folds") as notices:
-        rows = [task.rows(split.test, {}) for split in Splits(task, 3, 0).folds]
+    rows = [task.rows(split.test, {}) for split in Splits(task, folds, 0).folds]
     person = gold.set_index("record").person
-    assert sum(r.labels.sum() for r in rows) == (pairs.a.map(person) == pairs.b.map(person)).sum()
+    matches = (pairs.a.map(person) == pairs.b.map(person)).to_numpy()
+    assert sorted(np.concatenate([r.sheet_rows for r in rows])) == list(range(len(pairs)))
     assert sum(r.n_items for r in rows) == len(gold)
-    assert f"{1 - sum(len(r.ids) for r in rows) / len(pairs):.1%}" in str(notices[0].message)
+    for each in rows:
+        assert np.array_equal(each.labels, matches[each.sheet_rows])
+        assert (np.diff(each.anaphor) >= 0).all() and (each.antecedent < each.anaphor).all()
+
+
+@pytest.mark.parametrize("metric", ["pairwise", "conll"])
+def test_folds_of_crossing_pairs_score_as_new_data_does(metric):
+    def data(seed, items=1600):
+        rng = np.random.default_rng(seed)
+        ends = np.r_[np.arange(items).reshape(-1, 2), rng.integers(items, size=(8 * items, 2))]
+        left, right = np.unique(np.sort(ends[ends[:, 0] != ends[:, 1]]), axis=0).T
+        likeness = rng.normal(2.4 * (left // 2 == right // 2))
+        pairs = pd.DataFrame({"a": left + seed * items, "b": right + seed * items, "x": likeness})
+        names = np.arange(items) + seed * items
+        return pairs, pd.DataFrame({"item": names, "cluster": names // 2})
+
+    problem = Problem(OwnPairs(*data(0)), "logistic", metric, start={"decoding.threshold": 0.3})
+    result = quietly(problem, "default", test=data(1, 6000))
+    assert result.best.score == pytest.approx(result.test.score, abs=0.025)
+    assert result.expected.high - result.expected.low < 0.07
 
 
 @pytest.mark.filterwarnings("error::metaopt.Notice")
@@ -96,9 +115,24 @@ def test_repeats_are_named():
     again = pd.concat([pairs, pairs[:2].rename(columns={"a": "b", "b": "a"})])
     with pytest.warns(Notice, match="2 row.s. repeat an earlier pair"):
         task = task_of((again, gold))
-    with pytest.warns(Notice) as notices:
+    with pytest.raises(UserError, match="rows that the search already uses"):
         task.check_unseen((pairs, gold))
-    assert "540 of 540 test rows repeat" in str(notices[0].message)
+
+
+def test_a_batch_without_pairs_leaves_each_item_alone():
+    pairs, gold = linkage()
+    model = quietly(Problem(task_of((pairs, gold)), "c45"), "default").model
+    assert model.resolve((pairs[:0], gold[["record"]])).person.nunique() == len(gold)
+    assert model.resolve(pairs[:0]).empty and model.resolve([], probabilities=True).empty
+
+
+def test_long_ids_come_back_exactly_from_columns_of_two_types():
+    pairs, gold = linkage()
+    model = quietly(Problem(task_of((pairs, gold)), "c45"), "default").model
+    left, right = (pairs[side].str[1:].astype("int64") + 2**60 for side in "ab")
+    response = model.resolve(pairs.assign(a=left, b=right.astype("uint64")).to_dict("list"))
+    mixed = model.resolve(pairs.assign(a=left, b=right.astype("uint64")))
+    assert set(mixed.record) == set(response.record) == {*left, *right}
 
 
 @pytest.mark.parametrize(

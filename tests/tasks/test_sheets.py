@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 
 from metaopt import Notice, OwnPairs, Problem, Table, UserError, load_model
-from metaopt.tasks.features import choose_columns, encode
-from metaopt.tasks.sheets import read_sheet, write_sheet
+from metaopt.tasks.columns import ColumnOptions, Encoder, Survey
+from metaopt.tasks.sheets import delimited, read_sheet, write_sheet
 from tests.searching import quietly
 
 CLEAN = "size,colour,kind\n1.5,red,a\n,none,b\n1200.25,dark red,a\n-3,,b\n"
@@ -52,7 +52,16 @@ def saved(tmp_path, name, text):
 
 def matrix_of(source, decimal=None, nominal=()):
     sheet = read_sheet(source, decimal)
-    return encode(sheet, choose_columns(sheet, ["kind"], None, (), nominal))
+    survey = Survey.of(sheet, {"kind": "the label"}, ColumnOptions(nominal=nominal))
+    return Encoder.of(sheet, survey.used).encode(sheet)
+
+
+@pytest.fixture(autouse=True, params=["small", "as if large"])
+def _either_way_of_reading(request, monkeypatch):
+    """Arrow reads and converts large tables, and must agree with the code for small ones."""
+    if request.param != "small":
+        monkeypatch.setattr(delimited, "_LARGE", 0)
+        monkeypatch.setattr("metaopt.tasks.sheets.sheet._MANY_ROWS", 0)
 
 
 @pytest.mark.parametrize("name", FORMS)
@@ -88,7 +97,6 @@ def test_frames_parquet_and_several_files_read_the_same(tmp_path):
         ("quote.csv", CLEAN + '1,"red,a\n', "line 6: a quotation mark"),
         ("twice.csv", CLEAN.replace("colour", "size"), "2 columns are called 'size'"),
         ("doubt.csv", "size;kind\n1,234;a\n2;b\n", "line 2: the mark in '1,234'"),
-        ("stray.csv", "size,kind\n" + "".join(f"{n},a\n" for n in "123456x"), "line 8.*'x'"),
         ("empty.csv", "", "holds no table"),
         ("book.xlsx", "PK", "workbook"),
         ("rows.jsonl", "{}", "Save it as CSV or Parquet"),
@@ -118,11 +126,11 @@ def test_a_missing_header_is_noticed(tmp_path):
         read_sheet(saved(tmp_path, "bare.csv", "1,2,0.5\n1,3,0.25\n"))
 
 
-def test_an_index_and_a_footnote_are_left_out_with_a_warning(tmp_path):
+def test_an_index_and_a_footnote_are_left_out(tmp_path):
     text = pd.read_csv(saved(tmp_path, "clean.csv", CLEAN)).to_csv() + "Source: us\n"
     with pytest.warns(Notice) as notices:
         np.testing.assert_array_equal(matrix_of(saved(tmp_path, "index.csv", text)), MATRIX)
-    assert len(notices) == 2
+    assert len(notices) == 1
 
 
 @pytest.mark.parametrize("name", ["clean.csv", "tabs.txt", "weka.arff"])
@@ -244,27 +252,6 @@ def test_rows_between_two_bare_quotation_marks_get_a_warning(tmp_path):
     assert len(read_sheet(saved(tmp_path, "long.csv", CLEAN + '1,"red,\nnearly",a\n'))) == 5
 
 
-@pytest.mark.parametrize(
-    "form",
-    [
-        "tensor({:.4f})".format,
-        "[{:.4f}]".format,
-        pd.Timedelta,
-        lambda n: f"{n % 4} kg",
-        lambda n: f"EUR {n}",
-        lambda n: f"2020-03-{n + 1:02}",
-        lambda n: f"May {n + 1}, 2020",
-        lambda n: pd.Timestamp(2020, 3, n + 1),
-    ],
-)
-@pytest.mark.filterwarnings("error")
-def test_quantities_that_would_be_read_as_names_are_noticed(form):
-    frame = pd.DataFrame({"score": [form(n // 2) for n in range(40)]})
-    with pytest.warns(Notice, match="'score', such as .* are read as names"):
-        matrix_of(frame)
-    matrix_of(frame, nominal="score")
-
-
 @pytest.mark.parametrize("delimiter", ",;\t|")
 def test_a_late_decimal_comma_is_not_taken_for_thousands(tmp_path, delimiter):
     frame = pd.DataFrame({"size": ["5"] * 1500 + ["76,125"], "kind": "a"})
@@ -300,9 +287,7 @@ def test_the_row_names_of_r_are_left_out(tmp_path, delimiter, corner, width):
     rows.append(['"3"', "1e+05", '"a"', '"red"'])
     lines = [corner + ['"size"', '"kind"', '"colour"'][:width], *(r[: width + 1] for r in rows)]
     path = saved(tmp_path, "r.txt", "\n".join(map(delimiter.join, lines)))
-    with pytest.warns(Notice, match="column 1 has no name") as notices:
-        np.testing.assert_array_equal(matrix_of(path)[:, 0], [1.5, np.nan, 1e5])
-    assert len(notices) == 1
+    np.testing.assert_array_equal(matrix_of(path)[:, 0], [1.5, np.nan, 1e5])
 
 
 def test_a_title_is_no_header_above_row_names(tmp_path):
@@ -342,13 +327,26 @@ def test_pairs_take_an_encoding_and_missing_values(tmp_path):
     assert OwnPairs(pairs, gold, encoding="cp1252", missing=[]).positive_share == 0.5
 
 
-def test_a_long_cell_is_read_up_to_a_limit(tmp_path):
-    text = CLEAN.replace("none", '"' + "1  " * 50_000 + 'x"')
+def test_a_long_cell_is_read(tmp_path):
+    text = CLEAN.replace("none", '"' + "1  " * 500_000 + 'x"')
     assert len(matrix_of(saved(tmp_path, "long.csv", text))) == 4
-    sheet = read_sheet(saved(tmp_path, "longer.csv", CLEAN.replace("none", "x" * 1_000_001)))
-    assert len(choose_columns(sheet, ["kind"], None, ["colour"], ())) == 1
-    with pytest.raises(UserError, match=r"line 3: the cell of 'colour' .* limit of 1,000,000"):
-        matrix_of(sheet)
+
+
+def test_commas_in_money_separate_thousands():
+    assert matrix_of(pd.DataFrame({"paid": ["$2,800 ", "$250"]})).tolist() == [[2800], [250]]
+
+
+def test_a_row_knows_its_line_after_cells_of_several_lines(tmp_path):
+    sheet = read_sheet(saved(tmp_path, "a.csv", 'Title\nn,note,k\n1,"a\nb\nc",x\n2,d,y\n'))
+    assert sheet.frame.index.tolist() == [3, 6] and sheet.frame.note.iloc[0] == "a\nb\nc"
+
+
+def test_the_folders_of_a_partitioned_table_are_columns(tmp_path):
+    frame = pd.DataFrame({"area": ["a b/c", "a b/c", "west"], "year": [1, 2, 2], "x": [0.5, 1, 2]})
+    frame.to_parquet(folder := tmp_path / "run=1" / "sales", partition_cols=["area", "year"])
+    assert read_sheet(folder).columns == ["x", "area", "year"]
+    assert read_sheet(folder).frame.area.tolist() == frame.area.tolist()
+    assert read_sheet(folder / "area=west", expected=["area"]).frame.area.tolist() == ["west"]
 
 
 @pytest.mark.parametrize("dtype", [object, "string", "category"])

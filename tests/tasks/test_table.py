@@ -142,12 +142,11 @@ def test_one_class_can_be_set_against_the_rest():
 
 
 @pytest.mark.parametrize("classes", [("no", "yes"), ("a", "b", "c")])
-def test_unseen_classes_count_as_errors_and_unseen_values_are_named(classes):
+def test_unseen_classes_count_as_errors(classes):
     model, test = fitted(Table(table(classes=classes))), table(classes=classes, seed=1)
     test.loc[:9, "label"], test.loc[5, "colour"] = "new", "pink"
-    with pytest.warns(Notice) as notices:
+    with pytest.warns(Notice, match="no training row has the class 'new'"):
         applied = model.apply(test)
-    assert ["'new'" in str(notices[0].message), "'pink'" in str(notices[1].message)] == [True] * 2
     accuracy = (applied.response.label == test.label).mean()
     assert model.scores(applied.comparison)["accuracy"]["score"] == pytest.approx(accuracy)
 
@@ -178,13 +177,12 @@ def test_outer_folds_pool_by_the_names_of_classes():
 def test_ids_are_left_out_and_label_leaks_reported():
     frame = table().sort_values("label")
     ids = {"n": range(300), "name": [f"p{n}" for n in range(300)], "caseID": np.arange(300) // 3}
-    with pytest.warns(Notice, match="looks like an id") as notices:
-        assert len(Table(frame.assign(**ids)).columns) == len(notices) == 3
+    assert list(Table(frame.assign(**ids)).reader.input_types) == ["size", "colour", "noise"]
     for leak in (frame.label.str.upper(), (frame.label == "yes") + frame.noise):
         with pytest.warns(Notice, match="'outcome' alone tells"):
             Table(frame.assign(outcome=leak))
-    with pytest.warns(Notice, match="30 of 30 test rows repeat"):
-        Table(frame).check_unseen(frame[::10])
+    with pytest.warns(Notice, match="30 of 330 test rows repeat"):
+        Table(frame).check_unseen(pd.concat([frame[::10], table(seed=1)]))
 
 
 @pytest.mark.filterwarnings("error::metaopt.Notice")
@@ -215,7 +213,7 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
         ({"label": table().label}, "gives y away"),
         ({"groups": table().colour[:3]}, "one value for each"),
         ({"positive": "maybe"}, "unknown positive class"),
-        ({"features": ["label"]}, "is a label, id or group"),
+        ({"features": ["label"]}, "is the label, so it is no feature"),
         ({"dev": table().drop(columns="size")}, "unknown column 'size'"),
         ({"dev": table(classes=(0, 1))}, "none of the training classes"),
     ],
@@ -223,18 +221,6 @@ def test_a_tree_names_values_rightly_where_sampling_lost_one():
 def test_mistakes(options, message):
     with pytest.raises(UserError, match=message):
         Table(table(), **options)
-
-
-@pytest.mark.filterwarnings("error::metaopt.Notice")
-def test_rows_that_belong_together_are_named_unless_they_are_groups():
-    frame = table().assign(patient=[f"p{n}" for n in range(300)])
-    copied = pd.concat([frame, frame[frame.label == "yes"]])
-    with pytest.warns(Notice, match=f"{len(copied) - 300} of {len(copied)} rows are copies"):
-        Table(copied, "label", ignore="patient")
-    visits = pd.concat([frame, frame.assign(noise=frame.noise / 2)])
-    with pytest.warns(Notice, match="one value of 'patient' nearly always share their class"):
-        Table(visits, "label")
-    Table(copied, "label", groups="patient")
 
 
 def test_a_label_that_was_guessed_among_the_features_is_named():

@@ -84,12 +84,53 @@ class Graph:
             edges = [(later, earlier), (np.arange(len(key)), key)]
             if layout.blocks and layout.blocks in pairs.columns:
                 edges.append((later, later[_first_occurrences(pairs.ids(layout.blocks)[0][rows])]))
-            parts = _components(edges, len(key))
+            parts = np.unique(first_of_components(edges, len(key)), return_inverse=True)[1]
         return cls(items[[_GROUP, _ITEM]], key, parts.astype(np.int32), later, earlier, rows, pairs)
 
     @property
     def labels(self) -> NDArray[np.bool_]:
         return np.asarray(self.key[self.later] == self.key[self.earlier])
+
+    def joined_by(self, later: Items, earlier: Items) -> Items:
+        """Each item's component under these pairs and the gold clusters."""
+        return first_of_components(
+            [(later, earlier), (np.arange(len(self.key)), self.key)], len(self.key)
+        )
+
+    def pairs_among(self, kept: NDArray[np.bool_]) -> tuple[NDArray[np.intp], Items, Items]:
+        """The pairs of some whole gold clusters, and their two items, sorted as `later` is.
+
+        Left out, the non-matches with other clusters would make precision too high. So all pairs
+        between two clusters belong to one of them, and the other, if it is absent, is replaced by
+        a present cluster of about its size.
+        """
+        if (kept[self.later] == kept[self.earlier]).all():
+            pairs = np.flatnonzero(kept[self.later])
+            return pairs, self.later[pairs], self.earlier[pairs]
+        one, other = self.key[self.later], self.key[self.earlier]
+        coin = pd.util.hash_array(one.astype(np.int64) * other + one + other) % 2 == 0
+        is_owner = (one > other) == coin
+        own, guest = np.where(is_owner, [self.later, self.earlier], [self.earlier, self.later])
+        pairs = np.flatnonzero(kept[own])
+        own, guest = own[pairs], guest[pairs]
+        absent = ~kept[guest]
+        guest[absent] = self._stand_ins(guest[absent], self.key[own[absent]], kept)
+        later, earlier = np.maximum(own, guest), np.minimum(own, guest)
+        order = np.lexsort((earlier, later))
+        order = order[(~absent | (self.key[own] != self.key[guest]))[order]]
+        return pairs[order], later[order], earlier[order]
+
+    def _stand_ins(self, items: Items, avoided: Items, kept: NDArray[np.bool_]) -> Items:
+        """For each item, one of the next kept cluster by size, if possible not the `avoided`."""
+        sizes = np.bincount(self.key, minlength=len(self.key))
+        members = np.lexsort((self.key, sizes[self.key]))  # cluster by cluster
+        place = np.argsort(members)
+        firsts = np.flatnonzero((self.key[members] == members) & kept[members])
+        nearest = np.searchsorted(firsts, place[items]).clip(max=len(firsts) - 1)
+        nearest = np.where(members[firsts[nearest]] == avoided, np.abs(nearest - 1), nearest)
+        first = firsts[nearest % len(firsts)]
+        rank = place[items] - place[self.key[items]]
+        return np.asarray(members[first + rank % sizes[members[first]]], np.int32)
 
 
 def find_layout(
@@ -224,7 +265,9 @@ def _distinct_pairs(
     pairs: Sheet, later: NDArray[np.intp], earlier: NDArray[np.intp]
 ) -> tuple[NDArray[np.intp], Items, Items]:
     """Drop repeated pairs and self-pairs, and sort the rest as the decoders require."""
-    _, rows = np.unique(later.astype(np.int64) * (later.max() + 1) + earlier, return_index=True)
+    _, rows = np.unique(
+        later.astype(np.int64) * (later.max(initial=0) + 1) + earlier, return_index=True
+    )
     rows = rows[later[rows] != earlier[rows]]
     if len(rows) < len(later):
         first = np.setdiff1d(np.arange(len(later)), rows)[0]
@@ -240,7 +283,7 @@ def _first_occurrences(values: Any) -> Items:
     return firsts[positions].astype(np.int32)
 
 
-def _components(edges: list[tuple[Any, Any]], n_items: int) -> NDArray[np.intp]:
+def first_of_components(edges: list[tuple[Any, Any]], n_items: int) -> Items:
+    """For each item, the first one that the edges connect it with."""
     one, other = (np.concatenate(side, dtype=np.int32) for side in zip(*edges, strict=True))
-    firsts = linking.clusters(np.ones(len(one), np.bool_), one, other, n_items)
-    return np.unique(firsts, return_inverse=True)[1]
+    return linking.clusters(np.ones(len(one), np.bool_), one, other, n_items)

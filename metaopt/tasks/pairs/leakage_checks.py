@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import notify, warn_of_leak
 from metaopt.tasks import leakage_checks
-from metaopt.tasks.features import Matrix
+from metaopt.tasks.columns import Matrix
 from metaopt.tasks.pairs.graph import Graph, Layout, is_label
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.sheet import MISSING
@@ -24,7 +24,7 @@ _SAMPLE = 1000  # the number of pairs inspected
 def find_label_columns(
     pairs: Sheet, clusters: Sheet, layout: Layout, among: Sequence[str]
 ) -> list[str]:
-    """Find and report the columns that hold a pair's label or an item's gold cluster."""
+    """Find the columns that hold a pair's label or an item's gold cluster."""
 
     def rows(sheet: Sheet, *columns: str) -> set[tuple[str, ...]]:
         return set(zip(*map(sheet.texts, filter(None, (layout.documents, *columns))), strict=True))
@@ -41,14 +41,7 @@ def find_label_columns(
             rows(sample, end, name) <= gold for end in (layout.left, layout.right)
         )
 
-    found = [name for name in among if is_label(pairs, name) or holds_clusters(name)]
-    for name in found:
-        notify(
-            f"{pairs.source}: the column {name!r} looks like the answer, so it was left out: the "
-            f"labels come from {clusters.source}. List it under ignore to confirm, or list the "
-            "features."
-        )
-    return found
+    return [name for name in among if is_label(pairs, name) or holds_clusters(name)]
 
 
 def warn_of_ambiguous_clusters(clusters: Sheet, layout: Layout) -> None:
@@ -103,7 +96,7 @@ def warn_of_overlap(
 ) -> None:
     """Warn if dev or test pairs, or their gold clusters, occur in data that the search uses."""
     known = np.concatenate([_pair_hashes(*each) for each in seen])
-    leakage_checks.warn_of_repeats(source, role, _pair_hashes(*new), known)
+    leakage_checks.check_repeats(source, role, _pair_hashes(*new), known)
     graph = new[0]
     matches = np.count_nonzero(graph.labels)
     # Data sets with the same numbering of items share some matches by chance.
@@ -128,7 +121,7 @@ def _shared_matches(graph: Graph, other: Graph) -> int:
 
 def _pair_hashes(graph: Graph, matrix: Matrix) -> NDArray[np.uint64]:
     names = _item_hashes(graph)
-    return leakage_checks.row_hashes(names[graph.later], names[graph.earlier], matrix)
+    return leakage_checks.row_hashes(names[graph.later], names[graph.earlier], *matrix.T)
 
 
 def _item_hashes(graph: Graph) -> NDArray[np.uint64]:

@@ -3,6 +3,7 @@
 import zipfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,22 @@ from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.scoring import STANDARD
 from metaopt.space import Values
 from metaopt.tasks import decoding
-from metaopt.tasks.cells import Cells
-from metaopt.tasks.features import Matrix, encode, select
+from metaopt.tasks.columns.encoder import Cells, Matrix, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.linking import Items
 from metaopt.tasks.pair_rows import PairRows
-from metaopt.tasks.pairs.graph import Graph, Layout
+from metaopt.tasks.pairs.graph import Graph, Layout, first_of_components
 from metaopt.tasks.pairs.leakage_checks import warn_of_ambiguous_clusters, warn_of_biased_pairs
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.files import with_index
 from metaopt.tasks.tabular_reader import TabularReader
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
+_LARGE_PART = 0.2  # of the items
+
 
 class OwnPairRows(PairRows):
-    """Pairs of a graph. `units` gives each item's unit; -1 excludes the item and its pairs."""
+    """Pairs of a graph. `units` gives each item's unit; -1 excludes the item."""
 
     def __init__(
         self,
@@ -43,40 +45,51 @@ class OwnPairRows(PairRows):
     ) -> None:
         kept = units >= 0
         renumbered = np.cumsum(kept, dtype=np.int32) - np.int32(1)
-        self.ids = np.flatnonzero(kept[graph.later] & kept[graph.earlier]).astype(np.int32)
-        later, earlier = graph.later[self.ids], graph.earlier[self.ids]
+        pairs, later, earlier = graph.pairs_among(kept)
+        self.ids, self.sheet_rows = np.arange(len(pairs), dtype=np.int32), graph.rows[pairs]
         self.anaphor, self.antecedent = renumbered[later], renumbered[earlier]
         self.labels = graph.key[later] == graph.key[earlier]
         self.groups, self.n_items = units[later], int(kept.sum())
-        self._matrix, self._documents, self._singletons = matrix[self.ids], documents, singletons
-        self._cells, self._sheet_rows = cells, graph.rows
-        self._key = self._apply_singleton_rule(renumbered[graph.key[kept]])
+        self._matrix, self._documents, self._singletons = matrix[pairs], documents, singletons
+        self._cells = cells
 
-        # No predicted cluster can span two parts, so a metric's counts add up over parts.
-        parts, part_of = np.unique(graph.parts[kept], return_inverse=True)
+        # No predicted cluster can span two parts, so a metric's counts add up over parts. If one
+        # part holds much of the data, the blocks are those of the gold clusters instead.
+        parts = (graph.parts if documents else graph.joined_by(later, earlier))[kept]
+        self._gold = renumbered[graph.key[kept]]
+        self._are_linked = not documents and np.bincount(parts).max(initial=0) > _LARGE_PART * len(
+            parts
+        )
+        names, places = np.unique(self._gold if self._are_linked else parts, return_inverse=True)
         self._count_blocks = (
-            part_of if documents else random_blocks(len(parts), COUNT_BLOCKS)[part_of]
+            places if documents else random_blocks(len(names), COUNT_BLOCKS)[places]
         )
 
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Matrix:
         return select(self._matrix, columns, only)
 
     def frame(self, columns: Mapping[int, Column], only: Mask | None = None) -> pd.DataFrame:
-        ids = self.ids if only is None else self.ids[only]
-        return self._cells.frame(columns.values(), self._sheet_rows[ids])
+        rows = self.sheet_rows if only is None else self.sheet_rows[only]
+        return self._cells.frame(columns.values(), rows)
 
     def chains(self, scores: Scores, values: Values) -> Items:
         return self.decode(scores, values)[1]
 
     def compare(self, scores: Scores, values: Values) -> Comparison:
-        groups, n_groups = self._count_blocks, int(self._count_blocks.max()) + 1
+        blocks, chains = self._count_blocks, self.chains(scores, values)
+        groups, n_groups = blocks, int(blocks.max()) + 1
+        if self._are_linked:  # gold clusters that the response joins count in the first one's block
+            items = np.arange(self.n_items)
+            groups = blocks[
+                first_of_components([(items, self._gold), (items, chains)], self.n_items)
+            ]
         predicted = decoding.decisions(scores, values)
         return Comparison(
-            self._key,
-            self._apply_singleton_rule(self.chains(scores, values)),
+            self._apply_singleton_rule(self._gold),
+            self._apply_singleton_rule(chains),
             groups,
             n_groups,
-            Decisions(self.labels, predicted, groups[self.anaphor], n_groups, scores),
+            Decisions(self.labels, predicted, blocks[self.anaphor], n_groups, scores),
             is_one_document=not self._documents,
         )
 
@@ -142,21 +155,23 @@ class PairsReader(TabularReader):
 
     def encoded(self, pairs: Sheet, clusters: Sheet | None) -> tuple[Graph, Matrix]:
         graph = Graph.of(pairs, clusters, self.layout)
-        return graph, encode(pairs, self.columns)[graph.rows]
+        return graph, self.encoder.encode(pairs)[graph.rows]
 
     def rows(self, graph: Graph, matrix: Matrix, units: Items | None = None) -> OwnPairRows:
         return OwnPairRows(
             graph,
             matrix,
-            Cells(graph.sheet, self.columns),
+            Cells(graph.sheet, self.encoder),
             np.zeros_like(graph.key) if units is None else units,
             documents=bool(self.layout.documents),
             singletons=self.singletons,
         )
 
     def _unlabelled(self, data: Any) -> tuple[Graph, OwnPairRows, Sheet | None]:
+        layout = self.layout
         pairs, items = data if isinstance(data, tuple) and len(data) == 2 else (data, None)
-        pairs = read_with_ids(pairs, "pairs", self.read)
+        expected = [*filter(None, (layout.documents, layout.left, layout.right)), *self.input_types]
+        pairs = read_with_ids(pairs, "pairs", partial(self.read, expected=expected))
         if items is not None:
             items = read_with_ids(items, "items", self.read, self.layout.item)
             items = items.without(self.layout.cluster)
@@ -200,6 +215,9 @@ def read_with_ids(
 
 def _original_ids(names: pd.Series, sheet: Sheet, columns: Sequence[str]) -> pd.Series:
     """Restore the ids' original type and spelling, so that users can join on them."""
-    given = pd.concat([sheet.column(column).drop_duplicates() for column in columns])
+    sides = [sheet.column(column).drop_duplicates() for column in columns]
+    if len({each.dtype for each in sides}) > 1:  # a common type could round long numbers
+        sides = [each.astype(object) for each in sides]
+    given = pd.concat(sides)
     given.index = pd.Index(map(canonical_text, given.tolist()))
-    return given[~given.index.duplicated()].loc[names].reset_index(drop=True)
+    return given[~given.index.duplicated()].loc[names].reset_index(drop=True).infer_objects()

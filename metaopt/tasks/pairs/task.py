@@ -1,29 +1,23 @@
 """The `OwnPairs` task: classify a user's pairs of items, and score the resulting clusters."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
 from metaopt.errors import UserError, notify, warn_of_leak
 from metaopt.learners import Learner
+from metaopt.learners.frames import UserData, named_columns
 from metaopt.metrics import Matching, Metric
 from metaopt.space import Space, Value, Values
 from metaopt.tasks import leakage_checks, linking, sampling
-from metaopt.tasks.features import (
-    Matrix,
-    choose_columns,
-    columns_for,
-    encode,
-    feature_dimensions,
-    features_digest,
-    left_out,
-)
+from metaopt.tasks.columns import ColumnOptions, Encoder, Matrix, Survey
 from metaopt.tasks.folds import random_blocks
 from metaopt.tasks.linking import Items
 from metaopt.tasks.pairs.graph import Graph, Layout, find_layout
@@ -39,6 +33,7 @@ from metaopt.tasks.splitters import GivenFolds, Splitter
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 _N_UNITS = 240  # divisible by the usual numbers of folds
+_BY_CLUSTER = "Each cluster stays in one fold, and a pair that spans two folds is scored in one."
 
 
 class OwnPairs(Task, Prepared):
@@ -58,12 +53,12 @@ class OwnPairs(Task, Prepared):
         The columns of `clusters`. By default, they are found by name or position.
     groups : str, optional
         A column of documents or blocks, each of which stays in one fold. Without it, folds are
-        split by gold cluster, and pairs that span two folds are not scored.
+        split by gold cluster, and a pair that spans two folds is scored in one of them.
     ordered : bool
         Whether ids are positions in a text. This defines which antecedent is the closest.
     singletons : {"keep", "drop"}
         Whether clusters of one item are scored.
-    features, ignore, nominal, decimal, encoding, missing
+    features, ignore, nominal, text, dates, decimal, encoding, missing
         As for `Table`.
 
     Examples
@@ -88,17 +83,20 @@ class OwnPairs(Task, Prepared):
         ids: Sequence[str] | None = None,
         item: str | None = None,
         cluster: str | None = None,
-        groups: str | None = None,
+        groups: str | Literal[False] | None = None,
         ordered: bool = False,
         singletons: str = "keep",
         features: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         nominal: Sequence[str] = (),
+        text: Sequence[str] = (),
+        dates: Sequence[str] | Mapping[str, str] = (),
         decimal: str | None = None,
         encoding: str | None = None,
         missing: Sequence[str] | None = None,
     ) -> None:
         Matching(singletons=singletons)  # checks the name
+        groups = None if groups is False else groups
         read = partial(read_sheet, decimal=decimal, encoding=encoding, missing=missing)
         sheet = read_with_ids(pairs, "pairs", read)
         gold = read_with_ids(clusters, "clusters", read, item)
@@ -108,27 +106,27 @@ class OwnPairs(Task, Prepared):
         _check_pairs(graph, sheet, gold, layout, guessed=ids is None)
         warn_of_biased_pairs(sheet.source, "training", graph)
 
-        reserved = [layout.left, layout.right, groups]
+        roles = {layout.left: "an item", layout.right: "an item"}
+        roles |= {groups: "the groups"} if groups else {}
         if features is None:
-            taken = {*reserved, *([ignore] if isinstance(ignore, str) else map(str, ignore))}
-            free = [name for name in sheet.columns if name not in taken]
-            reserved += find_label_columns(sheet, gold, layout, free)
-        self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
-        self._ids = left_out(sheet, self.columns, reserved, features, ignore)
+            free = [name for name in sheet.columns if name not in roles]
+            roles |= dict.fromkeys(
+                find_label_columns(sheet, gold, layout, free), "left out: the answer"
+            )
+        survey = Survey.of(sheet, roles, ColumnOptions(features, ignore, nominal, text, dates))
+        keys = {field.name: field.keys(sheet)[graph.rows] for field in survey.used}
+        leakage_checks.warn_of_telling_columns(sheet.source, survey.used, keys, graph.labels)
         self.reader = PairsReader(
-            self.columns, groups, decimal, layout, singletons, encoding=encoding, missing=missing
+            Encoder(()), groups, decimal, layout, singletons, encoding=encoding, missing=missing
         )
-        self._weights = None if sheet.weights is None else sheet.weights[graph.rows]
-        matrix = encode(sheet, self.columns)[graph.rows]
-        leakage_checks.warn_of_label_leaks(sheet.source, self.columns, matrix, graph.labels)
-        leakage_checks.warn_of_telling_ids(sheet.source, self.columns, matrix, graph.labels)
+        self._encode(survey, [graph])
 
         self._units = _units(graph, layout)
         self.unit_name = "separate group" if groups else "cluster"
         self.training, self.dev = tuple(range(self._units.max() + 1)), ()
         self.n_rows, self.positive_share = len(graph.later), float(graph.labels.mean())
-        self.space = self._space()
-        self._seen = [(graph, matrix)]
+        whole = f"Each {groups!r} stays in one fold." if groups else _BY_CLUSTER
+        self.division = whole if dev is None else ""
         if dev is not None:
             self._seen.append(self._read_held_out(dev, "dev"))
             self.dev = (len(self.training),)
@@ -137,18 +135,25 @@ class OwnPairs(Task, Prepared):
         graph = self._seen[0][0]
         return (
             f"<OwnPairs: {len(graph.later):,} training pairs of {len(graph.key):,} items, "
-            f"{counted(len(self.columns), 'feature')}>"
+            f"{counted(len(self.reader.input_types), 'feature')}>"
         )
 
+    @property
+    def columns_report(self) -> dict[str, str]:
+        return self.reader.columns_report
+
     def for_learner(self, learner: Learner) -> Self:
-        sheet = self._seen[0][0].sheet
-        if (columns := columns_for(learner, sheet, self.columns, self._ids)) == self.columns:
+        if (survey := self._survey.with_ids(named_columns(learner.estimator))) is self._survey:
             return self
         task = copy.copy(self)
-        task.columns, task.reader, task._ids = columns, replace(self.reader, columns=columns), []
-        task._seen = [(graph, encode(graph.sheet, columns)[graph.rows]) for graph, _ in self._seen]
-        task.space = task._space()
+        task._encode(survey, [graph for graph, _ in self._seen])
         return task
+
+    def user_data(self, frame: Callable[[], pd.DataFrame]) -> UserData:
+        return UserData(frame, list(self._survey.fields))
+
+    def switched_on(self, values: Values) -> tuple[int, ...]:
+        return self.reader.encoder.switched_on(values)
 
     def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
         raise UserError(
@@ -165,16 +170,18 @@ class OwnPairs(Task, Prepared):
             return self.reader.rows(graph, matrix, np.full_like(graph.key, units[0]))
         chosen = np.where(np.isin(self._units, units), self._units, np.int32(-1))
         rows = self.reader.rows(*self._seen[0], chosen)
-        rows.weights = None if self._weights is None else self._weights[rows.ids]
+        if (weights := self._seen[0][0].sheet.weights) is not None:
+            rows.weights = weights[rows.sheet_rows]
         return rows
 
     def describe(self) -> dict[str, str]:
         arrays = [(g.key, g.parts, g.later, g.earlier) for g, _ in self._seen]
-        graph, weights = self._seen[0][0], [] if self._weights is None else [self._weights]
+        graph = self._seen[0][0]
+        weights = [] if graph.sheet.weights is None else [graph.sheet.weights[graph.rows]]
         return {
             "task": "pairs",
             "data": digest(self._units, *(array for part in arrays for array in part), *weights),
-            "features": features_digest(self.columns, (matrix for _, matrix in self._seen)),
+            "features": self.reader.encoder.digest((matrix for _, matrix in self._seen), ()),
             "items": str(len(graph.key)),
             "pairs": str(len(graph.later)),
             "groups": str(self.reader.groups),
@@ -183,16 +190,6 @@ class OwnPairs(Task, Prepared):
 
     def check_unseen(self, test: Any) -> None:
         self._read_held_out(test, "test")
-
-    def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
-        """Return `crossing_share`, the proportion of pairs whose items are in different folds."""
-        if self.reader.groups:
-            return {}
-        graph, fold_of = self._seen[0][0], np.zeros(len(self.training), np.intp)
-        for fold, units in enumerate(folds):
-            fold_of[list(units)] = fold
-        fold_of = fold_of[self._units]
-        return {"crossing_share": float(np.mean(fold_of[graph.later] != fold_of[graph.earlier]))}
 
     def check_folds(self, folds: Sequence[Units]) -> None:
         if self.reader.layout.blocks:
@@ -203,19 +200,17 @@ class OwnPairs(Task, Prepared):
                 "one fold holds every match, so its model learns from none, and scores on the "
                 "folds are meaningless. Give more data, a dev set, or another seed."
             )
-        if share := self.fold_facts(folds).get("crossing_share"):
-            warn_of_leak(
-                f"{share:.1%} of the pairs cross the folds, and are in no fold's score. All of "
-                "them are non-matches, so the folds overestimate precision, and a threshold tuned "
-                "on them is too low. Give groups or a dev set to avoid this."
-            )
 
     def start_for(self, metric: Metric) -> dict[str, Value]:
         return {"decoding.decoder": "best-first"} if self.reader.layout.ordered else {}
 
-    def _space(self) -> Space:
-        dimensions = feature_dimensions(self.columns) | sampling.dimensions("soon")
-        return Space(dimensions | linking.DIMENSIONS)
+    def _encode(self, survey: Survey, graphs: Sequence[Graph]) -> None:
+        sheet = graphs[0].sheet
+        encoder, report = Encoder.of(sheet, survey.used), survey.report(sheet.columns)
+        self._survey, self.columns = survey, encoder.columns
+        self.reader = replace(self.reader, encoder=encoder, columns_report=report)
+        self._seen = [(graph, encoder.encode(graph.sheet)[graph.rows]) for graph in graphs]
+        self.space = Space(encoder.dimensions | sampling.dimensions("soon") | linking.DIMENSIONS)
 
     def _check_blocks(self) -> None:
         graph = self._seen[0][0]

@@ -8,7 +8,7 @@ import pandas as pd
 
 from metaopt._utils.formatting import canonical_text
 from metaopt.errors import notify
-from metaopt.tasks.sheets import numerals
+from metaopt.tasks.sheets.numerals import is_number
 from metaopt.tasks.sheets.sheet import MISSING, Sheet
 
 Rows = Iterable[Iterable[object]]
@@ -27,7 +27,7 @@ def drop_units_and_totals(sheet: Sheet) -> Sheet:
     if _is_units(_cells(sheet.frame.head(_SAMPLE_ROWS))):
         notify(f"{sheet.location(0)}: was taken for units or a second header, and left out.")
         kept[0] = False
-    if _is_total(_cells(sheet.frame.tail(_SAMPLE_ROWS)[::-1])):
+    if _is_total(sheet):
         notify(f"{sheet.location(-1)}: was taken for a row of totals, and left out.")
         kept[-1] = False
     return sheet.subset(kept)
@@ -49,16 +49,21 @@ def _is_units(rows: Rows) -> bool:
     if columns and all(_SYMBOLS_OR_BRACKETS.fullmatch(cell) for cell, _ in columns):
         return True
     return any(
-        all(map(_is_number, below)) or (all(map(_has_digit, below)) and not _has_digit(cell))
+        all(map(is_number, below)) or (all(map(_has_digit, below)) and not _has_digit(cell))
         for cell, below in columns
     )
 
 
-def _is_total(rows: Rows) -> bool:
-    columns = _columns(rows)
-    word, others = next(columns, ("", set[str]()))
-    is_named = bool(_TOTAL.fullmatch(word)) and word not in others
-    return is_named and all(_is_number(cell) for cell, _ in columns)
+def _is_total(sheet: Sheet) -> bool:
+    """Whether the last row has only numbers, after a word for a total that no other row has."""
+    cells = zip(
+        sheet.columns, map(canonical_text, next(iter(_cells(sheet.frame[-1:])))), strict=True
+    )
+    (name, word), *others = [each for each in cells if each[1] not in MISSING] or [("", "")]
+    if not (_TOTAL.fullmatch(word) and all(is_number(cell) for _, cell in others)):
+        return False
+    found = sheet.distinct(name)
+    return bool(found.sizes[found.codes[-1]] == 1)
 
 
 def _cells(frame: pd.DataFrame) -> Rows:
@@ -73,7 +78,7 @@ def _columns(rows: Rows) -> Iterator[tuple[str, set[str]]]:
 
 
 def _resembles(cell: str, others: set[str]) -> bool:
-    return _is_number(cell) or _shape(cell) in map(_shape, others)
+    return is_number(cell) or _shape(cell) in map(_shape, others)
 
 
 def _shape(text: str) -> str:
@@ -82,7 +87,3 @@ def _shape(text: str) -> str:
 
 def _has_digit(text: str) -> bool:
     return any(map(str.isdigit, text))
-
-
-def _is_number(text: str) -> bool:
-    return any(np.isfinite(numerals.parse([text], mark)[0]) for mark in ".,")

@@ -22,7 +22,20 @@ _VOTES = 100
 
 def parse(texts: Iterable[object], decimal: str) -> NDArray[np.float64]:
     """Parse each text with this decimal mark. A text that is not a number gives NaN."""
-    return np.array([_number(str(text), decimal) for text in texts], np.float64)
+    known: dict[str, float] = {}
+    numbers = [
+        known[text] if text in known else known.setdefault(text, _number(text, decimal))
+        for text in map(str, texts)
+    ]
+    return np.array(numbers, np.float64)
+
+
+def is_number(text: str) -> bool:
+    return any(math.isfinite(_number(text, mark)) for mark in ".,")
+
+
+def is_money(text: str) -> bool:
+    return "%" not in text and bool(_UNIT.search(text))
 
 
 def shown_mark(texts: Iterable[str]) -> str | None:

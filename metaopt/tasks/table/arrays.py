@@ -1,6 +1,7 @@
 """Take a table as scikit-learn does: features, classes and groups in arrays of their own."""
 
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError
 from metaopt.tasks.sheets import Sheet
+from metaopt.tasks.sheets.files import as_frame
 from metaopt.tasks.sheets.sheet import check_size
 
 
@@ -27,20 +29,18 @@ class Inputs:
         frame = _with_column(self._named(X), label, y, "y")
         if groups is not None and own_groups:
             return _with_column(frame, groups, own_groups[0], "groups")
-        if groups is not None and groups not in frame.columns:
-            frame[groups] = [f"new row {number}" for number in range(len(frame))]
         return frame
 
     def _named(self, X: Any) -> pd.DataFrame:
         frame = _as_frame(X)
-        if hasattr(X, "columns"):
+        if _has_names(X):
             return frame
         if not self.columns:
             raise UserError("this model knows its columns only by name. Give a data frame.")
         if frame.shape[1] != len(self.columns):
             raise UserError(
                 f"X has {frame.shape[1]} columns, and the training data had {len(self.columns)} "
-                "besides the class. Give the same columns, in the same order."
+                "besides the label. Give the same columns, in the same order."
             )
         return frame.set_axis(list(self.columns), axis=1)
 
@@ -70,6 +70,10 @@ def is_array(value: Any) -> bool:
     return hasattr(value, "__len__") and not isinstance(value, str | bytes)
 
 
+def is_unnamed(X: Any) -> bool:
+    return _is_matrix(X) and not _has_names(X)
+
+
 def own_values(sheet: Sheet, name: str) -> NDArray[Any]:
     """Return a column as pandas would read it. Splitters depend on how its values sort."""
     if not sheet.is_text_file:
@@ -83,19 +87,25 @@ def own_values(sheet: Sheet, name: str) -> NDArray[Any]:
 def _is_matrix(data: Any) -> bool:
     if isinstance(data, list):  # of rows, or of paths
         return bool(data) and not isinstance(data[0], str | os.PathLike)
-    return hasattr(data, "shape")
+    return hasattr(data, "shape") or isinstance(data, Mapping)
+
+
+def _has_names(X: Any) -> bool:
+    first = X[0] if isinstance(X, list) else X
+    return hasattr(X, "columns") or isinstance(first, Mapping) or isinstance(X, pd.Series)
 
 
 def _as_frame(X: Any) -> pd.DataFrame:
-    if isinstance(X, pd.DataFrame):
-        return X
-    if hasattr(X, "to_pandas"):
-        return X.to_pandas()
+    if isinstance(X, pd.Series):  # one column, or one row
+        return X.to_frame() if X.index.dtype.kind in "iuM" else pd.DataFrame([X.to_dict()])
+    if (frame := as_frame(X)) is not None:
+        return frame
     X = np.array(X, object) if isinstance(X, list) else X
     if len(X.shape) != 2:
         raise UserError(f"X has the shape {X.shape}. Give rows that all have the same columns.")
     check_size("X", *X.shape)
-    return pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X).infer_objects()
+    frame = pd.DataFrame(X.toarray() if hasattr(X, "toarray") else X, copy=False)
+    return frame.infer_objects() if X.dtype == object else frame
 
 
 def _with_column(frame: pd.DataFrame, name: str, values: Any, role: str) -> pd.DataFrame:

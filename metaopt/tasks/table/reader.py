@@ -1,7 +1,7 @@
 """Turn a table into rows for a learner, and predictions back into a table."""
 
 import zipfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.metrics import Comparison, Metric
-from metaopt.metrics.decisions import by_class, class_values
+from metaopt.metrics.decisions import by_class
 from metaopt.space import Values
-from metaopt.tasks.cells import Cells
-from metaopt.tasks.features import encode
-from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.columns import Cells
+from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.table.arrays import Inputs
 from metaopt.tasks.table.rows import TableRows
 from metaopt.tasks.table.targets import Classes, Numbers, Target
@@ -34,14 +33,13 @@ class TableReader(TabularReader):
     inputs: Inputs = field(default_factory=Inputs)
     weights: str | None = None
 
-    def read(self, source: Any) -> Sheet:
-        return super().read(self.inputs.as_source(source, self.target.label, self.groups))
+    def read(self, source: Any, expected: Collection[str] | None = None) -> Sheet:
+        return super().read(self.inputs.as_source(source, self.target.label, self.groups), expected)
 
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> pd.DataFrame:
         """Return the table with the predictions in its label column."""
-        sheet = self.read(data)
-        rows = self._unlabelled(sheet)
-        return self._response(sheet, rows.predicted(score(rows), values))
+        rows = self._unlabelled(data)
+        return self._response(rows.cells.sheet, rows.predicted(score(rows), values))
 
     def respond_with_probabilities(
         self, data: Any, values: Values, score: Callable[[Rows], Scores]
@@ -49,9 +47,8 @@ class TableReader(TabularReader):
         """Also add a column for each class."""
         if isinstance(self.target, Numbers):
             raise UserError("a model of numbers gives no probabilities.")
-        sheet = self.read(data)
-        scores = score(rows := self._unlabelled(sheet))
-        frame = self._response(sheet, rows.predicted(scores, values))
+        scores = score(rows := self._unlabelled(data))
+        frame = self._response(rows.cells.sheet, rows.predicted(scores, values))
         for place in self.target.sorting:
             frame[f"probability_{self.target.names[place]}"] = by_class(scores)[:, place]
         return frame
@@ -59,10 +56,7 @@ class TableReader(TabularReader):
     def predict(
         self, data: Any, values: Values, score: Callable[[Rows], Scores]
     ) -> tuple[NDArray[Any], Scores | None]:
-        source = self.inputs.as_source(data, self.target.label, self.groups)
-        is_frame = isinstance(source, pd.DataFrame)  # whose rows the caller counts on
-        sheet = read_sheet(source, self.decimal, self.encoding, self.missing, every_row=is_frame)
-        scores = score(rows := self._unlabelled(sheet))
+        scores = score(rows := self._unlabelled(data))
         if isinstance(target := self.target, Numbers):
             return scores, None
         return target.values[rows.predicted(scores, values)], by_class(scores)[:, target.sorting]
@@ -93,24 +87,27 @@ class TableReader(TabularReader):
     @classmethod
     def load(cls, archive: zipfile.ZipFile, trust: bool) -> "TableReader":
         fields = cls._load_fields(archive)
-        inputs = fields.pop("inputs", {})
-        stored = fields.pop("target", None)
-        stored = stored or fields.pop("classes") | {"own_values": inputs.get("labels", [])}
-        stored = {k: tuple(v) if isinstance(v, list) else v for k, v in stored.items()}
+        stored: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in fields.pop("target").items()
+        }
         target = Classes(**stored) if stored["names"] else Numbers(stored["label"])
-        return cls(**fields, target=target, inputs=Inputs(tuple(inputs.get("columns", ()))))
+        inputs = Inputs(tuple(fields.pop("inputs")["columns"]))
+        return cls(**fields, target=target, inputs=inputs)
 
     def read_labelled(self, data: Any) -> Sheet:
         return self.target.labelled(self.read(data))
 
     def rows(self, sheet: Sheet) -> TableRows:
         """Encode a sheet in which every row has a label."""
-        groups = sheet.ids(self.groups)[0] if self.groups else None
         truth, target = self.target.encode(sheet)
-        return self._rows(sheet, truth, target, groups, self._weights(sheet))
+        rows = self._rows(sheet, truth, target, self._weights(sheet))
+        if self.groups in sheet.columns:
+            rows.groups, rows.is_grouped = sheet.groups(self.groups).astype(np.int32), True
+        return rows
 
-    def _unlabelled(self, sheet: Sheet) -> TableRows:
-        return self._rows(sheet, np.zeros(len(sheet), np.intp), self.target, None, None)
+    def _unlabelled(self, data: Any) -> TableRows:
+        sheet = self.read(data, self.input_types)
+        return self._rows(sheet, np.zeros(len(sheet), np.intp), self.target, None)
 
     def _weights(self, sheet: Sheet) -> Floats | None:
         """New rows without the column count equally."""
@@ -125,24 +122,17 @@ class TableReader(TabularReader):
         return weights
 
     def _rows(
-        self,
-        sheet: Sheet,
-        truth: NDArray[Any],
-        target: Target,
-        group_codes: NDArray[np.intp] | None,
-        weights: Floats | None,
+        self, sheet: Sheet, truth: NDArray[Any], target: Target, weights: Floats | None
     ) -> TableRows:
         ids = np.arange(len(sheet), dtype=np.int32)
-        matrix = encode(sheet, self.columns)
-        groups = ids if group_codes is None else group_codes.astype(np.int32)
-        is_binary, is_grouped = len(self.target.names) == 2, group_codes is not None
-        cells = Cells(sheet, self.columns)
-        return TableRows(matrix, truth, target, is_binary, ids, groups, is_grouped, cells, weights)
+        matrix, cells = self.encoder.encode(sheet), Cells(sheet, self.encoder)
+        is_binary = len(self.target.names) == 2
+        return TableRows(matrix, truth, target, is_binary, ids, ids, False, cells, weights)
 
     def _response(self, sheet: Sheet, predicted: NDArray[Any]) -> pd.DataFrame:
         frame = sheet.frame.copy()
-        if names := self.target.names:
+        if isinstance(target := self.target, Classes):
             is_declared = sheet.suffix == ".arff"  # ARFF classes are nominal, never numbers
-            predicted = (np.array(names) if is_declared else class_values(names))[predicted]
+            predicted = (np.array(target.names) if is_declared else target.values)[predicted]
         frame[self.target.label] = predicted
         return sheet.tag_format(frame)

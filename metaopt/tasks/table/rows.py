@@ -14,9 +14,9 @@ from metaopt.metrics import Comparison, Decisions
 from metaopt.metrics.decisions import by_class
 from metaopt.space import Outcome, Values
 from metaopt.tasks import decoding
-from metaopt.tasks.cells import Cells
-from metaopt.tasks.features import Matrix, select
-from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
+from metaopt.tasks.columns.encoder import Cells, Matrix, select
+from metaopt.tasks.folds import COUNT_BLOCKS, MAX_GROUPS, random_blocks
+from metaopt.tasks.leakage_checks import row_hashes
 from metaopt.tasks.table.targets import Numbers, Target
 from metaopt.tasks.task import Mask, Rows, Scores
 
@@ -31,7 +31,7 @@ class TableRows(Rows):
     has_positive: bool  # training had two classes
     ids: NDArray[np.int32]
     groups: NDArray[np.int32]  # not the stratified blocks, which would leak the class
-    is_grouped: bool  # the user named groups; otherwise each row is its own group
+    is_grouped: bool  # by a column or by time; otherwise a group is a row and its copies
     cells: Cells  # the whole table, which `ids` index
     weights: Scores | None = None
 
@@ -58,6 +58,10 @@ class TableRows(Rows):
     def predicted(self, scores: Scores, values: Values) -> NDArray[Any]:
         """Return each row's number or class. A tie goes to the more frequent class."""
         return scores if isinstance(self.target, Numbers) else decoding.classes(scores, values)
+
+    def hashes(self) -> NDArray[np.uint64]:
+        """Rows with the same features and label have the same hash, in any table."""
+        return row_hashes(*(keys[self.ids] for keys in self.cells.comparable()), self.truth)
 
     def perfect(self) -> Comparison:
         """Compare a prediction without errors, on which a metric can be tried."""
@@ -88,6 +92,7 @@ class TableRows(Rows):
     @cached_property
     def _count_blocks(self) -> NDArray[np.integer[Any]]:
         """Each row's group or random block. Significance tests treat these as independent."""
-        if self.is_grouped:
-            return np.unique(self.groups, return_inverse=True)[1]
-        return random_blocks(len(self.truth), COUNT_BLOCKS)
+        groups, places = np.unique(self.groups, return_inverse=True)
+        if self.is_grouped and len(groups) <= MAX_GROUPS:
+            return places
+        return random_blocks(len(groups), COUNT_BLOCKS)[places]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, ClassVar, Literal
 
 import numpy as np
@@ -20,13 +21,13 @@ from metaopt.tasks.sheets.sheet import recode
 
 Kind = Literal["classes", "numbers"]
 
-MAX_CLASSES = 10_000
+MANY_CLASSES, MAX_CLASSES = 20, 10_000
 BYTES_PER_SCORE = 40  # a search holds a few copies of each row's score for each class
 _LABEL_NAMES = ("class", "label", "target", "y")
 _AMBIGUOUS_LABEL_NAMES = ("class", "y")  # may be features: a ticket class, a coordinate
 _POSITIVE_NAMES = ("1", "true", "yes", "y", "positive", "pos", "+")
 _NEGATIVE_NAMES = ("0", "-1", "false", "no", "n", "negative", "neg", "-")
-_FEW_FRACTIONS, _FEW_WHOLE_NUMBERS, _MANY_CLASSES, _MOST_CODES = 5, 10, 20, 100
+_FEW_FRACTIONS, _FEW_WHOLE_NUMBERS, _MOST_CODES = 5, 10, 100
 
 
 @dataclass(frozen=True)
@@ -73,18 +74,24 @@ class Classes:
     def is_binary(self) -> bool:
         return len(self.names) == 2
 
-    @property
+    @cached_property
     def values(self) -> NDArray[Any]:
         """Each class as the training data had it."""
         return np.array(self.own_values) if self.own_values else class_values(self.names)
 
-    @property
+    @cached_property
     def sorting(self) -> NDArray[np.intp]:
         """The classes sorted as in scikit-learn, or else the rest before the positive class."""
         return np.arange(2) if self.merges else np.argsort(self.values, kind="stable")
 
     def labelled(self, sheet: Sheet) -> Sheet:
-        return _only(sheet, self.label, sheet.factorize(self.label, self.names)[0] >= 0)
+        known = sheet.distinct(self.label, self.names).codes >= 0
+        if advice := sheet.advice_on_missing(self.label, ~known):
+            notify(
+                f"{sheet.location(known.argmin())}: {np.count_nonzero(~known)} row(s) without a "
+                f"class in {self.label!r} are neither learned from nor scored.{advice}"
+            )
+        return _only(sheet, self.label, known)
 
     def encode(self, sheet: Sheet) -> tuple[NDArray[np.intp], "Classes"]:
         """Return each row's class index, and the classes extended by any unseen ones."""
@@ -99,7 +106,7 @@ class Classes:
         if not set(found) & set(self.names):
             raise UserError(
                 f"{sheet.source}: {self.label!r} holds none of the training classes "
-                f"({', '.join(self.names[:_MANY_CLASSES])}). Spell the classes the same in both."
+                f"({', '.join(self.names[:MANY_CLASSES])}). Spell the classes the same in both."
             )
         names = list(dict.fromkeys([*self.names, *found]))
         truth = recode(codes, found, names)
@@ -180,7 +187,7 @@ def likely_kind(sheet: Sheet, label: str) -> Kind:
         return "classes"
     numbers, invalid = sheet.numbers(label)
     values, sizes = np.unique(numbers[np.isfinite(numbers)], return_counts=True)
-    if sheet.column(label)[invalid].nunique() > len(values) / _MANY_CLASSES:
+    if sheet.column(label)[invalid].nunique() > len(values) / MANY_CLASSES:
         return "classes"
     if (values % 1).any():
         return "classes" if len(values) <= _FEW_FRACTIONS else "numbers"
@@ -191,21 +198,9 @@ def likely_kind(sheet: Sheet, label: str) -> Kind:
     return "classes" if are_dense and not has_tail else "numbers"
 
 
-def target_of(
-    sheet: Sheet, label: str, kind: Kind, positive: object, order: Sequence[Any] | None
-) -> Target:
-    return Numbers(label) if kind == "numbers" else Classes.of(sheet, label, positive, order)
-
-
 def _only(sheet: Sheet, label: str, known: NDArray[np.bool_]) -> Sheet:
     if not known.any():
         raise UserError(f"{sheet.source}: the column {label!r} is empty. Give each row its label.")
-    if not known.all():
-        notify(
-            f"{sheet.location(known.argmin())}: {np.count_nonzero(~known)} row(s) without a label "
-            f"in {label!r} are neither learned from nor scored."
-            + sheet.advice_on_missing(label, ~known)
-        )
     return sheet.subset(known)
 
 
@@ -229,7 +224,7 @@ def _own_values(sheet: Sheet, label: str, names: Sequence[str]) -> tuple[Any, ..
 
 def _check_classes(sheet: Sheet, label: str, count: int, *, is_merged: bool) -> None:
     found = f"{sheet.source}: the column {label!r} has {count:,} value(s) in {len(sheet):,} rows"
-    if count < 2 or count > max(_MANY_CLASSES, len(sheet) / 2):
+    if count < 2 or count > max(MANY_CLASSES, len(sheet) / 2):
         raise UserError(
             f"{found}. Name a label that holds two classes or more, and no id. For a quantity, "
             "choose a metric such as 'rmse'."
@@ -237,6 +232,6 @@ def _check_classes(sheet: Sheet, label: str, count: int, *, is_merged: bool) -> 
     fix = "Merge rare classes, or name a positive one."
     if count > MAX_CLASSES and not is_merged:
         raise UserError(f"{found}, and the limit is {MAX_CLASSES:,} classes. {fix}")
-    if count > _MANY_CLASSES and not is_merged:
+    if count > MANY_CLASSES and not is_merged:
         require_memory(len(sheet) * count * BYTES_PER_SCORE, f"{found}, so a search", fix)
     sheet.warn_of_spellings(label)

@@ -1,10 +1,10 @@
-"""The `Table` task: classify the rows of a table."""
+"""The `Table` task: predict a class or a number for each row of a table."""
 
 import copy
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -12,24 +12,16 @@ from numpy.typing import ArrayLike
 
 from metaopt._utils.digests import digest
 from metaopt._utils.formatting import counted
-from metaopt.errors import UserError, recorded_leaks, warn_of_leak
+from metaopt.errors import UserError, notify, warn_of_leak
 from metaopt.learners import Learner
+from metaopt.learners.frames import UserData, named_columns
 from metaopt.metrics import Metric
 from metaopt.space import Space, Values
-from metaopt.tasks import decoding, leakage_checks, sampling
-from metaopt.tasks.cells import Cells
-from metaopt.tasks.features import (
-    choose_columns,
-    columns_for,
-    encode,
-    feature_dimensions,
-    features_digest,
-    left_out,
-)
-from metaopt.tasks.folds import majority_classes, strata_of, stratified_blocks
-from metaopt.tasks.leakage_checks import warn_of_hidden_groups
+from metaopt.tasks import decoding, folds, leakage_checks, sampling
+from metaopt.tasks.columns import ColumnOptions, Encoder, Survey
 from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
+from metaopt.tasks.sheets.sheet import Distinct
 from metaopt.tasks.splitters import (
     GivenFolds,
     Splitter,
@@ -38,49 +30,75 @@ from metaopt.tasks.splitters import (
     splitter_name,
     units_within,
 )
-from metaopt.tasks.table.arrays import Inputs, is_array, joined, own_values
+from metaopt.tasks.table.arrays import Inputs, is_array, is_unnamed, joined, own_values
+from metaopt.tasks.table.division import Division, Option, identifies_only
+from metaopt.tasks.table.fold import Fold, output_names
 from metaopt.tasks.table.reader import TableReader
 from metaopt.tasks.table.rows import TableRows
 from metaopt.tasks.table.targets import (
     BYTES_PER_SCORE,
+    MANY_CLASSES,
+    Classes,
     Kind,
+    Numbers,
     find_label,
     kind_for,
     likely_kind,
     stated_kind,
-    target_of,
 )
 from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 
+@dataclass(frozen=True)
+class _Given:
+    """The user's arguments, from which the task is built again for another target or fold."""
+
+    sheet: Sheet
+    n_rows: int  # before any were left out
+    is_array: bool
+    dev: Any
+    kind: Kind | None
+    positive: object
+    order: Sequence[Any] | None
+    groups: Option
+    time: Option
+    columns: ColumnOptions
+
+
 class Table(Task, Prepared):
-    """A classification task on arrays, a data frame, or on CSV, ARFF or Parquet files.
+    """A task on arrays, a data frame, or on CSV, ARFF or Parquet files.
 
     Parameters
     ----------
     train : DataFrame, array, path, or list of paths
         The training rows. A path may be a folder or a glob; its files make one table.
     label : str or array, optional
-        The column to predict, or each row's class, as in `Table(X, y)`. By default, the column
+        The column to predict, or each row's label, as in `Table(X, y)`. By default, the column
         called class, label, target or y, or else the last attribute of an ARFF file.
     dev : DataFrame, (X, y), path, or list of paths, optional
-        The rows to validate on. Without them, a search uses stratified cross-validation.
+        The rows to validate on. Without them, a search uses cross-validation.
     target : {"classes", "numbers"}, optional
         What the label holds. By default it follows from the metric, or else from the values.
     order : list, optional
         The classes from lowest to highest. By default, the order of an ordered categorical.
-    weights : str or array, optional
-        A column, or a value for each row, that says how much it counts in training and scoring.
     positive : str or number, optional
         The positive class for Fβ. All other classes are merged into one.
-    groups : str or array, optional
-        A column, or a value for each row. Rows with the same value stay in the same fold.
+    weights : str or array, optional
+        A column, or a value for each row, that says how much it counts in training and scoring.
+    groups : str, array or False, optional
+        A column, or a value for each row. Rows with the same value stay in the same fold. By
+        default, those that would give one another away do.
+    time : str or False, optional
+        The column that orders the rows; folds then look only forward. By default, a date by which
+        the rows are sorted.
     features : list of str, optional
-        The columns to learn from. By default, all other columns that do not look like ids.
+        The columns to learn from. By default, all other columns that are no identifiers.
     ignore : list of str
         Columns to leave out.
-    nominal : list of str
-        Columns whose numbers are categories.
+    nominal, text : list of str
+        Columns to read as categories, or as free text.
+    dates : list of str, or mapping
+        Columns to read as dates. A mapping gives each one's format, such as "%d/%m/%Y".
     decimal : {".", ","}, optional
         The decimal mark, for a file in which it is ambiguous.
     encoding : str, optional
@@ -88,6 +106,11 @@ class Table(Task, Prepared):
     missing : list of str, optional
         The texts that stand for a missing value, besides an empty cell. By default, ?, NA, NULL
         and the like.
+
+    Attributes
+    ----------
+    columns_report : dict of str to str
+        What became of each column.
 
     Examples
     --------
@@ -97,7 +120,7 @@ class Table(Task, Prepared):
     <Table: 4 training rows, 1 feature, 2 classes>
     """
 
-    nbytes = 0  # nothing needs fitting, so `prepare` returns the task itself
+    nbytes = 0  # without texts, nothing needs fitting, and `prepare` returns the task itself
     reader: TableReader
     _is_divided = False  # by a splitter
 
@@ -110,147 +133,174 @@ class Table(Task, Prepared):
         dev: Source | tuple[Any, ...] | None = None,
         target: str | None = None,
         order: Sequence[Any] | None = None,
-        weights: str | ArrayLike | None = None,
         positive: str | float | None = None,
-        groups: str | ArrayLike | None = None,
+        weights: str | ArrayLike | None = None,
+        groups: str | ArrayLike | Literal[False] | None = None,
+        time: str | Literal[False] | None = None,
         features: Sequence[str] | None = None,
         ignore: Sequence[str] = (),
         nominal: Sequence[str] = (),
+        text: Sequence[str] = (),
+        dates: Sequence[str] | Mapping[str, str] = (),
         decimal: str | None = None,
         encoding: str | None = None,
         missing: Sequence[str] | None = None,
     ) -> None:
-        apart = is_array(groups), is_array(weights)
+        are_apart = is_array(groups), is_array(weights)
         source, label, groups, weights = joined(train, label, groups, weights)
-        whole = read_sheet(source, decimal, encoding, missing)
-        self._rows_given = len(source if isinstance(source, pd.DataFrame) else whole)
-        label = find_label(whole, label)
-        groups, weights = (name and whole.column(name).name for name in (groups, weights))
-        added = [label, *compress((groups, weights), apart)]
-        inputs = Inputs(tuple(name for name in whole.columns if name not in added))
-        self._stated = stated_kind(target, positive, order)
-        reading: dict[str, Any] = {"encoding": encoding, "missing": missing}
-        self._given = whole, label, groups, weights, positive, order, features, ignore, nominal
-        self._more = decimal, inputs, reading, dev
-        self._build(self._stated or likely_kind(whole, label))
-
-    def _build(self, kind: Kind) -> None:
-        sheet, label, groups, weights, positive, order, features, ignore, nominal = self._given
-        decimal, inputs, reading, dev = self._more
-        target = target_of(sheet, label, kind, positive, order)
-        sheet, reserved = target.labelled(sheet), (label, groups, weights)
-        self.target, self.usual_metric = kind, "rmse" if kind == "numbers" else "accuracy"
-        self.columns = choose_columns(sheet, reserved, features, ignore, nominal)
-        self._ids = left_out(sheet, self.columns, reserved, features, ignore)
-        self.reader = TableReader(self.columns, groups, decimal, target, inputs, weights, **reading)
-        self.unit_name = "group" if groups else "row"
-
-        rows = self.reader.rows(sheet)
-        self._strata = strata = strata_of(rows.truth)
-        if weights and rows.weights is not None:
-            self.weight_unit = float(rows.weights.mean())
-            rows.weights = rows.weights / self.weight_unit
-        leakage_checks.warn_of_label_leaks(sheet.source, self.columns, rows.matrix, strata)
-        leakage_checks.warn_of_telling_ids(sheet.source, self.columns, rows.matrix, strata)
-        if groups is None and dev is None:
-            warn_of_hidden_groups(sheet.source, self.columns, rows.matrix, strata)
-        self._rows = rows
-        self._units = stratified_blocks(strata) if groups is None else rows.groups.astype(np.intp)
-        self.strata = majority_classes(self._units, strata)
-        self.training, self.dev = tuple(range(len(self.strata))), ()
-        self.positive_share = float(np.mean(strata > 0)) if target.names else 0.5
-        self.n_rows, self.class_shares, self.memory = len(rows.truth), (), MemoryEstimate()
-        self.space = self._space()
-        if len(target.names) > 2:
-            self.class_shares = tuple((np.bincount(rows.truth) / len(rows.truth)).tolist())
-            self.memory = MemoryEstimate(each_job=len(sheet) * len(target.names) * BYTES_PER_SCORE)
-
-        self._seen = [self._rows]
-        self._seen_groups = set(sheet.ids(groups)[1] if groups else ())
-        if dev is not None:
-            sheet, rows = self._read_held_out(dev, "dev")
-            self.dev = (len(self.training),)
-            self._seen.append(replace(rows, groups=rows.groups + len(self._units)))
-            self._seen_groups |= set(sheet.ids(groups)[1] if groups else ())
+        sheet = read_sheet(source, decimal, encoding, missing)
+        label = find_label(sheet, label)
+        group, weight, clock = (n and sheet.column(n).name for n in (groups, weights, time))
+        added = [label, *compress((group, weight), are_apart)]
+        inputs = Inputs(tuple(name for name in sheet.columns if name not in added))
+        self.reader = TableReader(
+            Encoder(()),
+            None,
+            decimal,
+            Numbers(label),
+            inputs,
+            weight or None,
+            encoding=encoding,
+            missing=missing,
+        )
+        size = len(source if isinstance(source, pd.DataFrame) else sheet)
+        kind = stated_kind(target, positive, order)
+        columns = ColumnOptions(features, ignore, nominal, text, dates)
+        self._given = _Given(
+            sheet, size, is_unnamed(train), dev, kind, positive, order, group, clock, columns
+        )
+        self._build(kind or likely_kind(sheet, label))
 
     def __repr__(self) -> str:
         names = self.reader.target.names
         holds = f"{len(names)} classes" if names else "numbers"
-        return (
-            f"<Table: {len(self._rows.ids):,} training rows, "
-            f"{counted(len(self.columns), 'feature')}, {holds}>"
-        )
+        features = counted(len(self.reader.input_types), "feature")
+        return f"<Table: {self.n_rows:,} training rows, {features}, {holds}>"
+
+    @property
+    def columns_report(self) -> dict[str, str]:
+        return self.reader.columns_report
 
     def for_metric(self, metric: Metric) -> Self:
-        if self._stated or (kind := kind_for(metric) or self.target) == self.target:
+        if self._given.kind or (kind := kind_for(metric) or self.target) == self.target:
             return self
         task = copy.copy(self)
-        with recorded_leaks() as leaks:
-            task._build(kind)
-        task.warnings = tuple(leaks)
+        keeps_warnings(Table._build)(task, kind)
+        if len(names := task.reader.target.names) > MANY_CLASSES:
+            notify(
+                f"{metric.name} scores classes, so the numbers in {task.reader.target.label!r} are "
+                f"{len(names)} classes. For a quantity, choose 'rmse'; to confirm, set target = "
+                '"classes".'
+            )
         return task
 
     def for_learner(self, learner: Learner) -> Self:
-        sheet = self._rows.cells.sheet
-        if (columns := columns_for(learner, sheet, self.columns, self._ids)) == self.columns:
+        if (survey := self._survey.with_ids(named_columns(learner.estimator))) is self._survey:
             return self
         task = copy.copy(self)
-        task.columns, task.reader, task._ids = columns, replace(self.reader, columns=columns), []
-        task._seen = [
-            replace(r, matrix=encode(r.cells.sheet, columns), cells=Cells(r.cells.sheet, columns))
-            for r in self._seen
-        ]
-        task._rows, task.space = task._seen[0], task._space()
-        with recorded_leaks() as leaks:
-            rows = task._rows
-            leakage_checks.warn_of_telling_ids(sheet.source, columns, rows.matrix, self._strata)
-        task.warnings += tuple(leaks)
+        task._survey = survey
+        task._encode(self._seen[0].cells.sheet)
         return task
 
+    def in_folds(self, count: int) -> tuple[Self, GivenFolds | None]:
+        if self._division.times is None:
+            return self, None
+        task = copy.copy(self)
+        task._use_units(self._seen[0].groups.astype(np.intp))
+        task.strata, task.division = None, self._division.why_forward
+        scored = folds.forward_folds(task._units, count)
+        sides = tuple((tuple(range(each.start)), tuple(each)) for each in scored)
+        return task, GivenFolds("time", sides)
+
     def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
-        rows, label, groups = self._rows, self.reader.target.label, self.reader.groups
-        sheet, name = rows.cells.sheet, splitter_name(splitter)
-        if is_positional(splitter) and len(sheet) < self._rows_given:
+        label, groups = self.reader.target.label, self.reader.groups
+        sheet, name = self._seen[0].cells.sheet, splitter_name(splitter)
+        if is_positional(splitter) and len(sheet) < self._given.n_rows:
             raise UserError(
                 f"{sheet.source}: some rows were left out, so the positions in {name} would mean "
                 "other rows. Remove those rows yourself, and then make the folds."
             )
         X, y = sheet.without(label).frame, own_values(sheet, label)
         splits = split_indices(splitter, X, y, own_values(sheet, groups) if groups else None, "row")
-        task = copy.copy(self)
-        task._units, task._is_divided = units_within(splits, self._units), True
-        task.strata = majority_classes(task._units, self._strata)
-        task.training = tuple(range(len(task.strata)))
-        if groups and any(np.isin(rows.groups[b], rows.groups[a]).any() for a, b in splits):
-            with recorded_leaks() as leaks:
-                warn_of_leak(
-                    f"{name} scores rows whose {groups!r} it also trains on, so scores may be too "
-                    "high for new groups. Use a splitter of groups, such as GroupKFold."
-                )
-            task.warnings += tuple(leaks)
+        task, together = copy.copy(self), self._division.together
+        task._use_units(units_within(splits, self._units))
+        task._is_divided, task.division = True, ""
+        if any(np.isin(together[b], together[a]).any() for a, b in splits):
+            related = (
+                f"whose {groups!r} it also trains on" if groups else "that it trains on copies of"
+            )
+            warning = (
+                f"{name} scores rows {related}, so scores may be too high. Give folds as a number, "
+                "or use a splitter of groups, such as GroupKFold."
+            )
+            warn_of_leak(warning)
+            task.warnings += (warning,)
         return task, GivenFolds.of(name, splits, task._units)
 
+    def outer_fold(self, fold: int, count: int) -> tuple[Self, Sheet]:
+        """Return the task of one outer fold, and its test rows. They are divided as folds are."""
+        division, sheet = self._division, self._seen[0].cells.sheet
+        if division.times is None:
+            classes = self.reader.target.names
+            strata = (
+                sheet.factorize(self.reader.target.label, classes)[0] if classes else self._strata
+            )
+            is_test = folds.outer_fold(division.together, fold, count, self.unit_name, strata)
+            is_training = ~is_test
+        else:
+            period = folds.periods(division.times, len(sheet))
+            if len(scored := folds.forward_folds(period, count)) < count:
+                raise UserError(
+                    f"{count} outer folds need more than {count} values of {division.time!r}."
+                )
+            is_test, is_training = np.isin(period, scored[fold]), period < scored[fold].start
+        task, target = copy.copy(self), self.reader.target
+        positive = target.names[1] if len(target.names) == 2 else None  # the same in every fold
+        given = replace(self._given, sheet=sheet.subset(is_training), kind=target.kind)
+        task._given = replace(given, positive=positive)
+        keeps_warnings(Table._build)(task, target.kind, division.of_rows(is_training))
+        if len(task.reader.target.names) <= 2 < len(target.names):
+            raise UserError(
+                f"outer fold {fold} leaves no more than two of the classes to learn. Remove the "
+                'rarest class, or name one with positive = "...".'
+            )
+        return task, sheet.subset(is_test)
+
     def check_metric(self, metric: Metric) -> None:
-        metric.check(self._rows.perfect())
+        metric.check(self._seen[0].perfect())
+
+    def check_unseen(self, test: Any) -> None:
+        self._read_held_out(test, "test")
+
+    def user_data(self, frame: Callable[[], pd.DataFrame]) -> UserData:
+        target = self.reader.target
+        own = target.values if isinstance(target, Classes) and not target.merges else None
+        return UserData(frame, list(self._survey.fields), self._given.is_array, own)
+
+    def switched_on(self, values: Values) -> tuple[int, ...]:
+        return self.reader.encoder.switched_on(values)
 
     def prepare(self, train: Units, seed: int) -> Prepared:
-        return self
+        if not self.reader.encoder.texts:
+            return self
+        return Fold(self.reader, self._plain, train, is_forward=self._division.times is not None)
 
     def rows(self, units: Units, values: Values) -> TableRows:
         if units == self.dev:
             return self._seen[-1]
-        return self._rows.subset(np.isin(self._units, units))
+        return self._seen[0].subset(np.isin(self._units, units))
 
     def describe(self) -> dict[str, str]:
-        target = self.reader.target
-        parts = [(r.target.names, r.truth, r.groups) for r in self._seen]
-        weights = [r.weights for r in self._seen if r.weights is not None]
-        order = getattr(target, "order", ())
+        target, seen = self.reader.target, self._seen
+        parts = [(rows.target.names, rows.truth, rows.groups) for rows in seen]
+        weights = [rows.weights for rows in seen if rows.weights is not None]
+        matrices, sheets = [r.matrix for r in seen], [r.cells.sheet for r in seen]
+        order = target.order if isinstance(target, Classes) else ()
         return {
             "task": "table",
             "data": digest(*(each for part in parts for each in part), *weights),
-            "features": features_digest(self.columns, (rows.matrix for rows in self._seen)),
-            "rows": str(len(self._rows.ids)),
+            "features": self.reader.encoder.digest(matrices, sheets),
+            "rows": str(self.n_rows),
             "label": target.label,
             "classes": str(len(target.names)),
             "positive": target.names[1] if len(target.names) == 2 else "None",
@@ -258,23 +308,95 @@ class Table(Task, Prepared):
             **({"units": digest(self._units)} if self._is_divided else {}),
         }
 
-    def check_unseen(self, test: Any) -> None:
-        self._read_held_out(test, "test")
+    def _build(self, kind: Kind, division: Division | None = None) -> None:
+        """Find the target, the columns and, unless it is given, the division."""
+        given, label = self._given, self.reader.target.label
+        target = (
+            Numbers(label)
+            if kind == "numbers"
+            else Classes.of(given.sheet, label, given.positive, given.order)
+        )
+        sheet = target.labelled(given.sheet)
+        truth = target.encode(sheet)[0]
+        named = {given.groups: "the groups", self.reader.weights: "the weights", label: "the label"}
+        survey = Survey.of(sheet, {k: v for k, v in named.items() if k}, given.columns)
+        keys = {name: field.keys(sheet) for name, field in survey.fields.items()}
+        self._division = division or Division.of(
+            sheet, survey, keys, truth, given.groups, given.time
+        )
+        groups, together = self._division.groups, self._division.together
+        is_chosen = groups in survey.fields and given.columns.features is None
+        if groups and is_chosen and identifies_only(survey.fields[groups], sheet, keys[groups]):
+            survey = survey.without(groups, "the groups")
+        self._survey, self._strata = survey, folds.strata_of(truth)
+        leakage_checks.warn_of_telling_columns(sheet.source, survey.used, keys, self._strata)
+        self.reader = replace(self.reader, target=target, groups=groups)
+        self.target, self.usual_metric = kind, "rmse" if kind == "numbers" else "accuracy"
+        self.unit_name = "group" if groups else "row"
+        self.division = self._division.why_together if given.dev is None else ""
+        self.n_rows, self.class_shares, self.memory = len(truth), (), MemoryEstimate()
+        self.positive_share = float(np.mean(truth > 0)) if target.names else 0.5
+        if len(target.names) > 2:
+            self.class_shares = tuple((np.bincount(truth) / len(truth)).tolist())
+            self.memory = MemoryEstimate(each_job=len(sheet) * len(target.names) * BYTES_PER_SCORE)
+        if groups and together.max() < folds.MAX_GROUPS:
+            self._use_units(together)
+        else:
+            strata = folds.majority_classes(together, self._strata)
+            self._use_units(folds.stratified_blocks(strata)[together])
+        del keys  # they are as large as the matrix
+        self._encode(sheet)
 
-    def _read_held_out(self, data: Any, role: str) -> tuple[Sheet, TableRows]:
-        sheet = self.reader.read_labelled(data)
+    def _use_units(self, units: folds.Units) -> None:
+        self._units, self.strata = units, folds.majority_classes(units, self._strata)
+        self.training = tuple(range(len(self.strata)))
+        self.dev = () if self._given.dev is None else (len(self.training),)
+
+    def _encode(self, sheet: Sheet) -> None:
+        target, times = self.reader.target, self._division.times
+        encoder = Encoder.of(sheet, self._survey.used, output_names(target))
+        report = self._survey.report(sheet.columns)
+        report[target.label] += f": {len(target.names)} classes" if target.names else ": numbers"
+        if lacking := len(self._given.sheet) - len(sheet):
+            report[target.label] += f", lacking in {counted(lacking, 'row')}"
+        self.reader = replace(self.reader, encoder=encoder, columns_report=report)
+        self.columns, dimensions = encoder.columns, encoder.dimensions
+        if len(target.names) == 2:
+            dimensions |= sampling.dimensions() | {decoding.THRESHOLD: decoding.THRESHOLDS}
+        self.space = Space(dimensions)
+
         rows = self.reader.rows(sheet)
-        new, *known = (leakage_checks.row_hashes(r.matrix, r.truth) for r in (rows, *self._seen))
-        leakage_checks.warn_of_repeats(sheet.source, role, new, np.concatenate(known))
-        if self.reader.groups:
-            leakage_checks.warn_of_shared_groups(
-                sheet.source, role, sheet.ids(self.reader.groups)[1], self._seen_groups
-            )
-        return sheet, rows
+        rows.groups = (self._division.together if times is None else folds.periods(times)).astype(
+            np.int32
+        )
+        rows.is_grouped |= times is not None
+        if self.reader.weights and rows.weights is not None:
+            self.weight_unit = float(rows.weights.mean())
+            rows.weights = rows.weights / self.weight_unit
+        self._seen = [rows]
+        if self._given.dev is not None:
+            rows = self._read_held_out(self._given.dev, "dev")
+            self._given = replace(self._given, dev=rows.cells.sheet)
+            self._seen.append(replace(rows, groups=rows.groups + len(self._units)))
+        self._texts = [[r.cells.sheet.distinct(t.name) for t in encoder.texts] for r in self._seen]
 
-    def _space(self) -> Space:
-        dimensions = feature_dimensions(self.columns)
-        if len(self.reader.target.names) == 2:
-            dimensions |= sampling.dimensions()
-            dimensions["decoding.threshold"] = decoding.THRESHOLDS
-        return Space(dimensions)
+    def _plain(self, units: Units) -> tuple[TableRows, list[Distinct]]:
+        rows = self.rows(units, Values({}))
+        return rows, [each.of_rows(rows.ids) for each in self._texts[units == self.dev]]
+
+    def _read_held_out(self, data: Any, role: str) -> TableRows:
+        sheet, groups = self.reader.read_labelled(data), self.reader.groups
+        rows = self.reader.rows(sheet)
+        new, training, *dev = (each.hashes() for each in (rows, *self._seen))
+        if any(np.array_equal(np.sort(new), np.sort(each)) for each in (training, *dev)):
+            raise leakage_checks.same_data(sheet.source, role)
+        if not groups:  # copies are no sign that rows repeat by chance
+            training = training[np.unique(self._division.together, return_index=True)[1]]
+        leakage_checks.check_repeats(sheet.source, role, new, np.concatenate([training, *dev]))
+        if groups in sheet.columns and self._division.times is None:
+            sheets = [r.cells.sheet for r in self._seen if groups in r.cells.sheet.columns]
+            known = {name for each in sheets for name in each.distinct(groups).texts}
+            leakage_checks.warn_of_shared_groups(
+                sheet.source, role, sheet.distinct(groups).texts, known
+            )
+        return rows
