@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field, InstanceOf
 
 from metaopt import Dimension, Search, SearchStrategy, Trial, Value, get_strategy
 from strategies.genetic import Genetic
-from strategies.mmst import MMSTLinks
+from strategies.mmst import MMST
 from strategies.settings import validated
 
 
@@ -31,7 +31,7 @@ class Chain(SearchStrategy):
 
     Parameters
     ----------
-    steps : sequence, default=(Genetic(), MMSTLinks())
+    steps : sequence, default=(Genetic(), MMST())
         Each is a strategy, a strategy's name, or a mapping of "name" and settings.
 
     Examples
@@ -41,7 +41,7 @@ class Chain(SearchStrategy):
     ['optuna', 'threshold']
     """
 
-    steps: Annotated[tuple[ChainStep, ...], Field(min_length=1)] = (Genetic(), MMSTLinks())
+    steps: Annotated[tuple[ChainStep, ...], Field(min_length=1)] = (Genetic(), MMST())
 
     def search(self, run: Search) -> Trial:
         for step in self.steps[:-1]:
