@@ -12,6 +12,7 @@ from metaopt.cli.compare import compare
 from metaopt.cli.convert import convert
 from metaopt.cli.corpus import corpus
 from metaopt.cli.demo import demo
+from metaopt.cli.fit import fit
 from metaopt.cli.listing import list_parts
 from metaopt.cli.model import model
 from metaopt.cli.resolve import resolve
@@ -27,6 +28,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(demo)
+app.command()(fit)
+app.command("predict", help="Apply a model to new data. It is resolve under another name.")(resolve)
 app.command()(run)
 app.command()(score)
 app.command()(compare)

@@ -15,16 +15,17 @@ from metaopt.cli.options import AsJson, prints_to_stderr
 
 Out = Annotated[Path | None, Option(help="The output folder. Default: results/NAME.")]
 Jobs = Annotated[int | None, Option(min=1, help="The number of cores to use. Default: all.")]
+Assignments = Annotated[
+    list[str] | None,
+    Option("--set", metavar="KEY=VALUE", help="Set a key of the experiment file; may be repeated."),
+]
 
 
 def run(
     experiment: Annotated[Path, Argument(help="A TOML file.")],
     out: Out = None,
     jobs: Jobs = None,
-    assignments: Annotated[
-        list[str] | None,
-        Option("--set", metavar="KEY=VALUE", help="Override a key of the file; may be repeated."),
-    ] = None,
+    assignments: Assignments = None,
     as_json: AsJson = False,
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Run the trials on this Dask cluster.")

@@ -61,8 +61,17 @@ def load_experiment(path: Path, assignments: Sequence[str] = ()) -> Experiment:
         raise UserError(
             f"{path}: is no valid TOML: {error}. Text needs quotes, a Windows path single ones."
         ) from error
+    return experiment_of(with_overrides(table, assignments), path)
+
+
+def with_overrides(table: dict[str, Any], assignments: Sequence[str]) -> dict[str, Any]:
     for assignment in assignments:
         _apply_override(table, assignment)
+    return table
+
+
+def experiment_of(table: dict[str, Any], path: Path) -> Experiment:
+    """Validate the content of an experiment file. Its paths are relative to that of the file."""
     if isinstance(data := table.get("data"), dict):
         data.setdefault("task", _task_of(data, path.parent))
     try:

@@ -2,7 +2,7 @@
 
 import json
 import zipfile
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ class TabularReader(Reader):
     decimal: str | None
     encoding: str | None = field(default=None, kw_only=True)
     missing: Sequence[str] | None = field(default=None, kw_only=True)
-    columns_report: dict[str, str] = field(default_factory=dict, kw_only=True)
+    columns_report: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
     def input_types(self) -> dict[str, str]:

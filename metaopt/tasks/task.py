@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import wraps
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any, ClassVar, Literal, Self, TypeVar, cast
 
 import numpy as np
@@ -92,6 +93,7 @@ class Reader(ABC):
     """Turns new data into rows and a response. It holds a task's settings but not its data."""
 
     kind: ClassVar[str] = ""  # its key in a model file
+    columns_report: Mapping[str, str] = MappingProxyType({})  # what became of a table's columns
 
     @abstractmethod
     def respond(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Any:

@@ -77,7 +77,7 @@ def test_each_column_is_reported_and_has_one_switch():
     assert list(task.columns_report.values()) == [
         *("number", "category of 2 values", "category of 3 values", "date, America/New_York"),
         *("date, %d/%m/%Y", "duration", "numbers among words", "list", "list of 2 numbers", "text"),
-        *("text", "the label: numbers", "left out: an identifier", "ignored"),
+        *("text", "the label, numbers", "left out as an identifier", "ignored"),
     ]
     assert list(task.space) == [f"features.{name}" for name in list(messy())[:-1]]
     used = task.switched_on(task.space.complete({"features.start": False}))

@@ -66,7 +66,7 @@ def test_a_column_that_may_be_a_feature_stays(name, cells):
 )
 def test_row_numbers_and_serial_numbers_are_left_out(name, cells):
     report = Table(FRAME.assign(**{name: cells}), "class").columns_report
-    assert report[name] == "left out: an identifier"
+    assert report[name] == "left out as an identifier"
 
 
 def test_many_classes_limit_the_fits_that_run_at_once(monkeypatch):

@@ -161,7 +161,8 @@ def through_files(task, folder, suffix):
 
 def assert_same_counts(task, own, styles, learner="c45"):
     metric = dict.fromkeys(["muc", "b3", "ceafe", "blanc", "lea", "pairwise"], 1)
-    for style in ({**AS_PUBLISHED, **each} for each in styles):
+    published = {name: value for name, value in AS_PUBLISHED.items() if "." in name}
+    for style in (published | each for each in styles):
         expected = trial_of(Problem(task, learner, metric), style | WITHOUT_LEARNED)
         np.testing.assert_allclose(
             trial_of(Problem(own, learner, metric), style).counts, expected.counts

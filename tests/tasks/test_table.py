@@ -241,3 +241,10 @@ def test_a_column_that_was_empty_in_training_may_hold_text_later(tmp_path, learn
     model, test = metaopt.load_model(tmp_path / "model"), table(seed=1).assign(rare=None)
     with_text = test.assign(rare=["Y", *[None] * (len(test) - 1)])
     assert model.resolve(with_text)["label"].equals(model.resolve(test)["label"])
+
+
+def test_a_blend_takes_a_class_that_a_fold_lacks():
+    frame = table(90, ("a", "b", "c"))
+    frame.loc[0, "label"] = "once"
+    model = quietly(Problem(Table(frame), "logistic"), max_trials=4).model
+    assert model.predict_proba(frame).shape == (90, 4)

@@ -17,7 +17,7 @@ from metaopt.tasks.sheets.sheet import Distinct
 
 Names = str | Iterable[str]
 
-IDENTIFIER = "left out: an identifier"
+IDENTIFIER = "left out as an identifier"
 ID_NAME = re.compile(r"(?i:(.*[\W_])?(id|uuid|guid)\.?)|.*[a-z](Id|ID)")
 _SERIAL_NAME = re.compile(
     r".+[\W_]([Nn][or]|(?i:num|number))\.?"  # "case no", but not the gas NO

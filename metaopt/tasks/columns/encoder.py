@@ -82,7 +82,8 @@ class Encoder:
         plain = {} if sheet.has_own_missing else self._plain_numbers(sheet)
         matrix = np.empty((len(sheet), width)) if len(plain) < width else None
         if plain:
-            whole = sheet.frame if list(plain) == sheet.columns else sheet.frame[list(plain)]
+            places = {name: place for place, name in enumerate(sheet.columns)}
+            whole = sheet.frame.take([places[name] for name in plain], axis=1)
             numbers = np.array(whole.to_numpy(np.float64), order="C")
             numbers[np.isinf(numbers)] = np.nan
             if matrix is None:

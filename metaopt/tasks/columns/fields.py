@@ -92,7 +92,8 @@ class Number(Field):
         return "empty" if self.is_empty else self.kind
 
     def encode(self, sheet: Sheet) -> Floats:
-        return self._numbers(sheet)[:, np.newaxis] * 10.0**self.exponent
+        numbers = self._numbers(sheet)[:, np.newaxis]
+        return numbers * 10.0**self.exponent if self.exponent else numbers
 
     def cells(self, sheet: Sheet) -> Any:
         if not self.is_parsed or sheet.column(self.name).dtype.kind in "biuf":

@@ -190,12 +190,14 @@ class Text(Field):
         if self.values:
             parts.append(np.array([self._codes.get(text, len(self.values)) for text in texts]))
         if self.places:
-            parts.append(_numbers(texts, self.places, self.decimal))
+            parts.append(_numbers(texts, self.places, self.decimal).clip(-1e38, 1e38))
         if self.has_words:
             parts.append(np.log1p([[len(t) for t in texts], [t.count(" ") for t in texts]]).T)
         if self.components.size:
             parts.append(self.vocabulary.project(texts, self._directions))
-        return found.by_row(np.column_stack(parts))
+        return found.by_row(
+            np.column_stack([part.astype(np.float32, copy=False) for part in parts])
+        )
 
     @cached_property
     def _codes(self) -> dict[str, int]:

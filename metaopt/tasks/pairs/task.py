@@ -111,7 +111,7 @@ class OwnPairs(Task, Prepared):
         if features is None:
             free = [name for name in sheet.columns if name not in roles]
             roles |= dict.fromkeys(
-                find_label_columns(sheet, gold, layout, free), "left out: the answer"
+                find_label_columns(sheet, gold, layout, free), "left out as the answer"
             )
         survey = Survey.of(sheet, roles, ColumnOptions(features, ignore, nominal, text, dates))
         keys = {field.name: field.keys(sheet)[graph.rows] for field in survey.used}
@@ -140,7 +140,7 @@ class OwnPairs(Task, Prepared):
 
     @property
     def columns_report(self) -> dict[str, str]:
-        return self.reader.columns_report
+        return dict(self.reader.columns_report)
 
     def for_learner(self, learner: Learner) -> Self:
         if (survey := self._survey.with_ids(named_columns(learner.estimator))) is self._survey:
@@ -210,6 +210,7 @@ class OwnPairs(Task, Prepared):
         self._survey, self.columns = survey, encoder.columns
         self.reader = replace(self.reader, encoder=encoder, columns_report=report)
         self._seen = [(graph, encoder.encode(graph.sheet)[graph.rows]) for graph in graphs]
+        sheet.forget()
         self.space = Space(encoder.dimensions | sampling.dimensions("soon") | linking.DIMENSIONS)
 
     def _check_blocks(self) -> None:

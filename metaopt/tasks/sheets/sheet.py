@@ -2,11 +2,11 @@
 
 import re
 import unicodedata
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from metaopt.errors import UserError, notify, unknown_name
 from metaopt.tasks.sheets import numerals
 
 Codes = NDArray[np.intp]
+Method = TypeVar("Method", bound=Callable[..., Any])
 TEXT = "string[pyarrow]"  # far smaller than Python's strings
 
 # "None" and "none" are ordinary values, such as a kind of contact lens.
@@ -32,6 +33,19 @@ _SAMPLE = 1000  # cells that show a column's decimal mark
 _MANY_NUMBERS = 10  # with three digits after a comma, which are then no decimals
 _BYTES_PER_CELL = 32  # while a table is read and encoded
 _ROUNDED = re.compile(r"\d([.,]\d+)?[eE]\+(1[1-9]|[2-9]\d)")  # a spreadsheet's 1.23457E+15
+
+
+def _remembered(method: Method) -> Method:
+    """Keep a sheet's results, which callers must not change, until `forget`."""
+
+    @wraps(method)
+    def remembering(sheet: "Sheet", *arguments: Any) -> Any:
+        known, key = vars(sheet).setdefault("_remembered", {}), (method, *arguments)
+        if key not in known:
+            known[key] = method(sheet, *arguments)
+        return known[key]
+
+    return cast(Method, remembering)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,8 +61,10 @@ class Distinct:
 
     def by_row(self, values: Sequence[Any] | NDArray[Any], fill: float = np.nan) -> NDArray[Any]:
         """Give each row what `values` has for its text, or `fill` if it has none."""
-        table = np.asarray(values, np.float64)
-        return np.concatenate([table, np.full((1, *table.shape[1:]), fill)])[self.codes]
+        table = np.asarray(values, np.float32 if getattr(values, "dtype", "") == "f4" else float)
+        return np.concatenate([table, np.full((1, *table.shape[1:]), fill, table.dtype)])[
+            self.codes
+        ]
 
     def sample(self, size: int) -> list[str]:
         """The texts of some rows, the same on every call."""
@@ -132,30 +148,36 @@ class Sheet:
                 f"{self.source}: a column is given by its name in quotes, not by a value of the "
                 f"type {type(name).__name__}. Put it in the table, and name it."
             )
-        if name not in self._series:
-            if (clean := clean_name(name)) not in self.frame.columns:
-                raise UserError(f"{self.source}: {unknown_name('column', name, self.columns)}")
-            self._series[name] = self.frame[clean]
-        return self._series[name]
+        return self._column(name)
 
-    @cached_property
-    def _series(self) -> dict[str, pd.Series]:
-        return {}
+    @_remembered
+    def _column(self, name: str) -> pd.Series:
+        if name not in self.frame.columns and (name := clean_name(name)) not in self.frame.columns:
+            raise UserError(f"{self.source}: {unknown_name('column', name, self.columns)}")
+        return self.frame[name]
+
+    def forget(self) -> None:
+        """Free what was computed from the cells."""
+        vars(self).pop("_remembered", None)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_series"}
+        return {name: value for name, value in vars(self).items() if name != "_remembered"}
 
     def texts(self, name: str) -> list[str]:
         return [canonical_text(cell) for cell in self.column(name).tolist()]
 
     def distinct(self, name: str, keep: Collection[str] = ()) -> Distinct:
         """The texts in `keep` are values even if they would otherwise be missing, as "NA" is."""
+        return self._distinct(name, self.missing.difference(keep))
+
+    @_remembered
+    def _distinct(self, name: str, missing: frozenset[str]) -> Distinct:
         column = self.column(name)
         try:
             codes, values = pd.factorize(column.array)
         except (TypeError, NotImplementedError):  # lists and other containers
             codes, values = pd.factorize(np.array(list(map(_as_written, column)), object))
-        missing, places = self.missing.difference(keep), dict[str, int]()
+        places: dict[str, int] = {}
         texts = map(canonical_text, values.tolist())
         merged = [-1 if t in missing else places.setdefault(t, len(places)) for t in texts]
         return Distinct(np.array([*merged, -1], np.intp)[codes], list(places))
@@ -224,7 +246,10 @@ class Sheet:
             if self.missing - MISSING:  # the user's list may hold a number, such as -999
                 numbers = np.where(self.distinct(name).codes < 0, np.nan, numbers)
             return numbers, np.isinf(numbers)
-        mark = self.mark_in(name, usual) or "."
+        return self._parsed(name, self.mark_in(name, usual) or ".")
+
+    @_remembered
+    def _parsed(self, name: str, mark: str) -> tuple[NDArray[np.float64], NDArray[np.bool_]]:
         if len(self) > _MANY_ROWS and self.missing <= MISSING:
             with suppress(pa.ArrowInvalid):
                 return self._plain_numbers(name, mark)
@@ -280,6 +305,7 @@ class Sheet:
         marks = {numerals.shown_mark(self._marked(name)) for name in names} - {None}
         return marks.pop() if len(marks) == 1 else None
 
+    @_remembered
     def _marked(self, name: str) -> list[str]:
         """Some cells with a point, and some with a comma."""
         if len(self) <= _MANY_ROWS or not isinstance(self.column(name).dtype, pd.StringDtype):

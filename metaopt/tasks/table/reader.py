@@ -126,8 +126,8 @@ class TableReader(TabularReader):
     ) -> TableRows:
         ids = np.arange(len(sheet), dtype=np.int32)
         matrix, cells = self.encoder.encode(sheet), Cells(sheet, self.encoder)
-        is_binary = len(self.target.names) == 2
-        return TableRows(matrix, truth, target, is_binary, ids, ids, False, cells, weights)
+        n_classes = len(self.target.names)
+        return TableRows(matrix, truth, target, n_classes, ids, ids, False, cells, weights)
 
     def _response(self, sheet: Sheet, predicted: NDArray[Any]) -> pd.DataFrame:
         frame = sheet.frame.copy()

@@ -28,7 +28,7 @@ class TableRows(Rows):
     matrix: Matrix
     truth: NDArray[Any]  # numbers, or indices into the target's names
     target: Target  # with any classes that training lacked
-    has_positive: bool  # training had two classes
+    n_classes: int  # in the training data
     ids: NDArray[np.int32]
     groups: NDArray[np.int32]  # not the stratified blocks, which would leak the class
     is_grouped: bool  # by a column or by time; otherwise a group is a row and its copies
@@ -36,9 +36,12 @@ class TableRows(Rows):
     weights: Scores | None = None
 
     def __post_init__(self) -> None:
+        self.has_positive = self.n_classes == 2
         self.labels = self.truth == 1 if self.has_positive else self.truth
 
     def subset(self, rows: Mask) -> "TableRows":
+        if rows.all():
+            return self
         arrays = {name: getattr(self, name) for name in ("matrix", "truth", "ids", "groups")}
         weights = None if self.weights is None else self.weights[rows]
         return replace(self, weights=weights, **{name: each[rows] for name, each in arrays.items()})
@@ -53,7 +56,9 @@ class TableRows(Rows):
         if self.has_positive or fitted.predicts_numbers:
             return super().scored_by(fitted, columns, unseen=unseen)
         groups = fitted.as_unseen(self.groups) if unseen else self.groups
-        return fitted.probabilities(self.input_for(fitted, columns), groups)
+        table = fitted.probabilities(self.input_for(fitted, columns), groups)
+        lacking = self.n_classes - table.shape[1]  # the rarest classes, in the rows of a fold
+        return np.pad(table, [(0, 0), (0, lacking)]) if lacking else table
 
     def predicted(self, scores: Scores, values: Values) -> NDArray[Any]:
         """Return each row's number or class. A tie goes to the more frequent class."""

@@ -179,7 +179,7 @@ class Table(Task, Prepared):
 
     @property
     def columns_report(self) -> dict[str, str]:
-        return self.reader.columns_report
+        return dict(self.reader.columns_report)
 
     def for_metric(self, metric: Metric) -> Self:
         if self._given.kind or (kind := kind_for(metric) or self.target) == self.target:
@@ -344,7 +344,6 @@ class Table(Task, Prepared):
         else:
             strata = folds.majority_classes(together, self._strata)
             self._use_units(folds.stratified_blocks(strata)[together])
-        del keys  # they are as large as the matrix
         self._encode(sheet)
 
     def _use_units(self, units: folds.Units) -> None:
@@ -356,7 +355,7 @@ class Table(Task, Prepared):
         target, times = self.reader.target, self._division.times
         encoder = Encoder.of(sheet, self._survey.used, output_names(target))
         report = self._survey.report(sheet.columns)
-        report[target.label] += f": {len(target.names)} classes" if target.names else ": numbers"
+        report[target.label] += f", {len(target.names)} classes" if target.names else ", numbers"
         if lacking := len(self._given.sheet) - len(sheet):
             report[target.label] += f", lacking in {counted(lacking, 'row')}"
         self.reader = replace(self.reader, encoder=encoder, columns_report=report)
@@ -379,6 +378,8 @@ class Table(Task, Prepared):
             self._given = replace(self._given, dev=rows.cells.sheet)
             self._seen.append(replace(rows, groups=rows.groups + len(self._units)))
         self._texts = [[r.cells.sheet.distinct(t.name) for t in encoder.texts] for r in self._seen]
+        for each in (self._given.sheet, *(rows.cells.sheet for rows in self._seen)):
+            each.forget()
 
     def _plain(self, units: Units) -> tuple[TableRows, list[Distinct]]:
         rows = self.rows(units, Values({}))
@@ -399,4 +400,5 @@ class Table(Task, Prepared):
             leakage_checks.warn_of_shared_groups(
                 sheet.source, role, sheet.distinct(groups).texts, known
             )
+        self._seen[0].cells.sheet.forget()
         return rows
