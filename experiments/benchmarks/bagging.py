@@ -2,9 +2,11 @@
 
     python experiments/benchmarks/bagging.py pairs [--gum FOLDER] [--trees NEWS LARGE]
     python experiments/benchmarks/bagging.py tables FOLDER
+    python experiments/benchmarks/bagging.py skewed FOLDER [--gum FOLDER]
 
 `pairs` trains on the news table and on ten times as many of GUM's training pairs, and scores a
 sample of its dev pairs. `tables` reads each NAME.csv.gz in a folder, with its label in `class`.
+`skewed` ranks rare positives: in some of those tables, and in pairs with few of their features.
 Times are CPU seconds, compilation excluded.
 """
 
@@ -21,6 +23,7 @@ from scipy.stats import sem
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.metrics import average_precision_score, brier_score_loss, f1_score, log_loss
 from sklearn.model_selection import train_test_split
+from tables import Split, read_split
 
 from metaopt.learners import Bagging
 
@@ -112,6 +115,42 @@ def tables(folder: Path) -> None:
         print(f"difference in {name}: {gaps[name].mean():+.3f} ± {sem(gaps[name]):.3f}")
 
 
+def skewed(folder: Path, gum: Path) -> None:
+    rng, news, dev = (
+        np.random.default_rng(1),
+        load_pairs(gum / NEWS, 60_000),
+        load_pairs(gum / "dev", 60_000),
+    )
+    splits = []
+    for count in (8, 14, 24):
+        some = rng.choice(len(news.nominal), count, replace=False)
+        nominal = np.array(news.nominal)[some]
+        splits.append(
+            Split(news.codes[:, some], news.labels, dev.codes[:, some], dev.labels, nominal)
+        )
+    for name in ("adult", "magic", "jm1", "online-shoppers", "bank-marketing", "churn"):
+        split = read_split(folder.parent, name, 10, 20_000)
+        rare = np.bincount(split.y).argmin()
+        kept = (split.y != rare) | (rng.random(len(split.y)) < 0.15)
+        splits.append(
+            split._replace(X=split.X[kept], y=split.y[kept] == rare, truth=split.truth == rare)
+        )
+    rows = []
+    for X, y, new, truth, nominal in splits:
+        peers = (RandomForestClassifier(min_samples_leaf=n, random_state=0) for n in (1, 10))
+        scores = (
+            each.fit(X, y).predict_proba(new)
+            for each in (Bagging(categorical_features=nominal), *peers)
+        )
+        rows.append([100 * average_precision_score(truth, each[:, 1]) for each in scores])
+    results = pd.DataFrame(rows, columns=["bagging", "scikit-learn", "with leaves of 10"])
+    print(
+        results.round(1),
+        results.rsub(results["bagging"], axis=0).agg(["mean", "sem"]).round(1),
+        sep="\n",
+    )
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
@@ -119,9 +158,14 @@ def main() -> None:
     on_pairs.add_argument("--gum", type=Path, default=GUM, help="a folder with train/ and dev/")
     on_pairs.add_argument("--trees", type=int, nargs=2, default=[20, 3], help="for each table")
     commands.add_parser("tables").add_argument("folder", type=Path)
+    on_skewed = commands.add_parser("skewed")
+    on_skewed.add_argument("folder", type=Path)
+    on_skewed.add_argument("--gum", type=Path, default=GUM)
     options = parser.parse_args()
     if options.command == "pairs":
         pairs(options.gum, options.trees)
+    elif options.command == "skewed":
+        skewed(options.folder, options.gum)
     else:
         tables(options.folder)
 

@@ -1,101 +1,96 @@
-"""Boosting against scikit-learn's, and the flat trees against the libraries' own prediction.
+"""Boosting at its defaults against one early-stopped LightGBM, on one core.
 
-    python experiments/benchmarks/boosting.py [--gum FOLDER] [--rows N]
+    python experiments/benchmarks/boosting.py FOLDER [sizes] [losses] [million]
 
-Trains on a sample of GUM's training pairs and scores a sample of its dev pairs, with gold
-mentions, on one core. Times are CPU seconds, compilation excluded.
+FOLDER has the tables in its subfolders, as NAME.csv.gz or NAME.csv.xz with the label in `class` or
+`target`. Times are CPU seconds, compilation excluded.
 """
 
 import argparse
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import GUM, load_pairs
-from numpy.typing import NDArray
-from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
-from sklearn.metrics import average_precision_score, log_loss
+from common import peak_megabytes
+from sklearn.metrics import mean_absolute_error, mean_absolute_percentage_error, mean_pinball_loss
+from tables import CLASSES, NUMBERS, Split, early_stopped_lightgbm, predict, read_split, summary
 
-from metaopt.learners.ensembles.boosting import Boosting
-from metaopt.learners.ensembles.forest import Forest
-from metaopt.learners.onehot import OneHot
-from metaopt.learners.threads import thread_limit
-
-Array = NDArray[Any]
-
-
-def timed(function: Callable[..., Any], *arguments: Any) -> tuple[Any, float]:
-    start = time.process_time()
-    return function(*arguments), time.process_time() - start
+SEEDS = (10, 11)
+LOSSES: dict[str, tuple[Callable[..., float], dict[str, Any]]] = {
+    "absolute": (mean_absolute_error, {"objective": "l1"}),
+    "quantile": (
+        lambda *a: mean_pinball_loss(*a, alpha=0.9),
+        {"objective": "quantile", "alpha": 0.9},
+    ),
+    "relative": (mean_absolute_percentage_error, {"objective": "mape"}),
+}
 
 
-def compare_prediction(name: str, ours: Any, peer: Callable[[Array], Array], X: Array) -> Array:
-    ours.predict_proba(X[:10])
-    found, seconds = timed(ours.predict_proba, X)
-    expected, peer_seconds = timed(peer, X)
-    print(
-        f"applying {name}: {seconds / len(X) * 1e6:.2f} microseconds a row, "
-        f"{peer_seconds / seconds:.1f} times as fast as its library, "
-        f"largest difference {np.abs(found[:, 1] - expected).max():.0e}"
-    )
-    return np.asarray(found[:, 1])
+def compare(split: Split, loss: str = "squared") -> tuple[float, float, float]:
+    """The difference in the logarithm of the loss, and both times."""
+    metric, settings = LOSSES.get(loss, (lambda _, found: split.loss(found), {}))
+    fitted, seconds = split.fit("boosting", loss)
+    peer, peer_seconds = early_stopped_lightgbm(split.X, split.y, split.nominal, **settings)
+    found = predict(fitted, split.new), peer.predict(split.new, num_threads=1)
+    ours, theirs = (metric(split.truth, each) for each in found)
+    return float(np.log(ours / theirs)), seconds, peer_seconds
 
 
-def report(name: str, seconds: float, labels: Array, scores: Array) -> None:
-    print(
-        f"{name}: trained in {seconds:.1f} s, dev log loss {log_loss(labels, scores):.4f}, "
-        f"average precision {average_precision_score(labels, scores):.2%}"
-    )
+def sizes(folder: Path) -> None:
+    everything = sorted(path.name.split(".")[0] for path in folder.glob("tables/*.csv.gz"))
+    for rows, names in [
+        (200, everything + NUMBERS),
+        (1000, everything + NUMBERS),
+        (None, CLASSES + NUMBERS),
+    ]:
+        found = np.array(
+            [
+                np.mean([compare(read_split(folder, name, s, rows)) for s in SEEDS], 0)
+                for name in names
+            ]
+        )
+        for name, (gap, ours, theirs) in zip(names, found, strict=True) if rows is None else ():
+            print(f"  {name}: {gap:+.1%}, {ours:.2f} s against {theirs:.2f} s")
+        print(
+            f"{rows or 'all'} rows: {summary(found[:, 0], found[:, 1] / found[:, 2])}", flush=True
+        )
 
 
-def boosting(X: Array, y: Array, nominal: list[bool], dev: Array, labels: Array) -> None:
-    ours = Boosting(categorical_features=nominal)
-    (booster,), seconds = timed(ours.grow, X, y)
-    ours.keep(booster)
-    report("LightGBM", seconds, labels, compare_prediction("boosting", ours, booster.predict, dev))
-    peer = HistGradientBoostingClassifier(
-        max_iter=ours.n_estimators,
-        learning_rate=ours.learning_rate,
-        max_leaf_nodes=ours.num_leaves,
-        min_samples_leaf=ours.min_child_samples,
-        l2_regularization=ours.reg_lambda,
-        max_features=ours.colsample_bytree,
-        categorical_features=nominal,
-        early_stopping=False,
-        random_state=0,
-    )
-    _, peer_seconds = timed(peer.fit, X, y)
-    report("histogram boosting", peer_seconds, labels, peer.predict_proba(dev)[:, 1])
-    print(f"LightGBM trains {peer_seconds / seconds:.2f} times as fast")
+def losses(folder: Path) -> None:
+    for loss in LOSSES:
+        splits = [read_split(folder, name, SEEDS[0]) for name in NUMBERS]
+        if loss == "relative":  # it needs no zeros, and LightGBM's needs no values below 1
+            splits = [each for each in splits if min(each.y.min(), each.truth.min()) >= 1]
+        gaps, ours, theirs = np.array([compare(split, loss) for split in splits]).T
+        print(f"{loss}: {np.round(100 * gaps, 1)}%, time {np.round(ours / theirs, 2)}", flush=True)
 
 
-def forest(X: Array, y: Array, nominal: list[bool], dev: Array, labels: Array) -> None:
-    ours = Forest(n_estimators=25, categorical_features=nominal)
-    _, seconds = timed(ours.fit, X, y)
-    one_hot = OneHot.of(X, np.array(nominal))
-    peer = RandomForestClassifier(25, min_samples_leaf=ours.min_samples_leaf, random_state=0)
-    peer.fit(one_hot.apply(X, np.float32), y)
-
-    def predict(rows: Array) -> Any:
-        return peer.predict_proba(one_hot.apply(rows, np.float32))[:, 1]
-
-    report("forest of 25", seconds, labels, compare_prediction("the forest", ours, predict, dev))
+def million(_: Path) -> None:
+    """24 columns, four of them nominal, and a label that depends on 60 interactions."""
+    rng = np.random.default_rng(1)
+    X, sums = rng.normal(size=(1_050_000, 24)), np.zeros(1_050_000)
+    X[:, :4] = rng.integers(12, size=(len(X), 4))
+    for term in range(60):
+        a, b, c = X[:, rng.choice(np.arange(4, 20), 3, replace=False)].T
+        factors = rng.normal(size=12)[X[:, term % 4].astype(int)]
+        sums += rng.normal() * factors * np.tanh(2 * a + rng.normal()) * (b + c / 2 > rng.normal())
+    y = (4 * sums / sums.std() + rng.logistic(size=len(X)) > 1) * 1
+    split = Split(X[:-50_000], y[:-50_000], X[-50_000:], y[-50_000:], np.arange(24) < 4)
+    gap, ours, theirs = compare(split)
+    megabytes = peak_megabytes(lambda: split.fit("boosting", n_estimators=20))
+    print(f"a million rows: {gap:+.1%}, {ours:.0f} s against {theirs:.0f} s, {megabytes:.0f} MB")
 
 
 def main() -> None:
+    parts = {each.__name__: each for each in (sizes, losses, million)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--gum", type=Path, default=GUM, help="a folder with train/ and dev/")
-    parser.add_argument("--rows", type=int, default=1_000_000, help="training rows")
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("parts", nargs="*", default=list(parts), help=", ".join(parts))
     options = parser.parse_args()
-    X, y, nominal = load_pairs(options.gum / "train", options.rows)
-    dev, labels, _ = load_pairs(options.gum / "dev", options.rows // 2)
-    print(f"{len(X):,} rows of {X.shape[1]} columns, {y.mean():.1%} positive")
-    Boosting(n_estimators=1).fit(X[:1000], y[:1000])  # loads LightGBM, so that the limit holds it
-    with thread_limit(1):
-        boosting(X, y, nominal, dev, labels)
-        forest(X, y, nominal, dev, labels)
+    compare(read_split(options.folder, "adult", 0, 200))  # compiles
+    for name in options.parts:
+        parts[name](options.folder)
 
 
 if __name__ == "__main__":

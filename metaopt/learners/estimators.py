@@ -200,15 +200,15 @@ class Regressor(RegressorMixin, Estimator):
         return Scale(self.target_transform, floor, unit)
 
     def _pilot(self, data: TrainingSet, limits: Limits) -> HeldOut | None:
-        """For an ensemble without held-out outputs of its own, those of a smaller ensemble."""
+        """For a fit without held-out outputs of its own, those of a fit on most of the rows."""
         kept, held = data.divided(0.2, np.random.default_rng(self.random_state))
         if not len(held):
             return None
-        small = clone_with(
-            self, {"n_estimators": min(self.n_estimators, 20 + self.n_estimators // 8)}
-        )
-        core = small._learn(data.take(kept), limits).core
+        core = clone_with(self, self._pilot_settings())._learn(data.take(kept), limits).core
         return HeldOut(held, core.outputs(data.X[held]), data.weights[held])
+
+    def _pilot_settings(self) -> dict[str, Any]:
+        return {}
 
 
 def _standardising(scale: Scale, y: Floats, weights: Floats, quantile: float | None) -> Scale:

@@ -37,7 +37,8 @@ class _Kernel(Estimator):
     relevance : float, default=0.5
         An input is scaled by this power of how much a smaller model's output varies with it.
     n_landmarks : int, default=500
-        The most centres. Each is a random mix of three neighbouring rows, so that none is a row.
+        The number of centres, if there are more than twice as many rows, and else one for each.
+        A centre is a random mix of three neighbouring rows, so that none is a row.
     """
 
     _: KW_ONLY
@@ -73,7 +74,8 @@ class _Kernel(Estimator):
                 gain=self._gains(sample, targets[rows], shares / shares.mean())
             )
             sample *= inputs.gain
-            points = _centres(sample, self.n_landmarks, random)
+            count = len(sample) if len(sample) <= 2 * self.n_landmarks else self.n_landmarks
+            points = _centres(sample, count, random)
             ridge = _Ridge(points, self.alpha, targets.shape[1])
             for some in inputs.chunks(len(targets)):
                 ridge.add(inputs.apply(data.X[some]), targets[some], weights[some])

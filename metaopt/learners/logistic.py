@@ -37,7 +37,7 @@ class _Linear(Estimator):
     def _learn(self, data: TrainingSet, limits: Limits) -> Learned:
         inputs = Inputs.of(data.X, data.nominal, bend=0.0)
         with thread_limit(1):  # BLAS sums in another order on more
-            design = Design(data.X, inputs)
+            design = Design.of(data.X, inputs)
             found, steps = solve(design, data, self.C, self.tol, self.max_iter)
         self.n_iter_ = np.array([steps])
         core = Layers(inputs, [found[:, :-1].copy()], [found[:, -1].copy()])

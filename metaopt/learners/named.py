@@ -1,13 +1,14 @@
 """`get_learner`: a `Learner` from a name, an import path or an estimator."""
 
 import difflib
+import pkgutil
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, notify
-from metaopt.learners.builtin import ESTIMATORS, builtin_name, public_name
+from metaopt.learners.builtin import ESTIMATORS, REGRESSORS, builtin_name, public_name
 from metaopt.learners.learner import Learner
 from metaopt.learners.parameters import final_step, parameters_of
 from metaopt.learners.spaces import usual_space
@@ -41,6 +42,8 @@ def get_learner(spec: Any, /, **parameters: Any) -> Learner:
     0.1
     """
     found = LEARNERS.load(spec) if isinstance(spec, str) else spec
+    if isinstance(spec, str) and spec in REGRESSORS and "target_transform" in parameters:
+        found = pkgutil.resolve_name(ESTIMATORS[REGRESSORS[spec]])
     if isinstance(found, type) or (callable(found) and not hasattr(found, "fit")):
         found, parameters = _build(found, parameters)
     if not isinstance(found, Learner):

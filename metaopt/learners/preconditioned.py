@@ -1,6 +1,7 @@
-"""Linear models by preconditioned L-BFGS, on a table's codes in place of its indicators."""
+"""Linear models by preconditioned L-BFGS."""
 
 import warnings
+from abc import ABC, abstractmethod
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,71 @@ _SAMPLE_ROWS = 6000  # from which the Hessian is estimated
 _MAX_DENSE = 1500  # with more inputs, only the Hessian's diagonal is used
 
 
-class Design:
-    """The one-hot table with standardised numbers and a last column of ones, never written out.
+class Design(ABC):
+    """The inputs of the training rows, and a last column of ones."""
+
+    width: int
+
+    @staticmethod
+    def of(X: Matrix, inputs: Inputs) -> "Design":
+        is_compact = X.dtype != np.uint8 and len(inputs.scale) <= 3 * X.shape[1] + 50
+        return (_Dense if is_compact else _Coded)(X, inputs)
+
+    @abstractmethod
+    def times(self, coefficients: Floats) -> Floats:
+        """`coefficients @ table.T`"""
+
+    @abstractmethod
+    def summed_with(self, weights: Floats) -> Floats:
+        """`weights @ table`"""
+
+    @abstractmethod
+    def _squares(self, weights: Floats) -> Floats:
+        """`weights @ table**2`"""
+
+    @abstractmethod
+    def _rows(self, rows: NDArray[np.intp]) -> Floats:
+        """`table[rows]`"""
+
+    def whitener(self, curvature: Floats, ridge: Floats) -> Any:
+        """A matrix W for which `W @ hessian @ W.T` is near the identity."""
+        diagonal = self._squares(curvature)
+        ridge = ridge + 1e-6 * diagonal + 1e-12  # indicators are collinear
+        if self.width > _MAX_DENSE:
+            return sparse.diags_array((diagonal + ridge) ** -0.5)
+        chance = np.minimum(1, _SAMPLE_ROWS * curvature / curvature.sum())
+        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))  # systematic sample
+        sample = self._rows(rows) * np.sqrt(curvature[rows] / chance[rows])[:, np.newaxis]
+        hessian = sample.T @ sample
+        # The sample may miss a rare value, whose coefficient would then take huge steps.
+        exact = np.where(np.count_nonzero(sample, axis=0) < 10, diagonal, 0)
+        np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), exact) + ridge)
+        lower = linalg.cholesky(hessian, lower=True)
+        return linalg.solve_triangular(lower, np.eye(self.width), lower=True)
+
+
+class _Dense(Design):
+    def __init__(self, X: Matrix, inputs: Inputs) -> None:
+        self.width = len(inputs.scale) + 1
+        self._table = np.ones((len(X), self.width))
+        for rows in inputs.chunks(len(X)):
+            self._table[rows, :-1] = inputs.apply(X[rows])
+
+    def times(self, coefficients: Floats) -> Floats:
+        return coefficients @ self._table.T
+
+    def summed_with(self, weights: Floats) -> Floats:
+        return weights @ self._table
+
+    def _squares(self, weights: Floats) -> Floats:
+        return np.asarray(np.einsum("i,ij,ij->j", weights, self._table, self._table))
+
+    def _rows(self, rows: NDArray[np.intp]) -> Floats:
+        return self._table[rows]
+
+
+class _Coded(Design):
+    """A table of bytes, or one with many indicators, is never written out.
 
     It is the product of two sparse matrices: which *value* of each column a row has, and the
     inputs that each value sets.
@@ -51,37 +115,24 @@ class Design:
         )
 
     def times(self, coefficients: Floats) -> Floats:
-        """`coefficients @ table.T`"""
         sums = np.empty((len(coefficients), len(self._codes)))
         for row, own in zip(coefficients, sums, strict=True):
             sum_by_row(self._codes, self._starts, self._inputs @ row, own)
         return sums
 
     def summed_with(self, weights: Floats) -> Floats:
-        """`weights @ table`"""
         return np.array([self._totals(row) @ self._inputs for row in weights])
 
-    def whitener(self, curvature: Floats, ridge: Floats) -> Any:
-        """A matrix W for which `W @ hessian @ W.T` is near the identity."""
-        diagonal = self._totals(curvature) @ self._inputs.power(2)
-        ridge = ridge + 1e-6 * diagonal + 1e-12  # indicators are collinear
-        if self.width > _MAX_DENSE:
-            return sparse.diags_array((diagonal + ridge) ** -0.5)
-        chance = np.minimum(1, _SAMPLE_ROWS * curvature / curvature.sum())
-        rows = np.flatnonzero(np.diff(np.floor(np.cumsum(chance)), prepend=0))  # systematic sample
+    def _squares(self, weights: Floats) -> Floats:
+        return np.asarray(self._totals(weights) @ self._inputs.power(2))
+
+    def _rows(self, rows: NDArray[np.intp]) -> Floats:
         values = self._codes[rows] + self._starts[:-1]
-        roots = np.repeat(np.sqrt(curvature[rows] / chance[rows]), values.shape[1])
         chosen = sparse.csr_array(
-            (roots, values.ravel(), np.arange(len(rows) + 1) * values.shape[1]),
+            (np.ones(values.size), values.ravel(), np.arange(len(rows) + 1) * values.shape[1]),
             shape=(len(rows), self._starts[-1]),
         )
-        sample = (chosen @ self._inputs).toarray()
-        hessian = sample.T @ sample
-        # The sample may miss a rare value, whose coefficient would then take huge steps.
-        exact = np.where(np.count_nonzero(sample, axis=0) < 10, diagonal, 0)
-        np.fill_diagonal(hessian, np.maximum(hessian.diagonal(), exact) + ridge)
-        lower = linalg.cholesky(hessian, lower=True)
-        return linalg.solve_triangular(lower, np.eye(self.width), lower=True)
+        return np.asarray((chosen @ self._inputs).toarray())
 
     def _totals(self, weights: Floats) -> Floats:
         totals = np.zeros(self._starts[-1])

@@ -57,6 +57,15 @@ def test_the_regressor_is_ridge_or_quantile_regression():
         np.testing.assert_allclose(found, expected, atol=tolerance)
 
 
+def test_a_table_that_is_never_written_out_gives_the_same_model(monkeypatch):
+    X, y = float_table(classes=3)
+    X[0, 4] = 99999
+    model = Logistic(tol=1e-9, categorical_features=NOMINAL)
+    expected = model.fit(X, y).predict_proba(X)
+    monkeypatch.setattr(preconditioned, "_Dense", preconditioned._Coded)
+    np.testing.assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-4)
+
+
 def test_correlated_columns_take_few_steps():
     random = np.random.default_rng(0)
     X = random.normal(size=(2000, 20)) @ (

@@ -81,6 +81,23 @@ def test_a_transform_takes_negative_numbers_and_never_explodes(transform):
     assert -8.01 < found.min() < -6 and found.max() < 500
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("rows", [2, 3, 9, 49])
+@pytest.mark.parametrize("name", NAMES)
+def test_tiny_tables_give_numbers(name, rows):
+    X, y = number_table(rows)
+    for loss, transform in [("squared", "log"), ("quantile", "none"), ("relative", "sqrt")]:
+        found = predictions(name, X, y, X, loss, target_transform=transform)
+        assert np.all(np.abs(found - y) < 3 * np.ptp(y))
+
+
+@pytest.mark.parametrize("name", ["boosting", "linear", "network"])
+def test_one_wild_target_does_not_move_the_median(name):
+    (X, y), (new, truth) = number_table(1000), number_table(seed=1)
+    y[0] = 1e9
+    assert r2_score(truth, predictions(name, X, y, new, "absolute")) > 0.8
+
+
 def test_a_constant_target_gives_a_constant():
     X, y = number_table()
     assert set(predictions("kernel", X, 0 * y + 0.1, X)) == {0.1}
@@ -115,6 +132,8 @@ def test_the_users_name_settings_and_space_survive():
     assert (numbers.name, numbers.estimator.reg_lambda) == ("mine", 7)
     assert set(numbers.space) == {"learner.max_depth", "learner.target_transform"}
     assert for_numbers(get_learner("logistic", C=5)).space["learner.C"].default == 5
+    logged = for_numbers(get_learner("kernel", target_transform="log"))
+    assert logged.space["learner.target_transform"].default == "log"
 
 
 @pytest.mark.parametrize("spec", ["c45", "ripper", "memory", SVC(), ["boosting", "c45"]])

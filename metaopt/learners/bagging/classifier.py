@@ -188,3 +188,6 @@ class BaggingRegressor(_Bagging, Regressor):
     _: KW_ONLY
     max_features: float | str = 0.5
     min_samples_leaf: int = 2
+
+    def _pilot_settings(self) -> dict[str, Any]:
+        return {"n_estimators": min(self.n_estimators, 25)}

@@ -47,7 +47,8 @@ class Booster:
         self.trees: list[Tree] = []
         self._next_thinning = 0  # the number of trees from which it is worth trying again
         self._settings, self._data, self._random = settings, data, random
-        cuts = min(BINS - FIRST - 1, max(8, len(data.y) // 3))
+        # With few rows or very many columns, more bins would cost more time than the rows do.
+        cuts = min(BINS - FIRST - 1, max(8, len(data.y) // 3), max(31, 20_000 // len(data.nominal)))
         self._binning = Binning.of(data, BINS, cuts, _MOST_CODES)
         self._all = _Sample(
             binned(self._binning, data.X, data.nominal),
@@ -176,7 +177,7 @@ class Booster:
         """Trees start small. They grow with the rows, and for as long as boosting goes on."""
         if not self._settings.early_stopping:
             return len(self._leaves)
-        return int(12 + len(self.trees) * np.sqrt(len(self._by_row)) / 300)
+        return int(12 + len(self.trees) * np.sqrt(len(self._by_row)) / 400)
 
     def _sketch(self, gradients: Singles, curvatures: Singles) -> tuple[Singles, Singles]:
         """Splits are chosen on two random directions among the classes, however many there are."""

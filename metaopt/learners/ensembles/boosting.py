@@ -32,7 +32,7 @@ class _Boosting(Estimator):
     n_estimators: int = 600
     early_stopping: bool = True
     learning_rate: float = 0.1
-    num_leaves: int = 127
+    num_leaves: int = 255
     max_depth: int = -1
     min_child_samples: int = 10
     reg_lambda: float = 2.0
