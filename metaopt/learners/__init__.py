@@ -1,10 +1,10 @@
-"""The built-in learners, and a common interface to these and to any other classifier."""
+"""The built-in learners, and a common interface to these and to any other estimator."""
 
 import importlib
 from typing import TYPE_CHECKING, Any
 
 from metaopt.learners.column import Column
-from metaopt.learners.fitted import Fitted, load_fitted
+from metaopt.learners.fitted import Fitted
 from metaopt.learners.learner import Learner
 from metaopt.learners.named import LEARNERS, get_learner
 
@@ -24,7 +24,6 @@ __all__ = [
     "MemoryBased",
     "Ripper",
     "get_learner",
-    "load_fitted",
 ]
 
 _PACKAGES = {

@@ -215,20 +215,7 @@ class Fitted:
 
 
 def load_fitted(archive: zipfile.ZipFile, prefix: str, trust: bool = False) -> Fitted:
-    """Read a model that `Fitted.save` wrote.
-
-    Parameters
-    ----------
-    archive : zipfile.ZipFile
-    prefix : str
-        The folder in the archive.
-    trust : bool, default=False
-        Allow a pickled third-party classifier. Loading a pickle can run any code.
-
-    Returns
-    -------
-    Fitted
-    """
+    """Read what `Fitted.save` wrote. A pickle, which can run any code, needs `trust`."""
     model, metadata = storage.load(archive, prefix, trust)
     return Fitted(
         model, tuple(Column(**column) for column in metadata["columns"]), metadata["prior"]

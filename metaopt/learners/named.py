@@ -21,12 +21,12 @@ LEARNERS = Registry(
 
 
 def get_learner(spec: Any, /, **parameters: Any) -> Learner:
-    """Make a `Learner` from a name, an import path or a classifier.
+    """Make a `Learner` from a name, an import path or an estimator.
 
     Parameters
     ----------
-    spec : str, classifier, Learner or callable
-        A name such as "c45", an import path such as "sklearn.svm:SVC", a classifier or pipeline, a
+    spec : str, estimator, Learner or callable
+        A name such as "c45", an import path such as "sklearn.svm:SVC", an estimator or pipeline, a
         `Learner`, or a class or function that returns one of the last two.
     **parameters
         Estimator parameters. A search starts from those in the learner's space, and the others stay

@@ -131,7 +131,7 @@ class EarlyStopping:
         self.held_out: HeldOut | None = None
         self._loss, self._targets = data.loss, data.targets[:, self.held]
         self._shares = data.weights[self.held] / data.weights[self.held].sum()
-        self._patience, self._lowest = patience, np.inf
+        self._is_on, self._patience, self._lowest = is_on, patience, np.inf
         self._last_gain = (np.inf, 0)  # the loss and the round of the last gain worth waiting for
         self._negligible = 1e-5 if data.classes else 1e-9
 
@@ -139,7 +139,7 @@ class EarlyStopping:
         """Take the outputs for `held` after so many rounds."""
         if not len(self.held):
             self.best_round = rounds
-            return False
+            return self._is_on and rounds >= 5 * self._patience  # too few rows to tell
         loss = self._loss.values(outputs, self._targets) @ self._shares
         if loss < self._lowest or not self.best_round:
             self._lowest, self.best_round = loss, rounds

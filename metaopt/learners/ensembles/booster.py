@@ -22,8 +22,6 @@ from metaopt.learners.ensembles.moves import (
 )
 from metaopt.learners.training import Limits, QuantileLoss, Rows, TrainingSet, typical_size
 
-_MOST_CODES = 2 * (BINS - FIRST)  # of a nominal feature
-
 
 class _Sample(NamedTuple):
     by_column: Bytes
@@ -36,7 +34,8 @@ class _Sample(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         if chances is not None:
             weights = (1 if weights is None else weights) / chances[rows]
-        return _Sample(*(array.take(rows, axis=1) for array in self[:3]), weights)  # type: ignore
+        by_column, targets, sums = (array.take(rows, axis=1) for array in self[:3])
+        return _Sample(by_column, targets, sums, weights)
 
 
 class Booster:
@@ -49,7 +48,8 @@ class Booster:
         self._settings, self._data, self._random = settings, data, random
         # With few rows or very many columns, more bins would cost more time than the rows do.
         cuts = min(BINS - FIRST - 1, max(8, len(data.y) // 3), max(31, 20_000 // len(data.nominal)))
-        self._binning = Binning.of(data, BINS, cuts, _MOST_CODES)
+        codes = (BINS - FIRST) * min(max(2, len(data.y) // 10_000), 16)
+        self._binning = Binning.of(data, BINS, cuts, codes)
         self._all = _Sample(
             binned(self._binning, data.X, data.nominal),
             data.targets.astype(np.float32),
@@ -150,7 +150,7 @@ class Booster:
         features["start"] = np.cumsum(features["size"]) - features["size"]
         # By chance alone, each further value of a nominal feature would add about this to the gain.
         penalty = 0.5 * np.vdot(gradients, gradients) / (curvatures.sum() + 1e-30)
-        limits = growth.Limits(
+        rules = growth.Rules(
             np.float32(settings.min_child_samples),
             np.float32(settings.reg_lambda + 1e-6),
             np.float32(penalty),
@@ -162,7 +162,7 @@ class Booster:
             sample.by_column,
             cells,
             features,
-            limits,
+            rules,
             self._random.integers(self._width, size=2 * len(self._leaves)),
             self._leaves[: self._capacity()],
             self._histograms,

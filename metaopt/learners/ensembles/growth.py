@@ -29,7 +29,7 @@ _PRIOR_CURVATURE = np.float32(10)  # draws a rare nominal value towards the midd
 _AHEAD = 12  # rows whose bins are being loaded
 
 
-class Limits(NamedTuple):
+class Rules(NamedTuple):
     min_rows: np.float32
     ridge: np.float32
     value_penalty: np.float32  # of a nominal split's gain, for each value beyond two
@@ -63,7 +63,7 @@ def grow(
     by_column: Bytes,
     cells: Singles,
     features: NDArray[np.void],
-    limits: Limits,
+    rules: Rules,
     draws: NDArray[np.int64],
     leaves: NDArray[np.void],
     histograms: Singles,
@@ -103,11 +103,11 @@ def grow(
             number = old if side else new
             leaf, histogram = leaves[number], histograms[number]
             leaf.gain, leaf.feature = 0, -1
-            if leaf.stop - leaf.start < 2 * limits.min_rows or leaf.depth == limits.max_depth:
+            if leaf.stop - leaf.start < 2 * rules.min_rows or leaf.depth == rules.max_depth:
                 continue
             _total(histogram, features[0], total)
             for draw in range(len(features)):
-                if draw >= limits.drawn and leaf.feature >= 0:
+                if draw >= rules.drawn and leaf.feature >= 0:
                     break
                 j = (draws[2 * new + side] + draw) % len(features)
                 feature = features[j]
@@ -115,7 +115,7 @@ def grow(
                 # Only every eighth of many cuts is tried here, and all in the feature that wins.
                 coarse = 0 if feature.nominal or feature.size < 64 else 3 + feature.size // 128 * 4
                 for skipped in range(FIRST - (has_missing or feature.nominal), FIRST + 1):
-                    gain, _ = _best_cut(histogram, feature, skipped, coarse, total, limits, scratch)
+                    gain, _ = _best_cut(histogram, feature, skipped, coarse, total, rules, scratch)
                     if gain > leaf.gain:
                         leaf.gain, leaf.feature, leaf.skipped = gain, j, skipped
                     if feature.nominal:
@@ -130,7 +130,7 @@ def grow(
             break
         feature = features[leaf.feature]
         _total(histogram, feature, total)
-        _, cut = _best_cut(histogram, feature, leaf.skipped, np.int64(0), total, limits, scratch)
+        _, cut = _best_cut(histogram, feature, leaf.skipped, np.int64(0), total, rules, scratch)
 
         # The smaller side moves, so a value that this leaf has not seen stays with the larger.
         left = np.float32(0)
@@ -186,7 +186,7 @@ def _best_cut(
     skipped: int,
     coarse: Any,
     total: Singles,
-    limits: Limits,
+    rules: Rules,
     scratch: Singles,
 ) -> tuple[float, int]:
     """Return the gain, and how many bins go left. For a nominal feature, `scratch[0]` lists them.
@@ -210,23 +210,23 @@ def _best_cut(
         cell = own[np.uint64(4 * (np.int64(order[i]) if feature.nominal else i + skipped)) :]
         rows, curvature = rows + cell[ROWS], curvature + cell[CURVATURE]
         first, second = first + cell[GRADIENT], second + cell[SECOND_GRADIENT]
-        if i & coarse or rows < limits.min_rows:
+        if i & coarse or rows < rules.min_rows:
             continue
-        if total[ROWS] - rows < limits.min_rows:
+        if total[ROWS] - rows < rules.min_rows:
             break
         # After subtractions, rounding can leave a curvature just below 0.
         left, right = (
-            abs(curvature) + limits.ridge,
-            abs(total[CURVATURE] - curvature) + limits.ridge,
+            abs(curvature) + rules.ridge,
+            abs(total[CURVATURE] - curvature) + rules.ridge,
         )
         other, rest = total[GRADIENT] - first, total[SECOND_GRADIENT] - second
         score = (first * first + second * second) / left + (other * other + rest * rest) / right
         if score > best:
             best, best_cut = score, i + 1
     first, second = total[GRADIENT], total[SECOND_GRADIENT]
-    best -= (first * first + second * second) / (abs(total[CURVATURE]) + limits.ridge)
+    best -= (first * first + second * second) / (abs(total[CURVATURE]) + rules.ridge)
     if feature.nominal and count > 2:
-        best -= limits.value_penalty * np.float32(count - 2)
+        best -= rules.value_penalty * np.float32(count - 2)
     return best, best_cut
 
 
