@@ -22,8 +22,6 @@ from metaopt.learners.ensembles.moves import (
 )
 from metaopt.learners.training import Limits, QuantileLoss, Rows, TrainingSet, typical_size
 
-_MOST_CODES = 2 * (BINS - FIRST)  # of a nominal feature
-
 
 class _Sample(NamedTuple):
     by_column: Bytes
@@ -36,7 +34,8 @@ class _Sample(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         if chances is not None:
             weights = (1 if weights is None else weights) / chances[rows]
-        return _Sample(*(array.take(rows, axis=1) for array in self[:3]), weights)  # type: ignore
+        by_column, targets, sums = (array.take(rows, axis=1) for array in self[:3])
+        return _Sample(by_column, targets, sums, weights)
 
 
 class Booster:
@@ -47,8 +46,10 @@ class Booster:
         self.trees: list[Tree] = []
         self._next_thinning = 0  # the number of trees from which it is worth trying again
         self._settings, self._data, self._random = settings, data, random
-        cuts = min(BINS - FIRST - 1, max(8, len(data.y) // 3))
-        self._binning = Binning.of(data, BINS, cuts, _MOST_CODES)
+        # With few rows or very many columns, more bins would cost more time than the rows do.
+        cuts = min(BINS - FIRST - 1, max(8, len(data.y) // 3), max(31, 20_000 // len(data.nominal)))
+        codes = (BINS - FIRST) * min(max(2, len(data.y) // 10_000), 16)
+        self._binning = Binning.of(data, BINS, cuts, codes)
         self._all = _Sample(
             binned(self._binning, data.X, data.nominal),
             data.targets.astype(np.float32),
@@ -149,7 +150,7 @@ class Booster:
         features["start"] = np.cumsum(features["size"]) - features["size"]
         # By chance alone, each further value of a nominal feature would add about this to the gain.
         penalty = 0.5 * np.vdot(gradients, gradients) / (curvatures.sum() + 1e-30)
-        limits = growth.Limits(
+        rules = growth.Rules(
             np.float32(settings.min_child_samples),
             np.float32(settings.reg_lambda + 1e-6),
             np.float32(penalty),
@@ -161,7 +162,7 @@ class Booster:
             sample.by_column,
             cells,
             features,
-            limits,
+            rules,
             self._random.integers(self._width, size=2 * len(self._leaves)),
             self._leaves[: self._capacity()],
             self._histograms,
@@ -176,7 +177,7 @@ class Booster:
         """Trees start small. They grow with the rows, and for as long as boosting goes on."""
         if not self._settings.early_stopping:
             return len(self._leaves)
-        return int(12 + len(self.trees) * np.sqrt(len(self._by_row)) / 300)
+        return int(12 + len(self.trees) * np.sqrt(len(self._by_row)) / 400)
 
     def _sketch(self, gradients: Singles, curvatures: Singles) -> tuple[Singles, Singles]:
         """Splits are chosen on two random directions among the classes, however many there are."""
