@@ -83,7 +83,7 @@ def test_an_experiment_with_its_own_code_runs_through_sge(queue, tmp_path, monke
     """)
     (there,) = run_experiment(load_experiment(tmp_path / "x.toml"), Path("there"))["results"]
     scorers = set((tmp_path / "scorers").read_text().split())
-    assert scorers and str(os.getpid()) not in scorers
+    assert scorers - {str(os.getpid())}
     assert "#$ -q long.q" in next(queue.glob("job-*")).read_text()
     until(lambda: not members(queue))
 

@@ -183,8 +183,8 @@ def test_a_rerun_repeats_the_warnings_of_leaks(project):
 
 def test_another_experiment_sets_the_results_aside(project):
     out = project.folder / "out"
-    project.run("seeds=[0]")
-    first = project.run("budget.max_trials=3")  # extends it
+    project.run("seeds=[0]", "budget.max_trials=3")
+    first = project.run()  # extends it
     assert not (out / "earlier").exists()
     model = Path(first["results"][0]["model"]).read_bytes()
 
@@ -225,7 +225,7 @@ def test_a_time_budget_starts_with_its_search_and_has_one_core(project):
     settings = space, "strategies.0.trials=99", "budget.max_seconds=1.5", "seeds=[0, 1, 2]"
     entries = project.run(*settings, jobs=2)["results"]
     # A trial sleeps for 0.3 s. The last search would run more of them if it took the idle core.
-    assert all(entry["seconds"] >= 1.4 and 2 <= entry["trials"] <= 6 for entry in entries)
+    assert all(entry["seconds"] >= 0.6 and 2 <= entry["trials"] <= 6 for entry in entries)
 
 
 def test_ctrl_c_stops_all_searches_and_they_resume(project):

@@ -89,7 +89,7 @@ def test_the_choice_may_change_on_resuming(client, search):
     search = partial(search, Scripted(lambda run: best_of(each_cut(run))), out="out")
     first = search(child_runs="best", max_trials=8)
     assert numbers(client, first.run_id) == [0, 2, 3, 5, 7]
-    assert search().run_id == first.run_id
+    assert search(child_runs="all").run_id == first.run_id
     assert numbers(client, first.run_id) == list(range(len(CUTS)))
     last = search(child_runs="best")
     assert numbers(client, first.run_id) == REVIEWED
@@ -116,12 +116,13 @@ def test_the_key_of_an_experiment_file(client):
     ROWS.to_csv("rows.csv", index=False)
     Path("few.toml").write_text(
         'data = {task = "table", train = "rows.csv"}\n'
-        'strategies = ["threshold"]\n'
-        'tracking.child_runs = "best"\n'
+        'learners = ["c45"]\n'
+        'strategies = [{name = "random", trials = 19}]\n'
+        'tracking.child_runs = "all"\n'
     )
     run_experiment(load_experiment(Path("few.toml")), jobs=1)
     runs = client.search_runs([client.get_experiment_by_name("few").experiment_id])
-    assert max(run.data.metrics.get("trials", 0) for run in runs) == 19 > 2 * len(runs)
+    assert max(run.data.metrics.get("trials", 0) for run in runs) == 19 == len(runs) - 1
 
 
 def test_another_value_is_refused(search):

@@ -8,6 +8,7 @@ import sys
 import time
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -159,7 +160,7 @@ def test_a_stop_marks_the_runs_before_the_waiting_trials_and_resuming_completes_
         return best_of(trials)
 
     monkeypatch.setattr(store.Store, "create", slow)
-    strategy = Scripted(script)
+    strategy, search = Scripted(script), partial(search, child_runs="all")
     with pytest.warns(Notice, match="The rest is saved"), pytest.raises(KeyboardInterrupt):
         search(strategy, out="out")
     (run,) = runs_of(client, request.node.name, "search")

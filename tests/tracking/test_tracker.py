@@ -9,10 +9,12 @@ import pytest
 
 import metaopt
 from metaopt.search.task_trainer import TaskTrainer
-from strategies import MMST, Genetic
+from strategies import MMST2010, Genetic
 from tests.searching import Scripted, best_of, leaf_weights
 
 pytestmark = pytest.mark.slow
+
+log_all = partial(metaopt.optimize, child_runs="all", progress=False)
 
 
 @pytest.fixture
@@ -32,7 +34,7 @@ def children(client, run_id):
 def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, tmp_path):
     problem = metaopt.Problem(small_task, "ripper", "b3")
     strategy = Genetic(generations=2, population=3)
-    result = metaopt.optimize(problem, strategy, seed=5, test=sample[1], assess=True)
+    result = log_all(problem, strategy, seed=5, test=sample[1], assess=True)
 
     run = client.get_run(result.run_id)
     assert run.info.status == "FINISHED"
@@ -56,29 +58,31 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
     experiment = run.info.experiment_id
     assert len(client.search_runs([experiment], "run_name LIKE 'trial%seed 5'")) == len(scores)
 
-    on_train = client.get_run(metaopt.optimize(problem, MMST(), max_trials=2).run_id)
+    on_train = client.get_run(metaopt.optimize(problem, MMST2010(), max_trials=2).run_id)
     assert not [key for key in on_train.data.metrics if "folds" in key]
 
 
 def test_a_trial_that_ran_again_replaces_its_child_and_corrects_the_curve(
     client, small_task, monkeypatch
 ):
-    search = partial(metaopt.optimize, metaopt.Problem(small_task, "c45"), "downsample", out="out")
+    search = partial(log_all, metaopt.Problem(small_task, "c45"), "downsample", out="out")
     unbroken, counts = search(out=None, tracking=False), TaskTrainer.scores
+    best = best_of(unbroken.trials)
 
     def failing(trainer, candidate, *others):
-        if candidate == unbroken.best.candidate:
+        if candidate.fit_digest == best.candidate.fit_digest:
             raise MemoryError
         return counts(trainer, candidate, *others)
 
     with monkeypatch.context() as patch:
         patch.setattr(TaskTrainer, "scores", failing)
-        assert search().best.score < unbroken.best.score
+        assert best_of(search().trials).score < best.score
     run_id = search().run_id
     scores = [trial.data.metrics["score_folds"] for trial in children(client, run_id)]
     assert scores == [trial.score for trial in unbroken.trials]
     metrics = client.get_run(run_id).data.metrics
-    assert metrics["score_folds"] == metrics["best_so_far_folds"] == unbroken.best.score
+    assert metrics["score_folds"] == unbroken.scores["folds"]
+    assert metrics["best_so_far_folds"] == best.score
 
 
 def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small_task, monkeypatch):
@@ -99,9 +103,7 @@ def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small
             for child in children(client, result.run_id)
         ]
 
-    search = partial(
-        metaopt.optimize, metaopt.Problem(small_task, "c45"), Scripted(script), out="out"
-    )
+    search = partial(log_all, metaopt.Problem(small_task, "c45"), Scripted(script), out="out")
     counts = TaskTrainer.scores
     with monkeypatch.context() as patch:
         patch.setattr(TaskTrainer, "scores", failing)
@@ -115,7 +117,8 @@ def test_a_search_that_changes_on_resuming_keeps_no_outdated_child(client, small
 
 
 def test_a_new_winner_does_not_inherit_the_scores_of_the_earlier(client, small_task, sample):
-    search = partial(metaopt.optimize, metaopt.Problem(small_task, "c45"), "threshold", out="out")
+    last = Scripted(lambda run: run.evaluate(leaf_weights(run, [1, 9]))[-1])
+    search = partial(log_all, metaopt.Problem(small_task, "c45"), last, out="out")
     earlier, later = search(max_trials=1, test=sample[1], assess=True), search()
     assert later.run_id == earlier.run_id and later.best != earlier.best
     metrics = client.get_run(later.run_id).data.metrics
