@@ -14,6 +14,7 @@ from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 
 from metaopt.cluster import Workers, connected
 from metaopt.errors import UserError, notify, recorded_leaks
+from metaopt.execution.processes import Processes
 from metaopt.execution.threads import Threads
 from metaopt.learners.threads import thread_limit
 from metaopt.model import Model
@@ -28,11 +29,11 @@ from metaopt.search.plan import MAX_MEMBERS, Plan, Racing
 from metaopt.search.resuming import open_journal
 from metaopt.search.run import run_search
 from metaopt.search.strategy import ChildRuns, Select, get_strategy
-from metaopt.search.time_limit import TimeLimitedTrainer
+from metaopt.search.time_limit import IsolatedTrainer
 from metaopt.space import Candidate
 from metaopt.tracking import Tracker
 
-_RUNNING = ".running"  # a file that only the death of the process leaves behind
+RUNNING = ".running"  # a file that only the death of the process leaves behind
 
 
 def optimize(
@@ -168,8 +169,12 @@ def run_plan(
     progress: Callable[[Plan, str], Listener] | None,
     child_runs: ChildRuns | None = None,
     limit_threads: bool = True,
+    warm_up: Callable[[], object] = bool,
 ) -> Result:
-    """`optimize`, for a plan that may have been made in another process."""
+    """`optimize`, for a plan that may have been made in another process.
+
+    `warm_up` is called before the clock starts, if the trials will run in this process.
+    """
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
     cores = _cores(jobs, problem)
     trainer = problem.trainer(seed)
@@ -182,19 +187,22 @@ def run_plan(
         if folder is not None:
             stack.enter_context(exclusive(folder))
             # A trial may have killed the process. In one of its own, it only fails.
-            has_crashed = (folder / _RUNNING).exists()
-            (folder / _RUNNING).touch()
+            has_crashed = (folder / RUNNING).exists()
+            (folder / RUNNING).touch()
             if not has_crashed:
-                stack.callback((folder / _RUNNING).unlink, missing_ok=True)
+                stack.callback((folder / RUNNING).unlink, missing_ok=True)
         if limit_threads:
             stack.enter_context(thread_limit(1))
-        limit = max_trial_seconds or math.inf
+        limit, is_isolated = max_trial_seconds or math.inf, bool(max_trial_seconds or has_crashed)
         executor: Executor = Threads(trainer.run, cores)
         if client is not None:
-            executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
-        elif max_trial_seconds or has_crashed:
-            limited = stack.enter_context(closing(TimeLimitedTrainer(problem, seed, limit)))
-            executor = Threads(limited.run, cores)
+            client = stack.enter_context(connected(client))
+            executor = Workers(client, problem, seed, limit, is_isolated)
+        elif is_isolated:
+            processes = stack.enter_context(closing(Processes()))
+            executor = Threads(IsolatedTrainer(problem, seed, limit, processes).run, cores)
+        else:
+            warm_up()
         batches = BatchRunner(problem, trainer, executor, limit)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [progress(plan, name)] if progress else []
@@ -216,7 +224,7 @@ def run_plan(
             leaks=leaks,
         )
         if folder is not None and all(trial.error != LOST_WORKERS for trial in result.trials):
-            (folder / _RUNNING).unlink(missing_ok=True)
+            (folder / RUNNING).unlink(missing_ok=True)
     return replace(result, run_id=tracker.run_id) if tracker else result
 
 

@@ -3,6 +3,10 @@
 import socket
 import time
 
+from sklearn.datasets import make_classification
+from sklearn.tree import DecisionTreeClassifier
+
+import metaopt
 from strategies import MMST, Genetic, OptunaSearch
 
 STRATEGIES = {
@@ -16,6 +20,19 @@ def course(result):
     """All of a search that must not depend on where and when it ran."""
     trials = [(t.digest, t.score, t.error, t.counts.tolist()) for t in result.trials]
     return trials, result.best.digest, result.tables, result.model.describe()
+
+
+def faulty_problem(fault):
+    """Of the depths 1, 2 and 3, the second calls `fault` in its fit."""
+
+    class Faulty(DecisionTreeClassifier):
+        def fit(self, X, y, sample_weight=None):
+            if self.max_depth == 2:
+                fault()
+            return super().fit(X, y, sample_weight)
+
+    table = metaopt.Table(*make_classification(60, 4, random_state=0))
+    return metaopt.Problem(table, Faulty(max_depth=1), space={"learner.max_depth": [1, 2, 3]})
 
 
 def free_port():

@@ -1,10 +1,9 @@
 """Pickle objects for another process, with the user's own code, which it may not have."""
 
 import pickle
-import queue
 import sys
 import threading
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from typing import Any
 
 import cloudpickle
@@ -53,16 +52,3 @@ def dumps(thing: object) -> Pickled:
     buffers: list[pickle.PickleBuffer] = []
     rest = cloudpickle.dumps(thing, protocol=5, buffer_callback=buffers.append)
     return rest, *(np.frombuffer(buffer.raw(), np.uint8) for buffer in buffers)
-
-
-def send(stream: Any, message: object) -> None:
-    pickle.dump(message, stream, protocol=5)
-    stream.flush()
-
-
-def receive(stream: Any, messages: queue.SimpleQueue[Any]) -> None:
-    """Queue each message, and None when the other process has ended."""
-    with stream, suppress(EOFError, pickle.UnpicklingError):
-        while True:
-            messages.put(pickle.load(stream))
-    messages.put(None)

@@ -1,9 +1,10 @@
 """Call functions in child processes, which share large data through a memory-mapped file.
 
-Threads would not do for whole searches: a small one is mostly Python, and holds the GIL.
+Only a process can be killed, or crash alone. A small search also holds the GIL most of the time.
 """
 
 import _thread
+import math
 import os
 import pickle
 import queue
@@ -19,6 +20,7 @@ import weakref
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from enum import Enum
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -27,8 +29,8 @@ import numpy as np
 
 from metaopt._utils.memory import available
 from metaopt.errors import Notice, UserError
-from metaopt.execution.pickling import Pickled, dumps, receive, send, unpickle
-from metaopt.execution.threads import POLL_SECONDS, Threads, in_background
+from metaopt.execution.pickling import Pickled, dumps, unpickle
+from metaopt.execution.threads import POLL_SECONDS, Threads, has_abandoned_jobs, in_background
 
 Post = Callable[[Any], None]
 
@@ -45,6 +47,12 @@ _START = (
 
 class Stopped(Exception):
     """A call ended early because it was asked to."""
+
+
+class Clock(Enum):
+    """What a function posts to start and to pause the clock of its `max_seconds`."""
+
+    RUNS, PAUSED = True, False
 
 
 class SharedData:
@@ -78,6 +86,7 @@ class Call:
     data: SharedData
     on_message: Post
     is_stopped: Callable[[], bool]
+    max_seconds: float = math.inf
     spare_cores: int = 0
 
 
@@ -86,14 +95,14 @@ class Processes:
 
     def __init__(self) -> None:
         self._idle: queue.LifoQueue[_Child] = queue.LifoQueue()
-        self._started: list[_Child] = []
+        self._started: weakref.WeakSet[_Child] = weakref.WeakSet()
 
     def run(self, call: Call) -> Pickled:
-        """Return the function's pickled result, or raise its exception."""
-        try:
-            child = self._idle.get_nowait()
-        except queue.Empty:
-            self._started.append(child := _Child())
+        """Return the function's pickled result, or raise its exception.
+
+        Raise `TimeoutError` at its time limit, and `ChildProcessError` if its process dies.
+        """
+        child = self._take()
         try:
             result = child.run(call)
         except BaseException:
@@ -103,9 +112,16 @@ class Processes:
         return result
 
     def close(self) -> None:
-        self._idle = queue.LifoQueue()
-        while self._started:
-            self._started.pop().kill()
+        for child in list(self._started):
+            child.kill()
+
+    def _take(self) -> "_Child":
+        with suppress(queue.Empty):
+            while not (child := self._idle.get_nowait()).is_alive:
+                child.kill()
+            return child
+        self._started.add(child := _Child())
+        return child
 
 
 class MemoryRoom:
@@ -139,36 +155,53 @@ class _Child:
         no_bars = os.environ | {"TQDM_DISABLE": "1"}
         self._process = subprocess.Popen(command, stdin=pipe, stdout=pipe, env=no_bars)
         self._answers: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        in_background(lambda: receive(self._process.stdout, self._answers))
+        in_background(lambda: _receive(self._process.stdout, self._answers))
+
+    @property
+    def is_alive(self) -> bool:
+        return self._process.poll() is None
 
     def run(self, call: Call) -> Pickled:
         self._send("call", (call.function, call.data.location))
-        spare_cores, has_begun, deadline = None, False, None
-        while True:
-            if deadline is None and call.is_stopped():
+        spare_cores, has_begun, stop_at = None, False, math.inf
+        left, clock = call.max_seconds, Clock.PAUSED
+        while (now := time.monotonic()) < stop_at:
+            if stop_at == math.inf and call.is_stopped():
                 self._send("stop", None)
-                deadline = time.monotonic() + STOP_SECONDS * has_begun
-            if deadline is not None and time.monotonic() >= deadline:
-                raise Stopped
+                stop_at = now + STOP_SECONDS * has_begun
             if spare_cores != call.spare_cores:
                 self._send("spare", spare_cores := call.spare_cores)
-            try:
-                answer: Any = self._answers.get(timeout=POLL_SECONDS) or ("died", None)
-            except queue.Empty:
-                continue
-            kind, content = answer
-            if kind == "begun":
-                has_begun = True
-            elif kind == "message":
-                call.on_message(content)
-            elif deadline is not None:
-                raise Stopped
-            elif kind == "result":
-                return tuple(content)
-            elif kind == "error":
-                raise unpickle(content)
-            else:
-                raise ChildProcessError(f"its process ended with status {self._process.wait()}")
+            kind, content = self._answer()
+            left -= clock.value * (time.monotonic() - now)
+            match kind:
+                case "nothing" | "message" if left <= 0:
+                    raise TimeoutError
+                case "nothing":
+                    pass
+                case "begun":
+                    has_begun = True
+                case "message" if isinstance(content, Clock):
+                    clock = content
+                case "message":
+                    call.on_message(content)
+                case _ if stop_at < math.inf:
+                    break
+                case "result":
+                    return tuple(content)
+                case "last result":  # a job that hangs would slow the next call
+                    self.kill()
+                    return tuple(content)
+                case "error":
+                    raise unpickle(content)
+                case _:
+                    raise ChildProcessError(f"its process ended with status {self._process.wait()}")
+        raise Stopped
+
+    def _answer(self) -> tuple[str, Any]:
+        try:
+            return self._answers.get(timeout=POLL_SECONDS) or ("died", None)
+        except queue.Empty:
+            return "nothing", None
 
     def kill(self) -> None:
         self._process.kill()
@@ -178,7 +211,7 @@ class _Child:
 
     def _send(self, kind: str, content: object) -> None:
         with suppress(OSError, ValueError):  # `run` notices that the child has died
-            send(self._process.stdin, (kind, content))
+            _send(self._process.stdin, (kind, content))
 
 
 def serve() -> None:
@@ -190,7 +223,7 @@ def serve() -> None:
 
     def answer(kind: str, content: object) -> None:
         with lock:
-            send(answers, (kind, content))
+            _send(answers, (kind, content))
 
     def post(message: object) -> None:
         answer("message", message)
@@ -206,14 +239,15 @@ def serve() -> None:
         try:
             function, location = calls.get()
             answer("begun", None)
-            answer("result", dumps(unpickle(function)(_load(location), post)))
+            result = dumps(unpickle(function)(_load(location), post))
+            answer("last result" if has_abandoned_jobs() else "result", result)
         except BaseException as cause:  # the caller should see a learner's sys.exit too
             answer("error", _pickled_error(cause))
 
 
 def _obey(calls: queue.SimpleQueue[Any]) -> None:
     orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
-    in_background(lambda: receive(os.fdopen(os.dup(0), "rb"), orders))
+    in_background(lambda: _receive(os.fdopen(os.dup(0), "rb"), orders))
     paths = set()
     while order := orders.get():
         match order:
@@ -227,6 +261,19 @@ def _obey(calls: queue.SimpleQueue[Any]) -> None:
     for path in paths:  # the parent has died
         _remove(path)
     os._exit(0)
+
+
+def _send(stream: Any, message: object) -> None:
+    pickle.dump(message, stream, protocol=5)
+    stream.flush()
+
+
+def _receive(stream: Any, messages: queue.SimpleQueue[Any]) -> None:
+    """Queue each message, and None when the other process has ended."""
+    with stream, suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            messages.put(pickle.load(stream))
+    messages.put(None)
 
 
 def _interrupt_once(*_: object) -> None:
@@ -244,7 +291,7 @@ def _load(location: tuple[str, tuple[tuple[int, int], ...]]) -> Any:
 def _pickled_error(cause: BaseException) -> Pickled:
     text = "".join(traceback.format_exception(cause))
     if not isinstance(cause, UserError):
-        cause.add_note(f"In the search's process:\n{text}")
+        cause.add_note(f"In the child process:\n{text}")
     try:
         unpickle(pickled := dumps(cause))
     except (TypeError, AttributeError, pickle.PickleError):

@@ -12,6 +12,7 @@ T = TypeVar("T")
 Job = TypeVar("Job")
 
 POLL_SECONDS = 0.2  # Python handles a signal only while its main thread is awake
+_NAME = "metaopt job"
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,7 @@ class Threads(Generic[Job, T]):
                 running += 1
                 if running > started:
                     started += 1
-                    threading.Thread(target=serve, daemon=True).start()
+                    threading.Thread(target=serve, name=_NAME, daemon=True).start()
 
         try:
             fill()
@@ -68,6 +69,14 @@ class Threads(Generic[Job, T]):
             stopped.set()
             for _ in range(started):
                 ready.put(None)
+
+
+def has_abandoned_jobs() -> bool:
+    """Whether a job still runs that no search waits for. Ask only between searches."""
+    threads = [thread for thread in threading.enumerate() if thread.name == _NAME]
+    for thread in threads:
+        thread.join(POLL_SECONDS)
+    return any(thread.is_alive() for thread in threads)
 
 
 def in_background(work: Callable[[], T]) -> Future[T]:

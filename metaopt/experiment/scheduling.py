@@ -13,7 +13,8 @@ from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Any, TypeVar
 
-from metaopt.cluster.calls import RemoteCalls, WorkerLost
+from metaopt.cluster.calls import RemoteCalls
+from metaopt.cluster.link import DEATHS_TO_FAIL, WorkerLost
 from metaopt.errors import UserError
 from metaopt.execution.pickling import Pickled, Pickler, dumps, unpickle
 from metaopt.execution.processes import (
@@ -35,7 +36,6 @@ T = TypeVar("T")
 
 # One search keeps about this many workers busy with its jobs, so fewer searches take turns.
 _SEARCHES_FOR_WHOLE_WORKERS = 16
-_DEATHS_TO_FAIL = 4
 _OBJECT_BYTES_PER_PICKLED = 8
 
 
@@ -61,7 +61,8 @@ class _Run:
     call: Call | None = None
     memory: int = 0
     address: str | None = None
-    deaths: int = 0
+    deaths: int = 0  # since its last new trial
+    has_crashed: bool = False
     work: Future[Any] = field(default_factory=Future)
 
 
@@ -197,12 +198,12 @@ class Scheduler:
     def _start_on_workers(self) -> None:
         if self._remote is None:
             return
-        for address in self._remote.free_threads()[: len(self._for_workers)]:
+        free = self._remote.free_threads([run.address for run in self._on_workers])
+        for address in free[: len(self._for_workers)]:
             self._on_workers.append(run := self._for_workers.popleft())
             forget(run.search.folder)
-            function = partial(run.search.run_on_worker, run.search.journals())
+            function = partial(run.search.run_on_worker, run.search.journals(), run.has_crashed)
             run.address = address
-            self._remote.reserve(address)
             work = partial(
                 self._remote.run,
                 address,
@@ -238,14 +239,13 @@ class Scheduler:
             warnings.warn(warning, stacklevel=1)
 
     def _ended_on_worker(self, run: _Run) -> None:
-        assert self._remote is not None
         self._on_workers.remove(run)
-        self._remote.release(run.address)
         try:
             report = run.work.result()
         except (WorkerLost, ChildProcessError) as error:
             run.deaths += 1
-            if run.deaths == _DEATHS_TO_FAIL:
+            run.has_crashed |= isinstance(error, ChildProcessError) or run.deaths > 1
+            if run.deaths == DEATHS_TO_FAIL:
                 raise UserError(
                     f"{run.search.names.title}: the workers that ran it kept dying. Finished "
                     "trials are kept. Give them more memory, see their logs, and resume."
@@ -261,9 +261,13 @@ class Scheduler:
         try:
             outcome = unpickle(run.work.result())
         except ChildProcessError as error:
+            if not run.has_crashed:  # it resumes with its trials in processes of their own
+                run.has_crashed = True
+                self._for_here.appendleft(run)
+                return
             raise UserError(
-                f"{run.search.names.title}: {error}. It may have run out of memory, or its learner "
-                "crashed. Finished trials are kept. Resume with fewer --jobs."
+                f"{run.search.names.title}: {error}. It may have run out of memory, or the final "
+                "fit crashed. Finished trials are kept. Resume with fewer --jobs."
             ) from error
         run.outcome.set_result(outcome)
         self._progress.ended(run.search.names.title, outcome.summary)

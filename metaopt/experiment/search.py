@@ -18,7 +18,7 @@ from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
 from metaopt.experiment.outputs import Finding, save_front_models, save_search
 from metaopt.learners.choice import NAME
-from metaopt.optimization import run_plan
+from metaopt.optimization import RUNNING, run_plan
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
@@ -83,12 +83,16 @@ class PlannedSearch:
     def journals(self) -> Journals:
         return _journals(self.folder)
 
-    def run_on_worker(self, journals: Journals, data: TaskAndTest, post: Post) -> "Report":
+    def run_on_worker(
+        self, journals: Journals, has_crashed: bool, data: TaskAndTest, post: Post
+    ) -> "Report":
         """Search in a temporary folder, and post what its journals gain. Nothing is tracked."""
         with tempfile.TemporaryDirectory(prefix="metaopt-") as scratch:
             folder, plan = Path(scratch, self.names.folder), self._plan_on(data.task)
             for name, content in journals.items():
                 write_bytes(folder / name, content)
+            if has_crashed:
+                write_bytes(folder / RUNNING, b"")
             relay = _Relay(folder, journals, post)
             progress = partial(PostedProgress, relay.post)
             result: Result | UserError
@@ -138,8 +142,6 @@ class PlannedSearch:
         folder: Path,
         tracking: str | bool,
     ) -> Result:
-        if client is None and plan.budget.max_seconds and not plan.budget.max_trial_seconds:
-            _warm_up(plan)
         return run_plan(
             plan,
             jobs=cores,
@@ -151,6 +153,7 @@ class PlannedSearch:
             tracking=tracking,
             child_runs=self.child_runs,
             progress=progress,
+            warm_up=partial(_warm_up, plan) if plan.budget.max_seconds else bool,
         )
 
     def _save(self, plan: Plan, result: Result) -> Finding:

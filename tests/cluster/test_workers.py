@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 
 import pytest
 from sklearn.tree import DecisionTreeClassifier
@@ -10,9 +11,9 @@ from sklearn.tree import DecisionTreeClassifier
 from metaopt import Candidate, Choice, Problem, Split, UserError
 from metaopt.cluster import worker
 from metaopt.cluster.executor import Placement
-from metaopt.search.jobs import Job
+from metaopt.search.jobs import LOST_WORKERS, Job
 from strategies.mmst import FalsePositives
-from tests.long_searches import STRATEGIES, course, until
+from tests.long_searches import STRATEGIES, course, faulty_problem, until
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 
 pytestmark = pytest.mark.slow
@@ -36,21 +37,24 @@ class Cluster:
         command += ["--no-nanny", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
         self.processes.append(subprocess.Popen(command, cwd=self.folder, stderr=subprocess.DEVNULL))
 
+    def start(self, workers):
+        for _ in range(workers):
+            self.add_worker()
+        self.client.wait_for_workers(workers, timeout=120)
+
+    def close(self):
+        for process in self.processes:
+            process.kill()
+            process.wait()
+        self.client.close()
+        self.local.close()
+
 
 @pytest.fixture(scope="module")
 def cluster(tmp_path_factory):
-    cluster = Cluster(tmp_path_factory.mktemp("workers"))
-    try:
-        cluster.add_worker()
-        cluster.add_worker()
-        cluster.client.wait_for_workers(2, timeout=120)
+    with closing(Cluster(tmp_path_factory.mktemp("workers"))) as cluster:
+        cluster.start(workers=2)
         yield cluster
-    finally:
-        for process in cluster.processes:
-            process.kill()
-            process.wait()
-        cluster.client.close()
-        cluster.local.close()
 
 
 def tasks_held():
@@ -88,6 +92,13 @@ def test_a_trial_that_raises_or_never_ends_fails_on_a_worker_too(cluster, small_
     assert [trial.error for trial in result.trials] == errors
 
 
+def test_a_trial_that_hangs_frees_its_worker_at_the_end_of_the_budget(cluster):
+    problem = faulty_problem(lambda: time.sleep(600))
+    result = quietly(problem, "grid", client=cluster.client, max_seconds=3, select="blend")
+    assert result.model.values["learner.max_depth"] == 1
+    assert len(quietly(problem, "default", client=cluster.client).trials) == 1
+
+
 def test_a_worker_with_other_code_is_refused(cluster, small_task, monkeypatch):
     monkeypatch.setattr(worker, "metaopt_digest", lambda: "another")
     with pytest.raises(UserError, match="another version of metaopt"):
@@ -117,6 +128,18 @@ def test_workers_may_die_midway_and_others_join(cluster, small_task, tmp_path):
     problem = Problem(small_task, "c45", metric=metric)
     upset = quietly(problem, Scripted(lambda run: script(run, True)), client=cluster.client)
     assert course(upset) == course(quietly(problem, Scripted(lambda run: script(run, False))))
+
+
+def test_a_trial_that_kills_workers_fails_and_spares_the_third(cluster):
+    def script(run):
+        depths = [run.start.replace({"learner.max_depth": depth}) for depth in (1, 2, 3)]
+        return best_of(run.evaluate(depths, run.training))
+
+    cluster.add_worker()
+    cluster.add_worker()
+    result = quietly(faulty_problem(lambda: os._exit(9)), Scripted(script), client=cluster.client)
+    assert [trial.error for trial in result.trials] == [None, LOST_WORKERS, None]
+    assert sum(process.poll() == 9 for process in cluster.processes) == 2
 
 
 def test_a_child_goes_where_its_parent_ran():

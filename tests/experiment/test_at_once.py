@@ -1,5 +1,6 @@
 """Searches that run at once, are finished already, or share a folder with other results."""
 
+import csv
 import json
 import os
 import shutil
@@ -7,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -16,6 +18,7 @@ from metaopt import UserError, read_results
 from metaopt.errors import Notice
 from metaopt.experiment import load_experiment, run_experiment
 from metaopt.experiment.search import JournalLines
+from metaopt.search.jobs import LOST_WORKERS
 from tests.long_searches import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -33,6 +36,8 @@ class Tree(DecisionTreeClassifier):
             warnings.warn("a deep tree")
         if self.max_depth == 99:
             os._exit(9)
+        while self.max_depth == 98:
+            time.sleep(0.01)
         if os.path.exists(FITS + "-slow"):
             time.sleep(0.15)
         return super().fit(X, y, sample_weight)
@@ -45,6 +50,7 @@ data = {task = "table", label = "class", train = "train.csv", test = "test.csv"}
 validation = {folds = 2}
 """
 FOLDS = STUDY.replace(', test = "test.csv"', "").replace("folds = 2", "folds = 2, outer_folds = 2")
+CRASHING = 'strategies=["grid", "default"]', "seeds=[0]", "learners.0.space.max_depth=[5, 99]"
 
 
 class Project:
@@ -136,9 +142,21 @@ def test_searches_take_turns_if_the_memory_holds_only_one(project, monkeypatch):
     assert set(project.fits) == {str(os.getpid())}
 
 
-def test_a_learner_that_crashes_is_named(project):
-    with pytest.raises(UserError, match=r"tree random seed \d: its process ended with status 9"):
-        project.run("learners.0.space.max_depth=[99]", jobs=2)
+def errors(entry):
+    lines = Path(entry["model"]).with_name("trials.csv").read_text().splitlines()
+    return [row["error"] for row in csv.DictReader(lines) if row["error"]]
+
+
+def test_a_candidate_that_crashes_is_a_failed_trial(project):
+    entries = project.run(*CRASHING, jobs=2)["results"]
+    assert [errors(entry) for entry in entries] == [[LOST_WORKERS], []]
+
+
+def test_a_candidate_that_hangs_leaves_no_search_without_its_result(project):
+    settings = "learners.0.space.max_depth=[5, 98]", "budget.max_seconds=1", "seeds=[0, 1, 2]"
+    entries = project.run('strategies=["grid"]', *settings, jobs=2)["results"]
+    assert [entry["best"]["learner.max_depth"] for entry in entries] == [5] * 3
+    assert len(set(project.fits)) == 3  # no search shares its process with a hanging fit
 
 
 def test_a_rerun_fits_only_what_has_changed(project):
@@ -264,11 +282,8 @@ def test_a_cluster_runs_whole_searches_and_outlasts_a_worker(project, monkeypatc
     serial = project.run(text=FOLDS, out="serial")
     Path(f"{project.log}-slow").touch()
     (elsewhere := project.folder / "elsewhere").mkdir()  # where the user's module is not found
-    cluster = Cluster(elsewhere)
-    try:
-        cluster.add_worker()
-        cluster.add_worker()
-        cluster.client.wait_for_workers(2, timeout=120)
+    with closing(Cluster(elsewhere)) as cluster:
+        cluster.start(workers=2)
 
         def kill_a_worker(lines, folder, write=JournalLines.write):
             """As at the end of a batch job, its search gets SIGTERM, and then it is killed."""
@@ -281,14 +296,9 @@ def test_a_cluster_runs_whole_searches_and_outlasts_a_worker(project, monkeypatc
 
         monkeypatch.setattr(JournalLines, "write", kill_a_worker)
         there = project.run(text=FOLDS, scheduler=cluster.local.scheduler_address)
-        assert cluster.processes[0].poll() is not None
-    finally:
-        for process in cluster.processes:
-            process.kill()
-            process.wait()
-        cluster.client.close()
-        cluster.local.close()
-    assert str(os.getpid()) not in project.fits
+        assert cluster.processes[0].poll() is not None and str(os.getpid()) not in project.fits
+        results = project.run(*CRASHING, out="crash", scheduler=cluster.local.scheduler_address)
+        assert [errors(entry) for entry in results["results"]] == [[LOST_WORKERS], []]
     assert substance(there) == substance(serial) and child_runs(there) == child_runs(serial)
     assert journals(project.folder / "out") == journals(project.folder / "serial")
     assert substance(project.run(text=FOLDS)) == substance(serial) and not project.fits

@@ -3,12 +3,13 @@ import re
 import subprocess
 import sys
 import threading
+import time
 
 import psutil
 import pytest
 
 from metaopt import Notice, Problem
-from tests.long_searches import course, until
+from tests.long_searches import course, faulty_problem, until
 from tests.searching import Scripted, best_of, leaf_weights, quietly
 
 pytestmark = pytest.mark.slow
@@ -52,6 +53,24 @@ def test_a_stuck_or_crashing_trial_fails_alone_and_leaves_no_process(small_task,
     )
     assert [trial.error for trial in result.trials] == [None, error, None]
     assert children() <= before
+
+
+def test_a_trial_that_kills_the_search_fails_on_resuming(tmp_path):
+    code = (
+        "import os; from tests.long_searches import *; from tests.searching import quietly\n"
+        f"result = quietly(faulty_problem(lambda: os._exit(9)), 'grid', out={str(tmp_path)!r})\n"
+        "print([bool(trial.error) for trial in result.trials])"
+    )
+    first, second = (
+        subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE) for _ in range(2)
+    )
+    assert first.returncode == 9 and second.stdout == b"[False, True, False]\n"
+
+
+@pytest.mark.parametrize("options", [{}, {"select": "blend"}, {"max_trial_seconds": 600}])
+def test_a_trial_that_hangs_does_not_outlast_the_budget(options):
+    result = quietly(faulty_problem(lambda: time.sleep(600)), "grid", max_seconds=1, **options)
+    assert result.model.values["learner.max_depth"] == 1
 
 
 def test_what_cannot_be_pickled_still_has_its_limit(small_task):
