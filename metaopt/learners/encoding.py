@@ -5,14 +5,16 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from metaopt.errors import UserError
+from metaopt.learners.arrays import are_starts, check_arrays, read_only, starts_of
 
 Codes = NDArray[np.unsignedinteger[Any]]
 Queries = NDArray[np.uint8] | NDArray[np.float64]
 Table: TypeAlias = NDArray[Any] | pd.DataFrame
 
+_LARGEST_CODE = 1 << 20
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 
 
@@ -36,16 +38,26 @@ class Encoding(NamedTuple):
     def names_of(self, column: int) -> NDArray[np.str_]:
         return self.names[self.starts[column] : self.starts[column + 1]]
 
+    def without_numbers(self) -> "Encoding":
+        """Only what `as_queries` needs. A numeric column's values would reveal training data."""
+        sizes, kept = self.sizes * self.nominal, np.repeat(self.nominal, self.sizes)
+        return self._replace(
+            sizes=sizes, starts=starts_of(sizes), values=self.values[kept], names=self.names[kept]
+        )
+
+    def check(self, columns: int) -> None:
+        check_arrays(
+            "encoding",
+            self.sizes.shape == self.nominal.shape == (columns,),
+            are_starts(self.starts, self.sizes),
+            self.values.shape == self.names.shape == (self.starts[-1],),
+        )
+
 
 class _Column(NamedTuple):
     codes: NDArray[Any]
     values: NDArray[np.float64]
     names: list[str]
-
-
-def starts_of(sizes: ArrayLike) -> NDArray[np.int64]:
-    """The offsets of consecutive runs of these sizes in a flat array, followed by the total."""
-    return np.append(0, np.cumsum(sizes))
 
 
 def is_bytes(table: object) -> bool:
@@ -75,7 +87,7 @@ def encode(table: Table, declared: NDArray[np.bool_]) -> tuple[Codes, Encoding]:
         for j, column in enumerate(columns):
             codes[:, j] = column.codes
     sizes = np.array([len(column.values) for column in columns], np.int64)
-    return _read_only(codes), Encoding(
+    return read_only(codes), Encoding(
         sizes=sizes,
         nominal=nominal,
         starts=starts_of(sizes),
@@ -93,32 +105,41 @@ def as_queries(table: Table, encoding: Encoding) -> Queries:
     converted if the training table was uint8 too.
     """
     if is_bytes(table) and encoding.from_bytes:
-        return _read_only(np.ascontiguousarray(table))
-    if _is_floats(table) and not np.isinf(table).any():  # pandas takes longer than a small fit
-        queries = np.array(table, np.float64, order="C")
-        columns = {int(j): pd.Series(queries[:, j]) for j in np.flatnonzero(encoding.nominal)}
-    else:
-        queries, columns = np.empty(table.shape), dict(enumerate(_series(table)))
-    for j, column in columns.items():
+        return read_only(table)
+    is_plain = _is_plain(table)
+    queries = np.array(table, np.float64, order="C") if is_plain else np.empty(table.shape)
+    for j, column in enumerate(_series(table)):
         if encoding.nominal[j]:
             found, names = _factorize(column)
             known = {name: code for code, name in enumerate(encoding.names_of(j))}
             codes = [known.get(name, encoding.sizes[j]) for name in names]
             queries[:, j] = np.array([*codes, np.nan])[found]
-        else:
+        elif not is_plain:
             queries[:, j] = _numbers(column)
-    return _read_only(queries)
+    return read_only(queries)
+
+
+def holds_codes(table: Table, nominal: NDArray[np.bool_]) -> bool:
+    """Whether it is an array of numbers, in whose nominal columns they are small whole ones."""
+    if is_bytes(table) or not isinstance(table, np.ndarray) or table.dtype.kind not in "biuf":
+        return is_bytes(table)
+    codes = np.nan_to_num(table[:, nominal].astype(np.float64, copy=False))
+    return bool(np.all(codes == np.floor(codes).clip(0, _LARGEST_CODE)))
+
+
+def as_matrix(table: Table) -> Queries:
+    """Like `as_queries`, for a model whose training table held codes."""
+    if is_bytes(table) or _is_plain(table):
+        return read_only(table)
+    return read_only(np.column_stack([_numbers(column) for column in _series(table)]))
+
+
+def _is_plain(table: Table) -> bool:
+    return _is_floats(table) and not np.isinf(table).any()
 
 
 def _is_floats(table: Table | pd.Series) -> bool:
     return not isinstance(table, pd.DataFrame) and table.dtype == np.float64
-
-
-def _read_only(array: NDArray[Any]) -> NDArray[Any]:
-    """numba compiles separately for read-only and writable arrays, so always pass read-only."""
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _column_maxima(table: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -128,7 +149,9 @@ def _column_maxima(table: NDArray[np.uint8]) -> NDArray[np.uint8]:
     return np.asarray(np.vstack([blocks.reshape(64, width), table[whole:]]).max(axis=0))
 
 
-def _series(table: Table) -> list[pd.Series]:
+def _series(table: Table) -> list[pd.Series | NDArray[np.float64]]:
+    if _is_plain(table):  # pandas takes longer than a small fit
+        return list(table.T)
     frame = pd.DataFrame(table, copy=False)
     return [column for _, column in frame.items()]
 
@@ -179,10 +202,10 @@ def _factorize(column: pd.Series) -> tuple[NDArray[Any], list[str]]:
     """Each row's index into the value names (-1 if it is missing), and those names."""
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.cat.codes.to_numpy(np.int64), [value_name(v) for v in column.cat.categories]
-    if pd.api.types.infer_dtype(column) != "string" and not _holds_numbers(column):
+    if not _holds_numbers(column) and pd.api.types.infer_dtype(column) != "string":
         column = column.map(value_name, na_action="ignore")  # values of mixed types do not sort
     found, values = pd.factorize(column, sort=True)
-    return found, [value_name(value) for value in values]
+    return found, [value_name(value) for value in values.tolist()]
 
 
 def value_name(value: object) -> str:
