@@ -18,6 +18,7 @@ from metaopt.execution.processes import Processes
 from metaopt.execution.threads import Threads
 from metaopt.learners.threads import thread_limit
 from metaopt.model import Model
+from metaopt.report.model_file import ModelFile
 from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
@@ -31,7 +32,7 @@ from metaopt.search.run import run_search
 from metaopt.search.strategy import ChildRuns, Select, get_strategy
 from metaopt.search.time_limit import IsolatedTrainer
 from metaopt.space import Candidate
-from metaopt.tracking import Tracker
+from metaopt.tracking import Destination, Tracker, check_store, destination_of, without_autologging
 
 RUNNING = ".running"  # a file that only the death of the process leaves behind
 
@@ -97,14 +98,16 @@ def optimize(
     assess : bool
         Also score the winner on the training data and on validation, outside the budget.
     out : path, optional
-        A folder for the journal, tables and figures. The same call then resumes the search.
+        A folder for `model.metaopt`, the journal, tables and figures. The same call then resumes
+        the search.
     name : str, optional
         What the progress bar and MLflow call the search.
     tracking : bool or str
-        False to leave out MLflow, or the name of the MLflow experiment.
+        False to leave out MLflow, or the name of the MLflow experiment. By default that is
+        MLflow's current one, or else "metaopt". An active run becomes the search's parent.
     child_runs : {"all", "best"}, optional
         Which trials get an MLflow run of their own: all, or by default only the start, each new
-        best and the finalists.
+        best, the finalists and a few others.
     progress : bool
         Whether to show a progress bar.
 
@@ -165,11 +168,12 @@ def run_plan(
     assess: bool,
     out: str | os.PathLike[str] | None,
     name: str,
-    tracking: bool | str,
+    tracking: bool | str | Destination,
     progress: Callable[[Plan, str], Listener] | None,
     child_runs: ChildRuns | None = None,
     limit_threads: bool = True,
     warm_up: Callable[[], object] = bool,
+    keeps_earlier_model: bool = True,
 ) -> Result:
     """`optimize`, for a plan that may have been made in another process.
 
@@ -191,6 +195,7 @@ def run_plan(
             (folder / RUNNING).touch()
             if not has_crashed:
                 stack.callback((folder / RUNNING).unlink, missing_ok=True)
+        stack.enter_context(without_autologging())
         if limit_threads:
             stack.enter_context(thread_limit(1))
         limit, is_isolated = max_trial_seconds or math.inf, bool(max_trial_seconds or has_crashed)
@@ -208,11 +213,13 @@ def run_plan(
         listeners: list[Listener] = [progress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))
         files, tracker = SearchFiles(folder), None
+        if folder is not None:  # the model is safe before anything else can fail or take long
+            listeners.append(ModelFile(folder, keeps_earlier_model))
         if folder is not None or tracking:
             listeners.append(files)
         if tracking:
-            experiment = tracking if isinstance(tracking, str) else "metaopt"
-            listeners.append(tracker := Tracker(plan, experiment, name, folder, files, child_runs))
+            check_store(destination := destination_of(tracking))
+            listeners.append(tracker := Tracker(plan, destination, name, folder, files, child_runs))
         result = run_search(
             plan,
             batches=batches,

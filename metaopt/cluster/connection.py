@@ -1,6 +1,8 @@
 """Connect to a Dask scheduler, or start workers through a Slurm or SGE queue."""
 
+import copy
 import importlib
+import os
 import re
 import shlex
 import shutil
@@ -21,7 +23,7 @@ _QUEUES = {"slurm": "SLURMCluster", "sge": "SGECluster"}
 _ADDRESS_KEYS = {"host", "interface"}
 _SITE_KEYS = (  # those that metaopt reads or has a default for; dask-jobqueue looks up the others
     *("cores", "memory", "processes", "interface", "scheduler_options", "worker_extra_args"),
-    *("log_directory", "local_directory", "python"),
+    *("log_directory", "local_directory", "shared_temp_directory", "python"),
 )
 
 
@@ -90,7 +92,8 @@ def _allow_closing(cluster: Any) -> None:
 def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> dict[str, Any]:
     """The experiment's options go before the site's settings, and those before metaopt's defaults.
 
-    Whoever reaches a scheduler or a worker can run code there, so both default to loopback.
+    Whoever reaches a scheduler or a worker can run code there, so both default to loopback,
+    and to TLS with certificates that last as long as the cluster.
     """
     job_class = cluster_class.job_cls
     section = f"jobqueue.{options.get('config_name') or job_class.config_name}"
@@ -103,6 +106,7 @@ def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> d
         "processes": 1,
         "job_name": "metaopt",
         "log_directory": logs,
+        "security": True,
     }
     options = defaults | {key: value for key, value in site.items() if value} | options
     if "memory" not in options:
@@ -129,9 +133,25 @@ def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> d
         **paths,
         "log_directory": str(options["log_directory"]),
         "scheduler_options": scheduler,
+        **_with_tls(options),
         "worker_extra_args": [*worker, *extra],
-        "job_cls": _with_quoted_logs(job_class),
+        "job_cls": _with_quoted_paths(job_class),
     }
+
+
+def _with_tls(options: dict[str, Any]) -> dict[str, Any]:
+    """The workers read their key from a file in a shared folder, which only the user can read."""
+    if options["security"] is False:
+        return {"security": None}
+    if options.get("protocol", "tls").removesuffix("://") != "tls":
+        raise UserError(
+            f"the protocol {options['protocol']!r} lets anyone on the network run code as you. "
+            "Leave it out, or accept that with security = false."
+        )
+    given = options.get("shared_temp_directory") or options["log_directory"]
+    folder = Path(os.path.expandvars(given)).expanduser().absolute()
+    folder.mkdir(parents=True, exist_ok=True)
+    return {"shared_temp_directory": str(folder)}
 
 
 def _quoted(path: str) -> str:
@@ -141,14 +161,18 @@ def _quoted(path: str) -> str:
     return f'"{path}"' if " " in path and is_one_path and not is_command else path
 
 
-def _with_quoted_logs(job_class: Any) -> Any:
-    """dask-jobqueue writes the folder of the logs into the job's header as it is."""
+def _with_quoted_paths(job_class: Any) -> Any:
+    """dask-jobqueue writes the paths of logs and certificates into its script as they are."""
 
     def quote(line: re.Match[str]) -> str:
         is_plain = re.fullmatch(r"[\w%./+=:,@-]+", line[2])
         return line[0] if is_plain else line[1] + shlex.quote(line[2])
 
     def initialise(self: Any, *arguments: Any, **options: Any) -> None:
+        if options.get("security"):
+            options["security"] = security = copy.copy(options["security"])
+            for name in ("tls_ca_file", "tls_worker_cert", "tls_worker_key"):
+                setattr(security, name, shlex.quote(getattr(security, name)))
         job_class.__init__(self, *arguments, **options)
         lines = rf"(?m)^(#\S+ -[eo] )({re.escape(self.log_directory)}/.*)"
         self.job_header = re.sub(lines, quote, self.job_header)

@@ -3,8 +3,9 @@
 import pickle
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, TypeVar
 
 import cloudpickle
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from metaopt.errors import UserError
 from metaopt.own_code import is_own
 
+T = TypeVar("T")
 Pickled = tuple[Any, ...]  # a pickle, then its arrays, which are not copied
 
 _REGISTRY = threading.Lock()  # cloudpickle has one for the process
@@ -24,21 +26,24 @@ class Pickler:
 
     def pickle(self, thing: object) -> Pickled:
         try:
-            with _REGISTRY, ExitStack() as undo:
-                for module in self._own_modules:
-                    if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
-                        cloudpickle.register_pickle_by_value(module)
-                        undo.callback(cloudpickle.unregister_pickle_by_value, module)
-                return dumps(thing)
-        except (TypeError, pickle.PicklingError, RecursionError):
-            pass  # a module that holds a lock or an open file can still be imported there
-        try:
-            return dumps(thing)
+            return self.with_own_code(lambda: dumps(thing))
         except (TypeError, pickle.PicklingError) as error:
             raise UserError(
                 f"cannot send the search to another process: {error}. Keep locks, open files and "
                 "connections out of your learner, metric and features."
             ) from error
+
+    def with_own_code(self, write: Callable[[], T]) -> T:
+        """Call `write`, in which cloudpickle includes the user's modules if it can."""
+        try:
+            with _REGISTRY, ExitStack() as undo:
+                for module in self._own_modules:
+                    if module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+                        cloudpickle.register_pickle_by_value(module)
+                        undo.callback(cloudpickle.unregister_pickle_by_value, module)
+                return write()
+        except (TypeError, pickle.PicklingError, RecursionError, UserError):
+            return write()  # a module that holds a lock or an open file can still be imported there
 
 
 def unpickle(pickled: Pickled) -> Any:

@@ -77,7 +77,7 @@ class Finished:
             return False
         except Exception:  # each kind of store raises its own exceptions
             return False
-        return bool(run.info.status == "FINISHED" and run.info.lifecycle_stage == "active")
+        return "result" in run.data.tags and run.info.lifecycle_stage == "active"
 
 
 def _files(folder: Path) -> dict[str, str]:

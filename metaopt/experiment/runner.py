@@ -34,6 +34,8 @@ from metaopt.search.journal import exclusive
 from metaopt.search.plan import Plan
 from metaopt.search.resuming import dry_run
 from metaopt.tasks import Task
+from metaopt.tracking import check_store, destination_of
+from metaopt.tracking.study import log_study
 
 # These say which searches there are and where they run, and change the outputs of none.
 _NOT_OF_ONE_SEARCH: dict[str, Any] = {
@@ -62,7 +64,9 @@ def run_experiment(
         with _client(experiment, scheduler, out) as client:
             study = _Study(experiment, out, found, digests)
             study.run(cores, client, _cluster_threads(experiment, client, scheduler), at_once)
-        return study.results.finish()
+        results = study.results.finish()
+        log_study(study.destination, out, results)
+        return results
 
 
 class _Study:
@@ -77,6 +81,7 @@ class _Study:
                 experiment.path.parent / Path(f).expanduser() for f in experiment.file.history
             ]
             self._history = read_history(folders, out)
+        self.destination = destination_of(True, usual=experiment.file.name)
         self.results = Results(experiment, out, self._data)
         settings = experiment.file.model_dump(exclude=_NOT_OF_ONE_SEARCH)
         self._common = digest(environment_digest(), settings)
@@ -86,6 +91,8 @@ class _Study:
         data = self._sources[0][0].load()
         searches = self._searches(data, self._sources[0][1])
         total = len(searches) * len(self._sources)
+        if client is not None:  # workers log nothing, so a faulty store would show only at the end
+            check_store(self.destination)
         keep_earlier_results(self._out, self._experiment.file, self._data)
         progress = StudyProgress(self._experiment.file.name, self._experiment.metric.name, total)
         scheduler = Scheduler(
@@ -146,7 +153,7 @@ class _Study:
                         plan.family,
                         key=digest(inputs, names, sorted(identity.items())),
                         out=self._out,
-                        experiment=file.name,
+                        destination=self.destination,
                         child_runs=file.tracking.child_runs,
                         is_specialist=dataset in data.specialists,
                         fits_front=bool(file.metric.front_models),

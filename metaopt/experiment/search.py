@@ -19,6 +19,7 @@ from metaopt.experiment.names import Names
 from metaopt.experiment.outputs import Finding, save_front_models, save_search
 from metaopt.learners.choice import NAME
 from metaopt.optimization import RUNNING, run_plan
+from metaopt.report.model_file import ModelFile
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
@@ -28,7 +29,7 @@ from metaopt.search.splits import Split
 from metaopt.search.strategy import ChildRuns
 from metaopt.space import Candidate
 from metaopt.tasks import Task
-from metaopt.tracking import Tracker
+from metaopt.tracking import Destination, Tracker
 
 Journals = Mapping[str, bytes]  # by file name
 
@@ -52,7 +53,7 @@ class PlannedSearch:
     family: str
     key: str  # a digest of all that decides its outputs
     out: Path
-    experiment: str
+    destination: Destination
     child_runs: ChildRuns | None
     is_specialist: bool
     fits_front: bool = False
@@ -74,7 +75,7 @@ class PlannedSearch:
     ) -> Finding:
         forget(self.folder)
         plan = self._plan_on(data.task)
-        result = self._optimize(plan, data, progress, cores, client, self.folder, self.experiment)
+        result = self._optimize(plan, data, progress, cores, client, self.folder, self.destination)
         return self._save(plan, result)
 
     def run_in_child(self, cores: int, data: TaskAndTest, post: Post) -> Finding:
@@ -113,9 +114,10 @@ class PlannedSearch:
             path.unlink()  # a search deletes a journal that holds only failures
         if isinstance(result, UserError):
             raise result
+        ModelFile(self.folder, keeps_earlier=False).finished(result)
         plan, files = self._plan_on(data.task), SearchFiles(self.folder)
         tracker = Tracker(
-            plan, self.experiment, self.names.title, self.folder, files, self.child_runs
+            plan, self.destination, self.names.title, self.folder, files, self.child_runs
         )
         best: dict[tuple[Split, ...], Trial] = {}
         for number, trial in enumerate(result.trials):
@@ -140,7 +142,7 @@ class PlannedSearch:
         cores: int,
         client: Any,
         folder: Path,
-        tracking: str | bool,
+        tracking: Destination | bool,
     ) -> Result:
         return run_plan(
             plan,
@@ -153,6 +155,7 @@ class PlannedSearch:
             tracking=tracking,
             child_runs=self.child_runs,
             progress=progress,
+            keeps_earlier_model=False,  # the experiment has set its earlier results aside
             warm_up=partial(_warm_up, plan) if plan.budget.max_seconds else bool,
         )
 

@@ -1,22 +1,18 @@
-"""Send a search's records to MLflow, and upload an experiment's report."""
+"""Send a search's records to MLflow."""
 
 import math
-import threading
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from metaopt.errors import notify
-from metaopt.tracking.records import KEY, MODEL, DataRecord, RunRecord, SearchRecord
-from metaopt.tracking.store import Store, tracking_uri
+from metaopt.tracking.records import KEY, MODEL, PARENT, DataRecord, RunRecord, SearchRecord
+from metaopt.tracking.store import Store
 
-_BATCH = 200
 _POINTS_AT_ONCE = 1000  # the most that a server takes in one request
 _RESULT_TAGS = ("best.", "budget.", "error", "members", "optimistic", "result", "warnings", "why_")
 _MODEL_METRICS = ("score_", "expected")
 _SCORE_METRICS = (*_MODEL_METRICS, "test/")
-_PATIENCE_SECONDS = 10.0  # for each upload of the report
 
 
 class Delivery:
@@ -27,11 +23,14 @@ class Delivery:
 
     def __init__(self, store: Store, search: SearchRecord) -> None:
         self._store, self._search = store, search
-        self._experiment = store.experiment(search.experiment)
+        self._experiment = store.experiment(search.destination)
+        parent = store.parent_in(self._experiment, search.destination)
         found = store.find(self._experiment, search.run.key)
-        # The tag "result" marks the result as fully logged, so `end` sets it last.
-        tags = {key: value for key, value in dict(search.run.tags).items() if key != "result"}
-        self._run = found or store.create(self._experiment, replace(search.run, tags=tags))
+        if found and "result" in found.data.tags and store.is_registered(found.info.run_id):
+            store.client.delete_tag(found.info.run_id, KEY)  # so that this run stays as it is
+            found = None
+        self._is_resumed, new = bool(found), replace(search.run, tags=self._tags)
+        self._run = found or store.create(self._experiment, new, parent)
         self.run_id: str = self._run.info.run_id
         self._children = store.children(self._experiment, self.run_id) if found else {}
         self._is_running = self._run.info.status == "RUNNING"
@@ -40,77 +39,75 @@ class Delivery:
         history = store.client.get_metric_history
         # Values are compared too: a resumed search can change after it retries a failed trial.
         self._points = {(k, m.step, m.value) for k in curves for m in history(self.run_id, k)}
-        logged = self._run.data.params
-        store.log(
-            self.run_id, params={k: v for k, v in search.run.params.items() if k not in logged}
-        )
+        params = {k: v for k, v in search.run.params.items() if k not in self._run.data.params}
+        store.log(self.run_id, params=params, tags={PARENT: parent} if parent else {})
         self._data = _as_linked(search.data, self._run)
-        self._log_data(self.run_id)  # before the trials, whose bulk writes copy it
+        self._log_data(self.run_id)
 
     def send_trials(self) -> Iterator[None]:
-        """Send what is missing so far. Yield after each step, so that the caller can stop.
+        """Send what is missing so far. Yield after each write, so that the caller can stop.
 
         Trials that end meanwhile wait for the next call, because many small writes are slow.
         """
-        trials = self._search.trials[self._sent_trials :]
-        points = self._search.curves[self._sent_points :]
-        new_points = [(k, v, time, n) for k, v, time, n in points if (k, n, v) not in self._points]
-        if new_points:
-            self._mark_running()
-        for start in range(0, len(new_points), _POINTS_AT_ONCE):
-            self._store.log_curves(self.run_id, new_points[start : start + _POINTS_AT_ONCE])
-            yield
-        self._sent_points += len(points)
-        for start in range(0, len(trials), _BATCH):
-            batch = trials[start : start + _BATCH]
-            missing = [trial for trial in batch if not self._is_logged(trial)]
-            if missing:
+        trials, curves = self._search.trials[self._sent_trials :], self._search.curves[:]
+        while points := curves[self._sent_points : self._sent_points + _POINTS_AT_ONCE]:
+            new = [(k, v, time, n) for k, v, time, n in points if (k, n, v) not in self._points]
+            if new:
                 self._mark_running()
-            new = [trial for trial in missing if trial.key not in self._children]
-            if self._store.create_in_bulk(self.run_id, new):
-                missing = [trial for trial in missing if trial.key in self._children]
-            for trial in missing:
+                self._store.log(self.run_id, points=new)
+            self._sent_points += len(points)
+            if new:
+                yield
+        for trial in trials:
+            self._sent_trials += 1
+            if not self._is_logged(trial):
+                self._mark_running()
                 self._send(trial)
                 yield
-            self._sent_trials += len(batch)
-            yield
 
-    def mark_stopped(self) -> None:
-        """Mark the search and its unfinished trials as stopped, without sending more trials."""
-        self._store.end(self.run_id, self._search.run)
-        for child in self._store.unfinished(self._experiment, self.run_id):
-            self._store.client.set_terminated(child.info.run_id, "KILLED")
+    def send_result(self, artifacts: Path | None) -> None:
+        """The status and the scores go first, since the files take longer and may be refused."""
+        run, store = self._search.run, self._store
+        store.end(self.run_id, run)
+        if self._run.data.tags.get("result", "") == run.tags.get("result"):
+            return
+        for key in self._run.data.tags.keys() - self._tags.keys():
+            if key.startswith(_RESULT_TAGS):
+                store.client.delete_tag(self.run_id, key)
+        files = {path.name: path for path in artifacts.glob("*")} if artifacts else {}
+        folder = files.pop(MODEL, None)
+        has_model = folder is not None and (folder / "MLmodel").is_file()
+        model = store.model_entry(self._run, run, is_wanted=has_model)
+        self._log_scores(model and model.model_id)
+        for path in files.values():
+            store.client.log_artifact(self.run_id, str(path))
+        if self._is_resumed and "result" in run.tags:
+            store.delete_model(self._run)
+        if folder and has_model:
+            store.log_model(self._run, model, folder)
 
-    def end(self, artifacts: Path) -> None:
+    def conclude(self) -> None:
+        """Tidy up, and set the tag "result", which marks the search as fully logged."""
         run = self._search.run
-        if self._run.data.tags.get("result", "") != run.tags.get("result"):
-            for path in artifacts.glob("*"):
-                if path.name != MODEL:
-                    self._store.client.log_artifact(self.run_id, str(path))
-            model = None
-            if "result" in run.tags and (artifacts / MODEL / "MLmodel").is_file():
-                model = self._store.log_model(self._run, run, artifacts / MODEL)
-            self._log_metrics(model)
-            for key in self._run.data.tags.keys() - run.tags.keys():
-                if key.startswith(_RESULT_TAGS):
-                    self._store.client.delete_tag(self.run_id, key)
-            self._store.log(self.run_id, tags=run.tags)
         self._delete_duplicates()
         if run.status == "FINISHED":  # a stopped search may reach these trials when resumed
             self._delete_outdated_trials()
-        self._store.end(self.run_id, run)
+            self._store.log(self.run_id, tags={"result": run.tags["result"]})
 
-    def _log_metrics(self, model: str | None) -> None:
+    @property
+    def _tags(self) -> dict[str, str]:
+        return {key: value for key, value in dict(self._search.run.tags).items() if key != "result"}
+
+    def _log_scores(self, model: str | None) -> None:
         run = self._search.run
-        scores = {k: v for k, v in run.metrics.items() if k.startswith(_MODEL_METRICS)}
         # MLflow shows a metric's latest value and cannot delete one. Scores that only an earlier
         # winner had are therefore overwritten with NaN.
         earlier = {k: math.nan for k in self._run.data.metrics if k.startswith(_SCORE_METRICS)}
-        points = [(k, value, run.ended or 0, 0) for k, value in (earlier | run.metrics).items()]
-        self._store.log_scores(
-            self.run_id, [p for p in points if p[0] in scores], model, self._data
-        )
-        self._store.log(self.run_id, points=[p for p in points if p[0] not in scores])
+        points = replace(run, metrics=earlier | run.metrics).points
+        of_model = [p for p in points if p[0] in run.metrics and p[0].startswith(_MODEL_METRICS)]
+        self._store.log_scores(self.run_id, of_model, model, self._data)
+        others = [point for point in points if point not in of_model]
+        self._store.log(self.run_id, tags=self._tags, points=others)
 
     def _log_data(self, run_id: str) -> None:
         if self._data:
@@ -133,8 +130,7 @@ class Delivery:
             self._store.client.delete_run(child.info.run_id)
             child = None
         child = child or self._store.create(self._experiment, trial, self.run_id)
-        metrics = {k: v for k, v in trial.metrics.items() if k not in child.data.metrics}
-        points = [(key, value, trial.started, 0) for key, value in metrics.items()]
+        points = [point for point in trial.points if point[0] not in child.data.metrics]
         self._store.log(child.info.run_id, params=trial.params, points=points)
         self._log_data(child.info.run_id)
         self._store.end(child.info.run_id, trial)
@@ -161,23 +157,3 @@ def _as_linked(data: DataRecord | None, run: Any) -> DataRecord | None:
         if data and each.dataset.digest == data.digest:
             return data._replace(name=each.dataset.name)
     return data
-
-
-def log_report(page: str, run_ids: list[str | None]) -> None:
-    """Upload the report to each run, replacing an earlier one. Warn and stop on any failure."""
-    store, waiting, errors = Store(tracking_uri()), [each for each in run_ids if each], []
-
-    def upload(run_id: str) -> None:
-        try:
-            store.client.log_artifact(run_id, page)
-        except Exception as error:  # an unreachable server raises many kinds of error
-            errors.append(str(error)[:200])
-
-    while waiting and not errors:
-        (sender := threading.Thread(target=upload, args=[waiting.pop(0)], daemon=True)).start()
-        sender.join(_PATIENCE_SECONDS)
-        if sender.is_alive():
-            errors.append("it does not answer")
-    if errors or None in run_ids:
-        cause = f" ({errors[0]})" if errors else ""
-        notify(f"MLflow has not received the report{cause}. Run the experiment again to send it.")

@@ -14,9 +14,9 @@ from filelock import FileLock, Timeout
 from metaopt._utils.digests import digest
 from metaopt._utils.files import write_text
 from metaopt.errors import notify
-from metaopt.tracking.records import RunRecord, SearchRecord
+from metaopt.tracking.records import Destination, RunRecord, SearchRecord
 
-FORMAT = 2
+FORMAT = 3
 
 
 def state_folder() -> Path:
@@ -28,9 +28,9 @@ def state_folder() -> Path:
         return Path(tempfile.gettempdir())
 
 
-def save(uri: str, search: SearchRecord, artifacts: Path) -> Path:
+def save(uri: str, search: SearchRecord, artifacts: Path | None) -> Path:
     folder = _outbox(uri) / search.run.key
-    if artifacts.is_dir():
+    if artifacts:
         shutil.copytree(artifacts, folder / "artifacts", dirs_exist_ok=True)
     write_text(folder / "search.json", json.dumps({"format": FORMAT, **asdict(search)}))
     return folder
@@ -58,7 +58,7 @@ def send_all(uri: str, send: Callable[[SearchRecord, Path], bool]) -> None:
 def _read(path: Path) -> SearchRecord | None:
     try:
         stored = json.loads(path.read_bytes())
-        if stored["format"] not in (1, FORMAT):  # leave it for the version that wrote it
+        if stored["format"] not in range(1, FORMAT + 1):  # leave it for the version that wrote it
             return None
         if stored["format"] == 1:  # each run held its own points of the curves
             del stored["run"]["curves"]
@@ -67,8 +67,11 @@ def _read(path: Path) -> SearchRecord | None:
                 for number, trial in enumerate(stored["trials"])
                 for key, value in trial.pop("curves").items()
             ]
+        if stored["format"] <= 2:
+            stored["destination"] = [stored["experiment"]]
         run, trials = RunRecord(**stored["run"]), [RunRecord(**each) for each in stored["trials"]]
-        return SearchRecord(stored["experiment"], run, trials, list(map(tuple, stored["curves"])))
+        curves = list(map(tuple, stored["curves"]))
+        return SearchRecord(Destination(*stored["destination"]), run, trials, curves)
     except FileNotFoundError:
         return None
     except (OSError, ValueError, KeyError, TypeError):

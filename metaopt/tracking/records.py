@@ -7,11 +7,10 @@ import platform
 import re
 import time
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from functools import cache
-from heapq import nlargest
 from importlib.metadata import version
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from metaopt._utils.digests import digest
 from metaopt._version import __version__
@@ -24,10 +23,11 @@ from metaopt.space import Candidate
 T = TypeVar("T")
 Point = tuple[str, float, float, int]  # a metric's key, value, time and step
 KEY, PARENT = "metaopt.key", "mlflow.parentRunId"
-MODEL = "model"  # the folder among a search's files, and the name of its logged model
-_FINALISTS = 5
+MODEL = "model"  # the folder among a search's files
+USUAL_EXPERIMENT = "metaopt"
+_FINALISTS, _OTHERS = 5, 4
 _SIZES = ("documents", "items", "pairs", "rows", "classes")
-_LIBRARIES = ("numpy", "numba", "scikit-learn", "lightgbm", "optuna", "deap")
+_LIBRARIES = ("numpy", "numba", "scikit-learn", "optuna", "deap")
 _DIGEST_TAGS = ("digest.learner", "digest.space", "digest.strategy", "digest.own_code")
 _DIGESTS = {
     "data": "digest.data",
@@ -55,8 +55,20 @@ class RunRecord:
     started: float = field(default_factory=time.time)
     ended: float | None = None
 
+    @property
+    def points(self) -> list[Point]:
+        return [(key, value, self.ended or 0, 0) for key, value in self.metrics.items()]
+
     def tags_under(self, parent_id: str | None) -> dict[str, str]:
         return self.tags | {KEY: self.key} | ({PARENT: parent_id} if parent_id else {})
+
+
+class Destination(NamedTuple):
+    """Where runs go: the experiment with this ID or else this name, and the run to nest under."""
+
+    experiment: str
+    experiment_id: str | None = None
+    parent: str | None = None
 
 
 class DataRecord(NamedTuple):
@@ -69,7 +81,7 @@ class DataRecord(NamedTuple):
 
 @dataclass
 class SearchRecord:
-    experiment: str
+    destination: Destination
     run: RunRecord
     trials: list[RunRecord] = field(default_factory=list)  # those that get a child run
     curves: list[Point] = field(default_factory=list)  # over all trials
@@ -89,8 +101,8 @@ class SearchRecord:
     @property
     def _data_name(self) -> str:
         """An experiment calls a search "[DATA SET ]LEARNER STRATEGY seed N[ fold N]"."""
-        params = self.run.params
-        usual = params.get("task", "data") if self.experiment == "metaopt" else self.experiment
+        params, experiment = self.run.params, self.destination.experiment
+        usual = params.get("task", "data") if experiment == USUAL_EXPERIMENT else experiment
         data_set, _, rest = f" {self.run.name}".partition(f" {params['learner']} ")
         _, seed, fold = rest.rpartition(f" seed {params['seed']}")
         return (data_set.strip() or usual) + fold if seed else usual
@@ -119,14 +131,21 @@ def curve_points(number: int, trial: Trial, best: Trial | None, ended: float) ->
     return [(key, score, ended - trial.seconds, number) for key, score in scores.items()]
 
 
-def finalists(result: Result) -> set[Trial]:
-    """The winner, the trials in its model, and the best few that were scored on the same splits."""
+def reviewed(result: Result) -> set[Trial]:
+    """The winner, the trials in its model, its best rivals, and a few down to the worst.
+
+    A chart of good trials alone would not show which settings make the difference.
+    """
     rivals = (trial for trial in result.trials if trial.on == result.best.on and not trial.error)
-    members = (trial for trial, _ in result.members)
-    return {result.best, *members, *nlargest(_FINALISTS, rivals, key=lambda trial: trial.score)}
+    ranked = sorted(rivals, key=lambda trial: -trial.score)
+    others = (ranked[(len(ranked) - 1) * part // _OTHERS] for part in range(1, _OTHERS + 1))
+    return {result.best, *(trial for trial, _ in result.members), *ranked[:_FINALISTS], *others}
 
 
-def trial_run(search: RunRecord, number: int, trial: Trial, ended: float) -> RunRecord:
+def trial_run(
+    search: RunRecord, number: int, trial: Trial, ended: float, start: Trial
+) -> RunRecord:
+    """`start` is the first trial with a score on the same splits."""
     shared = {name: search.params[name] for name in ("learner", "strategy", "metric", "seed")}
     run = RunRecord(
         key=trial.digest,
@@ -140,30 +159,42 @@ def trial_run(search: RunRecord, number: int, trial: Trial, ended: float) -> Run
         run.status, run.tags["error"] = "FAILED", trial.error[:4000]
     else:
         run.status, run.metrics[f"score_{trial.scored_on}"] = "FINISHED", trial.value
+        run.metrics["gain"] = trial.score - start.score
         further = list(trial.scores.items())[1:]
         run.metrics |= _valid_keys({f"objective_{name}": value for name, value in further})
     run.metrics |= {"trial": number, "seconds": trial.seconds}
     return run
 
 
+def score_metrics(
+    scores: Mapping[str, float], expected: Mapping[str, float] | None, test: Mapping[str, Any]
+) -> dict[str, float]:
+    metrics = {f"score_{kind}": score for kind, score in scores.items()}
+    if expected:
+        metrics["expected"] = expected["score"]
+        metrics |= {f"expected_{end}": expected[end] for end in ("low", "high")}
+    return _valid_keys(metrics | flat_scores(test))
+
+
 def add_result(run: RunRecord, result: Result) -> None:
-    metrics = {f"score_{kind}": score for kind, score in result.scores.items()}
-    if expected := result.expected:
-        metrics |= {"expected": expected.score}
-        metrics |= {"expected_low": expected.low, "expected_high": expected.high}
-    else:
-        run.tags["why_no_expected"] = str(result.why_no_expected)[:5000]
+    test = result.test
+    metrics = score_metrics(
+        {**result.scores, **({"test": test.score} if test else {})},
+        asdict(result.expected) if result.expected else None,
+        test.scores if test else {},
+    )
+    notes = {
+        "why_no_expected": result.why_no_expected,
+        "warnings": "\n".join(result.warnings),
+        "division": result.division,
+    }
+    run.tags |= {name: note[:5000] for name, note in notes.items() if note}
     if result.model.members:
         run.tags["members"] = ", ".join(_member(result, *each) for each in result.members)
-    if result.test:
-        metrics["score_test"] = result.test.score
-        metrics |= flat_scores(result.test.scores)
     history = [(trial.digest, trial.score) for trial in result.trials]
-    notes = run.tags["child_runs"], *result.warnings
-    run.tags["result"] = digest(result.best.digest, history, metrics, *notes)
-    if result.warnings:
-        run.tags["warnings"] = "\n".join(result.warnings)[:5000]
-    run.metrics = _valid_keys(metrics) | {"trials": len(result.trials), "seconds": result.seconds}
+    logging = run.tags["child_runs"], run.tags.get("why_no_model")
+    run.tags["result"] = digest(result.best.digest, history, metrics, *logging, *result.warnings)
+    run.metrics = metrics | {"trials": len(result.trials), "seconds": result.seconds}
     if result.optimistic:
         run.tags["optimistic"] = " ".join(f"score_{kind}" for kind in result.optimistic)
     add_best(run, result.best)

@@ -1,5 +1,6 @@
 """Read and write runs in an MLflow store."""
 
+import gc
 import json
 import logging
 import os
@@ -14,11 +15,21 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from metaopt._utils.digests import digest
+from metaopt._utils.digests import digest, file_digest
 from metaopt.errors import UserError
 from metaopt.tracking import sqlite
 from metaopt.tracking.outbox import state_folder
-from metaopt.tracking.records import KEY, MODEL, PARENT, DataRecord, Point, RunRecord, milliseconds
+from metaopt.tracking.pyfunc import PACKAGES
+from metaopt.tracking.records import (
+    KEY,
+    MODEL,
+    PARENT,
+    DataRecord,
+    Destination,
+    Point,
+    RunRecord,
+    milliseconds,
+)
 
 if TYPE_CHECKING:
     from mlflow import MlflowClient
@@ -39,7 +50,8 @@ def keep_mlflow_offline() -> None:
 def tracking_uri() -> str:
     """Return the configured store, or else `mlflow.db` in the current folder."""
     keep_mlflow_offline()
-    import mlflow
+    with _importing():
+        import mlflow
 
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     uri = mlflow.get_tracking_uri() if mlflow.is_tracking_uri_set() else "sqlite:///mlflow.db"
@@ -53,10 +65,21 @@ def is_local(uri: str) -> bool:
     return re.split("[:+]", uri)[0].lower() not in _SERVERS | plugins
 
 
+def check_store(destination: Destination) -> None:
+    """Raise now if a store without a server cannot be used, since that would not pass."""
+    if (store := Store(tracking_uri())).is_local:
+        try:
+            store.experiment(destination)
+        except UserError:
+            raise
+        except Exception as error:
+            raise store.explained(error) from error
+
+
 class Store:
     def __init__(self, uri: str) -> None:
-        self.uri, self.file = uri, sqlite.database_file(uri)
-        if not is_local(uri):
+        self.uri, self.file, self.is_local = uri, sqlite.database_file(uri), is_local(uri)
+        if not self.is_local:
             # MLflow would retry a failed request for minutes, even one that had created a run. The
             # tracker retries instead, after checking what the server already has.
             os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
@@ -68,26 +91,18 @@ class Store:
         if self.file is None:
             return MlflowClient(self.uri)
         # Two processes that create or migrate one SQLite store at once would crash.
-        with FileLock(state_folder() / f"{digest(self.file.resolve())}.lock"):
+        with FileLock(state_folder() / f"{digest(self.file.resolve())}.lock"), _importing():
             sqlite.create_store(self.file)
             return MlflowClient(self.uri)
 
-    def check(self, experiment: str) -> None:
-        try:
-            self.experiment(experiment)
-        except UserError:
-            raise
-        except Exception as error:
-            raise self.explained(error) from error
-
     def explained(self, error: Exception) -> UserError:
         """Say why the store cannot be used, and what to do. MLflow's errors differ only in text."""
-        text, place = str(error), self.file or (self.uri if is_local(self.uri) else "the store")
+        text, place = str(error), self.file or (self.uri if self.is_local else "the store")
         other = "point MLFLOW_TRACKING_URI at another store"
         if found := re.search(r"found version (\w+)|locate revision identified by '(\w+)", text):
             if not _is_known_revision(found[1] or found[2]):
                 return UserError(f"{place}: a newer MLflow wrote it. Upgrade mlflow, or {other}.")
-            uri = shlex.quote(self.uri) if is_local(self.uri) else '"$MLFLOW_TRACKING_URI"'
+            uri = shlex.quote(self.uri) if self.is_local else '"$MLFLOW_TRACKING_URI"'
             return UserError(
                 f"{place}: an older MLflow wrote it. Back it up, and run: mlflow db upgrade {uri}"
             )
@@ -98,9 +113,11 @@ class Store:
                 "server's http:// address. `mlflow migrate-filestore` copies the runs of a folder "
                 "to SQLite, and MLFLOW_ALLOW_FILE_STORE=true keeps using the folder."
             )
-        if self.file is None:
+        if "No Experiment with id" in text:
+            fix = "Call mlflow.set_experiment again, or unset MLFLOW_EXPERIMENT_ID"
+        elif self.file is None:
             fix = "Check MLFLOW_TRACKING_URI, which usually starts with sqlite:/// or http://"
-        elif re.search("not a database|malformed", text):
+        elif re.search("not a database|malformed|already exists", text):
             fix = f"Move the file away, or {other}"
         elif re.search("disk is full|disk I/O|No space", text):
             fix = f"Make room on the disk, or {other}"
@@ -108,11 +125,22 @@ class Store:
             fix = f"Work in a folder that you can write to, or {other}"
         return UserError(f"{place}: MLflow cannot use it: {text[:300].rstrip('.')}. {fix}.")
 
-    def experiment(self, name: str) -> str:
+    def keeps_files_here(self, destination: Destination) -> bool:
+        """Even a store without a server may keep an experiment's files in a cloud."""
+        if not self.is_local:
+            return False
+        location = self.client.get_experiment(self.experiment(destination)).artifact_location
+        return _local_path(location) is not None
+
+    def experiment(self, destination: Destination) -> str:
+        """Return the ID of the destination's experiment, which is created if it is missing."""
         from mlflow.exceptions import MlflowException
 
-        found = self.client.get_experiment_by_name(name)
-        if found is None:
+        name, number = destination.experiment, destination.experiment_id
+        found: Any
+        if number is not None:
+            name = (found := self.client.get_experiment(number)).name
+        elif (found := self.client.get_experiment_by_name(name)) is None:
             with suppress(MlflowException):  # another search may have just created it
                 return self._create_experiment(name)
             if (found := self.client.get_experiment_by_name(name)) is None:
@@ -124,9 +152,16 @@ class Store:
             )
         return str(found.experiment_id)
 
+    def parent_in(self, experiment: str, destination: Destination) -> str | None:
+        """MLflow cannot show a run under one of another experiment."""
+        query = f"attributes.run_id = '{destination.parent}'"
+        return (
+            destination.parent if destination.parent and any(self.runs(experiment, query)) else None
+        )
+
     def find(self, experiment: str, key: str, keep: str | None = None) -> Any:
         """Return the run with this key, if any, and delete empty duplicates other than `keep`."""
-        runs = list(self._runs(experiment, f"tags.`{KEY}` = '{key}'"))
+        runs = list(self.runs(experiment, f"tags.`{KEY}` = '{key}'"))
         runs.sort(key=lambda run: (run.info.run_id != keep, not run.data.params))
         for duplicate in runs[1:]:
             if not duplicate.data.params:
@@ -135,26 +170,18 @@ class Store:
 
     def children(self, experiment: str, parent: str) -> dict[str, Any]:
         """Return the child runs by key. Among duplicates, a completed run is preferred."""
-        runs = self._runs(experiment, f"tags.`{PARENT}` = '{parent}'")
+        runs = self.runs(experiment, f"tags.`{PARENT}` = '{parent}'")
         complete_last = sorted(runs, key=lambda run: run.info.status in ("FINISHED", "FAILED"))
         return {run.data.tags.get(KEY): run for run in complete_last}
 
     def unfinished(self, experiment: str, parent: str) -> list[Any]:
         """Return the child runs that were created but never completed."""
         query = f"tags.`{PARENT}` = '{parent}' AND status != 'FINISHED' AND status != 'FAILED'"
-        return list(self._runs(experiment, query))
+        return list(self.runs(experiment, query))
 
     def create(self, experiment: str, record: RunRecord, parent: str | None = None) -> Any:
         started, tags = milliseconds(record.started), record.tags_under(parent)
         return self.client.create_run(experiment, started, tags, record.name)
-
-    def create_in_bulk(self, parent: str, children: list[RunRecord]) -> bool:
-        """Create finished child runs in one transaction. Return False if the store cannot."""
-        return bool(self.file and children and sqlite.insert_children(self.file, parent, children))
-
-    def log_curves(self, run_id: str, points: list[Point]) -> None:
-        if not (self.file and sqlite.insert_points(self.file, run_id, points)):
-            self.log(run_id, points=points)
 
     def log(
         self,
@@ -184,26 +211,60 @@ class Store:
         with _if_supported():
             self.client.log_inputs(run_id, [DatasetInput(dataset)])
 
-    def log_model(self, run: Any, record: RunRecord, folder: Path) -> str | None:
-        """Make `folder` the run's only logged model, and return its ID if the store has those.
+    def model_entry(self, run: Any, record: RunRecord, is_wanted: bool) -> Any:
+        """Find or create this result's entry on the Models page, if the store has that page.
 
-        Because of its name, MLflow also finds it at `runs:/RUN/model`, so the run needs no copy.
+        Those of the run's earlier results are deleted.
         """
+        experiment, run_id, found = run.info.experiment_id, run.info.run_id, None
+        tags = {KEY: record.key} | {k: v for k, v in record.tags.items() if k in _MODEL_TAGS}
+        params = {key: value for key, value in record.params.items() if key in _MODEL_PARAMS}
+        with _if_supported():
+            listed = self.client.search_logged_models(
+                [experiment], f"tags.`{KEY}` = '{record.key}'"
+            )
+            for model in (each for each in listed if each.source_run_id == run_id):
+                if found is None and model.tags.get("result") == tags.get("result"):
+                    found = model
+                elif "result" in tags:  # a search that was stopped keeps its earlier model
+                    self.client.delete_logged_model(model.model_id)
+            if is_wanted and found is None:
+                name = re.sub(r"""[/:.%"']""", "_", record.name)[:250]  # which MLflow refuses
+                found = self.client.create_logged_model(experiment, name, run_id, tags, params)
+        return found
+
+    def log_model(self, run: Any, entry: Any, folder: Path) -> None:
+        """`runs:/RUN/model` finds no entry with a telling name, so the run holds the files too."""
         from mlflow.entities import LoggedModelOutput
 
-        run_id, model = run.info.run_id, None
-        with _if_supported():
-            model = self._model_of(run, record)
-        if model is None:
-            self.client.log_artifacts(run_id, str(folder), MODEL)
-            return None
-        if model.status != "READY":
-            self.client.log_model_artifacts(model.model_id, str(folder))
+        run_id = run.info.run_id
+        self.client.log_artifacts(run_id, str(folder), MODEL)
+        if entry is not None and entry.status != "READY":
+            self.client.log_model_artifacts(entry.model_id, str(folder))
             outputs = run.outputs.model_outputs if run.outputs else []
-            if all(output.model_id != model.model_id for output in outputs):
-                self.client.log_outputs(run_id, [LoggedModelOutput(model.model_id, 0)])
-            self.client.finalize_logged_model(model.model_id, "READY")
-        return str(model.model_id)
+            if all(output.model_id != entry.model_id for output in outputs):
+                self.client.log_outputs(run_id, [LoggedModelOutput(entry.model_id, 0)])
+            self.client.finalize_logged_model(entry.model_id, "READY")
+        if self.is_local and entry and (files := _local_path(run.info.artifact_uri)):
+            with suppress(OSError):  # not every file system has hard links
+                _keep_once(files / MODEL, _local_path(entry.artifact_location) or files / MODEL)
+
+    def delete_model(self, run: Any) -> None:
+        """Delete the model among the run's files. Writing over it would change its links too."""
+        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
+
+        files = get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
+        if any(each.path == MODEL for each in files.list_artifacts()):
+            with _if_supported():
+                files.delete_artifacts(MODEL)
+
+    def is_registered(self, run_id: str) -> bool:
+        """Whether a version in the store's own registry refers to the run's files."""
+        from mlflow.exceptions import MlflowException
+
+        with suppress(MlflowException):  # it may have no registry, or one that copies the files
+            return bool(self.client.search_model_versions(f"run_id = '{run_id}'", max_results=1))
+        return False
 
     def log_scores(
         self, run_id: str, points: list[Point], model: str | None, data: DataRecord | None
@@ -224,27 +285,66 @@ class Store:
             artifacts = Path.cwd().joinpath("mlruns", digest(name)).as_uri()
         return str(self.client.create_experiment(name, artifacts, kind))
 
-    def _model_of(self, run: Any, record: RunRecord) -> Any:
-        """Find or create the entry for this result. Delete those of the run's earlier results."""
-        experiment, run_id = run.info.experiment_id, run.info.run_id
-        tags = {KEY: record.key} | {k: v for k, v in record.tags.items() if k in _MODEL_TAGS}
-        listed = self.client.search_logged_models([experiment], f"tags.`{KEY}` = '{record.key}'")
-        found = None
-        for model in (each for each in listed if each.source_run_id == run_id):
-            if found is None and model.tags.get("result") == tags["result"]:
-                found = model
-            else:
-                self.client.delete_logged_model(model.model_id)
-        params = {key: value for key, value in record.params.items() if key in _MODEL_PARAMS}
-        return found or self.client.create_logged_model(experiment, MODEL, run_id, tags, params)
-
-    def _runs(self, experiment: str, query: str) -> Iterator[Any]:
+    def runs(self, experiment: str, query: str) -> Iterator[Any]:
         token = None
         while True:
             page = self.client.search_runs([experiment], query, page_token=token)
             yield from page
             if not (token := page.token):
                 return
+
+
+def cause_of(error: Exception) -> str:
+    return " ".join(str(error).split())[:300].rstrip(".") or type(error).__name__
+
+
+def is_refusal(error: Exception) -> bool:
+    """Whether the store has understood the request, and will answer the same to a repeat."""
+    status = getattr(error, "get_http_status_code", int)()
+    return isinstance(error, UserError) or status in (400, 401, 403, 404)
+
+
+def is_hopeless(error: Exception) -> bool:
+    """Whether the records themselves are refused, so that keeping them for later is of no use."""
+    return getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE"
+
+
+def _local_path(location: str) -> Path | None:
+    from mlflow.utils.file_utils import local_file_uri_to_path
+    from mlflow.utils.uri import is_local_uri
+
+    is_here = is_local_uri(location, is_tracking_or_registry_uri=False)
+    return Path(local_file_uri_to_path(location)) if is_here else None
+
+
+def _keep_once(of_run: Path, of_entry: Path) -> None:
+    """Replace copies by hard links: of the model, and of the packages that all models share."""
+
+    def link(original: Path, copy: Path) -> None:
+        os.link(original, new := copy.with_name(".link"))
+        new.replace(copy)
+        new.unlink(missing_ok=True)  # it stays if both were the same file already
+
+    for file in of_run.glob(f"{PACKAGES}/*"):
+        shared = of_run.parents[2] / PACKAGES / f"{file_digest(file)}-{file.name}"
+        shared.parent.mkdir(exist_ok=True)
+        with suppress(FileExistsError):
+            os.link(file, shared)
+        link(shared, file)
+    for file in (*of_run.glob("model.*"), *of_run.glob(f"{PACKAGES}/*")):
+        link(file, of_entry / file.relative_to(of_run))
+
+
+@contextmanager
+def _importing() -> Iterator[None]:
+    """A third of the time to import MLflow would go to collecting garbage that is not there."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 @contextmanager

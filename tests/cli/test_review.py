@@ -16,7 +16,7 @@ import pytest
 from metaopt.cli.ui import ui
 from metaopt.corpus import SAMPLE_FOLDER
 from metaopt.errors import Notice, UserError
-from metaopt.tracking import delivery
+from metaopt.tracking import Destination, study
 
 pytestmark = pytest.mark.slow
 
@@ -154,23 +154,24 @@ def test_mlflow_shows_the_runs_their_children_and_the_figures(results, server, b
     page.route("**/assistant/**", lambda route: route.abort())
 
     page.goto(address)
-    page.get_by_text(f"{len(results['results'])} matching runs").wait_for()  # none twice
+    page.get_by_text(f"{len(results['results']) + 1} matching runs").wait_for()  # with the report
     genetic = results["results"][-1]
-    cell = page.locator("[row-index='0'] [col-id='metrics.`score_test`']")
+    report = page.get_by_role("link", name="report", exact=True).get_attribute("href")
+    cell = page.locator("[row-index='1'] [col-id='metrics.`score_test`']")
     assert float(cell.inner_text()) == pytest.approx(genetic["scores"]["test"], abs=1e-3)
 
     page.get_by_role("button", name="Searches").click()
     page.get_by_text("Searches with their trials").click()
-    page.locator("[row-index='0'] [col-id='attributes.`Run Name`'] button").click()
-    page.get_by_text(f"trial {genetic['trials'] - 1} of ripper genetic seed 0").wait_for()
+    page.locator("[row-index='1'] [col-id='attributes.`Run Name`'] button").click()
+    page.get_by_text("trial 0 of ripper genetic seed 0").wait_for()
 
     page.get_by_role("button", name="Searches with their trials").click()
     page.get_by_text("Trials of c45").click()
     page.wait_for_url("**params.learner**")
     page.goto(f"{page.url}&compareRunsMode=CHART")
-    page.locator(".parcoords .dimension", has_text="score_folds").wait_for()
+    page.locator(".parcoords .dimension", has_text="gain").wait_for()
 
-    page.goto(f"{address.partition('?')[0]}/{genetic['run_id']}/artifacts/report.html")
+    page.goto(f"{origin}{report.lstrip('/').partition('?')[0]}/artifacts/report.html")
     figure = page.frame_locator("iframe").locator("#fitness-by-generation img")
     assert figure.evaluate("image => image.decode().then(() => image.naturalWidth)") > 300
     assert not outside
@@ -186,9 +187,10 @@ def test_ui_says_that_there_is_no_store_and_makes_none(tmp_path, monkeypatch):
 
 def test_a_silent_server_does_not_hold_up_the_report(tmp_path, monkeypatch):
     (page := tmp_path / "report.html").touch()
-    monkeypatch.setattr(delivery, "_PATIENCE_SECONDS", 0.5)
+    monkeypatch.setattr(study, "_PATIENCE_SECONDS", 0.5)
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
         with pytest.warns(Notice, match="has not received the report .it does not answer"):
-            delivery.log_report(str(page), ["0" * 32] * 3)
+            results = {"results": [{"run_id": "0" * 32}] * 3, "report": str(page)}
+            study.log_study(Destination("silent"), tmp_path, results)

@@ -99,11 +99,22 @@ def listening(processes):
     return {each.laddr.ip for each in sockets if each.status == psutil.CONN_LISTEN}
 
 
-def test_scheduler_and_slurm_workers_listen_on_loopback_only(queue, tmp_path):
+def test_scheduler_and_slurm_workers_listen_on_loopback_only_and_need_the_key(queue, tmp_path):
+    from distributed import Client, Security
+
     with queued("slurm", 1, tmp_path / "logs", cores=2, memory="2GB") as client:
         client.wait_for_workers(1, timeout=120)
         assert list(client.nthreads().values()) == [2]
         assert listening([psutil.Process()]) == listening(members(queue)) == {"127.0.0.1"}
+        (worker,) = client.scheduler_info()["workers"].values()
+        addresses = client.scheduler.address, *client.nthreads(), worker["nanny"]
+        assert all(address.startswith("tls://") for address in addresses)
+        (key,) = (tmp_path / "logs").glob(".*.key.*")
+        assert key.stat().st_mode & 0o077 == 0
+        plain = client.scheduler.address.replace("tls", "tcp")
+        for address, security in (plain, None), (client.scheduler.address, Security.temporary()):
+            with pytest.raises(OSError):
+                Client(address, security=security, timeout=0.5, set_as_default=False)
     until(lambda: not members(queue))
 
 
@@ -118,6 +129,7 @@ def test_a_queue_that_refuses_or_is_absent_is_explained(queue, tmp_path, monkeyp
     assert "invalid partition" in refusal(cores=1, memory="1GB")
     assert signal.getsignal(signal.SIGINT) == on_ctrl_c
     assert "wall_time" in refusal(cores=1, memory="1GB", wall_time="1:00")
+    assert "security = false" in refusal(cores=1, memory="1GB", protocol="tcp://")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert "sbatch is not on the PATH" in refusal()
 

@@ -19,6 +19,7 @@ from metaopt.errors import Notice
 from metaopt.experiment import load_experiment, run_experiment
 from metaopt.experiment.search import JournalLines
 from metaopt.search.jobs import LOST_WORKERS
+from metaopt.tracking import sqlite
 from tests.long_searches import until
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning")]
@@ -80,9 +81,9 @@ class Project:
 
 
 @pytest.fixture
-def project(tmp_path, tmp_path_factory, monkeypatch):
-    store = tmp_path_factory.getbasetemp() / "at-once.db"  # creating one takes seconds
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{store}")
+def project(tmp_path, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", f"sqlite:///{tmp_path}/mlflow.db")
+    sqlite.create_store(tmp_path / "mlflow.db")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(sys, "path", list(sys.path))
     monkeypatch.setattr("metaopt.report.study.page.build_sections", lambda study: [])  # is slow
@@ -134,6 +135,24 @@ def test_processes_give_the_results_of_a_serial_run(project, capfd):
     assert substance(project.run(text=FOLDS, jobs=2)) == substance(serial) and not project.fits
     shutil.rmtree(project.folder / "out/tree_random_seed0_fold1")  # is pooled with a kept fold
     assert substance(project.run(text=FOLDS, jobs=2)) == substance(serial) and project.fits
+
+
+def test_mlflow_has_a_run_for_each_system_and_one_report(project):
+    from mlflow import MlflowClient
+
+    client, name = MlflowClient(), 'name="systems"'
+    project.run(name, "seeds=[0]", text=FOLDS)
+    for _ in range(2):
+        results = project.run(name, text=FOLDS)
+    runs = client.search_runs([client.get_experiment_by_name("systems").experiment_id])
+    top = [run for run in runs if "mlflow.parentRunId" not in run.data.tags]
+    assert [run.info.run_name for run in top] == ["tree random", "report"]
+    system = top[0]
+    below = [r for r in runs if r.data.tags.get("mlflow.parentRunId") == system.info.run_id]
+    assert {r.info.run_id for r in below} == {entry["run_id"] for entry in results["results"]}
+    first, second = (entry["scores"]["test"] for entry in results["pooled"])
+    assert system.data.metrics["score_test"] == pytest.approx((first + second) / 2)
+    assert len(list(Path("mlruns").rglob("report.html"))) == 1
 
 
 def test_searches_take_turns_if_the_memory_holds_only_one(project, monkeypatch):

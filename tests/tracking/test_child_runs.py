@@ -17,8 +17,9 @@ from tests.tracking.test_tracker import children
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*alone tells the right answer")]
 
 # A higher cut scores higher. Trials 2 and 5 are new bests, and 5, 7, 9, 2 and 3 the best five.
+# Trials 9, 10, 8 and 1 end the quarters of the ranking.
 CUTS = [5, 1, 12, 11, 2, 20, 3, 19, 4, 18, 6]
-REVIEWED = [0, 2, 3, 5, 7, 9]
+REVIEWED = [0, 1, 2, 3, 5, 7, 8, 9, 10]
 ROWS = pd.DataFrame({"x": [*range(30)] * 2, "class": [int(x > 24) for x in range(30)] * 2})
 
 
@@ -41,20 +42,6 @@ class Sparing(Scripted):
     child_runs = "best"
 
 
-@pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    return f"sqlite:///{tmp_path_factory.mktemp('store')}/mlflow.db"
-
-
-@pytest.fixture
-def client(database, tmp_path, monkeypatch):
-    from mlflow import MlflowClient
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", database)
-    return MlflowClient(database)
-
-
 @pytest.fixture
 def search(client, request):
     space = metaopt.Space({"learner.cut": metaopt.Integer(0, 30, default=0)})
@@ -74,7 +61,7 @@ def assert_has_every_trial(client, run_id, trials):
     assert table["score_folds"].tolist() == pytest.approx(scores)
 
 
-def test_the_start_each_new_best_and_the_finalists_get_a_run(client, search):
+def test_the_start_each_new_best_the_finalists_and_a_few_others_get_a_run(client, search):
     result = search(Sparing(lambda run: best_of(each_cut(run))))
     assert numbers(client, result.run_id) == REVIEWED
     assert_has_every_trial(client, result.run_id, result.trials)
@@ -88,7 +75,7 @@ def test_a_winner_that_is_not_among_the_best_gets_a_run(client, search):
 def test_the_choice_may_change_on_resuming(client, search):
     search = partial(search, Scripted(lambda run: best_of(each_cut(run))), out="out")
     first = search(child_runs="best", max_trials=8)
-    assert numbers(client, first.run_id) == [0, 2, 3, 5, 7]
+    assert numbers(client, first.run_id) == [0, 1, 2, 3, 5, 6, 7]
     assert search(child_runs="all").run_id == first.run_id
     assert numbers(client, first.run_id) == list(range(len(CUTS)))
     last = search(child_runs="best")
@@ -130,7 +117,7 @@ def test_another_value_is_refused(search):
         search("default", child_runs="none")
 
 
-@pytest.mark.parametrize(("version", "logged"), [(1, [0, 1]), (2, [0])])
+@pytest.mark.parametrize(("version", "logged"), [(1, [0, 1]), (2, [0]), (3, [0])])
 def test_an_outbox_of_each_format_is_sent(client, search, database, version, logged):
     (entry := outbox._outbox(database) / "key").mkdir(parents=True)
     shutil.copy(Path(__file__).parents[1] / f"stored/outbox-{version}.json", entry / "search.json")

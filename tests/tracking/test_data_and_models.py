@@ -10,28 +10,13 @@ import pytest
 
 import metaopt
 from metaopt.experiment.names import Names
-from metaopt.tracking import sqlite, tracker, views
-from metaopt.tracking.records import RunRecord, SearchRecord
+from metaopt.tracking import views
+from metaopt.tracking.records import Destination, RunRecord, SearchRecord
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*alone tells the right answer")
 
 ROWS = pd.DataFrame({"x": [*range(30)] * 2, "class": [int(x > 19) for x in range(30)] * 2})
 NOISY = ROWS.assign(x=ROWS["x"] + ROWS.index * 7 % 13)
-
-
-@pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    return f"sqlite:///{tmp_path_factory.mktemp('store')}/mlflow.db"
-
-
-@pytest.fixture
-def client(database, tmp_path, monkeypatch):
-    from mlflow import MlflowClient
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", database)
-    monkeypatch.setattr(tracker, "_PAUSE_SECONDS", 0.05)
-    return MlflowClient(database)
 
 
 @pytest.fixture
@@ -52,7 +37,7 @@ def assert_loads(uri, result):
     import mlflow.pyfunc
 
     model = mlflow.pyfunc.load_model(uri)
-    assert model.predict(ROWS).equals(result.model.resolve(ROWS))
+    assert model.predict(ROWS[["x"]]).tolist() == result.model.predict(ROWS).tolist()
     assert len(model.get_raw_model().members) == len(result.model.members)
 
 
@@ -68,14 +53,14 @@ def assert_loads(uri, result):
 )
 def test_the_name_of_a_data_set(experiment, title, name):
     params = {"digest.data": "0", "task": "table", "learner": "c45", "seed": "3"}
-    assert SearchRecord(experiment, RunRecord("key", title, params=params)).data.name == name
+    assert (
+        SearchRecord(Destination(experiment), RunRecord("key", title, params=params)).data.name
+        == name
+    )
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("in_bulk", [True, False])
-def test_a_data_set_selects_its_searches_and_their_trials(client, search, monkeypatch, in_bulk):
-    if not in_bulk:
-        monkeypatch.setattr(sqlite, "TESTED_REVISIONS", set())
+def test_a_data_set_selects_its_searches_and_their_trials(client, search):
     search(ROWS.assign(x=-ROWS["x"]))  # the same name and labels, but other features
     first = search(out="out", max_trials=1)
     search(out="out", name="renamed c45 random seed 0")
@@ -96,10 +81,11 @@ def test_the_model_is_stored_once_and_listed_once_after_resuming(client, search)
     (first,) = models(client, blend)
     assert first.tags["members"].count("c45 (trial") == len(blend.members) > 1
     assert_loads(f"runs:/{blend.run_id}/model", blend)
-    client.create_registered_model("kept")
-    client.create_model_version("kept", first.model_uri, model_id=first.model_id)
-    stored = Path(client.get_experiment(first.experiment_id).artifact_location)
-    assert len(list(stored.glob("**/model.metaopt"))) == 1
+    assert first.name == "c45 random seed 0"
+    search(out=None, tracking="another")
+    search(out=None, tracking="another", seed=1)
+    for name in ("1/**/model.metaopt", "2/**/*metaopt.tar.gz"):
+        assert len({path.stat().st_ino for path in Path("mlruns").glob(name)}) == 1
 
     search(max_trials=6, select="blend", tune_decoding=True)
     assert [model.model_id for model in models(client, blend)] == [first.model_id]
@@ -112,7 +98,33 @@ def test_the_model_is_stored_once_and_listed_once_after_resuming(client, search)
     assert "members" not in client.get_run(single.run_id).data.tags.keys() | model.tags.keys()
     for uri in (model.model_uri, f"runs:/{single.run_id}/model"):
         assert_loads(uri, single)
+
+
+@pytest.mark.slow
+def test_a_registered_model_outlasts_the_resuming_of_its_search(client, search):
+    import mlflow
+
+    search = partial(search, NOISY, out="out")
+    blend = search(max_trials=6, select="blend")
+    mlflow.register_model(f"runs:/{blend.run_id}/model", "kept")
+    single = search(max_trials=1)
+    assert search(max_trials=1).run_id == single.run_id != blend.run_id
     assert_loads("models:/kept/1", blend)
+    assert_loads(f"runs:/{single.run_id}/model", single)
+
+
+@pytest.mark.slow
+def test_the_output_folder_has_the_model_and_keeps_any_other(search):
+    search = partial(search, NOISY, out="out", tracking=False)
+    Path("out").mkdir()
+    Path("out/model.metaopt").write_text("the user's own")
+    for _ in range(2):
+        blend = search(max_trials=6, select="blend")
+    search(max_trials=1)
+    first, second = sorted(Path("out/earlier").iterdir())
+    assert first.read_text() == "the user's own"
+    assert len(metaopt.load_model(second).members) == len(blend.members) > 1
+    assert not metaopt.load_model("out/model.metaopt").members
 
 
 @pytest.mark.slow

@@ -9,12 +9,15 @@ import time
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 import pytest
+from sklearn.datasets import make_classification
+from sklearn.svm import SVC
 
 import metaopt
 from metaopt import Notice, Problem
-from metaopt.tracking import outbox, sqlite, store, tracker
+from metaopt.tracking import outbox, sender, store
 from tests.long_searches import assert_logged_once, free_port, until
 from tests.searching import Scripted, best_of, leaf_weights
 
@@ -55,21 +58,6 @@ class Server:
             return probe.connect_ex(("127.0.0.1", self._port)) == 0
 
 
-@pytest.fixture(scope="module")
-def database(tmp_path_factory):
-    return f"sqlite:///{tmp_path_factory.mktemp('store')}/mlflow.db"
-
-
-@pytest.fixture
-def client(database, tmp_path, monkeypatch):
-    from mlflow import MlflowClient
-
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("MLFLOW_TRACKING_URI", database)
-    monkeypatch.setattr(tracker, "_PAUSE_SECONDS", 0.1)
-    return MlflowClient(database)
-
-
 @pytest.fixture
 def search(client, small_task, request):
     def run(strategy=FIVE, experiment=request.node.name, **options):
@@ -77,12 +65,6 @@ def search(client, small_task, request):
         return metaopt.optimize(problem, strategy, tracking=experiment, progress=False, **options)
 
     return run
-
-
-@pytest.fixture
-def run_by_run(monkeypatch):
-    """As with a server."""
-    monkeypatch.setattr(sqlite, "TESTED_REVISIONS", set())
 
 
 def runs_of(client, experiment, kind):
@@ -94,12 +76,26 @@ def waiting():
     return list(outbox.state_folder().glob("outbox/*/*/search.json"))
 
 
+def assert_rows_are_sent_only_on_request(client, monkeypatch):
+    X, y = make_classification(40, 4, random_state=0)
+    memory = partial(metaopt.optimize, Problem(metaopt.Table(X, y), "memory"), "default")
+    svm = metaopt.MetaSearchCV(SVC(), {"C": [1]}, strategy="grid", tracking=True)
+    for search in (memory, lambda: svm.fit(X, y).result_):
+        with pytest.warns(Notice, match="may hold training rows.*METAOPT_SEND_ROWS=1"):
+            run = client.get_run(search().run_id)
+        assert "training rows" in run.data.tags["why_no_model"]
+    assert not list(Path().glob(f"mlartifacts/{run.info.experiment_id}/**/model.*"))
+    assert not client.search_logged_models([run.info.experiment_id])
+    monkeypatch.setenv("METAOPT_SEND_ROWS", "1")
+    assert list(Path().glob(f"mlartifacts/*/{memory().run_id}/**/model.metaopt"))
+
+
 def test_a_server_that_is_down_or_restarts_loses_nothing(
     client, search, database, tmp_path, monkeypatch
 ):
     server = Server(tmp_path, database)
     monkeypatch.setenv("MLFLOW_TRACKING_URI", server.uri)
-    monkeypatch.setattr(tracker, "_TIMEOUT_SECONDS", 120)  # for a busy machine
+    monkeypatch.setattr(sender, "_WAIT_SECONDS", 120)  # for a busy machine
     with pytest.warns(Notice, match="The rest is saved in"):
         unsent = search(experiment="while down")
     assert len(waiting()) == 1
@@ -115,6 +111,7 @@ def test_a_server_that_is_down_or_restarts_loses_nothing(
     try:
         server.start()
         result = search(Scripted(script), "restarted")
+        assert_rows_are_sent_only_on_request(client, monkeypatch)
     finally:
         server.stop()
     assert_logged_once(client, result)
@@ -124,7 +121,7 @@ def test_a_server_that_is_down_or_restarts_loses_nothing(
 
 
 @pytest.mark.parametrize("call", ["create", "log", "end"])
-def test_a_lost_answer_duplicates_nothing(client, search, run_by_run, monkeypatch, call):
+def test_a_lost_answer_duplicates_nothing(client, search, monkeypatch, call):
     real, calls = getattr(store.Store, call), []
 
     def unreliable(*arguments, **options):
@@ -138,14 +135,14 @@ def test_a_lost_answer_duplicates_nothing(client, search, run_by_run, monkeypatc
     assert_logged_once(client, search())
 
 
-def test_a_request_that_mlflow_repeats_duplicates_no_run(client, search, run_by_run, monkeypatch):
+def test_a_request_that_mlflow_repeats_duplicates_no_run(client, search, monkeypatch):
     create = store.Store.create
     monkeypatch.setattr(store.Store, "create", lambda *a: [create(*a), create(*a)][1])
     assert_logged_once(client, search())
 
 
 def test_a_stop_marks_the_runs_before_the_waiting_trials_and_resuming_completes_them(
-    client, search, run_by_run, monkeypatch, request
+    client, search, monkeypatch, request
 ):
     create, is_stopped = store.Store.create, [True]
 
@@ -160,6 +157,7 @@ def test_a_stop_marks_the_runs_before_the_waiting_trials_and_resuming_completes_
         return best_of(trials)
 
     monkeypatch.setattr(store.Store, "create", slow)
+    monkeypatch.setattr(sender, "_PAUSE_SECONDS", 1)
     strategy, search = Scripted(script), partial(search, child_runs="all")
     with pytest.warns(Notice, match="The rest is saved"), pytest.raises(KeyboardInterrupt):
         search(strategy, out="out")
@@ -178,4 +176,60 @@ def test_a_damaged_outbox_blocks_no_search(client, search, database):
     (entry := outbox._outbox(database) / "key").mkdir(parents=True)
     (entry / "search.json").write_text('{"format": 1, "tri')
     with pytest.warns(Notice, match="is damaged"):
+        assert_logged_once(client, search())
+
+
+@pytest.mark.parametrize(("code", "kept"), [("INVALID_PARAMETER_VALUE", 0), ("UNAUTHENTICATED", 1)])
+def test_a_refusal_is_reported_before_the_first_trial(search, monkeypatch, recwarn, code, kept):
+    from mlflow.exceptions import RestException
+
+    def refuse(*_):
+        raise RestException({"error_code": code, "message": "not like this"})
+
+    def script(run):
+        assert "not like this" in str(recwarn.pop(Notice).message)
+        return FIVE.search(run)
+
+    monkeypatch.setattr(store, "is_local", lambda uri: False)
+    monkeypatch.setattr(store.Store, "experiment", refuse)
+    assert search(Scripted(script)).run_id is None
+    assert len(waiting()) == len([each for each in recwarn if each.category is Notice]) == kept
+
+
+def test_a_slow_server_gets_the_result_first_and_is_not_waited_for(client, search, monkeypatch):
+    create, has_model = store.Store.create, []
+
+    def slow(self, experiment, record, parent):
+        if parent:
+            time.sleep(0.5)
+        return create(self, experiment, record, parent)
+
+    def finish(*arguments, real=sender.Sender.finish):
+        has_model.append(Path("out/model.metaopt").is_file())
+        real(*arguments)
+
+    monkeypatch.setattr(store, "is_local", lambda uri: False)
+    monkeypatch.setattr(store.Store, "create", slow)
+    monkeypatch.setattr(sender.Sender, "finish", finish)
+    monkeypatch.setattr(sender, "_WAIT_SECONDS", 4)
+    many = Scripted(lambda run: best_of(run.evaluate(leaf_weights(run, range(1, 60)))))
+    with pytest.warns(Notice, match="it is too slow"):
+        result = search(many, out="out", child_runs="all")
+    assert has_model == [True] and len(waiting()) == 1
+    assert client.get_run(result.run_id).data.metrics["score_folds"] == result.scores["folds"]
+
+
+def test_a_store_that_takes_no_files_gets_the_rest_and_those_later(client, search, request):
+    Path("mlruns").write_text("not a folder")
+    with pytest.warns(Notice, match="Not a directory.*The rest is saved"):
+        result = search()
+    assert_logged_once(client, result)
+    Path("mlruns").unlink()
+    search(experiment="later")
+    assert not waiting() and list(Path("mlruns").glob(f"*/{result.run_id}/**/MLmodel"))
+
+
+def test_without_room_for_temporary_files_the_scores_are_logged(client, search, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", "absent")
+    with pytest.warns(Notice, match="without its model, because its files cannot be written"):
         assert_logged_once(client, search())

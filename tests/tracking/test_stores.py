@@ -14,15 +14,14 @@ import pytest
 import metaopt
 from metaopt import UserError
 from metaopt.cli.ui import ui
-from metaopt.tracking import sqlite
-from metaopt.tracking.store import Store, tracking_uri
+from metaopt.tracking import Destination, sqlite
+from metaopt.tracking.store import Store, check_store, tracking_uri
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
 def finished(tmp_path_factory):
-    """A store, made once, because MLflow takes seconds for it."""
     sqlite.create_store(file := tmp_path_factory.mktemp("store") / "mlflow.db")
     return file
 
@@ -38,7 +37,7 @@ def execute(file, script):
 
 
 def check():
-    Store(tracking_uri()).check("study")
+    check_store(Destination("study"))
 
 
 @pytest.mark.parametrize(
@@ -64,62 +63,38 @@ def test_the_store_and_its_artifacts_are_in_the_working_folder_and_ui_finds_them
     assert served[0].endswith("?timeout=30") == bool(uri)
 
 
-def test_neither_an_interrupted_creation_nor_an_earlier_one_blocks_the_next_run(monkeypatch):
-    from alembic.operations import Operations
+def test_a_new_store_is_as_mlflow_makes_it_and_names_its_own_folder(monkeypatch):
     from mlflow import MlflowClient
 
-    create_table = Operations.create_table
+    def schema(file):
+        with closing(sqlite3.connect(file)) as database:
+            tables = database.execute("SELECT name FROM sqlite_master ORDER BY name").fetchall()
+            return tables, database.execute("SELECT * FROM alembic_version").fetchall()
 
-    def interrupted(operations, name, *columns, **options):
-        table = create_table(operations, name, *columns, **options)
-        if name == "datasets":
-            raise KeyboardInterrupt
-        return table
-
-    with monkeypatch.context() as patch:
-        patch.setattr(Operations, "create_table", interrupted)
-        with pytest.raises(KeyboardInterrupt):
-            check()
-        assert Path("mlflow.db").stat().st_size == 0
-        with pytest.raises(KeyboardInterrupt):
-            MlflowClient(tracking_uri())
-    with pytest.raises(Exception, match="already exists"):
-        MlflowClient(tracking_uri())
+    sqlite._empty_store.cache_clear()
     check()
-    assert MlflowClient(tracking_uri()).get_experiment_by_name("study")
+    sqlite._empty_store.cache_clear()
+    monkeypatch.delattr("mlflow.db.upgrade")  # the second is a copy of the first
+    Path("second").mkdir()
+    monkeypatch.chdir("second")
+    check()
+    default = MlflowClient(tracking_uri()).get_experiment("0")
+    assert Path(default.artifact_location) == Path("mlruns/0").absolute()
+    MlflowClient(f"sqlite:///{Path('own.db').absolute()}")
+    assert schema("mlflow.db") == schema("own.db")
 
 
-def test_a_disk_that_fills_during_the_copy_leaves_no_half_of_a_store(finished, monkeypatch):
+def test_a_disk_that_fills_leaves_no_half_of_a_store(finished):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     handler = signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-
-    def build_and_fill_the_disk(uri):
-        shutil.copy(finished, sqlite.database_file(uri))
-        resource.setrlimit(resource.RLIMIT_FSIZE, (finished.stat().st_size // 2, limits[1]))
-
-    monkeypatch.setattr("mlflow.MlflowClient", build_and_fill_the_disk)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (finished.stat().st_size // 2, limits[1]))
     try:
-        with pytest.raises(UserError, match="Make room on the disk"):
+        with pytest.raises(UserError, match="cannot be written"):
             check()
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         signal.signal(signal.SIGXFSZ, handler)
-    with closing(sqlite3.connect("mlflow.db")) as database:
-        assert not database.execute("SELECT * FROM sqlite_master").fetchall()
-
-
-@pytest.mark.parametrize(
-    "script",
-    [
-        "CREATE TABLE notes (text)",
-        "CREATE TABLE experiments (name); CREATE TABLE models AS SELECT 'kept'",
-    ],
-)
-def test_a_database_with_anything_of_the_users_is_not_replaced(script):
-    execute(file := Path("mlflow.db"), script)
-    before = file.read_bytes()
-    sqlite.create_store(file)
-    assert file.read_bytes() == before
+    assert not list(Path().iterdir())
 
 
 @pytest.mark.parametrize("command", [check, ui])

@@ -17,14 +17,6 @@ pytestmark = pytest.mark.slow
 log_all = partial(metaopt.optimize, child_runs="all", progress=False)
 
 
-@pytest.fixture
-def client(tmp_path, monkeypatch):
-    from mlflow import MlflowClient
-
-    monkeypatch.chdir(tmp_path)
-    return MlflowClient(f"sqlite:///{tmp_path}/mlflow.db")
-
-
 def children(client, run_id):
     experiment = client.get_run(run_id).info.experiment_id
     runs = client.search_runs([experiment], f"tags.mlflow.parentRunId = '{run_id}'")
@@ -41,6 +33,7 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
     assert run.data.params["seed"] == "5" and run.data.params["strategy.population"] == "3"
     assert run.data.params["digest.data"] == problem.describe()["data"]
     assert run.data.tags["version.metaopt"] == metaopt.__version__
+    assert run.data.tags["division"] == result.division != ""
     assert run.data.metrics["score_folds"] == result.best.score
     assert run.data.metrics["score_train"] == result.scores["train"]
     assert run.data.metrics["test/b3_f1"] == result.model.evaluate(sample[1])["b3"]["f1"]
@@ -48,6 +41,7 @@ def test_a_search_is_a_run_and_each_trial_its_child(client, small_task, sample, 
     trials = children(client, result.run_id)
     scores = [trial.score for trial in result.trials]
     assert [trial.data.metrics["score_folds"] for trial in trials] == scores
+    assert [trial.data.metrics["gain"] for trial in trials] == [s - scores[0] for s in scores]
     assert trials[0].data.params["learner.class_order"] == "+freq"
     curve = sorted(
         client.get_metric_history(result.run_id, "best_so_far_folds"), key=lambda m: m.step
