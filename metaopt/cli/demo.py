@@ -53,11 +53,10 @@ def load_the_rest() -> None:
         from metaopt.experiment import load_experiment
         from metaopt.space import Values
         from metaopt.tasks.linking import DECODERS
-        from metaopt.tracking.store import Store, is_local, tracking_uri
+        from metaopt.tracking import check_store, destination_of
 
         experiment = load_experiment(EXPERIMENT, [])
-        if is_local(uri := tracking_uri()):
-            Store(uri).check(experiment.file.name)
+        check_store(destination_of(True, usual=experiment.file.name))
         task = metaopt.Coreference(metaopt.sample_corpus()[0][:1])
         values = task.space.complete({})
         rows = task.prepare(task.training, 0).rows(task.training, values)

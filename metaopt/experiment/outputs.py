@@ -34,7 +34,6 @@ from metaopt.search.plan import Plan
 from metaopt.search.result import Tested
 from metaopt.search.run import score_on_test
 from metaopt.tasks.task import Reader
-from metaopt.tracking.delivery import log_report
 from metaopt.tracking.store import tracking_uri
 
 Entry = dict[str, Any]  # one result in results.json
@@ -136,17 +135,14 @@ class Results:
         tracking_uri()
 
     def finish(self) -> dict[str, Any]:
-        """Test the differences, write the report, and log it."""
+        """Test the differences, and write the report."""
         from metaopt.report.study.page import write_report  # imports matplotlib
 
         datasets = load_study(self._out).datasets
         self._significance = [paired_tests(each, self._experiment.metric) for each in datasets]
         self.write()
         self._report = str(write_report(self._out))
-        content = self.write()
-        last = [entry for entry in self._searches if entry["fold"] == self._searches[-1]["fold"]]
-        log_report(self._report, [entry["run_id"] for entry in reversed(last)])
-        return content
+        return self.write()
 
     def write(self) -> dict[str, Any]:
         began = time.monotonic()

@@ -184,7 +184,7 @@ class Fitted:
         storage.save(archive, prefix, model, {"columns": columns, "prior": self._prior})
 
     def _chunks(self, X: NDArray[Any]) -> list[slice]:
-        if X.ndim != 2 or X.shape[1] != len(self.columns):
+        if X.ndim != 2 or (X.shape[1] != len(self.columns) and not self.takes_frame):
             raise UserError(f"the model needs {len(self.columns)} columns, not the shape {X.shape}")
         if self.takes_frame and isinstance(X, np.ndarray):
             raise UserError("the pipeline selects or encodes columns. Give it a data frame.")

@@ -3,8 +3,6 @@
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
-from pathlib import Path
 from typing import Any
 
 from numpy.typing import NDArray
@@ -19,7 +17,6 @@ from metaopt.searchcv.data import decision_rule
 from metaopt.searchcv.estimators import BlendClassifier, BlendRegressor
 from metaopt.space import Values
 from metaopt.tasks import Applied
-from metaopt.tracking.pyfunc import write_model
 
 
 @dataclass(frozen=True, repr=False)
@@ -73,15 +70,4 @@ class EstimatorModel(Described):
             "not refitted"
             if self.fitted.estimator is None
             else type(self.fitted.estimator).__name__
-        )
-
-
-@write_model.register
-def _write_for_mlflow(model: EstimatorModel, folder: Path) -> None:
-    import mlflow.sklearn
-
-    if model.estimator is not None:
-        needs = [f"{name}=={version(name)}" for name in ("scikit-learn", "metaopt-coref")]
-        mlflow.sklearn.save_model(
-            model.estimator, str(folder), serialization_format="cloudpickle", pip_requirements=needs
         )
