@@ -50,17 +50,19 @@ def loss(data: Errors, chosen: list[int]) -> float:
 
 
 def learn(data_sets: list[Errors]) -> list[int]:
-    """The first candidate may be the only one, so its cost counts for little."""
+    """The first candidate may be the only one, so it is the one that seldom does badly."""
     cost = np.mean([data.cost for data in data_sets], axis=0)
 
     def losses(chosen: list[int]) -> np.ndarray:
         added = ([*{*chosen, each}] for each in range(len(cost)))
         return np.array([np.mean([loss(data, each) for data in data_sets]) for each in added])
 
-    chosen = [int(np.argmin(losses([]) + 0.1 * np.log(np.maximum(cost, np.median(cost) / 2))))]
+    alone = np.array([[loss(data, [each]) for each in range(len(cost))] for data in data_sets])
+    regrets = np.quantile(alone - np.median(alone, axis=1, keepdims=True), 0.75, axis=0)
+    chosen = [int(np.argmin(regrets + 0.05 * np.log(np.maximum(cost, np.median(cost) / 2))))]
     while len(chosen) < min(SIZE, len(cost)):
         after = losses(chosen)
-        gains = (after[chosen[0]] - after + 1e-3) / np.log1p(cost / cost[chosen].sum())
+        gains = (after[chosen[0]] - after + 3e-4) / np.log1p(cost / cost[chosen].sum())
         gains[chosen] = -np.inf
         chosen.append(int(np.argmax(gains)))
     return chosen
