@@ -14,9 +14,11 @@ from joblib import cpu_count  # knows of containers' quotas and of CPU affinity
 
 from metaopt.cluster import Workers, connected
 from metaopt.errors import UserError, notify, recorded_leaks
+from metaopt.execution.processes import Processes
 from metaopt.execution.threads import Threads
 from metaopt.learners.threads import thread_limit
 from metaopt.model import Model
+from metaopt.report.model_file import ModelFile
 from metaopt.report.progress import BestOnStop, SearchProgress
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Budget, Listener, Problem, Result, SearchStrategy
@@ -28,11 +30,11 @@ from metaopt.search.plan import MAX_MEMBERS, Plan, Racing
 from metaopt.search.resuming import open_journal
 from metaopt.search.run import run_search
 from metaopt.search.strategy import ChildRuns, Select, get_strategy
-from metaopt.search.time_limit import TimeLimitedTrainer
+from metaopt.search.time_limit import IsolatedTrainer
 from metaopt.space import Candidate
-from metaopt.tracking import Tracker
+from metaopt.tracking import Destination, Tracker, check_store, destination_of, without_autologging
 
-_RUNNING = ".running"  # a file that only the death of the process leaves behind
+RUNNING = ".running"  # a file that only the death of the process leaves behind
 
 
 def optimize(
@@ -96,14 +98,16 @@ def optimize(
     assess : bool
         Also score the winner on the training data and on validation, outside the budget.
     out : path, optional
-        A folder for the journal, tables and figures. The same call then resumes the search.
+        A folder for `model.metaopt`, the journal, tables and figures. The same call then resumes
+        the search.
     name : str, optional
         What the progress bar and MLflow call the search.
     tracking : bool or str
-        False to leave out MLflow, or the name of the MLflow experiment.
+        False to leave out MLflow, or the name of the MLflow experiment. By default that is
+        MLflow's current one, or else "metaopt". An active run becomes the search's parent.
     child_runs : {"all", "best"}, optional
         Which trials get an MLflow run of their own: all, or by default only the start, each new
-        best and the finalists.
+        best, the finalists and a few others.
     progress : bool
         Whether to show a progress bar.
 
@@ -164,12 +168,17 @@ def run_plan(
     assess: bool,
     out: str | os.PathLike[str] | None,
     name: str,
-    tracking: bool | str,
+    tracking: bool | str | Destination,
     progress: Callable[[Plan, str], Listener] | None,
     child_runs: ChildRuns | None = None,
     limit_threads: bool = True,
+    warm_up: Callable[[], object] = bool,
+    keeps_earlier_model: bool = True,
 ) -> Result:
-    """`optimize`, for a plan that may have been made in another process."""
+    """`optimize`, for a plan that may have been made in another process.
+
+    `warm_up` is called before the clock starts, if the trials will run in this process.
+    """
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
     cores = _cores(jobs, problem)
     trainer = problem.trainer(seed)
@@ -182,29 +191,35 @@ def run_plan(
         if folder is not None:
             stack.enter_context(exclusive(folder))
             # A trial may have killed the process. In one of its own, it only fails.
-            has_crashed = (folder / _RUNNING).exists()
-            (folder / _RUNNING).touch()
+            has_crashed = (folder / RUNNING).exists()
+            (folder / RUNNING).touch()
             if not has_crashed:
-                stack.callback((folder / _RUNNING).unlink, missing_ok=True)
+                stack.callback((folder / RUNNING).unlink, missing_ok=True)
+        stack.enter_context(without_autologging())
         if limit_threads:
             stack.enter_context(thread_limit(1))
-        limit = max_trial_seconds or math.inf
+        limit, is_isolated = max_trial_seconds or math.inf, bool(max_trial_seconds or has_crashed)
         executor: Executor = Threads(trainer.run, cores)
         if client is not None:
-            executor = Workers(stack.enter_context(connected(client)), problem, seed, limit)
-        elif max_trial_seconds or has_crashed:
-            limited = stack.enter_context(closing(TimeLimitedTrainer(problem, seed, limit)))
-            executor = Threads(limited.run, cores)
+            client = stack.enter_context(connected(client))
+            executor = Workers(client, problem, seed, limit, is_isolated)
+        elif is_isolated:
+            processes = stack.enter_context(closing(Processes()))
+            executor = Threads(IsolatedTrainer(problem, seed, limit, processes).run, cores)
+        else:
+            warm_up()
         batches = BatchRunner(problem, trainer, executor, limit)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [progress(plan, name)] if progress else []
         listeners.append(BestOnStop(name, problem.metric.name, folder))
         files, tracker = SearchFiles(folder), None
+        if folder is not None:  # the model is safe before anything else can fail or take long
+            listeners.append(ModelFile(folder, keeps_earlier_model))
         if folder is not None or tracking:
             listeners.append(files)
         if tracking:
-            experiment = tracking if isinstance(tracking, str) else "metaopt"
-            listeners.append(tracker := Tracker(plan, experiment, name, folder, files, child_runs))
+            check_store(destination := destination_of(tracking))
+            listeners.append(tracker := Tracker(plan, destination, name, folder, files, child_runs))
         result = run_search(
             plan,
             batches=batches,
@@ -216,7 +231,7 @@ def run_plan(
             leaks=leaks,
         )
         if folder is not None and all(trial.error != LOST_WORKERS for trial in result.trials):
-            (folder / _RUNNING).unlink(missing_ok=True)
+            (folder / RUNNING).unlink(missing_ok=True)
     return replace(result, run_id=tracker.run_id) if tracker else result
 
 

@@ -18,7 +18,8 @@ from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
 from metaopt.experiment.outputs import Finding, save_front_models, save_search
 from metaopt.learners.choice import NAME
-from metaopt.optimization import run_plan
+from metaopt.optimization import RUNNING, run_plan
+from metaopt.report.model_file import ModelFile
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
@@ -28,7 +29,7 @@ from metaopt.search.splits import Split
 from metaopt.search.strategy import ChildRuns
 from metaopt.space import Candidate
 from metaopt.tasks import Task
-from metaopt.tracking import Tracker
+from metaopt.tracking import Destination, Tracker
 
 Journals = Mapping[str, bytes]  # by file name
 
@@ -52,7 +53,7 @@ class PlannedSearch:
     family: str
     key: str  # a digest of all that decides its outputs
     out: Path
-    experiment: str
+    destination: Destination
     child_runs: ChildRuns | None
     is_specialist: bool
     fits_front: bool = False
@@ -74,7 +75,7 @@ class PlannedSearch:
     ) -> Finding:
         forget(self.folder)
         plan = self._plan_on(data.task)
-        result = self._optimize(plan, data, progress, cores, client, self.folder, self.experiment)
+        result = self._optimize(plan, data, progress, cores, client, self.folder, self.destination)
         return self._save(plan, result)
 
     def run_in_child(self, cores: int, data: TaskAndTest, post: Post) -> Finding:
@@ -83,12 +84,16 @@ class PlannedSearch:
     def journals(self) -> Journals:
         return _journals(self.folder)
 
-    def run_on_worker(self, journals: Journals, data: TaskAndTest, post: Post) -> "Report":
+    def run_on_worker(
+        self, journals: Journals, has_crashed: bool, data: TaskAndTest, post: Post
+    ) -> "Report":
         """Search in a temporary folder, and post what its journals gain. Nothing is tracked."""
         with tempfile.TemporaryDirectory(prefix="metaopt-") as scratch:
             folder, plan = Path(scratch, self.names.folder), self._plan_on(data.task)
             for name, content in journals.items():
                 write_bytes(folder / name, content)
+            if has_crashed:
+                write_bytes(folder / RUNNING, b"")
             relay = _Relay(folder, journals, post)
             progress = partial(PostedProgress, relay.post)
             result: Result | UserError
@@ -109,9 +114,10 @@ class PlannedSearch:
             path.unlink()  # a search deletes a journal that holds only failures
         if isinstance(result, UserError):
             raise result
+        ModelFile(self.folder, keeps_earlier=False).finished(result)
         plan, files = self._plan_on(data.task), SearchFiles(self.folder)
         tracker = Tracker(
-            plan, self.experiment, self.names.title, self.folder, files, self.child_runs
+            plan, self.destination, self.names.title, self.folder, files, self.child_runs
         )
         best: dict[tuple[Split, ...], Trial] = {}
         for number, trial in enumerate(result.trials):
@@ -136,10 +142,8 @@ class PlannedSearch:
         cores: int,
         client: Any,
         folder: Path,
-        tracking: str | bool,
+        tracking: Destination | bool,
     ) -> Result:
-        if client is None and plan.budget.max_seconds and not plan.budget.max_trial_seconds:
-            _warm_up(plan)
         return run_plan(
             plan,
             jobs=cores,
@@ -151,6 +155,8 @@ class PlannedSearch:
             tracking=tracking,
             child_runs=self.child_runs,
             progress=progress,
+            keeps_earlier_model=False,  # the experiment has set its earlier results aside
+            warm_up=partial(_warm_up, plan) if plan.budget.max_seconds else bool,
         )
 
     def _save(self, plan: Plan, result: Result) -> Finding:

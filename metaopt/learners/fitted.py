@@ -184,7 +184,7 @@ class Fitted:
         storage.save(archive, prefix, model, {"columns": columns, "prior": self._prior})
 
     def _chunks(self, X: NDArray[Any]) -> list[slice]:
-        if X.ndim != 2 or X.shape[1] != len(self.columns):
+        if X.ndim != 2 or (X.shape[1] != len(self.columns) and not self.takes_frame):
             raise UserError(f"the model needs {len(self.columns)} columns, not the shape {X.shape}")
         if self.takes_frame and isinstance(X, np.ndarray):
             raise UserError("the pipeline selects or encodes columns. Give it a data frame.")
@@ -215,20 +215,7 @@ class Fitted:
 
 
 def load_fitted(archive: zipfile.ZipFile, prefix: str, trust: bool = False) -> Fitted:
-    """Read a model that `Fitted.save` wrote.
-
-    Parameters
-    ----------
-    archive : zipfile.ZipFile
-    prefix : str
-        The folder in the archive.
-    trust : bool, default=False
-        Allow a pickled third-party classifier. Loading a pickle can run any code.
-
-    Returns
-    -------
-    Fitted
-    """
+    """Read what `Fitted.save` wrote. A pickle, which can run any code, needs `trust`."""
     model, metadata = storage.load(archive, prefix, trust)
     return Fitted(
         model, tuple(Column(**column) for column in metadata["columns"]), metadata["prior"]
