@@ -172,13 +172,9 @@ def run_plan(
     progress: Callable[[Plan, str], Listener] | None,
     child_runs: ChildRuns | None = None,
     limit_threads: bool = True,
-    warm_up: Callable[[], object] = bool,
     keeps_earlier_model: bool = True,
 ) -> Result:
-    """`optimize`, for a plan that may have been made in another process.
-
-    `warm_up` is called before the clock starts, if the trials will run in this process.
-    """
+    """`optimize`, for a plan that may have been made in another process."""
     problem, seed, max_trial_seconds = plan.problem, plan.seed, plan.budget.max_trial_seconds
     cores = _cores(jobs, problem)
     trainer = problem.trainer(seed)
@@ -206,8 +202,6 @@ def run_plan(
         elif is_isolated:
             processes = stack.enter_context(closing(Processes()))
             executor = Threads(IsolatedTrainer(problem, seed, limit, processes).run, cores)
-        else:
-            warm_up()
         batches = BatchRunner(problem, trainer, executor, limit)
         journal = Journal({}) if folder is None else open_journal(folder, plan, batches)
         listeners: list[Listener] = [progress(plan, name)] if progress else []

@@ -84,9 +84,12 @@ async def _submit(cluster: Any, jobs: int) -> None:
 
 
 def _allow_closing(cluster: Any) -> None:
-    """Dask cancels every job, but raises on one that the queue had refused."""
+    """Dask cancels every job, but raises on one that the queue had refused. It leaves the keys."""
     for job in list(cluster.workers.values()):
         job.status = _import_extra("distributed").Status.closing
+    for name in ("_job_ca_file", "_job_cert", "_job_key"):
+        if file := getattr(cluster, name, None):
+            file.close()
 
 
 def _with_defaults(cluster_class: Any, options: dict[str, Any], logs: Path) -> dict[str, Any]:

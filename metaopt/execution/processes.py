@@ -40,7 +40,8 @@ _ALIGNMENT = 64
 # Not multiprocessing: it would run the user's script again, and Dask's workers may not use it.
 # Ctrl-C reaches the whole process group, but only the parent acts on it.
 _START = (
-    "import signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); sys.path[:] = sys.argv[1:]; "
+    "import gc, signal, sys; signal.signal(signal.SIGINT, signal.SIG_IGN); "
+    "sys.path[:] = sys.argv[1:]; gc.set_threshold(100_000); "  # which makes imports much quicker
     f"from {__name__} import serve; serve()"
 )
 

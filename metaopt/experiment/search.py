@@ -13,21 +13,19 @@ from metaopt._utils.files import write_bytes
 from metaopt.errors import UserError
 from metaopt.execution.pickling import Pickled, unpickle
 from metaopt.execution.processes import Post
-from metaopt.execution.threads import in_background, interruptibly
+from metaopt.execution.threads import in_background
 from metaopt.experiment.finished import forget, remember
 from metaopt.experiment.names import Names
 from metaopt.experiment.outputs import Finding, save_front_models, save_search
-from metaopt.learners.choice import NAME
 from metaopt.optimization import RUNNING, run_plan
 from metaopt.report.model_file import ModelFile
 from metaopt.report.progress import PostedProgress, Status
 from metaopt.report.search_files import SearchFiles
 from metaopt.search import Listener, Result, Trial
-from metaopt.search.jobs import Job, Output, is_transient
+from metaopt.search.jobs import is_transient
 from metaopt.search.plan import Plan
 from metaopt.search.splits import Split
 from metaopt.search.strategy import ChildRuns
-from metaopt.space import Candidate
 from metaopt.tasks import Task
 from metaopt.tracking import Destination, Tracker
 
@@ -35,7 +33,6 @@ Journals = Mapping[str, bytes]  # by file name
 
 _JOURNALS = "journal-*.jsonl"
 _FLUSH_SECONDS = 1.0
-_WARM: set[str] = set()  # the learners that this process has fitted
 
 
 class TaskAndTest(NamedTuple):
@@ -156,7 +153,6 @@ class PlannedSearch:
             child_runs=self.child_runs,
             progress=progress,
             keeps_earlier_model=False,  # the experiment has set its earlier results aside
-            warm_up=partial(_warm_up, plan) if plan.budget.max_seconds else bool,
         )
 
     def _save(self, plan: Plan, result: Result) -> Finding:
@@ -229,19 +225,3 @@ class _Relay:
 def _journals(folder: Path) -> Journals:
     oldest_first = sorted(folder.glob(_JOURNALS), key=lambda path: path.stat().st_mtime)
     return {path.name: path.read_bytes() for path in oldest_first}
-
-
-def _warm_up(plan: Plan) -> None:
-    """Fit on a tenth of the data, so that no search spends its time budget on compiling."""
-    problem = plan.problem
-    if problem.learner.name not in _WARM:
-        _WARM.add(problem.learner.name)
-        names = problem.space[NAME].extremes() if NAME in problem.space else [None]
-        starts = [problem.space.complete({NAME: name} if name else {}) for name in names]
-        some = problem.task.training[::10]
-        decodings = problem.decodings
-        output: Output = (
-            tuple(decodings.fixed_grid.decodings) if decodings.need_clustering else "counts"
-        )
-        job = Job(tuple(map(Candidate, starts)), Split(some, some, "train"), output)
-        interruptibly(lambda: list(problem.trainer(plan.seed).run(job)))

@@ -2,7 +2,6 @@
 
 import math
 import threading
-import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -52,7 +51,7 @@ class IsolatedTrainer:
         self, job: Job, threads: int = 1, is_stopped: Callable[[], bool] = bool
     ) -> Iterator[SplitResult]:
         for place, candidate in enumerate(job.candidates):
-            alone = Job((candidate,), job.split, job.output)
+            alone = replace(job, candidates=(candidate,))
             try:
                 yield self._result(alone, threads, is_stopped)
             # The last two come from the child, for a signal or a learner's sys.exit.
@@ -82,18 +81,16 @@ def _run_in_child(job: Job, threads: int, search: _Search, post: Post) -> SplitR
     """
     with suppress(Exception):  # the job then fails with the same error, and reports it
         search.trainer.get_ready(job.split.train)
-    pauses = _Pauses(post)
     post(Clock.RUNS)
-    with thread_limit(1), event.install_listener("numba:compiler_lock", pauses):
+    with thread_limit(1), event.install_listener("numba:compiler_lock", _Pauses(post)):
         (result,) = search.trainer.run(job, threads)
-    return replace(result, seconds=result.seconds - pauses.seconds)
+    return result
 
 
 class _Pauses(event.Listener):
     """Stops the caller's clock while numba compiles or loads a kernel."""
 
     def __init__(self, post: Post) -> None:
-        self.seconds = 0.0
         self._post, self._depth, self._lock = post, 0, threading.Lock()
 
     def on_start(self, event: object) -> None:
@@ -106,5 +103,4 @@ class _Pauses(event.Listener):
         with self._lock:
             self._depth += change
             if self._depth in (0, change):
-                self.seconds -= change * time.perf_counter()
                 self._post(Clock.PAUSED if self._depth else Clock.RUNS)

@@ -116,6 +116,7 @@ def test_scheduler_and_slurm_workers_listen_on_loopback_only_and_need_the_key(qu
             with pytest.raises(OSError):
                 Client(address, security=security, timeout=0.5, set_as_default=False)
     until(lambda: not members(queue))
+    assert not key.exists()
 
 
 def test_a_queue_that_refuses_or_is_absent_is_explained(queue, tmp_path, monkeypatch):

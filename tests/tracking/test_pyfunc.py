@@ -108,6 +108,20 @@ def test_a_table_s_model_answers_every_form_of_request_as_it_predicts(load, y):
         assert np.array_equal(probabilities, own.predict_proba(new))
 
 
+@pytest.mark.filterwarnings("error:.*should be")
+def test_the_example_suits_every_kind_of_column_in_a_file(load):
+    raw = pd.DataFrame({"note": X["note"], "born": X["born"].dt.strftime("%d/%m/%Y")})
+    raw["size"] = X["size"].map("{:.2f}".format).str.replace(".", ",")
+    raw["weight"] = [f"{number} kg" for number in RNG.integers(1, 900, 80)]
+    raw["took"] = pd.to_timedelta(RNG.integers(1, 9000, 80), "s").astype(str)
+    raw["tags"] = ["|".join(RNG.choice([*"abcdefghijkl"], 4)) for _ in range(80)]
+    raw.assign(label=CLASSES).to_csv("raw.csv", index=False, sep=";")
+    uri, own = uri_of(metaopt.Table("raw.csv"), "logistic")
+    assert len(set(own.reader.input_types.values())) == len(raw.columns)
+    assert_takes_its_example(model := load(uri), uri)
+    assert answers(model, raw) == [own.predict("raw.csv").tolist()] * 5
+
+
 def test_a_table_of_texts_alone_and_one_from_an_array(load):
     uri, own = uri_of(metaopt.Table(X[["colour"]], CLASSES), "c45")
     assert answers(load(uri), X[["colour"]]) == [own.predict(X).tolist()] * 5

@@ -15,6 +15,7 @@ from scipy.sparse import issparse
 
 from metaopt.coreference.resolver import Resolver
 from metaopt.model import Model
+from metaopt.tasks.columns.fields import Category
 from metaopt.tasks.pairs import PairsReader
 from metaopt.tasks.table import TableReader
 from metaopt.tracking.pyfunc import RowPredictor
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 _MADE_UP: dict[str, Any] = {
     "number": 1.2345,
     "fraction": 1.2345,
+    "quantity": 1.2345,
     "category": "a category",
     "date": "2000-01-02",
     "duration": "1 days",
@@ -46,8 +48,9 @@ def of_model(model: Model) -> Interface:
     if isinstance(reader, Resolver):
         return _of_resolver(reader)
     assert isinstance(reader, TableReader | PairsReader)  # no other can be saved
-    kinds = {c.source or c.name: "category" if c.nominal else "number" for c in reader.columns}
-    known = {c.name: c.values[0] for c in reader.columns if c.nominal and c.values}
+    kinds = reader.input_types
+    categories = (each for each in reader.encoder.fields if isinstance(each, Category))
+    known = {each.name: each.values[0] for each in categories if each.values}
     if isinstance(reader, PairsReader):
         layout = reader.layout
         ids = {layout.documents: 1, layout.blocks: 1, layout.left: 1, layout.right: 2}
