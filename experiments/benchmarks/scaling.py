@@ -8,7 +8,6 @@ It needs two idle cores. Each part runs in a process of its own, and writes to a
 """
 
 import argparse
-import heapq
 import json
 import multiprocessing
 import os
@@ -18,10 +17,9 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,14 +30,8 @@ import psutil
 import metaopt
 from metaopt._utils.folders import corpora_folder
 from metaopt.cluster import Workers
-from metaopt.cluster.calls import RemoteCalls
-from metaopt.coreference import table_bytes
-from metaopt.execution.pickling import Pickled, Pickler, dumps, unpickle
-from metaopt.experiment.names import Names
-from metaopt.experiment.search import Data, JournalLines, Search
-from metaopt.search import Budget, get_strategy
+from metaopt.coreference.table import table_bytes
 from metaopt.search.jobs import Job
-from metaopt.search.plan import Plan
 from metaopt.search.splits import Splits
 
 GUM = corpora_folder() / "gum"
@@ -61,11 +53,11 @@ search = partial(metaopt.optimize, tracking=False, progress=False)
 
 
 def problem_of(path: Path) -> metaopt.Problem:
-    return metaopt.Problem(metaopt.Coreference(metaopt.read_corpus(path), singletons="drop"))
+    return metaopt.Problem(metaopt.Coreference(metaopt.read_corpus(path), singletons="drop"), "c45")
 
 
 def compile_kernels() -> metaopt.Problem:
-    problem = metaopt.Problem(metaopt.Coreference(metaopt.sample_corpus()[0][:4]))
+    problem = metaopt.Problem(metaopt.Coreference(metaopt.sample_corpus()[0][:4]), "c45")
     for strategy, trials in TRIALS.items():
         search(problem, strategy, max_trials=trials)
     return problem
@@ -189,149 +181,18 @@ def is_runnable(process: psutil.Process) -> bool:
     return any(each.read_text().rpartition(") ")[2][0] == "R" for each in threads)
 
 
-@dataclass(frozen=True)
-class Costs:
-    """In seconds of CPU time."""
-
-    trials: list[float]  # on a worker
-    rest: float  # of a search on a worker: its final fit and other scores
-    start: float  # of a process
-    copy: float  # of the table, from one worker to another, on both
-    dispatch: float  # the driver's main process and the scheduler, for each search
-    message: float  # the same, for each message; a running search sends two a second
-    store: float  # one of the driver's cores, to write a search's files and its MLflow run
-
-
 def cluster(gum: Path) -> None:
-    """Measure the costs on a loopback cluster, and simulate a large one."""
     small, problem = compile_kernels(), problem_of(gum / NEWS)
     with loopback_cluster() as client:
         seconds_of_jobs(client, small, 2)
         job = seconds_of_jobs(client, small, 200)[1]
         shipping = seconds_of_jobs(client, problem, 1)[0]
-        print(
-            f"a job costs c = {job * 1e3:.1f} ms, and shipping the news table s = {shipping:.2f} s"
-        )
-        one, report, own = search_costs(problem)
-        costs = Costs(**own, **network_costs(client, problem, one, report))
-    print(replace(costs, trials=[round(statistics.fmean(costs.trials), 3)]))
-    for cores in (2, 4, 8, 16):
-        shares = [efficiency(costs, cores, factor) for factor in (0.25, 1, 4)]
-        print(
-            f"500 searches on 200 workers, {cores} driver cores: {shares[1]:.0%} (target 70%); "
-            f"{shares[0]:.0%} if searches are four times shorter, {shares[2]:.0%} if longer"
-        )
-
-
-def search_costs(problem: metaopt.Problem) -> tuple[Search, Pickled, dict[str, Any]]:
-    """Run one search of 100 trials as a worker does, and store it as the driver does."""
-    plan = Plan(problem, get_strategy("genetic"), 0, Budget(100))
-    names, data = Names(None, "c45", "genetic", 0, None), Data(problem.task, None)
-    one = Search(
-        names, Search.without_task(plan), plan.identity, plan.family, "", Path(), "x", None, False
-    )
-    began, cpu_began = time.perf_counter(), time.process_time()
-    report = one.run_on_worker({}, data, lambda _: None)
-    whole = time.process_time() - cpu_began
-    share = whole / (time.perf_counter() - began)  # of a core, if the machine has other load
-    trials = [share * trial.seconds for trial in report.result.trials]
-    assert len(trials) == 100
-    pickled, stores = dumps(report), []
-    for number in range(6):
-        began = time.process_time()
-        replace(one, out=Path(f"stored{number}").absolute()).adopt(pickled, data, print)
-        stores.append(time.process_time() - began)
-    costs = {"trials": trials, "rest": whole - sum(trials), "store": statistics.median(stores)}
-    return one, pickled, costs
-
-
-def network_costs(
-    client: Any, problem: metaopt.Problem, one: Search, report: Pickled
-) -> dict[str, float]:
-    calls = RemoteCalls(client)
-    table = calls.share(Pickler().pickle(Data(problem.task, None)))
-    client.submit(len, table).result()
-    (other,) = client.nthreads().keys() - set(client.who_has(table)[table.key])
-    began = sum(client.run(time.process_time).values())
-    client.submit(len, table, workers=[other], pure=False).result()
-    copy = sum(client.run(time.process_time).values()) - began
-
-    def call(count: int) -> float:
-        def chatter(data: Data, post: Any) -> float:
-            import mlflow  # noqa: F401  (the driver's processes load it too)
-
-            if not count:  # load the kernels
-                tiny = metaopt.Coreference(data.task.documents[:3], window=5)
-                metaopt.optimize(metaopt.Problem(tiny), "default", tracking=False)
-            for _ in range(count):
-                post(JournalLines("journal", 0, bytes(8000)))
-                time.sleep(0.005)
-            return time.process_time()
-
-        write = partial(JournalLines.write, folder=Path("lines"))
-        pickled = Pickler().pickle(chatter)
-        return float(unpickle(calls.run(other, pickled, table, 1, write, lambda: False)))
-
-    def dispatch() -> None:
-        """What the driver sends, receives and passes on for a search, here 20 times."""
-        pickler, size = Pickler(), sum(map(len, report))
-        for _ in range(20):
-            dumps(partial(one.run_in_child, 1))
-            function = pickler.pickle(partial(lambda search, data, post: bytes(size), one))
-            answer = calls.run(other, function, table, 1, print, lambda: False)
-            dumps(partial(one.adopt, answer))
-
-    calls.free_threads()
-    return {
-        "copy": copy,
-        "start": call(0),
-        "message": driver_seconds(partial(call, 400)) / 400,
-        "dispatch": driver_seconds(dispatch) / 20,
-    }
-
-
-def driver_seconds(work: Callable[[], object]) -> float:
-    """This process's CPU time for the work, less what Dask uses in as long a time of idling."""
-    began = time.process_time()
-    time.sleep(5)
-    idle, began, wall = (time.process_time() - began) / 5, time.process_time(), time.perf_counter()
-    work()
-    return time.process_time() - began - idle * (time.perf_counter() - wall)
-
-
-def efficiency(
-    costs: Costs, cores: int, factor: float, searches: int = 500, workers: int = 200
-) -> float:
-    """The searches' own time, as a share of all workers' time until the last result is stored.
-
-    The table leaves one worker, for one other at a time. The driver's main process takes a core
-    whenever it works, and its other processes store the searches.
-    """
-    rng = np.random.default_rng(0)
-    lengths = factor * (rng.choice(costs.trials, (searches, 100)).sum(axis=1) + costs.rest)
-    relaying = 2 * workers * costs.message  # a share of one core
-    if relaying >= 1:
-        return 0.0
-    dispatch = costs.dispatch / (1 - relaying)
-    free = [(0.0, costs.start + (number + 1) * costs.copy) for number in range(workers)]
-    driver, ends = 0.0, []
-    for length in lengths:
-        idle_from, ready = heapq.heappop(free)
-        driver = max(driver, idle_from) + dispatch
-        start = max(driver + costs.start, ready) if ready else driver
-        ends.append(start + length)
-        heapq.heappush(free, (ends[-1], 0.0))
-    main_share = relaying + searches * costs.dispatch / max(ends)
-    slowdown = cores / (cores - min(main_share, 1))
-    storers = [min(ends) + costs.start] * cores
-    for end in sorted(ends):
-        heapq.heappush(storers, max(heapq.heappop(storers), end) + costs.store * slowdown)
-    return float(lengths.sum() / (workers * max(storers)))
+    print(f"a job costs {job * 1e3:.1f} ms, and shipping the news table {shipping:.2f} s")
 
 
 def seconds_of_jobs(client: Any, problem: metaopt.Problem, count: int) -> tuple[float, float]:
     """The overhead of a search's first job, and the mean of `count` more."""
-    workers = Workers(client, problem, 0, float("inf"))
+    workers = Workers(client, problem, 0, float("inf"), is_isolated=False)
     start = metaopt.Candidate(problem.space.complete({}))
     split = Splits(problem.task, problem.folds, 0).folds[0]
 
