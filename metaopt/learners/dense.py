@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt._utils.jit import kernel_in_place
@@ -12,8 +12,6 @@ from metaopt.learners.arrays import check_arrays, read_only
 from metaopt.learners.inputs import Inputs
 from metaopt.learners.predictor import Matrix
 from metaopt.learners.threads import thread_limit
-
-_BLOCK = 128  # rows
 
 
 class Layers(NamedTuple):
@@ -26,13 +24,16 @@ class Layers(NamedTuple):
     def outputs(self, X: Matrix) -> Floats:
         if X.dtype == np.uint8 and len(self.weights) == 1 and len(X) > 1000:
             return self._sums_of_bytes(read_only(X))
-        return _in_blocks(self._forward, self.inputs, X, self.weights[0].dtype)
+        layers = [(w.astype(float), b) for w, b in zip(self.weights, self.biases, strict=True)]
 
-    def _forward(self, values: NDArray[Any]) -> NDArray[Any]:
-        for depth, (weights, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
-            values = (np.maximum(values, 0, out=values) if depth else values) @ weights.T
-            values += bias
-        return values
+        def forward(rows: Floats) -> Floats:
+            values = rows.T
+            for depth, (weights, bias) in enumerate(layers):
+                values = weights @ (np.maximum(values, 0, out=values) if depth else values)
+                values += bias[:, np.newaxis]
+            return values
+
+        return _in_chunks(forward, self.inputs, X)
 
     def _sums_of_bytes(self, X: Matrix) -> Floats:
         """Look up what each byte adds to a sum, in place of writing out its indicators."""
@@ -57,12 +58,12 @@ class Centres(NamedTuple):
 
     inputs: Inputs
     points: NDArray[Any]
-    weights: NDArray[Any]  # by point and output; similarities are computed in their precision
+    weights: Floats  # by point and output
     bias: Floats
 
     def outputs(self, X: Matrix) -> Floats:
-        similarity = Similarity(self.points, self.weights.dtype)
-        sums = _in_blocks(lambda rows: similarity(rows) @ self.weights, self.inputs, X, np.float64)
+        similarity = Similarity(self.points)
+        sums = _in_chunks(lambda rows: self.weights.T @ similarity(rows), self.inputs, X)
         return np.asarray(sums + self.bias[:, np.newaxis])
 
     def check(self, columns: int) -> int:
@@ -75,34 +76,25 @@ class Centres(NamedTuple):
 
 
 class Similarity:
-    """exp(-squared distance) of each row to each of the points."""
+    """exp(-squared distance) by point and row."""
 
-    def __init__(self, points: NDArray[Any], dtype: DTypeLike = np.float64) -> None:
+    def __init__(self, points: NDArray[Any]) -> None:
         points = points.astype(np.float64)
         squares = np.einsum("ij,ij->i", points, points)
-        self._terms = np.vstack([2 * points.T, -squares, np.full(len(points), -1.0)], dtype=dtype)
+        self._terms = np.column_stack([2 * points, -squares, -np.ones(len(points))])
 
     def __call__(self, rows: Floats) -> Floats:
         squares = np.einsum("ij,ij->i", rows, rows)
-        extended = np.column_stack([rows, np.ones(len(rows)), squares])
-        exponents = extended.astype(self._terms.dtype, copy=False) @ self._terms
+        extended = np.vstack([rows.T, np.ones(len(rows)), squares])
+        exponents = self._terms @ extended
         # Products of much smaller similarities would be subnormal numbers, which are slow.
         return np.asarray(np.exp(exponents.clip(-40, 0, out=exponents), out=exponents))
 
 
-def _in_blocks(
-    function: Callable[[NDArray[Any]], NDArray[Any]], inputs: Inputs, X: Matrix, dtype: DTypeLike
-) -> Floats:
-    """All blocks have one shape, so that rounding does not depend on the other rows in a batch."""
-    block, parts = np.zeros((_BLOCK, len(inputs.scale)), dtype), []
+def _in_chunks(function: Callable[[Floats], Floats], inputs: Inputs, X: Matrix) -> Floats:
+    """Single precision would be faster, but a row's rounding depends on its place in a batch."""
     with thread_limit(1):  # BLAS sums in another order on more
-        for rows in inputs.chunks(len(X)):
-            values = inputs.apply(X[rows])
-            for start in range(0, len(values), _BLOCK):
-                size = min(_BLOCK, len(values) - start)
-                block[:size] = values[start : start + size]
-                parts.append(function(block)[:size])
-    return np.concatenate(parts, dtype=np.float64).T
+        return np.hstack([function(inputs.apply(X[rows])) for rows in inputs.chunks(len(X))])
 
 
 @kernel_in_place

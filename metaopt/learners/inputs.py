@@ -10,6 +10,7 @@ from metaopt.learners.arrays import check_arrays, within
 from metaopt.learners.onehot import OneHot
 from metaopt.learners.predictor import Matrix
 
+_CHUNK = 256  # rows
 _GAP = 10  # an outlier is so many times as far from the median as any other value
 _FARTHEST = 1e15  # in standard deviations; its square still fits in 32 bits
 
@@ -58,9 +59,8 @@ class Inputs(NamedTuple):
         return np.asarray(inputs)
 
     def chunks(self, rows: int) -> list[slice]:
-        """Slices of rows whose inputs fit in the cache."""
-        size = 512 * max(1, 64 // len(self.scale))
-        return [slice(start, start + size) for start in range(0, rows, size)]
+        """Slices of rows that are small enough for the cache."""
+        return [slice(start, start + _CHUNK) for start in range(0, rows, _CHUNK)]
 
     def check(self, columns: int) -> int:
         """Return the number of inputs."""

@@ -83,9 +83,9 @@ class _Kernel(Estimator):
             held_out = ridge.leave_one_out(sample, targets[rows], weights[rows])
             if not data.classes:
                 held = HeldOut(rows, (held_out + bias).T, shares)
-                return Learned(Centres(inputs, points, _compact(coefficients), bias), held)
+                return Learned(Centres(inputs, points, coefficients, bias), held)
             slope, bias = _calibrate(held_out, data.y[rows], shares)
-        return Learned(Centres(inputs, points, _compact(slope * coefficients), bias))
+        return Learned(Centres(inputs, points, slope * coefficients, bias))
 
     def _gains(self, sample: Floats, targets: Floats, weights: Floats) -> Floats:
         """The inputs' factors, with which the kernel is exp(-squared distance)."""
@@ -96,7 +96,7 @@ class _Kernel(Estimator):
             pilot = _Ridge(points, 0.3, targets.shape[1])
             pilot.add(inputs, targets, weights)
             some = inputs[:300]
-            similarities, squares = Similarity(points)(some), np.zeros(len(gains))
+            similarities, squares = Similarity(points)(some).T, np.zeros(len(gains))
             for coefficients in pilot.solve().T:
                 terms = similarities * coefficients
                 squares += np.square(terms @ points - terms.sum(axis=1)[:, None] * some).sum(axis=0)
@@ -131,14 +131,10 @@ class _Ridge:
 
     def add(self, inputs: Floats, targets: Floats, weights: Floats) -> None:
         roots = np.sqrt(weights)[:, np.newaxis]
-        for start in range(0, len(inputs), 512):
-            rows = slice(start, start + 512)
-            design = self._similarity(inputs[rows])
-            design *= roots[rows]
-            self._system = blas.dsyrk(
-                1.0, design.T, 1.0, self._system, lower=True, overwrite_c=True
-            )
-            self._moments += design.T @ (targets[rows] * roots[rows])
+        design = self._similarity(inputs).T
+        design *= roots
+        self._system = blas.dsyrk(1.0, design, 1.0, self._system, trans=1, lower=1, overwrite_c=1)
+        self._moments += design.T @ (targets * roots)
 
     def solve(self) -> Floats:
         """Return the coefficients by point and output."""
@@ -150,18 +146,13 @@ class _Ridge:
 
     def leave_one_out(self, inputs: Floats, targets: Floats, weights: Floats) -> Floats:
         """After `solve`, the prediction for each of these training rows without that row."""
+        similarities = self._similarity(inputs).T
         design = blas.dtrmm(
-            1.0, self._root, self._similarity(inputs).T, lower=True, overwrite_b=True
-        ).T
+            1.0, self._root, similarities, side=1, lower=1, trans_a=1, overwrite_b=1
+        )
         leverage = (weights * np.einsum("ij,ij->i", design, design))[:, np.newaxis]
         fitted = design @ (self._root @ self._moments) - leverage * targets
         return np.asarray(fitted / np.maximum(1 - leverage, 1e-9))
-
-
-def _compact(coefficients: Floats) -> NDArray[Any]:
-    """Single precision predicts twice as fast. It is enough unless large terms cancel."""
-    is_enough = np.linalg.norm(coefficients, axis=0).max() < 1000
-    return coefficients.astype(np.float32) if is_enough else coefficients
 
 
 def _centres(sample: Floats, count: int, random: np.random.Generator) -> NDArray[np.float32]:

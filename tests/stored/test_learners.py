@@ -39,10 +39,9 @@ def test_a_stored_learner_predicts_what_it_did_even_if_it_is_saved_again(name):
     with zipfile.ZipFile(io.BytesIO(), "w") as archive:
         fitted.save(archive, "learner")
         again = load_fitted(archive, "learner")
-    is_single = name.endswith("-2") and name.startswith(("kernel", "network"))  # BLAS rounds them
     for each in (fitted, again):
         ((key, found),) = predictions(each, expected["X"]).items()
-        np.testing.assert_allclose(found, expected[key], atol=1e-4 * is_single)
+        np.testing.assert_allclose(found, expected[key])
         assert each.holds_rows == (name in ("kernel-1", "memory-2"))
 
 
