@@ -34,8 +34,8 @@ class _Sample(NamedTuple):
         weights = None if self.weights is None else self.weights[rows]
         if chances is not None:
             weights = (1 if weights is None else weights) / chances[rows]
-        by_column, targets, sums = (array.take(rows, axis=1) for array in self[:3])
-        return _Sample(by_column, targets, sums, weights)
+        targets, sums = self.targets.take(rows, axis=1), self.sums.take(rows, axis=1)
+        return _Sample(self.by_column.take(rows, axis=1), targets, sums, weights)
 
 
 class Booster:
