@@ -25,7 +25,7 @@ class Optimiser(SearchStrategy):
 
     @property
     def default_tune_decoding(self) -> bool:
-        return "decoding" not in getattr(self, "groups", ())  # or else it searches that itself
+        return "decoding" not in (getattr(self, "groups", None) or ())  # or it searches that
 
     @property
     def needs_evidence(self) -> bool:
