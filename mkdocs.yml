@@ -87,4 +87,5 @@ nav:
       - experiments/auto/README.md
       - Zhao and Ng: experiments/zhao-ng.md
       - Hoste and Daelemans: experiments/hoste-daelemans.md
+      - experiments/learners.md
       - experiments/benchmarks/README.md
