@@ -79,8 +79,9 @@ class SklearnAdapter:
         frame: Callable[[], pd.DataFrame] | None = None,
     ) -> None:
         """Train on the features `X`, or on the user's own columns if the estimator reads them."""
-        data = frame if isinstance(frame, UserData) else self._plain_data(X, frame)
-        table = data() if reads_columns(self.estimator) else X
+        data = frame if isinstance(frame, UserData) or not frame else UserData(frame, list(frame()))
+        names = data.names if data else [column.name for column in self.columns]
+        table = data() if data and reads_columns(self.estimator) else X
         _use_one_thread(self.estimator)
         prefix, classifier = final_step(self.estimator)
         self.first_new_group = 0 if groups is None else int(groups.max()) + 1
@@ -94,14 +95,14 @@ class SklearnAdapter:
             groups = None if groups is None else groups[rows]
         if groups is not None and accepts(classifier.fit, "groups"):
             extras[f"{prefix}groups"] = groups
-        self.as_frame_ = needs_names(self.estimator, data.names)
-        if isinstance(table, pd.DataFrame):
+        self.as_frame_ = needs_names(self.estimator, names)
+        if data and isinstance(table, pd.DataFrame):
             used = list(dict.fromkeys(column.source or column.name for column in self.columns))
             as_array = data.is_array and not self.as_frame_
             self.frame_input_ = FrameInput.of(self.estimator, table, used, as_array=as_array)
         else:
-            extras |= self._choose_encoding(table, data.names)
-        y = y.astype(np.float64) if self.is_regressor else self._labelled(y, data.classes)
+            extras |= self._choose_encoding(table, names)
+        y = y.astype(np.float64) if self.is_regressor else self._labelled(y, data and data.classes)
         with thread_limit(1):
             self.estimator.fit(self._encoded(table), y, **extras)
 
@@ -112,12 +113,6 @@ class SklearnAdapter:
         labels = self.classes_ if self.labels_ is None else self.labels_
         predict = partial(probabilities_of, self.estimator, classes=np.sort(labels))
         return self._in_chunks("predict_proba", X, groups, predict)[:, labels.argsort().argsort()]
-
-    def _plain_data(self, X: NDArray[Any], frame: Callable[[], Any] | None) -> UserData:
-        names = [column.name for column in self.columns]
-        if frame is None:
-            return UserData(lambda: pd.DataFrame(X, columns=names), names, is_array=True)
-        return UserData(frame, list(frame().columns))
 
     def _labelled(self, y: NDArray[Any], own: NDArray[Any] | None) -> NDArray[Any]:
         """Name the classes as the user does, or by rank for a classifier that cannot take that."""
@@ -149,7 +144,7 @@ class SklearnAdapter:
     def _choose_encoding(self, X: NDArray[Any], names: Sequence[str]) -> dict[str, Any]:
         """Set `one_hot_`, and return the arguments of `fit` that declare the nominal columns."""
         nominal = np.array([column.nominal for column in self.columns])
-        if self.as_frame_ or column_settings(self.estimator):
+        if self.as_frame_ or column_settings(self.estimator) or reads_columns(self.estimator):
             self.places_, self.names_ = one_for_each(names, self.columns), names
             X, nominal = self._in_place(X), np.append(nominal, False)[self.places_]
         extras = _declare_nominal(self.estimator, X, nominal)

@@ -31,7 +31,7 @@ def load(tmp_path):
     ("assignment", "message"),
     [
         ("seed=1", "Did you mean 'seeds'"),
-        ("data.tset=x", "at data: unknown key 'tset'. Did you mean 'test'"),
+        ("data.tests=x", "at data: unknown key 'tests'. Did you mean 'test'"),
         ("data.mentions=predict", "at data.mentions: .*Did you mean 'predicted'"),
         ("metric.name=mucc", "at metric: .*Did you mean 'muc'"),
         ("learners.0.name=riper", "at learners.0: .*Did you mean 'ripper'"),
