@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from metaopt._version import __version__
+from metaopt.learners import Column
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.pooling import is_undefined
 from metaopt.metrics.scoring import choose_metrics, figures
@@ -29,9 +30,13 @@ class TabularReader(Reader):
     columns_report: Mapping[str, str] = field(default_factory=dict, kw_only=True)
 
     @property
+    def columns(self) -> tuple[Column, ...]:
+        return self.encoder.columns
+
+    @property
     def input_types(self) -> dict[str, str]:
         """The kind of each column that new data must have, such as "number" or "date"."""
-        return {each.name: each.kind for each in self.encoder.fields}
+        return {f.name: f.kind.replace("quantity", "text") for f in self.encoder.fields}
 
     def read(self, source: Source, expected: Collection[str] | None = None) -> Sheet:
         """Read new data with the options of the training data."""
