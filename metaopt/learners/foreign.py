@@ -102,7 +102,11 @@ class SklearnAdapter:
             self.frame_input_ = FrameInput.of(self.estimator, table, used, as_array=as_array)
         else:
             extras |= self._choose_encoding(table, names)
-        y = y.astype(np.float64) if self.is_regressor else self._labelled(y, data.classes if data else None)
+        y = (
+            y.astype(np.float64)
+            if self.is_regressor
+            else self._labelled(y, data.classes if data else None)
+        )
         with thread_limit(1):
             self.estimator.fit(self._encoded(table), y, **extras)
 

@@ -121,7 +121,9 @@ def test_the_format_of_a_date_can_be_given_and_is_kept():
             {"c": TIMES.strftime("%d/%m/%Y"), "label": TIMES.weekday + RNG.random(120) * 9}
         )
     )
-    assert len(set(model.predict({"c": ["04/11/2020", "2020-11-04", "4 Nov 2020"]}))) == 1
+    assert (
+        len(set(model.predict({"c": ["04/11/2020", "2020-11-04", "4 Nov 2020", "4.11.2020"]}))) == 1
+    )
     with pytest.raises(UserError, match=r"row 1: 'c' is '11/23/2020', and the model reads"):
         model.predict({"c": ["04/11/2020", "11/23/2020"]})
 

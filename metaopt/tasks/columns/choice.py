@@ -23,7 +23,7 @@ _SERIAL_NAME = re.compile(
     r".+[\W_]([Nn][or]|(?i:num|number))\.?"  # "case no", but not the gas NO
     r"|(?i:(patient|subject|user|customer|case|order|record|sample|row|item)(id|no|nr|num))"
 )
-_MEASURE = re.compile(r".*\d[.,]\d+(?![\w.,])|\W{0,3}[\d.,]+ ?\D{0,12}$")  # 5.2, or 5 kg
+_MEASURE = re.compile(r".*\d[.,:]\d|\W{0,3}\d+( ?- ?\d{1,4})? ?\D{0,12}$")  # 5.2, 9:30 or 5-9 kg
 _WORD = re.compile(r"\b[^\W\d]{2,}\b")
 _UNIQUE_SHARE = 0.9
 _MIN_COUNT = 10  # values; with fewer, any pattern may be chance

@@ -28,7 +28,7 @@ _DAY = np.timedelta64(1, "D")
 _ISO = "ISO8601"
 _OFFSET = r"(?P<time>:\d\d(?:\.\d+)?) ?(?P<zone>Z|UTC|GMT|[-+]\d\d(?::?\d\d)?)$"
 _ORDINAL = r"(\d)(?:st|nd|rd|th)\b"
-_DAY_AND_MONTH = re.compile(r"\d\d?([-/. ])\d\d?\1\d\d")
+_DAY_AND_MONTH = re.compile(r"\d\d?([-/ ])\d\d?\1\d\d")
 _SHORT_YEAR = re.compile(
     r"^((?:\d\d?\W+(?:\d\d?|[A-Za-z]+)|[A-Za-z]+(?:\W+\d\d?)?)\W+)(\d\d)(?=$| )"
 )
@@ -147,7 +147,10 @@ class Date(Field):
     def _strays(
         self, sheet: Sheet, found: Distinct, walls: NDArray[Any], strays: NDArray[np.bool_]
     ) -> Times:
-        """Read dates in a new format one by one, unless their day could be their month."""
+        """Read dates in a new format one by one, unless their day could be their month.
+
+        With dots, the day comes first.
+        """
         for place in np.flatnonzero(strays):
             if _DAY_AND_MONTH.match(walls[place]):
                 forms = " or ".join(["%Y-%m-%d", *self.formats])
@@ -157,7 +160,7 @@ class Date(Field):
                     "could be taken for its month."
                 )
         guesses = [(text, _guess(text)) for text in walls[strays]]
-        return np.concatenate([_parse([text], [form] if form else []) for text, form in guesses])
+        return np.concatenate([_parse([text], [_swapped(form or _ISO)]) for text, form in guesses])
 
 
 @dataclass(frozen=True, eq=False)

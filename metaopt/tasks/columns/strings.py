@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -13,6 +14,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.learners import Column
 from metaopt.tasks.columns.fields import FEW_VALUES, OTHER, Field, Lookup
 from metaopt.tasks.columns.tokens import MAX_CHARACTERS, Singles, Vocabulary
+from metaopt.tasks.columns.units import factors_for, unit_of
 from metaopt.tasks.sheets import Sheet, numerals
 from metaopt.tasks.sheets.sheet import Distinct
 
@@ -37,6 +39,7 @@ class Quantity(Field):
     decimal: str
     forms: tuple[str, ...]  # the cells with # for each number, if they differ in that
     values: tuple[str, ...]  # the whole cells, if they are few
+    factors: Sequence[tuple[str, float]]  # by unit
 
     @classmethod
     def of(cls, sheet: Sheet, name: str, found: Distinct) -> "Quantity | None":
@@ -45,16 +48,20 @@ class Quantity(Field):
         forms = Counter(map(_form, sample))
         usual = sum(count for _, count in forms.most_common(FEW_VALUES // 5))
         is_few = len(found.texts) <= FEW_VALUES
-        if not places or not (is_few or usual > 0.9 * len(sample)):
+        if 0 not in places or not (is_few or usual > 0.9 * len(sample)):
             return None
         if is_few:
             numbers = _numbers(found.texts, (0,), decimal)
             if len(np.unique(numbers[~np.isnan(numbers)])) <= max(_FEW_NUMBERS, len(numbers) / 2):
                 return None
-            return cls(name, places, decimal, (), tuple(sheet.categories(name)))
+            return cls(
+                name, places, decimal, (), tuple(sheet.categories(name)), factors_for(sample)
+            )
         every = Counter(map(_form, found.texts[: 50 * SAMPLE])) + forms
         named = sorted(form for form, _ in every.most_common(FEW_VALUES) if len(form) < 30)
-        return cls(name, places, decimal, tuple(named) if len(every) > 1 else (), ())
+        return cls(
+            name, places, decimal, tuple(named) if len(every) > 1 else (), (), factors_for(sample)
+        )
 
     @property
     def columns(self) -> list[Column]:
@@ -68,7 +75,16 @@ class Quantity(Field):
 
     def encode(self, sheet: Sheet) -> Floats:
         found = sheet.distinct(self.name, self.values)
-        parts = [found.by_row(_numbers(found.texts, self.places, self.decimal))]
+        numbers, whole = (
+            _numbers(found.texts, self.places, self.decimal),
+            numerals.parse(found.texts, self.decimal),
+        )
+        numbers[:, 0] = np.where(np.isfinite(whole), whole, numbers[:, 0])  # such as (3) or 1 200
+        if factors := dict(self.factors):
+            numbers *= np.array([factors.get(unit_of(text), 1.0) for text in found.texts])[
+                :, np.newaxis
+            ]
+        parts = [found.by_row(numbers)]
         if self.values:
             parts.insert(0, self._lookup.codes(found))
         elif self.forms:
@@ -223,8 +239,10 @@ def _numbers_in(sample: list[str], sheet: Sheet, share: float) -> tuple[tuple[in
 def _numbers(texts: list[str], places: tuple[int, ...], decimal: str) -> Floats:
     found = [NUMBER.findall(text[:MAX_CHARACTERS]) for text in texts]
     cells = [each[place] if len(each) > max(place, 0) else "" for each in found for place in places]
-    numbers = numerals.parse(cells, decimal).reshape(len(texts), len(places))
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    numbers = numerals.parse(cells, decimal)
+    unread = np.flatnonzero(np.isnan(numbers))
+    numbers[unread] = numerals.parse((cells[k] for k in unread), "." if decimal == "," else ",")
+    return np.where(np.isfinite(numbers), numbers, np.nan).reshape(len(texts), len(places))
 
 
 def _form(text: str) -> str:

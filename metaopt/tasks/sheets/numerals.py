@@ -51,7 +51,7 @@ def _number(text: str, decimal: str) -> float:
         return float(text.replace(",", "."))
     if len(text) > _MAX_LENGTH:
         return math.nan
-    bare = _UNIT.sub("", text.strip()).replace("−", "-")
+    bare = _UNIT.sub("", text.strip().replace("．", ".")).replace("−", "-")
     if negative := _ACCOUNTING_NEGATIVE.fullmatch(bare):
         bare = f"-{negative[1] or negative[2]}"
     mark = _THOUSANDS[decimal]

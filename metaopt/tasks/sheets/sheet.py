@@ -152,9 +152,14 @@ class Sheet:
 
     @_remembered
     def _column(self, name: str) -> pd.Series:
-        if name not in self.frame.columns and (name := clean_name(name)) not in self.frame.columns:
+        """If no column has the name, one may that differs in case or surrounding spaces."""
+        if name in self.frame.columns:
+            return self.frame[name]
+        similar = [each for each in self.columns if each.casefold() == clean_name(name).casefold()]
+        similar = [each for each in similar if each == clean_name(name)] or similar
+        if len(similar) != 1:
             raise UserError(f"{self.source}: {unknown_name('column', name, self.columns)}")
-        return self.frame[name]
+        return self.frame[similar[0]]
 
     def forget(self) -> None:
         """Free what was computed from the cells."""
