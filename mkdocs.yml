@@ -51,6 +51,7 @@ nav:
       - Overview: index.md
       - tutorial.md
       - concepts.md
+      - tables.md
       - tasks.md
       - strategies.md
       - scikit-learn.md
@@ -85,6 +86,7 @@ nav:
   - Experiments:
       - Overview: experiments/README.md
       - experiments/auto/README.md
+      - experiments/tables/README.md
       - Zhao and Ng: experiments/zhao-ng.md
       - Hoste and Daelemans: experiments/hoste-daelemans.md
       - experiments/learners.md

@@ -53,7 +53,8 @@ def commands() -> str:
 def _command_sections(name: str, command: Any) -> Iterator[str]:
     if hasattr(command, "commands"):
         for word, subcommand in command.commands.items():
-            yield from _command_sections(f"{name} {word}", subcommand)
+            sections = list(_command_sections(f"{name} {word}", subcommand))
+            yield from sections[:3] if word == "predict" else sections  # it has those of resolve
         return
     arguments = [each for each in command.params if each.param_type_name == "argument"]
     usage = [_usage(each) if each.required else f"[{_usage(each)}]" for each in arguments]

@@ -183,7 +183,6 @@ def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> 
         "best": dict(result.model.values),
         **selection_entry(result),
         **({"front": front} if (front := front_entries(result)) else {}),
-        **_fold_facts(problem, names.seed),
         "steps": [repr(step) for step in result.members[0][0].candidate.steps],
         **_save_model(result.model, result.test, out, names.folder),
         "run_id": result.run_id,
@@ -219,12 +218,6 @@ def _combined_entry(
 def _test_score(test: Tested | None) -> dict[str, float]:
     """Leave out an undefined score, such as AUC on an outer fold of one class."""
     return {} if test is None or math.isnan(test.score) else {"test": test.score}
-
-
-def _fold_facts(problem: Problem, seed: int) -> dict[str, float]:
-    splits = problem.splits(seed)
-    has_folds = splits.can_validate and not problem.task.dev
-    return problem.task.fold_facts(splits.held_out) if has_folds else {}
 
 
 def _save_model(model: Model | CombinedModel, test: Tested | None, out: Path, folder: str) -> Entry:

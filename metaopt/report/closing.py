@@ -60,11 +60,6 @@ def closing_table(results: Mapping[str, Any]) -> str:
     lines += dict.fromkeys(each["division"] for each in results["results"] if each["division"])
     reasons = filter(None, (entry.get("why_no_expected") for entry in entries))
     lines += [f"No expected score: {reason}." for reason in dict.fromkeys(reasons)]
-    if shares := [e["crossing_share"] for e in results["results"] if e.get("crossing_share")]:
-        lines.append(
-            f"The folds omit the {sum(shares) / len(shares):.0%} of pairs whose items are in "
-            "different folds. All are non-matches, so precision is overestimated."
-        )
     if results["pooled"]:
         lines.append("Test scores are pooled over the outer folds; the other scores are means.")
     warnings = filter(None, (overfitting_warning(each, scale) for each in results["results"]))

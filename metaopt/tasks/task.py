@@ -239,10 +239,6 @@ class TrainingData(ABC):
         splits = split_indices(splitter, units[:, np.newaxis], None, None, self.unit_name)
         return self, GivenFolds.of(splitter_name(splitter), splits, units)
 
-    def fold_facts(self, folds: Sequence[Units]) -> dict[str, float]:
-        """Return named statistics about `folds` (the units of each), to report with the scores."""
-        return {}
-
     def check_metric(self, metric: Metric) -> None:  # noqa: B027
         """Raise `UserError` if `metric` would give misleading scores on this task."""
 

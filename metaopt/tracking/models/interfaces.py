@@ -46,7 +46,7 @@ def of_model(model: Model) -> Interface:
     if isinstance(reader, Resolver):
         return _of_resolver(reader)
     assert isinstance(reader, TableReader | PairsReader)  # no other can be saved
-    kinds = {c.source or c.name: "category" if c.nominal else "number" for c in reader.columns}
+    kinds = reader.input_types
     known = {c.name: c.values[0] for c in reader.columns if c.nominal and c.values}
     if isinstance(reader, PairsReader):
         layout = reader.layout
