@@ -5,6 +5,8 @@ import sys
 import threading
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cache
+from pathlib import Path
 from typing import Any, TypeVar
 
 import cloudpickle
@@ -21,7 +23,7 @@ _REGISTRY = threading.Lock()  # cloudpickle has one for the process
 
 class Pickler:
     def __init__(self) -> None:
-        names = [name for name in list(sys.modules) if name != "__main__" and is_own(name)]
+        names = [name for name in list(sys.modules) if name != "__main__" and is_unpackaged(name)]
         self._own_modules = [m for name in names if (m := sys.modules[name]).__name__ == name]
 
     def pickle(self, thing: object) -> Pickled:
@@ -42,8 +44,21 @@ class Pickler:
                         cloudpickle.register_pickle_by_value(module)
                         undo.callback(cloudpickle.unregister_pickle_by_value, module)
                 return write()
-        except (TypeError, pickle.PicklingError, RecursionError, UserError):
+        except (TypeError, ValueError, pickle.PicklingError, RecursionError):
             return write()  # a module that holds a lock or an open file can still be imported there
+
+
+def is_unpackaged(module_name: str) -> bool:
+    """Whether a module is the user's own, and not from a folder that `pip --target` has filled."""
+    top = sys.modules.get(module_name.partition(".")[0])
+    if not is_own(module_name) or (file := getattr(top, "__file__", None)) is None:
+        return is_own(module_name)
+    return not _holds_distributions(Path(file).parents[hasattr(top, "__path__")])
+
+
+@cache
+def _holds_distributions(folder: Path) -> bool:
+    return any(folder.glob("*.dist-info"))
 
 
 def unpickle(pickled: Pickled) -> Any:

@@ -84,7 +84,12 @@ class _Study:
         self.destination = destination_of(True, usual=experiment.file.name)
         self.results = Results(experiment, out, self._data)
         settings = experiment.file.model_dump(exclude=_NOT_OF_ONE_SEARCH)
-        self._common = digest(environment_digest(), settings)
+        self._common = digest(
+            environment_digest(),
+            settings,
+            self.destination.experiment,
+            self.destination.experiment_id,
+        )
         self._unreported: deque[tuple[Names, Future[Finding], tuple[Names, Any]]] = deque()
 
     def run(self, cores: int, client: Any, cluster_threads: int, at_once: bool) -> None:

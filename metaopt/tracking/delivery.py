@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from metaopt.tracking.models import uploading
 from metaopt.tracking.records import KEY, MODEL, PARENT, DataRecord, RunRecord, SearchRecord
 from metaopt.tracking.store import Store
 
@@ -26,7 +27,11 @@ class Delivery:
         self._experiment = store.experiment(search.destination)
         parent = store.parent_in(self._experiment, search.destination)
         found = store.find(self._experiment, search.run.key)
-        if found and "result" in found.data.tags and store.is_registered(found.info.run_id):
+        if (
+            found
+            and "result" in found.data.tags
+            and uploading.is_registered(store, found.info.run_id)
+        ):
             store.client.delete_tag(found.info.run_id, KEY)  # so that this run stays as it is
             found = None
         self._is_resumed, new = bool(found), replace(search.run, tags=self._tags)
@@ -77,14 +82,14 @@ class Delivery:
         files = {path.name: path for path in artifacts.glob("*")} if artifacts else {}
         folder = files.pop(MODEL, None)
         has_model = folder is not None and (folder / "MLmodel").is_file()
-        model = store.model_entry(self._run, run, is_wanted=has_model)
+        model = uploading.model_entry(store, self._run, run, is_wanted=has_model)
         self._log_scores(model and model.model_id)
         for path in files.values():
             store.client.log_artifact(self.run_id, str(path))
         if self._is_resumed and "result" in run.tags:
-            store.delete_model(self._run)
+            uploading.delete_model(store, self._run)
         if folder and has_model:
-            store.log_model(self._run, model, folder)
+            uploading.log_model(store, self._run, model, folder)
 
     def conclude(self) -> None:
         """Tidy up, and set the tag "result", which marks the search as fully logged."""

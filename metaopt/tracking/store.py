@@ -15,14 +15,12 @@ from typing import TYPE_CHECKING, Any
 
 from filelock import FileLock
 
-from metaopt._utils.digests import digest, file_digest
+from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.tracking import sqlite
 from metaopt.tracking.outbox import state_folder
-from metaopt.tracking.pyfunc import PACKAGES
 from metaopt.tracking.records import (
     KEY,
-    MODEL,
     PARENT,
     DataRecord,
     Destination,
@@ -36,8 +34,6 @@ if TYPE_CHECKING:
 
 _SERVERS = {"http", "https", "databricks", "postgresql", "mysql", "mssql"}
 _UNSUPPORTED = {"ENDPOINT_NOT_FOUND", "NOT_IMPLEMENTED", "FEATURE_DISABLED", "PERMISSION_DENIED"}
-_MODEL_PARAMS = ("learner", "strategy", "metric", "seed")
-_MODEL_TAGS = ("members", "optimistic", "result", "warnings")
 
 
 def keep_mlflow_offline() -> None:
@@ -130,7 +126,7 @@ class Store:
         if not self.is_local:
             return False
         location = self.client.get_experiment(self.experiment(destination)).artifact_location
-        return _local_path(location) is not None
+        return local_path(location) is not None
 
     def experiment(self, destination: Destination) -> str:
         """Return the ID of the destination's experiment, which is created if it is missing."""
@@ -208,63 +204,8 @@ class Store:
         # MLflow needs a source. "code" is its kind for data without an address.
         source, profile = json.dumps({"tags": {}}), json.dumps(data.sizes)
         dataset = Dataset(data.name, data.digest, "code", source, profile=profile)
-        with _if_supported():
+        with if_supported():
             self.client.log_inputs(run_id, [DatasetInput(dataset)])
-
-    def model_entry(self, run: Any, record: RunRecord, is_wanted: bool) -> Any:
-        """Find or create this result's entry on the Models page, if the store has that page.
-
-        Those of the run's earlier results are deleted.
-        """
-        experiment, run_id, found = run.info.experiment_id, run.info.run_id, None
-        tags = {KEY: record.key} | {k: v for k, v in record.tags.items() if k in _MODEL_TAGS}
-        params = {key: value for key, value in record.params.items() if key in _MODEL_PARAMS}
-        with _if_supported():
-            listed = self.client.search_logged_models(
-                [experiment], f"tags.`{KEY}` = '{record.key}'"
-            )
-            for model in (each for each in listed if each.source_run_id == run_id):
-                if found is None and model.tags.get("result") == tags.get("result"):
-                    found = model
-                elif "result" in tags:  # a search that was stopped keeps its earlier model
-                    self.client.delete_logged_model(model.model_id)
-            if is_wanted and found is None:
-                name = re.sub(r"""[/:.%"']""", "_", record.name)[:250]  # which MLflow refuses
-                found = self.client.create_logged_model(experiment, name, run_id, tags, params)
-        return found
-
-    def log_model(self, run: Any, entry: Any, folder: Path) -> None:
-        """`runs:/RUN/model` finds no entry with a telling name, so the run holds the files too."""
-        from mlflow.entities import LoggedModelOutput
-
-        run_id = run.info.run_id
-        self.client.log_artifacts(run_id, str(folder), MODEL)
-        if entry is not None and entry.status != "READY":
-            self.client.log_model_artifacts(entry.model_id, str(folder))
-            outputs = run.outputs.model_outputs if run.outputs else []
-            if all(output.model_id != entry.model_id for output in outputs):
-                self.client.log_outputs(run_id, [LoggedModelOutput(entry.model_id, 0)])
-            self.client.finalize_logged_model(entry.model_id, "READY")
-        if self.is_local and entry and (files := _local_path(run.info.artifact_uri)):
-            with suppress(OSError):  # not every file system has hard links
-                _keep_once(files / MODEL, _local_path(entry.artifact_location) or files / MODEL)
-
-    def delete_model(self, run: Any) -> None:
-        """Delete the model among the run's files. Writing over it would change its links too."""
-        from mlflow.store.artifact.artifact_repository_registry import get_artifact_repository
-
-        files = get_artifact_repository(run.info.artifact_uri, tracking_uri=self.uri)
-        if any(each.path == MODEL for each in files.list_artifacts()):
-            with _if_supported():
-                files.delete_artifacts(MODEL)
-
-    def is_registered(self, run_id: str) -> bool:
-        """Whether a version in the store's own registry refers to the run's files."""
-        from mlflow.exceptions import MlflowException
-
-        with suppress(MlflowException):  # it may have no registry, or one that copies the files
-            return bool(self.client.search_model_versions(f"run_id = '{run_id}'", max_results=1))
-        return False
 
     def log_scores(
         self, run_id: str, points: list[Point], model: str | None, data: DataRecord | None
@@ -309,30 +250,12 @@ def is_hopeless(error: Exception) -> bool:
     return getattr(error, "error_code", None) == "INVALID_PARAMETER_VALUE"
 
 
-def _local_path(location: str) -> Path | None:
+def local_path(location: str) -> Path | None:
     from mlflow.utils.file_utils import local_file_uri_to_path
     from mlflow.utils.uri import is_local_uri
 
     is_here = is_local_uri(location, is_tracking_or_registry_uri=False)
     return Path(local_file_uri_to_path(location)) if is_here else None
-
-
-def _keep_once(of_run: Path, of_entry: Path) -> None:
-    """Replace copies by hard links: of the model, and of the packages that all models share."""
-
-    def link(original: Path, copy: Path) -> None:
-        os.link(original, new := copy.with_name(".link"))
-        new.replace(copy)
-        new.unlink(missing_ok=True)  # it stays if both were the same file already
-
-    for file in of_run.glob(f"{PACKAGES}/*"):
-        shared = of_run.parents[2] / PACKAGES / f"{file_digest(file)}-{file.name}"
-        shared.parent.mkdir(exist_ok=True)
-        with suppress(FileExistsError):
-            os.link(file, shared)
-        link(shared, file)
-    for file in (*of_run.glob("model.*"), *of_run.glob(f"{PACKAGES}/*")):
-        link(file, of_entry / file.relative_to(of_run))
 
 
 @contextmanager
@@ -348,7 +271,7 @@ def _importing() -> Iterator[None]:
 
 
 @contextmanager
-def _if_supported() -> Iterator[None]:
+def if_supported() -> Iterator[None]:
     """A server that is too old for data sets or models, or forbids them, still gets the runs."""
     from mlflow.exceptions import MlflowException
 

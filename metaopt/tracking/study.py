@@ -21,20 +21,21 @@ Entry = Mapping[str, Any]  # of results.json
 System = tuple[str | None, str, str]
 
 _STUDY = "metaopt.study"
-_PATIENCE_SECONDS = 10.0  # for each step
+_WAIT_SECONDS, _PATIENCE_SECONDS = 60.0, 10.0  # in all, and for each step
 
 
 def log_study(destination: Destination, out: Path, results: Mapping[str, Any]) -> None:
     """`results` is the content of `results.json`. Warn and stop on any failure."""
     cause = "it lacks a search"
     if all(entry["run_id"] for entry in results["results"]):
-        steps = _steps(destination, out, results)
+        steps, deadline = _steps(destination, out, results), time.monotonic() + _WAIT_SECONDS
         try:
             while in_background(lambda: next(steps, False)).result(_PATIENCE_SECONDS):
-                pass
+                if time.monotonic() > deadline:
+                    raise TimeoutError
             return
         except TimeoutError:
-            cause = "it does not answer"
+            cause = "it is too slow"
         except Exception as error:  # an unreachable server raises many kinds of error
             cause = cause_of(error)
     notify(f"MLflow has not received the report ({cause}). Run the experiment again to send it.")
@@ -53,19 +54,20 @@ def _steps(destination: Destination, out: Path, results: Mapping[str, Any]) -> I
     report = RunRecord(study, "report", tags={"kind": "report"})
     # MLflow lists the latest run first, and loads 100 at a time. So these begin last, in reverse.
     began = time.time()
-    for place, (record, children) in enumerate([(report, []), *_systems(results)]):
+    for place, (record, children) in enumerate([(report, []), *_systems(results, parent)]):
+        run = earlier.pop(record.key, None)
+        if run and run.info.status == "FINISHED" and record is not report:
+            continue
         record.tags[_STUDY] = study
         record.status, record.started, record.ended = "FINISHED", began - place / 500, began
-        run = earlier.pop(record.key, None)
-        if run is None or run.info.status != "FINISHED" or record is report:
-            run_id = (run or store.create(experiment, record, parent)).info.run_id
-            store.log(run_id, params=record.params, points=record.points)
-            if record is report:
-                store.client.log_artifact(run_id, results["report"])
-            store.end(run_id, record)
+        run_id = (run or store.create(experiment, record, parent)).info.run_id
+        store.log(run_id, params=record.params, points=record.points)
+        if record is report:
+            store.client.log_artifact(run_id, results["report"])
         for child in children:
-            store.client.set_tag(child, PARENT, run.info.run_id if run else run_id)
+            store.client.set_tag(child, PARENT, run_id)
             yield True
+        store.end(run_id, record)
         yield True
     for run in earlier.values():  # such as that of a system which now has more seeds
         if not store.children(experiment, run.info.run_id):
@@ -73,7 +75,9 @@ def _steps(destination: Destination, out: Path, results: Mapping[str, Any]) -> I
         yield True
 
 
-def _systems(results: Mapping[str, Any]) -> Iterator[tuple[RunRecord, list[str]]]:
+def _systems(
+    results: Mapping[str, Any], parent: str | None
+) -> Iterator[tuple[RunRecord, list[str]]]:
     """Yield each system that needs a run of its own, and the runs of its searches."""
     for part in (results, results["combined"]):  # a combined resolver has no searches
         pooled = _by_system(part["pooled"])
@@ -82,7 +86,9 @@ def _systems(results: Mapping[str, Any]) -> Iterator[tuple[RunRecord, list[str]]
             if len(children) != 1:
                 record = _system_run(system, pooled.get(system) or entries, results["metric"])
                 record.tags["searches"] = str(len(entries))
-                record.key = digest(record.name, record.metrics, children)
+                if division := entries[0].get("division"):
+                    record.tags["division"] = division[:5000]
+                record.key = digest(record.name, record.metrics, children, parent)
                 yield record, children
 
 

@@ -191,6 +191,6 @@ def test_a_silent_server_does_not_hold_up_the_report(tmp_path, monkeypatch):
     monkeypatch.setenv("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "0")
     with socket.create_server(("127.0.0.1", 0)) as silent:
         monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{silent.getsockname()[1]}")
-        with pytest.warns(Notice, match="has not received the report .it does not answer"):
+        with pytest.warns(Notice, match="has not received the report .it is too slow"):
             results = {"results": [{"run_id": "0" * 32}] * 3, "report": str(page)}
             study.log_study(Destination("silent"), tmp_path, results)

@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import metaopt
-from metaopt.tracking.models import write_model
+from metaopt.tracking.models import environment, write_model
 from tests.resolving import TEXT, needs_pipeline, trained
 
 pytestmark = pytest.mark.slow
@@ -202,6 +203,20 @@ def test_a_model_brings_metaopt_and_the_user_s_code_and_names_its_libraries(load
     predictions, origin = said.decode().splitlines()
     assert json.loads(predictions) == own.predict(X).tolist()
     assert origin != metaopt.__file__ or "site-packages" in origin
+
+
+def test_a_library_in_a_folder_of_its_own_is_required_and_not_copied(load, tmp_path, monkeypatch):
+    (record := tmp_path / "site/small_library-1.2.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Name: small-library\nVersion: 1.2\n")
+    (record / "top_level.txt").write_text("small_library\n")
+    source = "from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass\n"
+    (tmp_path / "site/small_library.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    environment._providers.cache_clear()
+    uri, _ = searched(
+        import_module("small_library").Bayes(), {"var_smoothing": [1]}, X[["size"]], CLASSES
+    )
+    assert "small-library==1.2" in (folder_of(uri) / "requirements.txt").read_text().split()
 
 
 def test_a_resolver_of_gold_mentions_takes_documents(load, small_task, sample):

@@ -16,7 +16,7 @@ from typing import Any
 
 from metaopt._utils.files import write_bytes, write_text
 from metaopt.coreference.resolver import Resolver
-from metaopt.own_code import is_own
+from metaopt.execution.pickling import is_unpackaged
 from metaopt.tracking.pyfunc import PACKAGES
 
 ENVIRONMENTS = {"conda": "conda.yaml", "virtualenv": "python_env.yaml"}
@@ -70,7 +70,8 @@ def write_environment(folder: Path, modules: set[str], reader: Any, is_local: bo
 def _distributions(modules: set[str]) -> set[str]:
     others = modules - {*_ALWAYS, *sys.stdlib_module_names, "metaopt", "strategies"}
     # The user's own modules are pickled with their code.
-    return {name for each in others if not is_own(each) for name in _providers().get(each, ())}
+    installed = (each for each in others if not is_unpackaged(each))
+    return {name for each in installed for name in _providers().get(each, ())}
 
 
 _providers = cache(metadata.packages_distributions)  # which reads the files of every package

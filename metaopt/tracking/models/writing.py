@@ -39,8 +39,8 @@ def write_model(model: Any, problem: Problem, folder: Path, is_local: bool) -> N
 
     flavours: dict[str, dict[str, Any]] = {}
     if isinstance(model, Model):
+        Pickler().with_own_code(partial(model.save, folder / _MODEL))
         data, interface = _MODEL, interfaces.of_model(model)
-        Pickler().with_own_code(partial(model.save, folder / data))
         with zipfile.ZipFile(folder / data) as archive:
             pickles = [archive.read(n) for n in archive.namelist() if n.endswith(".pickle")]
         modules = {"metaopt"}.union(*map(modules_in, pickles))
