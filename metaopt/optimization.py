@@ -87,8 +87,8 @@ def optimize(
         Let each trial choose its decoder and threshold, or its rule for classes, without a new fit.
         By default all do but `default`, `grid` and the published methods.
     history : path, Result, or a list of them, optional
-        The output folders or results of earlier searches, on any data. Their best candidates are
-        scored first, and the strategy starts from the best one.
+        The output folders or results of earlier searches, such as those on last month's data.
+        Their best candidates are scored first, and the strategy starts from the best one.
     jobs : int, optional
         The number of cores to use; all by default. The result does not depend on it.
     client : distributed.Client or str, optional
@@ -131,7 +131,8 @@ def optimize(
         raise UserError(f'child_runs must be "all" or "best", not {child_runs!r}.')
     seed = int(seed) if np.issubdtype(type(seed), np.integer) else seed
     budget = Budget(max_trials, max_seconds, max_trial_seconds)
-    earlier = best_earlier(read_history(history, None if out is None else Path(out)), problem)
+    searches = read_history(history, None if out is None else Path(out))
+    earlier = best_earlier(searches, problem, is_tested=test is not None)
     options = racing, select, max_members, tune_decoding, earlier
     plan = Plan(problem, get_strategy(strategy), seed, budget, *options)
     name = name or f"{problem.learner.name} {plan.strategy.name} seed {seed}"

@@ -17,6 +17,7 @@ from metaopt import (
     Trial,
     UserError,
     Value,
+    Values,
 )
 from strategies import portfolios
 from strategies.optuna_samplers import describe, new_sampler
@@ -139,10 +140,11 @@ class OptunaSearch(Optimiser):
         known = portfolios.openers(
             run, _KNOWN_TRIALS if self.sampler is None else len(run.history[1:])
         )
-        start, *earlier = (
-            {n: values[n] for n in names if n in values and values[n] in run.space[n]}
+        own = (
+            Values({n: values[n] for n in names if n in values and values[n] in run.space[n]})
             for values in (run.start.values, *(each.values for each in known))
         )
+        start, *earlier = map(dict, dict.fromkeys(own))
         features = {name: start[name] for name in run.space.names("features") if name in start}
         warm_up = min(_WARM_UP_TRIALS, self.trials // 2) if self.trials else _WARM_UP_TRIALS
         drawn = range(warm_up - 1 - len(earlier))

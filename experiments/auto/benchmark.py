@@ -31,6 +31,7 @@ from strategies import Auto
 RESULTS = Path(__file__).with_name("results.csv")
 KEYS = ["part", "system", "dataset", "draw"]
 FIGURES = ["held_out", "search", "expected", "low", "high", "trials", "seconds", "cpu"]
+LOSSES = ("log_loss", "rmse")
 ORDERS = {
     "wine-white": list("345678"),
     "abalone": ["1-8", "9-10", "11+"],
@@ -60,7 +61,9 @@ def search(draw: Draw, learner: Any, metric: Any, strategy: Any, **options: Any)
     problem = metaopt.Problem(draw.task, learner, metric)
     result, row = timed(lambda: quietly(problem, strategy, **options))
     counts = problem.metric.counts(result.model.apply(draw.held_out).comparison)
-    scores = {"held_out": abs(problem.metric.score(counts.sum(axis=0)))}
+    scores = {
+        "held_out": problem.metric.score(counts.sum(axis=0)) * (-1 if metric in LOSSES else 1)
+    }
     scores["search"] = result.scores[result.best.scored_on]
     if expected := result.expected:
         scores |= {"expected": expected.score, "low": expected.low, "high": expected.high}
@@ -73,13 +76,13 @@ def auto(name: str, size: int, **options: Any) -> Auto:
 
 
 def ours(learner: Any = "auto", strategy: Any = None, size: int = SMALL, **options: Any) -> System:
-    """For the task's usual metric, but for the log loss on large tables of classes."""
+    """For F1, R² or CoNLL F1, and on large tables for the log loss or the RMSE."""
 
     def run(name: str, draw: int) -> Row:
         data = load(name, draw, size)
-        is_loss = size == LARGE and name not in TEXTS and tables().kind[name] != "numbers"
-        chosen, metric = strategy or auto(name, size), "log_loss" if is_loss else None
-        return search(data, learner, metric, chosen, seed=draw, **options)
+        metrics = LOSSES if size == LARGE else ("f1", "r2")
+        metric = "conll" if name in TEXTS else metrics[tables().kind[name] == "numbers"]
+        return search(data, learner, metric, strategy or auto(name, size), seed=draw, **options)
 
     return run
 

@@ -21,7 +21,7 @@ COLOURS = {"auto": "C0", "Optuna": "C1", "FLAML": "C2", "AutoGluon": "C4", "Ligh
 def on_one_scale(runs: pd.DataFrame) -> pd.DataFrame:
     """Shares become percent. A loss becomes its logarithm, so that gaps are about percent of it."""
     figures = ["held_out", "search", "expected", "low", "high"]
-    is_loss = runs.part.isin(["large", "numbers"]) | runs.dataset.eq("subway-riders")
+    is_loss = runs.part == "large"
     is_percent = runs.part.isin(runs.part[runs.system == "recipe"])
     scaled = runs.copy()
     scaled.loc[~is_percent & ~is_loss, figures] *= 100

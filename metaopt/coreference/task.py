@@ -254,6 +254,21 @@ class Coreference(Task):
         _require_chains(documents, "test")
         warn_of_copies(documents, self.documents, "test")
 
+    def fingerprints(self, most: int | None = None) -> list[int]:
+        """Hash the documents' words, so that a later search can tell which ones this one saw.
+
+        Parameters
+        ----------
+        most : int, optional
+            The most documents to hash.
+
+        Returns
+        -------
+        list of int
+        """
+        step = -(-len(self.documents) // most) if most else 1
+        return [int(digest(each.words)[:8], 16) for each in self.documents[::step]]
+
     def own_pairs(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Export the training data, for `OwnPairs` with `groups="document"` and `ordered=True`.
 

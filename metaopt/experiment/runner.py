@@ -141,7 +141,7 @@ class _Study:
         experiment, file, searches = self._experiment, self._experiment.file, []
         inputs = self._common, content, _beyond(data)
         for dataset, task in data.tasks.items():
-            plans = _plans(experiment, task, self._history)
+            plans = _plans(experiment, task, self._history, data.test is not None)
             for seed, (plan, title) in product(file.seeds, plans):
                 names = Names(dataset, plan.problem.learner.name, title, seed, data.fold)
                 identity = plan.identity | {"seed": str(seed)}  # digests the table only once
@@ -176,19 +176,23 @@ def _cluster_threads(experiment: Experiment, client: Any, scheduler: str | None)
     return 0 if client is None else sum(client.nthreads().values())
 
 
-def _plans(experiment: Experiment, task: Task, history: list[Earlier]) -> list[tuple[Plan, str]]:
+def _plans(
+    experiment: Experiment, task: Task, history: list[Earlier], is_tested: bool
+) -> list[tuple[Plan, str]]:
     """The plan of each learner and strategy for the first seed, with the strategy's title."""
     file, plans = experiment.file, []
     budget = Budget(**file.budget.model_dump())
     folds = file.validation.model_dump(include={"folds", "repeats"})
     options = file.validation.model_dump(exclude={*folds, "outer_folds"})
+    for strategy in experiment.strategies.values():  # all searches share a published method's folds
+        folds["folds"] = folds["folds"] or strategy.defaults.get("folds")
     for learner in experiment.learners.values():
         with located(experiment.path, "space or start"):
             space = dimensions(file.space, task.space | learner.space, learner)
             start = {name: option(learner, name, value) for name, value in file.start.items()}
             given: dict[str, Any] = folds | {"objectives": file.metric.objectives}
             problem = Problem(task, learner, experiment.metric, space=space, start=start, **given)
-        earlier = best_earlier(history, problem)
+        earlier = best_earlier(history, problem, is_tested)
         for title in experiment.strategies_for(learner.name):
             plan = Plan(problem, experiment.strategies[title], file.seeds[0], budget, **options)
             with located(experiment.path, f"strategies.{title}, for {learner.name}"):

@@ -27,6 +27,10 @@ _COVERAGE = 0.9
 _ROUNDS = 200
 _MIN_ROWS = 3
 _SEEN = 1 - 1 / math.e  # the share of the rows that a round draws
+# These were fitted on the development draws of experiments/auto.
+_OPENING, _LUCK_PER_RECORD = 10, 0.12
+_FOLDS_VARIANCE = 1.3  # over that of resampling their rows, since the folds' models vary too
+DECODING_LUCK = 0.6
 
 
 @dataclass(frozen=True)
@@ -59,6 +63,7 @@ class Choices(NamedTuple):
 
     among: Sequence[Trial]
     choose: Choose
+    weight: float = 1.0  # of the luck that resampling finds
 
     @property
     def scores(self) -> Floats:
@@ -72,22 +77,38 @@ class Choices(NamedTuple):
 
 def best_of(trials: Sequence[Trial], count: int = 1) -> Choices:
     distinct = list({trial.counts.tobytes(): trial for trial in trials}.values())
-    return Choices(distinct, lambda scores: np.argsort(-scores, axis=0, kind="stable")[:count])
+    so_far = np.maximum.accumulate([trial.score for trial in trials])
+    # Later trials build on each record and share its luck, which resampling them cannot show.
+    weight = 1 + _LUCK_PER_RECORD * np.count_nonzero(np.diff(so_far[_OPENING - 1 :]))
+    return Choices(distinct, lambda s: np.argsort(-s, axis=0, kind="stable")[:count], weight)
 
 
-def estimate(metric: Metric, final: Trial, *choices: Choices, lost: float = 0) -> Expected:
-    """Correct the score of `final` for the luck in the choices that led to it.
+class Setting(NamedTuple):
+    """What the counts do not show."""
 
-    `lost` is the part of that luck which fresh folds have already taken from the score.
-    """
+    growth: float = 1.0  # the final model's training data over that of a trial's
+    test_variance: float = 0.0  # of a score on the new data, over that on the validation data
+    inherited: float = 0.0  # the part of the score that earlier searches may owe to luck
+    lost: float = 0.0  # the part of the luck that fresh folds have already taken from the score
+
+
+def estimate(
+    metric: Metric, final: Trial, choices: Sequence[Choices], setting: Setting
+) -> Expected:
+    """Correct the score of `final` for the luck in the choices that led to it."""
     rng = np.random.default_rng(0)
     repeats = [_used_rows(metric, [counts])[0] for counts in _counts_by_repeat(final)]
-    resampled = [metric.scores(_draws(len(each), rng)[1] @ each) for each in repeats]
-    made = [each for each in choices if len(each.among) > 1]
-    luck = [_defined(_luck(metric, each, rng)) for each in made]
-    scores = _defined(np.concatenate(resampled))
-    score = final.score - max(sum(map(_correction, made, luck)) - lost, 0.0)
-    deviation = math.sqrt(scores.var() + sum(each.var() for each in luck))
+    resampled = [_defined(metric.scores(_draws(len(each), rng)[0] @ each)) for each in repeats]
+    scores, error = (
+        np.concatenate(resampled),
+        math.sqrt(np.mean([each.var() for each in resampled])),
+    )
+    made = (each for each in choices if len(each.among) > 1)
+    luck = sum(_correction(each, _defined(_luck(metric, each, rng))) for each in made)
+    luck = max(luck + setting.inherited - setting.lost, 0.0)
+    # What more training data gains shrinks with the data's size as the standard error does.
+    score = final.score - luck + math.log(setting.growth) * error
+    deviation = math.hypot(error * math.sqrt(_FOLDS_VARIANCE + setting.test_variance), luck / 2)
     margin = float(stdtrit(len(repeats[0]) - 1, (1 + _COVERAGE) / 2)) * deviation
     scale = metric.scale
     if scale == Scale() and scores.min() >= 0 and scores.max() <= 1:  # a user's own share
@@ -124,8 +145,10 @@ def _correction(choices: Choices, luck: Floats) -> float:
     """
     if (mean := float(luck.mean())) <= 0:
         return 0.0
-    lead = float(choices.scores[choices.real].mean() - np.median(choices.scores))
-    return mean * _SEEN / (1 - (1 - _SEEN) * mean / max(lead, mean))
+    scores, chosen = choices.scores, float(choices.scores[choices.real].mean())
+    lead, gain = chosen - float(np.median(scores)), chosen - float(np.median(scores[:_OPENING]))
+    found = mean * _SEEN / (1 - (1 - _SEEN) * mean / max(lead, mean))
+    return min(choices.weight * found, max(found, gain))
 
 
 def _defined(values: Floats) -> Floats:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from metaopt.errors import UserError, notify
 from metaopt.learners.choice import NAME, LearnerChoice, qualified
-from metaopt.search.journal import read_identity, read_records
+from metaopt.search.journal import read_header, read_identity, read_records
 from metaopt.search.problem import Problem
 from metaopt.search.result import Result
 from metaopt.space import Candidate, Value, Values
+from metaopt.tasks import TrainingData
 
 Source = str | os.PathLike[str] | Result
 History = Source | Iterable[Source]
@@ -22,6 +23,8 @@ MAX_CANDIDATES = 6  # all that a misleading history can cost
 class Earlier(NamedTuple):
     learner: str
     ranked: list[Mapping[str, Value]]  # best first
+    fingerprints: Sequence[int]  # of some of its training data
+    data: str = ""  # the digest of all of it
 
 
 def read_history(history: History | None, own_folder: Path | None = None) -> list[Earlier]:
@@ -30,8 +33,12 @@ def read_history(history: History | None, own_folder: Path | None = None) -> lis
     return [each for source in sources for each in _searches(source, own_folder)]
 
 
-def best_earlier(history: Sequence[Earlier], problem: Problem) -> tuple[Candidate, ...]:
+def best_earlier(
+    history: Sequence[Earlier], problem: Problem, is_tested: bool = False
+) -> tuple[Candidate, ...]:
     """Return the winners of the searches in `history`, then their runners-up, without repeats."""
+    if history and is_tested:
+        history = _blind_to_the_test(history, problem.task)
     if not history:
         return ()
     searches = sorted(history, key=lambda each: each.learner != problem.learner.name)
@@ -45,10 +52,26 @@ def best_earlier(history: Sequence[Earlier], problem: Problem) -> tuple[Candidat
     return tuple(found)[1 : 1 + MAX_CANDIDATES]
 
 
+def _blind_to_the_test(history: Sequence[Earlier], task: TrainingData) -> list[Earlier]:
+    """The searches that saw only this task's data. Any other data may be its test data now."""
+    own, data = set(task.fingerprints()), task.describe().get("data")
+    kept = [
+        each
+        for each in history
+        if (own.issuperset(each.fingerprints) if each.fingerprints else each.data == data)
+    ]
+    if len(kept) < len(history):
+        notify(
+            f"{len(history) - len(kept)} of the history's {len(history)} search(es) saw data that "
+            "is not in this training data. It may be the test data, so they are left out."
+        )
+    return kept
+
+
 def _searches(source: Source, own_folder: Path | None) -> Iterator[Earlier]:
     if isinstance(source, Result):
         scored = [(t.scored_on, t.score, t.candidate.values) for t in source.trials if not t.error]
-        yield Earlier(source.learner, _ranked(scored))
+        yield Earlier(source.learner, _ranked(scored), source.fingerprints)
         return
     if not isinstance(source, str | os.PathLike):
         raise UserError(f"history takes output folders and results, not {source!r:.60}.")
@@ -64,7 +87,9 @@ def _searches(source: Source, own_folder: Path | None) -> Iterator[Earlier]:
             records = read_records(journal, repair=False).values()
             kept = (each for each in records if not (each["aside"] or each["error"]))
             scored = [(r.get("scored_on", "folds"), r["score"], r["values"]) for r in kept]
-            yield Earlier(read_identity(journal).get("learner", ""), _ranked(scored))
+            header, identity = read_header(journal), read_identity(journal)
+            seen = header.get("fingerprints", ()), identity.get("data", "")
+            yield Earlier(identity.get("learner", ""), _ranked(scored), *seen)
 
 
 def _ranked(scored: Sequence[tuple[str, float, Mapping[str, Value]]]) -> list[Mapping[str, Value]]:

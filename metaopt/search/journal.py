@@ -131,8 +131,8 @@ class Journal:
             self._path.unlink(missing_ok=True)
 
 
-def header_of(identity: Mapping[str, str], family: str) -> Record:
-    return {"format": FORMAT, "search": identity, "family": family}
+def header_of(identity: Mapping[str, str], family: str, fingerprints: list[int]) -> Record:
+    return {"format": FORMAT, "search": identity, "family": family, "fingerprints": fingerprints}
 
 
 def write_journal(path: Path, header: Record, records: Iterable[Record]) -> None:

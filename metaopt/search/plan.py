@@ -26,6 +26,7 @@ Racing = bool | Literal["each-fold"]  # which means the same as True
 MAX_MEMBERS = 10
 RETESTED = 5  # the finalists that `robust` scores on fresh folds
 _SCORING_MODULES = ("trainer", "task_trainer", "predictions", "decoding_grid", "calibration")
+_FINGERPRINTS = 256
 _LENGTHS = ("trials", "generations")  # settings that only say when a strategy stops
 
 
@@ -116,6 +117,11 @@ class Plan:
             **({"tune_decoding": "True"} if self.tunes_decoding else {}),
             **({"history": history} if self.history else {}),
         }
+
+    @cached_property
+    def fingerprints(self) -> list[int]:
+        """They tell a later search, which has this one as its history, what data it saw."""
+        return self.problem.task.fingerprints(_FINGERPRINTS)
 
     @cached_property
     def family(self) -> str:

@@ -99,6 +99,8 @@ class Result:
         The dimensions of the search.
     division : str
         How the data was divided for validation, and why.
+    fingerprints : sequence of int
+        Hashes of some training examples, by which `history` knows what the search saw.
     fitter : callable or None
         What `fit` calls.
     """
@@ -124,6 +126,7 @@ class Result:
     importances: Mapping[str, float] = field(default_factory=dict)
     space: Space = field(default_factory=Space)
     division: str = ""
+    fingerprints: Sequence[int] = ()
     fitter: Callable[[Candidate], Model] | None = None
 
     @property

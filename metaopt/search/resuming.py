@@ -47,7 +47,11 @@ def open_journal(folder: Path, plan: Plan, batches: BatchRunner) -> Journal:
             _migrate(path, others, plan, batches)
     records = read_records(path) if path.exists() else {}
     kept = {key: each for key, each in records.items() if not is_transient(each["error"])}
-    return Journal(kept, path, header_of(plan.identity, plan.family))
+    return Journal(kept, path, _header(plan))
+
+
+def _header(plan: Plan) -> Record:
+    return header_of(plan.identity, plan.family, plan.fingerprints)
 
 
 def _differs_in_length(journal: Path, plan: Plan) -> bool:
@@ -61,7 +65,7 @@ def _continue(path: Path, family: list[Path], plan: Plan) -> None:
     runs = [(dry_run(plan, records), records) for records in map(read_records, family)]
     trials, records = max(runs, key=lambda run: len(run[0]))
     kept = [records[trial.digest, False] for trial in trials]
-    write_journal(path, header_of(plan.identity, plan.family), kept)
+    write_journal(path, _header(plan), kept)
     notify(f"{path.parent}: the search continues after {len(kept)} earlier trial(s).")
 
 
@@ -76,7 +80,7 @@ def _migrate(path: Path, others: list[Path], plan: Plan, batches: BatchRunner) -
     if _is_upgrade(changes[earlier]):
         check = recheck(read_records(earlier), plan, batches)
         if check.records:
-            write_journal(path, header_of(plan.identity, plan.family), check.records)
+            write_journal(path, _header(plan), check.records)
             notify(
                 f"{message} {check.reruns} of the {len(check.records)} earlier trial(s) ran again "
                 "with the same counts, so the search resumes."

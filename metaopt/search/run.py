@@ -108,6 +108,7 @@ def run_search(
             ended_by_budget=ended_by_budget,
             importances=_importances(model, trainer) if assess else {},
             space=problem.space,
+            fingerprints=plan.fingerprints,
             division=problem.division + _haste(selection, model),
         )
         listener.finished(result)

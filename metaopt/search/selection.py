@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from statistics import fmean
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,15 @@ from metaopt.execution.threads import interruptibly
 from metaopt.metrics.classes import Constraint
 from metaopt.search.batch import BatchRunner, Deadline
 from metaopt.search.blending import Blender
-from metaopt.search.expected import Choices, Expected, NoEstimate, best_of, estimate
+from metaopt.search.expected import (
+    DECODING_LUCK,
+    Choices,
+    Expected,
+    NoEstimate,
+    Setting,
+    best_of,
+    estimate,
+)
 from metaopt.search.jobs import format_error
 from metaopt.search.journal import Journal
 from metaopt.search.plan import RETESTED, Plan
@@ -27,6 +36,7 @@ SHARED_GROUPS = ("mentions.", "decoding.")  # all members of a blend have the sa
 _ROBUST_FINALISTS = 20
 _BLEND_FINALISTS, _FIRST_TRIALS = 50, 15
 _MAX_SCORES = 16_000_000  # of all of a blend's finalists, so that they stay in the caches
+_TEST_ROWS, _USUAL_TEST_VARIANCE = 5000, 0.4  # of the new data that the interval is for
 _MOST_WEIGHT_LOST = 0.3  # for the sake of fitting the other members on all data
 _BLEND_MAY_TRAIL = 1.5  # standard errors behind the best trial, whose lead is partly luck
 
@@ -171,7 +181,8 @@ class Selector:
         """The choice of the decoding. That for a constraint is cautious, and gains no luck."""
         if isinstance(self.plan.problem.metric, Constraint):
             return []
-        return [Choices(predictions.trials(predictions.grid.decodings), predictions.grid.peaks)]
+        grid = predictions.grid
+        return [Choices(predictions.trials(grid.decodings), grid.peaks, DECODING_LUCK)]
 
     def _predictions(
         self, finalists: dict[Candidate, Trial], on: tuple[Split, ...]
@@ -195,13 +206,34 @@ class Selector:
     def _with_estimate(
         self, selection: Selection, final: Trial, *choices: Choices, lost: float = 0
     ) -> Selection:
+        setting = Setting(
+            self._growth(selection, final), self._test_variance(final), self._inherited(final), lost
+        )
         try:
-            expected = estimate(self.plan.problem.metric, final, *choices, lost=lost)
+            expected = estimate(self.plan.problem.metric, final, choices, setting)
             return replace(selection, expected=expected)
         except NoEstimate as cause:
             return replace(selection, why_no_expected=str(cause))
         except Exception as cause:  # a user's metric may raise anything on a resample
             return replace(selection, why_no_expected=f"the metric failed: {format_error(cause)}")
+
+    def _growth(self, selection: Selection, final: Trial) -> float:
+        if self.runner.clock.keeps([trial for trial, _ in selection.members]):
+            return 1.0
+        return len(self.plan.problem.task.training) / fmean(len(split.train) for split in final.on)
+
+    def _test_variance(self, final: Trial) -> float:
+        problem = self.plan.problem
+        if problem.facts.has_pairs or problem.task.dev:
+            return _USUAL_TEST_VARIANCE
+        scored = len({unit for split in final.on for unit in split.test})
+        return problem.task.n_rows * scored / len(problem.task.training) / _TEST_ROWS
+
+    def _inherited(self, final: Trial) -> float:
+        """The history's lead over the usual start. It may have been chosen on the same rows."""
+        start, *earlier = self.runner.trials[: 1 + len(self.plan.history)]
+        best = min(max((trial.score for trial in earlier), default=start.score), final.score)
+        return 0.0 if start.error else max(best - start.score, 0.0)
 
 
 def _shared(trial: Trial, groups: str | tuple[str, ...]) -> dict[str, Value]:

@@ -122,3 +122,10 @@ def _p_of_independence(cells: NDArray[Any], labels: NDArray[Any]) -> float:
 
     ranges = rankdata(cells, "min") * int(np.sqrt(len(cells)) / 2 + 1) // (len(cells) + 1)
     return float(chi2_contingency(contingency.crosstab(ranges, labels).count).pvalue)
+
+
+def fingerprints_of(frame: pd.DataFrame, most: int | None) -> list[int]:
+    """32 bits for each row, or for `most` evenly spread ones."""
+    rows = frame.iloc[:: -(-len(frame) // most)] if most else frame
+    hashes = pd.util.hash_pandas_object(rows.astype(str), index=False)
+    return list(hashes.to_numpy().astype(np.uint32).tolist())

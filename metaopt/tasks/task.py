@@ -217,6 +217,10 @@ class TrainingData(ABC):
     def check_unseen(self, test: Any) -> None:  # noqa: B027
         """Warn if `test` overlaps the task's data. Raise `UserError` if it cannot be scored."""
 
+    def fingerprints(self, most: int | None = None) -> list[int]:
+        """Return short hashes of the examples, or of `most` that are spread evenly among them."""
+        return []
+
     def for_learner(self, learner: Learner) -> Self:
         """Return the task with any column that it left out, but that the learner asks for."""
         return self

@@ -11,6 +11,7 @@ pytestmark = pytest.mark.slow
 
 STUDY = """
 name = "study"
+learners = ["c45"]
 seeds = [0]
 
 [data]
@@ -27,7 +28,7 @@ max_trials = 3
 name = "soon"
 
 [[strategies]]
-name = "mmst"
+name = "mmst-2010"
 label = "=MMST/2"
 """
 METRIC = "def chain_ratio(key, response):\n    return min(len(key) / len(response), 1)\n"
@@ -46,10 +47,11 @@ def test_the_demo_prints_a_table_and_logs_where_mlflow_looks(cli, tmp_path):
     done = cli("demo")
     assert done.returncode == 0, done.stderr
     rows = [line.split() for line in done.stdout.splitlines() if line.startswith("c45")]
-    assert [row[1] for row in rows] == ["auto", "default", "soon", "mmst", "genetic", "optuna"]
+    assert [row[1] for row in rows] == ["default", "mmst", "genetic", "optuna", "auto"]
     assert all(40 < float(cell.rstrip("*")) <= 100 for row in rows for cell in row[5:8])
-    # mmst chooses on the training documents, which are also those of the folds.
-    assert ["".join(row).count("*") for row in rows] == [1, 0, 0, 2, 1, 1]
+    assert ["".join(row).count("*") for row in rows] == [0, 1, 1, 1, 1]
+    assert all(float(row[7]) >= float(rows[0][7]) for row in rows)
+    assert "warning" not in (done.stdout + done.stderr).lower()
     assert "best conll" in done.stderr and "model-labelled" in done.stderr
     assert (tmp_path / "mlflow.db").exists()
 
@@ -87,7 +89,7 @@ def test_outer_folds_test_each_document_once(cli, study):
 
 
 def test_a_chain_marks_every_score_that_it_chose_by(cli, study):
-    chain = '[{name = "chain", steps = [{name = "random", trials = 2}, "mmst"]}]'
+    chain = '[{name = "chain", steps = [{name = "random", trials = 2}, "mmst-2010"]}]'
     done = cli("run", study, "--set", f"strategies={chain}", "--set", "budget.max_trials=5")
     (row,) = (line.split() for line in done.stdout.splitlines() if line.startswith("c45"))
     assert [cell.endswith("*") for cell in row[5:8]] == [True, True, False]

@@ -174,8 +174,7 @@ class Slow(ClassifierMixin, BaseEstimator):
 @pytest.mark.parametrize("select", ["robust", "blend"])
 def test_the_time_limit_includes_selection_and_the_final_fit(select, monkeypatch, tmp_path):
     Slow.now = time.monotonic()
-    for clock in ("monotonic", "perf_counter"):
-        monkeypatch.setattr(time, clock, lambda: Slow.now)
+    monkeypatch.setattr("metaopt._utils.clock.monotonic", lambda: Slow.now)
     problem = Problem(Table(frame(1000)), Slow(), space={"learner.shift": metaopt.Real(0, 1)})
 
     def run():
@@ -183,7 +182,7 @@ def test_the_time_limit_includes_selection_and_the_final_fit(select, monkeypatch
         return quietly(problem, RandomSearch(None, ["learner"]), **options)
 
     began, first = Slow.now, run()
-    assert 0.6 * 30 < Slow.now - began <= 1.2 * 30
+    assert 0.75 * 30 < Slow.now - began <= 1.1 * 30
     assert run().trials == first.trials
 
 
@@ -205,7 +204,7 @@ def test_luck_that_fresh_folds_removed_is_not_removed_twice():
     choice, best = expected.best_of(result.trials), best_of(result.trials)
 
     def correction(lost):
-        estimate = expected.estimate(problem.metric, best, choice, lost=lost)
+        estimate = expected.estimate(problem.metric, best, [choice], expected.Setting(lost=lost))
         return best.score - estimate.score
 
     whole = correction(0)
@@ -214,11 +213,13 @@ def test_luck_that_fresh_folds_removed_is_not_removed_twice():
     assert correction(2 * whole) == 0
 
 
-def test_without_a_choice_expected_is_the_score_and_repeats_do_not_narrow_it(table):
+def test_without_a_choice_expected_adds_only_the_further_training_and_repeats_do_not_narrow_it(
+    table,
+):
     once, thrice = (
         quietly(Problem(table, "logistic", folds=3, repeats=n), "default") for n in (1, 3)
     )
-    assert once.expected.score == once.best.score
+    assert 0 < once.expected.score - once.best.score < 0.015
     widths = [each.expected.high - each.expected.low for each in (once, thrice)]
     binomial = 2 * 1.645 * np.sqrt(once.best.score * (1 - once.best.score) / 240)
     assert binomial < widths[0] < 1.6 * binomial and widths[1] > 0.85 * widths[0]
@@ -305,3 +306,38 @@ def test_a_misleading_history_does_not_move_the_start(table):
 def test_a_history_without_journals_is_refused(table, tmp_path):
     with pytest.raises(UserError, match="holds no journal"):
         quietly(Problem(table, "c45"), "default", history=tmp_path)
+
+
+def noise(rows, seed=0):
+    X = np.random.default_rng(seed).normal(size=(rows, 30))
+    return X, np.arange(rows) % 2
+
+
+@pytest.mark.parametrize("source", ["result", "folder"])
+def test_a_history_that_may_have_seen_the_test_rows_is_left_out(source, tmp_path):
+    X, y = noise(150)
+    first = quietly(Problem(Table(X[:100], y[:100]), "c45"), "random", max_trials=4, out=tmp_path)
+    options = {"history": first if source == "result" else tmp_path}
+    grown = quietly(
+        Problem(Table(X[:130], y[:130]), "c45"), "default", test=(X[130:], y[130:]), **options
+    )
+    assert len(grown.trials) == 4
+    with pytest.warns(metaopt.Notice, match="may be the test data"):
+        moved = quietly(
+            Problem(Table(X[20:], y[20:]), "c45"), "default", test=(X[:20], y[:20]), **options
+        )
+    assert len(moved.trials) == 1
+
+
+@pytest.mark.slow
+def test_on_noise_neither_a_long_search_nor_its_history_raises_expected():
+    found = []
+    for seed in range(4):
+        problem = Problem(Table(*noise(80, seed)), "logistic", "accuracy", folds=4)
+        first = quietly(problem, "genetic", max_trials=150)
+        again = quietly(problem, "auto", history=first, max_trials=10)
+        found.append(
+            [max(t.score for t in first.trials), first.expected.score, again.expected.score]
+        )
+    best, *expected = np.mean(found, axis=0)
+    assert best > 0.65 and max(expected) < 0.58

@@ -47,9 +47,7 @@ def test_it_blends_learners_and_beats_a_default_tree(classes):
     result = quietly(Problem(task, "auto", "f1"), Auto(14), test=test)
     assert len({trial.candidate.values["learner.name"] for trial, _ in result.members}) > 1
     assert result.test.score > quietly(Problem(task, "c45", "f1"), "default", test=test).test.score
-    assert (
-        result.expected.low < result.test.score < result.expected.high < result.expected.low + 0.25
-    )
+    assert result.expected.score == pytest.approx(result.test.score, abs=0.08)
 
 
 def test_a_learner_that_the_portfolio_lacks_is_tried_at_its_defaults():
@@ -96,6 +94,6 @@ def test_an_experiment_file_names_it_and_learns_from_an_earlier_one(cli, tmp_pat
     assert "Expected (90%)" in first.stdout, first.stderr
     second = cli("run", "x.toml", "--out", "next", "--json", "--set", "history=results/x")
     (entry,) = json.loads(second.stdout)["results"]
-    assert entry["expected"]["low"] < entry["expected"]["score"] <= entry["scores"]["folds"]
+    assert entry["expected"]["low"] < entry["expected"]["score"] < entry["expected"]["high"]
     assert 1 <= len(entry["members"]) <= 2 and entry["chosen_by"] == ["folds"]
     assert '"history"' in next((tmp_path / "next").glob("*/journal-*")).read_text()

@@ -63,8 +63,8 @@ def test_a_wrong_sampler_is_explained():
 
 def test_a_result_is_a_study():
     space = {"learner.min_leaf_weight": [2, 20, 60]}
-    problem = Problem(Table(*load_iris(return_X_y=True)), "c45", space=space)
-    result = quietly(problem, RandomSearch(12, ["learner"]))
+    problem = Problem(Table(*load_iris(return_X_y=True)), "c45", space=space, folds=3)
+    result = quietly(problem, RandomSearch(20, ["learner"]), tune_decoding=False)
     study = result.to_optuna()
     assert [trial.value for trial in study.trials] == [trial.score for trial in result.trials]
     assert study.best_params.items() <= result.best.candidate.values.items()

@@ -8,7 +8,7 @@ from tests.searching import best_of, quietly
 
 @pytest.mark.slow
 @pytest.mark.parametrize("groups", [None, ("decoding", "sampling")])
-def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups):
+def test_it_varies_what_pays_on_pairs_unless_asked_for_other_groups(small_task, groups):
     problem = Problem(small_task, "c45")
     result = quietly(
         problem,
@@ -20,7 +20,7 @@ def test_it_varies_the_learner_unless_asked_for_other_groups(small_task, groups)
         for name in problem.space
         if len({trial.candidate.values.get(name) for trial in result.trials}) > 1
     }
-    assert varied == set(groups or ["learner"])
+    assert varied == set(groups or ["features", "learner", "sampling"])
     assert result.trials[0].candidate.values == problem.space.complete({})
     assert len(result.trials) <= 13 and result.best in (best_of(result.trials), result.trials[0])
 
@@ -34,4 +34,4 @@ def test_features_wait_for_the_other_groups(small_task, groups, kept):
 
 def test_a_learner_without_a_space_is_refused(small_task):
     with pytest.raises(UserError, match="nothing to tune"):
-        quietly(Problem(small_task, GaussianNB()), "optuna")
+        quietly(Problem(small_task, GaussianNB()), OptunaSearch(groups=["learner"]))

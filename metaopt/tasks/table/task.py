@@ -19,6 +19,7 @@ from metaopt.metrics import Metric
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, folds, leakage_checks, sampling
 from metaopt.tasks.columns import ColumnOptions, Encoder, Survey
+from metaopt.tasks.leakage_checks import fingerprints_of
 from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
 from metaopt.tasks.sheets.sheet import Distinct
@@ -271,6 +272,9 @@ class Table(Task, Prepared):
 
     def check_unseen(self, test: Any) -> None:
         self._read_held_out(test, "test")
+
+    def fingerprints(self, most: int | None = None) -> list[int]:
+        return fingerprints_of(self._seen[0].cells.sheet.frame, most)
 
     def user_data(self, frame: Callable[[], pd.DataFrame]) -> UserData:
         target = self.reader.target
