@@ -17,7 +17,6 @@ from metaopt import (
     Trial,
     UserError,
     Value,
-    Values,
 )
 from strategies import portfolios
 from strategies.optuna_samplers import describe, new_sampler
@@ -141,7 +140,7 @@ class OptunaSearch(Optimiser):
             run, _KNOWN_TRIALS if self.sampler is None else len(run.history[1:])
         )
         own = (
-            Values({n: values[n] for n in names if n in values and values[n] in run.space[n]})
+            tuple((n, values[n]) for n in names if n in values and values[n] in run.space[n])
             for values in (run.start.values, *(each.values for each in known))
         )
         start, *earlier = map(dict, dict.fromkeys(own))
