@@ -40,6 +40,8 @@ def _load_pyfunc(path: str, model_config: dict[str, Any]) -> Any:
         raise metaopt.UserError(str(error).replace(*advice)) from None
     if model.reader.kind == "coreference":
         return _TextPredictor(model, model_config["annotate"] or None)
+    if "annotate" in model_config:  # release 0.1 logged it, and its clients expect the same answers
+        return _Resolving(model)
     return _PairPredictor(model) if model.reader.kind == "pairs" else RowPredictor(model)
 
 
@@ -60,6 +62,11 @@ class _Predictor:
 
     def get_raw_model(self) -> Any:
         return self.model
+
+
+class _Resolving(_Predictor):
+    def predict(self, data: Any) -> Any:
+        return self.model.resolve(data)
 
 
 @dataclass(frozen=True)

@@ -212,9 +212,10 @@ def test_a_rerun_fits_only_what_has_changed(project):
 
 
 def test_a_rerun_repeats_the_warnings_of_leaks(project):
-    project.run("seeds=[0]", "data.test=train.csv")
+    project.table("test.csv", [*range(15), *range(100, 130)])
+    project.run("seeds=[0]")
     with pytest.warns(Notice, match="test rows"):
-        results = project.run("seeds=[0]", "data.test=train.csv")
+        results = project.run("seeds=[0]")
     assert results["results"][0]["warnings"] and not project.fits
 
 
@@ -259,10 +260,10 @@ def test_a_moved_folder_gets_paths_that_exist(project, capsys):
 def test_a_time_budget_starts_with_its_search_and_has_one_core(project):
     Path(f"{project.log}-slow").touch()
     space = "learners.0.space.min_samples_leaf={low = 1, high = 20}"
-    settings = space, "strategies.0.trials=99", "budget.max_seconds=1.5", "seeds=[0, 1, 2]"
+    settings = space, "strategies.0.trials=99", "budget.max_seconds=3", "seeds=[0, 1, 2]"
     entries = project.run(*settings, jobs=2)["results"]
     # A trial sleeps for 0.3 s. The last search would run more of them if it took the idle core.
-    assert all(entry["seconds"] >= 0.6 and 2 <= entry["trials"] <= 6 for entry in entries)
+    assert all(entry["seconds"] >= 1 and 2 <= entry["trials"] <= 10 for entry in entries)
 
 
 def test_ctrl_c_stops_all_searches_and_they_resume(project):

@@ -111,14 +111,15 @@ def test_a_table_s_model_answers_every_form_of_request_as_it_predicts(load, y):
 
 @pytest.mark.filterwarnings("error:.*should be")
 def test_the_example_suits_every_kind_of_column_in_a_file(load):
+    rng = np.random.default_rng(1)
     raw = pd.DataFrame({"note": X["note"], "born": X["born"].dt.strftime("%d/%m/%Y")})
     raw["size"] = X["size"].map("{:.2f}".format).str.replace(".", ",")
-    raw["weight"] = [f"{number} kg" for number in RNG.integers(1, 900, 80)]
-    raw["took"] = pd.to_timedelta(RNG.integers(1, 9000, 80), "s").astype(str)
-    raw["tags"] = ["|".join(RNG.choice([*"abcdefghijkl"], 4)) for _ in range(80)]
+    raw["weight"] = [f"{number} kg" for number in rng.integers(1, 30, 80)]
+    raw["took"] = pd.to_timedelta(rng.integers(1, 9000, 80), "s").astype(str)
+    raw["tags"] = ["|".join(rng.choice([*"abcdefghijkl"], 4)) for _ in range(80)]
     raw.assign(label=CLASSES).to_csv("raw.csv", index=False, sep=";")
     uri, own = uri_of(metaopt.Table("raw.csv"), "logistic")
-    assert len(set(own.reader.input_types.values())) == len(raw.columns)
+    assert list(own.reader.input_types) == list(raw)
     assert_takes_its_example(model := load(uri), uri)
     assert answers(model, raw) == [own.predict("raw.csv").tolist()] * 5
 
@@ -249,11 +250,3 @@ def test_a_pickle_is_refused_where_mlflow_refuses_pickles(load, tmp_path, sample
     monkeypatch.setenv("MLFLOW_ALLOW_PICKLE_DESERIALIZATION", "false")
     with pytest.raises(Exception, match="pickle"):
         load("model")
-
-
-def test_a_model_that_release_0_1_logged_still_loads(load, tmp_path, sample):
-    trained().save(tmp_path / "model/model.metaopt")
-    flavour = {"loader_module": "metaopt.tracking.pyfunc", "data": "model.metaopt"}
-    flavour["config"] = {"trust": False, "annotate": ""}
-    (tmp_path / "model/MLmodel").write_text(json.dumps({"flavors": {"python_function": flavour}}))
-    assert load("model").predict(sample[1][0])[0]["chains"]

@@ -25,7 +25,6 @@ if TYPE_CHECKING:
 _MADE_UP: dict[str, Any] = {
     "number": 1.2345,
     "fraction": 1.2345,
-    "quantity": 1.2345,
     "category": "a category",
     "date": "2000-01-02",
     "duration": "1 days",
