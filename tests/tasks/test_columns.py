@@ -141,6 +141,19 @@ def test_numbers_among_words_are_used(form):
         np.testing.assert_allclose(features(german)["c (number)"], [*numbers, np.nan])
 
 
+@pytest.mark.parametrize(
+    ("usual", "small"), [("{} kg", "{} g"), ("${}M", "${}K"), ("{}GB", "{} MB")]
+)
+def test_a_number_is_converted_to_the_usual_unit(usual, small):
+    cells = [*map(usual.format, range(1, 99)), small.format(500)]
+    assert features(cells)["c (number)"].tolist() == [*range(1, 99), 0.5]
+
+
+def test_a_word_among_dates_is_a_missing_date():
+    cells = np.where(np.arange(120) % 4, TIMES.strftime("%Y-%m-%d"), "unknown")
+    assert features(cells)["c (weekday)"].isna().sum() == 30
+
+
 @pytest.mark.parametrize("form", [list, str, "|".join, ", ".join])
 def test_a_list_says_which_items_it_has(form):
     lists = [

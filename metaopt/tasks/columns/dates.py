@@ -213,8 +213,9 @@ def _durations(texts: list[str]) -> pd.TimedeltaIndex:
 def _formats(sheet: Sheet, name: str, found: Distinct, is_named: bool) -> tuple[str, ...] | None:
     """Return the formats that read nearly all cells, with the day and the month in one order."""
     texts = found.sample(_SAMPLE)
-    if not is_named and np.mean([_may_be_date(text) for text in texts]) < _READABLE_SHARE:
+    if not is_named and np.mean([_may_be_date(text) for text in texts]) < 0.5:
         return None
+    texts = [text for text in texts if any(map(str.isdigit, text))]
     sample, walls = _split_offsets(texts)[0], _split_offsets(found.texts)[0]
     month_first: list[str] = []
     for _ in range(_GUESSES):
@@ -227,7 +228,9 @@ def _formats(sheet: Sheet, name: str, found: Distinct, is_named: bool) -> tuple[
     if any("%m.%d" in each for each in month_first):
         choices.reverse()
     readings = [_parse(walls, each) for each in choices]
-    shares = [np.average(~np.isnat(each), weights=found.sizes) for each in readings]
+    # A word such as "unknown" only stands for a missing date.
+    sizes = found.sizes * np.asarray(pc.match_substring_regex(pa.array(walls, pa.string()), r"\d"))
+    shares = [sizes[~np.isnat(each)].sum() / max(sizes.sum(), 1) for each in readings]
     if max(shares) < (1e-9 if is_named else _READABLE_SHARE):
         return None
     if len(shares) > 1 and shares[0] == shares[1] and "%d.%m" not in choices[0][0]:
