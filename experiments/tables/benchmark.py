@@ -36,7 +36,6 @@ ENCODINGS = {  # the features that each one makes
     "calendar parts": r"day of|weekday|hour|(co)?sine of",
     "gaps between dates": r"days after",
     "numbers in text": r"(second |last )?number|form",
-    "lengths": r"characters|words",
     "components": r"component",
     "predictions": r"prediction",
 }

@@ -17,7 +17,7 @@ from metaopt.tasks.columns.tokens import MAX_CHARACTERS, Singles
 from metaopt.tasks.sheets.sheet import Distinct
 
 INNER_FOLDS = 5
-_PENALTY = 3.0
+_PENALTY = 2.0
 _ITERATIONS = 12
 _CHARACTERS = 6_000_000  # the most to learn from
 _WORK = 50_000_000  # the same, times the number of outputs

@@ -24,7 +24,7 @@ _PLACES = {0: "number", 1: "second number", -1: "last number"}
 _ITEM_BREAK = re.compile(r"""[,;|]|(?<=['"])\s+(?=['"])""")
 _FEW_NUMBERS = 5  # their order adds nothing to a category
 _MIN_ROWS = 5  # with a value or an item, for it to be named
-_COMPONENTS = 16
+_COMPONENTS = 8
 _FIT_CHARACTERS = 1_000_000  # from which the components are found
 _VOCABULARY_CHARACTERS = 10_000_000
 
@@ -149,7 +149,7 @@ class Text(Field):
     kind = "text"
 
     has_words: bool  # otherwise each value is an opaque code
-    values: tuple[str, ...]  # the most frequent ones
+    values: tuple[str, ...] = ()  # the most frequent codes
     places: tuple[int, ...] = ()
     decimal: str = "."
     slots: NDArray[np.int32] = field(default_factory=lambda: np.empty(0, np.int32))
@@ -158,14 +158,11 @@ class Text(Field):
 
     @classmethod
     def of(cls, sheet: Sheet, name: str, found: Distinct, *, has_words: bool) -> "Text":
-        sizes = found.sizes
-        frequent = np.argsort(-sizes, kind="stable")[:FEW_VALUES]
-        frequent = frequent[sizes[frequent] >= _MIN_ROWS]
-        values = tuple(
-            sorted({found.texts[place] for place in frequent if len(found.texts[place]) < 100})
-        )
-        numbers = _numbers_in(found.sample(SAMPLE), sheet, 0.3) if has_words else ((), ".")
-        return cls(name, has_words, values, *numbers)
+        if has_words:
+            return cls(name, True, (), *_numbers_in(found.sample(SAMPLE), sheet, 0.3))
+        frequent = np.argsort(-found.sizes, kind="stable")[:FEW_VALUES]
+        frequent = frequent[found.sizes[frequent] >= _MIN_ROWS]
+        return cls(name, False, tuple(sorted(found.texts[place] for place in frequent)))
 
     def fitted(self, found: Distinct) -> "Text":
         """Find its vocabulary and the main directions in which texts differ. No label is read."""
@@ -173,7 +170,7 @@ class Text(Field):
         texts = [found.texts[place] for place in some]
         known = Vocabulary.of(texts, found.sizes[some], has_words=self.has_words)
         text = replace(self, slots=known.slots, weights=known.weights)
-        if not self.has_words or min(len(texts), len(known.slots)) < 2 * _COMPONENTS:
+        if not self.has_words or min(len(texts), len(known.slots)) < 4 * _COMPONENTS:
             return text
         from sklearn.utils.extmath import randomized_svd
 
@@ -189,9 +186,8 @@ class Text(Field):
 
     @property
     def columns(self) -> list[Column]:
-        whole = [Column(self.name, True, (*self.values, OTHER))] if self.values else []
+        whole = [Column(self.name, True, (*self.values, OTHER))] if not self.components.size else []
         parts = [_PLACES[place] for place in self.places]
-        parts += ["characters", "words"] if self.has_words else []
         parts += [f"component {k + 1}" for k in range(self.components.shape[1])]
         return [*whole, *map(self.derived, parts)]
 
@@ -202,13 +198,11 @@ class Text(Field):
     def encode(self, sheet: Sheet) -> Floats:
         found = sheet.distinct(self.name)
         texts = found.texts
-        parts: list[NDArray[Any]] = [np.empty((len(texts), 0))]
-        if self.values:
-            parts.append(np.array([self._codes.get(text, len(self.values)) for text in texts]))
+        parts: list[NDArray[Any]] = []
+        if not self.components.size:
+            parts.append(self._lookup.codes(Distinct(np.arange(len(texts)), texts)))
         if self.places:
             parts.append(_numbers(texts, self.places, self.decimal).clip(-1e38, 1e38))
-        if self.has_words:
-            parts.append(np.log1p([[len(t) for t in texts], [t.count(" ") for t in texts]]).T)
         if self.components.size:
             parts.append(self.vocabulary.project(texts, self._directions))
         return found.by_row(
@@ -216,8 +210,8 @@ class Text(Field):
         )
 
     @cached_property
-    def _codes(self) -> dict[str, int]:
-        return {value: code for code, value in enumerate(self.values)}
+    def _lookup(self) -> Lookup:
+        return Lookup(self.values)
 
     @cached_property
     def _directions(self) -> Singles:
