@@ -51,7 +51,7 @@ def test_near_copies_with_one_label_become_groups_and_no_feature(name, ids, numb
 
 
 def test_a_maker_whose_rows_differ_stays_a_feature():
-    frame = noise(400).assign(maker_id=OWNER, city=OWNER // 3 * 1.5)
+    frame = noise(400, 2).assign(maker_id=OWNER, city=OWNER // 3 * 1.5, staff=OWNER * 37 % 100 / 7)
     task = Table(frame.assign(label=RNG.normal(size=100)[OWNER] + frame.x0 / 2))
     assert task.columns_report["maker_id"] == "category of many values" and not task.division
 

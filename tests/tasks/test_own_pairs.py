@@ -161,7 +161,7 @@ def through_files(task, folder, suffix):
 
 def assert_same_counts(task, own, styles, learner="c45"):
     metric = dict.fromkeys(["muc", "b3", "ceafe", "blanc", "lea", "pairwise"], 1)
-    published = {name: value for name, value in AS_PUBLISHED.items() if "." in name}
+    published = {name: value for name, value in AS_PUBLISHED.items() if name in own.space}
     for style in (published | each for each in styles):
         expected = trial_of(Problem(task, learner, metric), style | WITHOUT_LEARNED)
         np.testing.assert_allclose(

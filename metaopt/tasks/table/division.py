@@ -31,7 +31,8 @@ _MIN_COUNT = 10  # of groups, and of pairs of rows that chance would make differ
 _LARGE_GROUP = 100  # rows; such values are kinds of things, unless the column is named as an id
 _MAX_PAIRS = 5000
 _MIN_RELATED, _MIN_COPIES = 0.1, 0.04  # shares of the rows, and of any class
-_ONE_LABEL, _ALIKE_LABELS, _NEAR_COPIES = 0.95, 0.7, 0.6
+_ONE_LABEL, _ALIKE_LABELS, _NEAR_COPIES = 0.95, 0.55, 0.4
+_ATTRIBUTES = 0.3  # of the columns may describe a group, as its city does a brewery
 _RARE = 0.3  # the number of rows that would equal a row by chance
 _LONG_TEXT = 30  # characters, which are never equal by chance
 
@@ -172,7 +173,7 @@ class _Likeness:
     hashes: NDArray[np.uint64]
 
     def within(self, field: Field, codes: Codes) -> tuple[float, float]:
-        """Return the likeness of their labels, and the mean of that of their other features."""
+        """Return the likeness of their labels, and that of their other features."""
         rng = np.random.default_rng(0)
         rows = rng.choice(len(codes), min(len(codes), 10 * _MAX_PAIRS), replace=False)
         member = np.empty(codes.max() + 1, np.intp)
@@ -198,7 +199,9 @@ class _Likeness:
             for name, keys in self.features.items()
             if name != field.name
         ]
-        return float(np.mean([one for one in each if one is not None] or [0.0]))
+        known = [one for one in each if one is not None] or [0.0]
+        varying = [one for one in known if one < 1] or [1.0]
+        return float(max(np.mean(varying), np.mean(known) - _ATTRIBUTES))
 
 
 def _likeness(cells: NDArray[Any], is_ordered: bool) -> float | None:
