@@ -22,7 +22,7 @@ _ID_P_VALUE = 1e-5
 _MIN_ERRORS = 5  # of the majority baseline; with fewer, any pattern may be chance
 _MAX_ROWS = 100_000
 _LEAK_ERROR_RATIO = 0.02  # relative to the errors of the majority baseline
-_SAME_DATA = 0.98  # the share of rows that repeat others
+_FEW, _SAME_DATA = 0.005, 0.98  # shares of the rows that repeat others
 
 
 def warn_of_telling_columns(
@@ -50,7 +50,7 @@ def check_repeats(source: str, role: str, new: NDArray[Any], known: NDArray[Any]
     """Object if new rows repeat known rows more often than known rows repeat each other."""
     chance = pd.Series(known).duplicated(keep=False).mean()
     repeats = int(np.isin(new, known).sum())
-    if repeats <= len(new) * chance + 3 * np.sqrt(len(new) * chance * (1 - chance)):
+    if repeats <= len(new) * (chance + _FEW) + 3 * np.sqrt(len(new) * chance * (1 - chance)):
         return
     if repeats >= _SAME_DATA * len(new):
         raise same_data(source, role)

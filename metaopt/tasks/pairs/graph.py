@@ -28,6 +28,7 @@ _LABEL_NAME = re.compile(
 _CLUSTER_NAME = re.compile(
     r"((gold|true)[\W_]?)?clusters?([\W_]?(id|no|name|label))?", re.IGNORECASE
 )
+_TRIES = 12
 _GROUP, _ITEM, _CLUSTER = "group", "item", "cluster"
 
 
@@ -84,7 +85,7 @@ class Graph:
             edges = [(later, earlier), (np.arange(len(key)), key)]
             if layout.blocks and layout.blocks in pairs.columns:
                 edges.append((later, later[_first_occurrences(pairs.ids(layout.blocks)[0][rows])]))
-            parts = np.unique(first_of_components(edges, len(key)), return_inverse=True)[1]
+            parts = np.unique(_components(edges, len(key)), return_inverse=True)[1]
         return cls(items[[_GROUP, _ITEM]], key, parts.astype(np.int32), later, earlier, rows, pairs)
 
     @property
@@ -93,43 +94,58 @@ class Graph:
 
     def joined_by(self, later: Items, earlier: Items) -> Items:
         """Each item's component under these pairs and the gold clusters."""
-        return first_of_components(
-            [(later, earlier), (np.arange(len(self.key)), self.key)], len(self.key)
-        )
+        return _components([(later, earlier), (np.arange(len(self.key)), self.key)], len(self.key))
 
-    def pairs_among(self, kept: NDArray[np.bool_]) -> tuple[NDArray[np.intp], Items, Items]:
-        """The pairs of some whole gold clusters, and their two items, sorted as `later` is.
+    def pairs_within(self, blocks: Items) -> tuple[NDArray[np.intp], Items, Items]:
+        """The pairs of some blocks of whole gold clusters, and their items, sorted as `later` is.
 
-        Left out, the non-matches with other clusters would make precision too high. So all pairs
-        between two clusters belong to one of them, and the other, if it is absent, is replaced by
-        a present cluster of about its size.
+        `blocks` has each item's, or -1. Left out, the non-matches between blocks would make
+        precision too high. So all pairs between two clusters belong to one of them, and in its
+        block a cluster of about the same size stands in for the other.
         """
-        if (kept[self.later] == kept[self.earlier]).all():
-            pairs = np.flatnonzero(kept[self.later])
+        if (blocks[self.later] == blocks[self.earlier]).all():
+            pairs = np.flatnonzero(blocks[self.later] >= 0)
             return pairs, self.later[pairs], self.earlier[pairs]
         one, other = self.key[self.later], self.key[self.earlier]
         coin = pd.util.hash_array(one.astype(np.int64) * other + one + other) % 2 == 0
         is_owner = (one > other) == coin
         own, guest = np.where(is_owner, [self.later, self.earlier], [self.earlier, self.later])
-        pairs = np.flatnonzero(kept[own])
+        pairs = np.flatnonzero(blocks[own] >= 0)
         own, guest = own[pairs], guest[pairs]
-        absent = ~kept[guest]
-        guest[absent] = self._stand_ins(guest[absent], self.key[own[absent]], kept)
+        absent = blocks[guest] != blocks[own]
+        for block in np.unique(blocks[own[absent]]):
+            some = blocks[own] == block
+            guest[some] = self._stand_ins(own[some], guest[some], blocks == block)
         later, earlier = np.maximum(own, guest), np.minimum(own, guest)
         order = np.lexsort((earlier, later))
         order = order[(~absent | (self.key[own] != self.key[guest]))[order]]
         return pairs[order], later[order], earlier[order]
 
-    def _stand_ins(self, items: Items, avoided: Items, kept: NDArray[np.bool_]) -> Items:
-        """For each item, one of the next kept cluster by size, if possible not the `avoided`."""
+    def _stand_ins(self, own: Items, guests: Items, kept: NDArray[np.bool_]) -> Items:
+        """Replace each guest that is not kept by an item of the next kept cluster by size.
+
+        One that is already paired with the own cluster is passed over, or a decoder would have
+        more evidence on two clusters than it has in new data.
+        """
         sizes = np.bincount(self.key, minlength=len(self.key))
         members = np.lexsort((self.key, sizes[self.key]))  # cluster by cluster
         place = np.argsort(members)
         firsts = np.flatnonzero((self.key[members] == members) & kept[members])
-        nearest = np.searchsorted(firsts, place[items]).clip(max=len(firsts) - 1)
-        nearest = np.where(members[firsts[nearest]] == avoided, np.abs(nearest - 1), nearest)
-        first = firsts[nearest % len(firsts)]
-        rank = place[items] - place[self.key[items]]
+        ends = np.stack([self.key[own], self.key[guests]], axis=1)
+        links, link = np.unique(ends, axis=0, return_inverse=True)
+        host, is_absent = links[:, 0], ~kept[links[:, 1]]
+        nearest = np.searchsorted(firsts, place[links[:, 1]]).clip(max=len(firsts) - 1)
+        order = np.argsort(is_absent, kind="stable")
+        for step in range(1, _TRIES):
+            other = members[firsts[nearest]]
+            names = np.minimum(host, other) * len(sizes) + np.maximum(host, other)
+            is_taken = other == host
+            is_taken[order] |= pd.Series(names[order]).duplicated().to_numpy()
+            nearest = (nearest + (is_taken & is_absent) * step * (-1) ** step).clip(
+                0, len(firsts) - 1
+            )
+        first = firsts[nearest][link.ravel()]
+        rank = place[guests] - place[self.key[guests]]
         return np.asarray(members[first + rank % sizes[members[first]]], np.int32)
 
 
@@ -283,7 +299,7 @@ def _first_occurrences(values: Any) -> Items:
     return firsts[positions].astype(np.int32)
 
 
-def first_of_components(edges: list[tuple[Any, Any]], n_items: int) -> Items:
+def _components(edges: list[tuple[Any, Any]], n_items: int) -> Items:
     """For each item, the first one that the edges connect it with."""
     one, other = (np.concatenate(side, dtype=np.int32) for side in zip(*edges, strict=True))
     return linking.clusters(np.ones(len(one), np.bool_), one, other, n_items)

@@ -20,14 +20,14 @@ from metaopt.tasks.columns.encoder import Cells, Matrix, select
 from metaopt.tasks.folds import COUNT_BLOCKS, random_blocks
 from metaopt.tasks.linking import Items
 from metaopt.tasks.pair_rows import PairRows
-from metaopt.tasks.pairs.graph import Graph, Layout, first_of_components
+from metaopt.tasks.pairs.graph import Graph, Layout
 from metaopt.tasks.pairs.leakage_checks import warn_of_ambiguous_clusters, warn_of_biased_pairs
 from metaopt.tasks.sheets import Sheet
 from metaopt.tasks.sheets.files import with_index
 from metaopt.tasks.tabular_reader import TabularReader
 from metaopt.tasks.task import Applied, Mask, Rows, Scores
 
-_LARGE_PART = 0.2  # of the items
+_CLUSTERS_PER_BLOCK, _CLUSTERS_PER_NEIGHBOUR, _MAX_BLOCKS = 40, 3, 20
 
 
 class OwnPairRows(PairRows):
@@ -45,7 +45,7 @@ class OwnPairRows(PairRows):
     ) -> None:
         kept = units >= 0
         renumbered = np.cumsum(kept, dtype=np.int32) - np.int32(1)
-        pairs, later, earlier = graph.pairs_among(kept)
+        pairs, later, earlier = graph.pairs_within(_blocks(graph, units))
         self.ids, self.sheet_rows = np.arange(len(pairs), dtype=np.int32), graph.rows[pairs]
         self.anaphor, self.antecedent = renumbered[later], renumbered[earlier]
         self.labels = graph.key[later] == graph.key[earlier]
@@ -53,16 +53,13 @@ class OwnPairRows(PairRows):
         self._matrix, self._documents, self._singletons = matrix[pairs], documents, singletons
         self._cells = cells
 
-        # No predicted cluster can span two parts, so a metric's counts add up over parts. If one
-        # part holds much of the data, the blocks are those of the gold clusters instead.
-        parts = (graph.parts if documents else graph.joined_by(later, earlier))[kept]
-        self._gold = renumbered[graph.key[kept]]
-        self._are_linked = not documents and np.bincount(parts).max(initial=0) > _LARGE_PART * len(
-            parts
-        )
-        names, places = np.unique(self._gold if self._are_linked else parts, return_inverse=True)
+        self._key = self._apply_singleton_rule(renumbered[graph.key[kept]])
+
+        # No predicted cluster can span two parts, so a metric's counts add up over parts.
+        every = graph.parts if documents else graph.joined_by(later, earlier)
+        parts, part_of = np.unique(every[kept], return_inverse=True)
         self._count_blocks = (
-            places if documents else random_blocks(len(names), COUNT_BLOCKS)[places]
+            part_of if documents else random_blocks(len(parts), COUNT_BLOCKS)[part_of]
         )
 
     def features(self, columns: Sequence[int], only: Mask | None = None) -> Matrix:
@@ -76,20 +73,14 @@ class OwnPairRows(PairRows):
         return self.decode(scores, values)[1]
 
     def compare(self, scores: Scores, values: Values) -> Comparison:
-        blocks, chains = self._count_blocks, self.chains(scores, values)
-        groups, n_groups = blocks, int(blocks.max()) + 1
-        if self._are_linked:  # gold clusters that the response joins count in the first one's block
-            items = np.arange(self.n_items)
-            groups = blocks[
-                first_of_components([(items, self._gold), (items, chains)], self.n_items)
-            ]
+        groups, n_groups = self._count_blocks, int(self._count_blocks.max()) + 1
         predicted = decoding.decisions(scores, values)
         return Comparison(
-            self._apply_singleton_rule(self._gold),
-            self._apply_singleton_rule(chains),
+            self._key,
+            self._apply_singleton_rule(self.chains(scores, values)),
             groups,
             n_groups,
-            Decisions(self.labels, predicted, blocks[self.anaphor], n_groups, scores),
+            Decisions(self.labels, predicted, groups[self.anaphor], n_groups, scores),
             is_one_document=not self._documents,
         )
 
@@ -193,6 +184,19 @@ class PairsReader(TabularReader):
         if layout.documents:
             frame.insert(0, layout.documents, _original_ids(groups, sheet, [layout.documents]))
         return sheet.tag_format(frame.sort_values(layout.cluster, kind="stable", ignore_index=True))
+
+
+def _blocks(graph: Graph, units: Items) -> Items:
+    """Divide a fold whose pairs leave it, so that its score has independent parts to resample."""
+    kept, count = units >= 0, 1
+    if (kept[graph.later] != kept[graph.earlier]).any():
+        clusters = len(np.unique(graph.key[kept]))
+        one, other = graph.key[graph.later].astype(np.int64), graph.key[graph.earlier]
+        neighbours = 2 * len(np.unique(one * len(kept) + other)) / len(np.unique(graph.key))
+        size = max(_CLUSTERS_PER_BLOCK, _CLUSTERS_PER_NEIGHBOUR * neighbours)
+        count = min(max(int(clusters / size), 1), _MAX_BLOCKS)
+    places = np.unique(units, return_inverse=True)[1]
+    return np.asarray(np.where(kept, places % count, -1), np.int32)
 
 
 def read_with_ids(
