@@ -58,7 +58,6 @@ class Division:
         groups: Option,
         time: Option,
     ) -> "Division":
-        used = {field.name: field for field in survey.used}
         division = cls(np.arange(len(sheet)))
         if groups:
             why = f"Rows with one {groups!r} stay in one fold."
@@ -67,18 +66,13 @@ class Division:
             division = _related_rows(sheet, survey, keys, truth) or division
         if time:
             why = f"Each fold is trained on rows before its own, by {time!r}."
-            return replace(
-                division, time=time, times=_given_times(sheet, survey, time), why_forward=why
-            )
-        dates = [name for name, field in used.items() if isinstance(field, Date)]
-        if (
-            time is None
-            and not groups
-            and (found := next(filter(lambda n: _is_sorted(keys[n]), dates), None))
-        ):
-            why = f"The rows are sorted by {found!r}, so each fold is trained on earlier ones."
-            times = np.nan_to_num(keys[found], nan=-np.inf)  # such rows are never scored
-            return replace(division, time=found, times=times, why_forward=why)
+            times = _given_times(sheet, survey, time)
+            return replace(division, time=time, times=times, why_forward=why)
+        for field in survey.used if time is None and not groups else ():
+            if isinstance(field, Date) and _is_sorted(keys[name := field.name]):
+                why = f"The rows are sorted by {name!r}, so each fold is trained on earlier ones."
+                times = np.nan_to_num(keys[name], nan=-np.inf)  # such rows are never scored
+                return replace(division, time=name, times=times, why_forward=why)
         return division
 
     def of_rows(self, rows: NDArray[np.bool_]) -> "Division":
@@ -97,11 +91,11 @@ def identifies_only(field: Field, sheet: Sheet, keys: Floats) -> bool:
 
 def _given_times(sheet: Sheet, survey: Survey, name: str) -> Floats:
     field = survey.fields.get(name)
-    times = field.keys(sheet) if field and field.is_ordered else None
-    if times is None and (
-        sheet.column(name).dtype.kind == "M" or (times := sheet.only_numbers(name)) is None
-    ):
-        times = named_date(sheet, name, None).keys(sheet)
+    if field and field.is_ordered:
+        times = field.keys(sheet)
+    else:  # it is no feature
+        numbers = sheet.only_numbers(name)
+        times = named_date(sheet, name, None).keys(sheet) if numbers is None else numbers
     if (unknown := ~np.isfinite(times)).any():
         raise UserError(f"{sheet.location(unknown.argmax())}: {name!r} has no time. Fill it in.")
     if not np.ptp(times):
@@ -125,10 +119,7 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
     likeness = _Likeness(survey, features, truth, hashes)
     found, doubtful = [], []
     for name, field in survey.fields.items():
-        if (
-            isinstance(field, Date | Duration | Items)
-            or (codes := _identities(field, keys[name])) is None
-        ):
+        if (codes := _identities(field, keys[name])) is None:
             continue
         is_named = bool(ID_NAME.fullmatch(name) or _PERSON_NAME.fullmatch(name))
         if not is_named and codes.max() < max(2 * _MIN_COUNT, len(codes) / _LARGE_GROUP):
@@ -153,7 +144,8 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
 
 def _identities(field: Field, keys: Floats) -> Codes | None:
     """Number the values of a column with many, of which some repeat. A missing one is unique."""
-    if field.is_ordered and not len(whole_values(keys)):
+    is_measured = field.is_ordered and not len(whole_values(keys))
+    if is_measured or isinstance(field, Date | Duration | Items):
         return None
     codes, values = pd.factorize(keys, sort=field.is_ordered)
     sizes = np.bincount(codes + 1)[1:]

@@ -260,6 +260,7 @@ class Table(Task, Prepared):
         given = replace(self._given, sheet=sheet.subset(is_training), kind=target.kind)
         task._given = replace(given, positive=positive)
         keeps_warnings(Table._build)(task, target.kind, division.of_rows(is_training))
+        task.warnings = tuple(dict.fromkeys(self.warnings + task.warnings))
         if len(task.reader.target.names) <= 2 < len(target.names):
             raise UserError(
                 f"outer fold {fold} leaves no more than two of the classes to learn. Remove the "
@@ -369,10 +370,8 @@ class Table(Task, Prepared):
         self.space = Space(dimensions)
 
         rows = self.reader.rows(sheet)
-        rows.groups = (self._division.together if times is None else folds.periods(times)).astype(
-            np.int32
-        )
-        rows.is_grouped |= times is not None
+        groups = self._division.together if times is None else folds.periods(times)
+        rows.groups, rows.is_grouped = groups.astype(np.int32), rows.is_grouped or times is not None
         if self.reader.weights and rows.weights is not None:
             self.weight_unit = float(rows.weights.mean())
             rows.weights = rows.weights / self.weight_unit
