@@ -31,6 +31,7 @@ def houses(rows=200, seed=0):
         (RNG.integers(0, 11, 2000) * 10, "numbers"),
         ([f"${n:,}.00" for n in RNG.integers(500, 9000, 2000)], "numbers"),
         (RNG.integers(3, 9, 2000), "classes"),
+        (RNG.choice([2, 3, 4, 6, 7, 8, 9, 10, 12, 13, 14], 2000), "classes"),
         (RNG.integers(26, size=2000), "classes"),
         (pd.Categorical(RNG.poisson(6, 2000)), "classes"),
         (RNG.choice([*"123456789", "10", "11", "J", "Q"], 2000), "classes"),

@@ -193,7 +193,7 @@ def likely_kind(sheet: Sheet, label: str) -> Kind:
         return "classes" if len(values) <= _FEW_FRACTIONS else "numbers"
     if len(values) <= _FEW_WHOLE_NUMBERS:
         return "classes"
-    are_dense = values[0] in (0, 1) and values[-1] < 2 * len(values) <= 2 * _MOST_CODES
+    are_dense = 0 <= values[0] <= 2 and values[-1] < 2 * len(values) <= 2 * _MOST_CODES
     has_tail = sizes[-3:].mean() < np.median(sizes) / 4  # as counts have
     return "classes" if are_dense and not has_tail else "numbers"
 
