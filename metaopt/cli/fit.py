@@ -5,6 +5,7 @@ import sys
 import textwrap
 from collections import defaultdict
 from collections.abc import Mapping
+from itertools import chain, count
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -57,7 +58,7 @@ def fit(
             results = run_experiment(experiment, folder, jobs=jobs)
         except UserError as error:
             raise UserError(_for_the_command(str(error))) from error
-        write_text(folder / _FILE, _as_file(table))
+        file = _write_beside_others(folder / _FILE, _as_file(table))
         model = results["results"][0]["model"]
         columns = load_model(model, trust=True).reader.columns_report
     if as_json:
@@ -65,9 +66,15 @@ def fit(
         return
     print(*_column_lines(columns), closing_table(results), sep="\n")
     print(f"The model is {model}\nThe report is {results['report']}")
-    print(
-        f"To change a setting, edit {folder / _FILE} and give it to metaopt run.", file=sys.stderr
-    )
+    print(f"To change a setting, edit {file} and give it to metaopt run.", file=sys.stderr)
+
+
+def _write_beside_others(path: Path, text: str) -> Path:
+    """The user may have edited an earlier file, so one that differs stays as it is."""
+    names = chain([path], (path.with_stem(f"{path.stem}-{number}") for number in count(2)))
+    free = next(each for each in names if not each.exists() or each.read_bytes() == text.encode())
+    write_text(free, text)
+    return free
 
 
 def _for_the_command(message: str) -> str:

@@ -18,6 +18,8 @@ def test_a_file_becomes_a_model_a_report_and_an_experiment(cli, tmp_path):
     assert '--label "row_id"' in cli("fit", "houses.csv").stderr
     assert not (tmp_path / "results").exists()
 
+    (folder := tmp_path / "results/houses").mkdir(parents=True)
+    (folder / "experiment.toml").write_text("# mine")
     options = "--label price --metric mae --test new.csv --jobs 1 --set budget.max_trials=2"
     done = cli("fit", "houses.csv", *options.split())
     assert done.returncode == 0 and "warning" not in done.stderr, done.stderr
@@ -28,10 +30,10 @@ def test_a_file_becomes_a_model_a_report_and_an_experiment(cli, tmp_path):
         "report.html",
     ):
         assert text in done.stdout
-    folder = tmp_path / "results/houses"
-    assert tomllib.loads((folder / "experiment.toml").read_text())["budget"]["max_trials"] == 2
+    assert (folder / "experiment.toml").read_text() == "# mine"
+    assert tomllib.loads((folder / "experiment-2.toml").read_text())["budget"]["max_trials"] == 2
 
-    again = cli("run", folder / "experiment.toml", "--jobs", "1", "--json")
+    again = cli("run", folder / "experiment-2.toml", "--jobs", "1", "--json")
     (result,) = json.loads(again.stdout)["results"]
     assert result["model"] in done.stdout and not (folder / "earlier").exists()
     assert cli("predict", result["model"], "new.csv", "--out", "prices.csv").returncode == 0
