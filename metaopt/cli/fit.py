@@ -47,6 +47,7 @@ def fit(
         from metaopt.resolvers.loading import load_model
 
         name = Path(without_compression_suffix(Path(data).name)).stem.strip("*") or "fit"
+        name = (name == "train" and Path(data).parent.name) or name  # as in gum/train
         table: dict[str, Any] = {"name": name, "data": {"label": label} if label else {}}
         table |= {"metric": {"name": metric}} if metric else {}
         table["budget"] = dict(_BUDGET) if seconds is None else {"max_seconds": seconds}

@@ -30,7 +30,7 @@ def days(rows=300):
 
 def sides(task, **options):
     problem = Problem(task, "bagging", **options)
-    rows = problem.task.rows
+    rows = (problem.task if options else task).rows  # an experiment sends the task by itself
     return [(rows(s.train, {}).ids, rows(s.test, {}).ids) for s in problem.splits(0).folds]
 
 

@@ -45,8 +45,7 @@ class Division:
     groups: str | None = None
     time: str | None = None
     times: Floats | None = None
-    why_together: str = ""
-    why_forward: str = ""
+    reason: str = ""
 
     @classmethod
     def of(
@@ -61,18 +60,18 @@ class Division:
         division = cls(np.arange(len(sheet)))
         if groups:
             why = f"Rows with one {groups!r} stay in one fold."
-            division = cls(sheet.ids(groups)[0], groups, why_together=why)
+            division = cls(sheet.ids(groups)[0], groups, reason=why)
         elif groups is None:
             division = _related_rows(sheet, survey, keys, truth) or division
         if time:
             why = f"Each fold is trained on rows before its own, by {time!r}."
             times = _given_times(sheet, survey, time)
-            return replace(division, time=time, times=times, why_forward=why)
+            return replace(division, time=time, times=times, reason=why)
         for field in survey.used if time is None and not groups else ():
             if isinstance(field, Date) and _is_sorted(keys[name := field.name]):
                 why = f"The rows are sorted by {name!r}, so each fold is trained on earlier ones."
                 times = np.nan_to_num(keys[name], nan=-np.inf)  # such rows are never scored
-                return replace(division, time=name, times=times, why_forward=why)
+                return replace(division, time=name, times=times, reason=why)
         return division
 
     def of_rows(self, rows: NDArray[np.bool_]) -> "Division":
@@ -132,7 +131,7 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
     if found:
         *_, name, codes = min(found, key=lambda each: each[:2])
         why = f"Rows with one {name!r} give one another away, so they stay in one fold."
-        return Division(codes, name, why_together=why)
+        return Division(codes, name, reason=why)
     for name in doubtful[:1]:
         warn_of_leak(
             f"{sheet.source}: rows with one {name!r} nearly always share their label, so scores "
@@ -226,7 +225,7 @@ def _copies(
         return None
     codes = pd.factorize(np.where(is_copy, hashes, np.arange(len(sheet), dtype=np.uint64)))[0]
     why = f"{len(codes) - codes.max() - 1:,} rows are copies of others, and stay in their fold."
-    return Division(codes, why_together=why)
+    return Division(codes, reason=why)
 
 
 def _equals_by_chance(features: Keys) -> Floats:

@@ -206,12 +206,9 @@ class Table(Task, Prepared):
     def in_folds(self, count: int) -> tuple[Self, GivenFolds | None]:
         if self._division.times is None:
             return self, None
-        task = copy.copy(self)
-        task._use_units(self._seen[0].groups.astype(np.intp))
-        task.strata, task.division = None, self._division.why_forward
-        scored = folds.forward_folds(task._units, count)
+        scored = folds.forward_folds(self._units, count)
         sides = tuple((tuple(range(each.start)), tuple(each)) for each in scored)
-        return task, GivenFolds("time", sides)
+        return self, GivenFolds("time", sides)
 
     def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
         label, groups = self.reader.target.label, self.reader.groups
@@ -338,13 +335,16 @@ class Table(Task, Prepared):
         self.reader = replace(self.reader, target=target, groups=groups)
         self.target, self.usual_metric = kind, "rmse" if kind == "numbers" else "accuracy"
         self.unit_name = "group" if groups else "row"
-        self.division = self._division.why_together if given.dev is None else ""
+        self.division = self._division.reason if given.dev is None else ""
         self.n_rows, self.class_shares, self.memory = len(truth), (), MemoryEstimate()
         self.positive_share = float(np.mean(truth > 0)) if target.names else 0.5
         if len(target.names) > 2:
             self.class_shares = tuple((np.bincount(truth) / len(truth)).tolist())
             self.memory = MemoryEstimate(each_job=len(sheet) * len(target.names) * BYTES_PER_SCORE)
-        if groups and together.max() < folds.MAX_GROUPS:
+        if self._division.times is not None:
+            self._use_units(folds.periods(self._division.times))
+            self.strata = None
+        elif groups and together.max() < folds.MAX_GROUPS:
             self._use_units(together)
         else:
             strata = folds.majority_classes(together, self._strata)
@@ -353,7 +353,7 @@ class Table(Task, Prepared):
 
     def _use_units(self, units: folds.Units) -> None:
         self._units, self.strata = units, folds.majority_classes(units, self._strata)
-        self.training = tuple(range(len(self.strata)))
+        self.training = tuple(range(units.max() + 1))
         self.dev = () if self._given.dev is None else (len(self.training),)
 
     def _encode(self, sheet: Sheet) -> None:
