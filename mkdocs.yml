@@ -56,6 +56,7 @@ nav:
       - strategies.md
       - scikit-learn.md
       - long-searches.md
+      - mlflow.md
       - extending.md
       - architecture.md
   - Reference:
@@ -72,6 +73,7 @@ nav:
       - reference/tables.md
       - reference/models.md
       - reference/running.md
+      - reference/clusters.md
       - reference/report.md
       - reference/mlflow.md
       - reference/stored-files.md

@@ -26,7 +26,7 @@ FLOOR = 0.02  # of a constant's loss, so that a nearly solved data set does not 
 
 class Errors(NamedTuple):
     halves: list[np.ndarray]  # the products of the candidates' errors, on each half of the rows
-    cost: np.ndarray  # relative to the median candidate
+    cost: np.ndarray  # one for being a trial, and its time relative to the median candidate
 
 
 def errors(stored: Stored, pool: list[Entry]) -> Errors:
@@ -35,7 +35,8 @@ def errors(stored: Stored, pool: list[Entry]) -> Errors:
     scaled = (scores - truth) / np.std(truth - truth.mean(axis=0))
     sides = (scaled[:, half::2].reshape(len(pool), -1) for half in (0, 1))
     seconds = np.array([stored.seconds[repr(each)] for each in pool])
-    return Errors([each @ each.T / each.shape[1] for each in sides], seconds / np.median(seconds))
+    products = [each @ each.T / each.shape[1] for each in sides]
+    return Errors(products, 1 + seconds / np.median(seconds))
 
 
 def loss(data: Errors, chosen: list[int]) -> float:
@@ -49,8 +50,11 @@ def loss(data: Errors, chosen: list[int]) -> float:
     return float(np.log(np.mean(found) + FLOOR))
 
 
-def learn(data_sets: list[Errors]) -> list[int]:
-    """The first candidate may be the only one, so it is the one that seldom does badly."""
+def learn(kind: str, data_sets: list[Errors]) -> list[int]:
+    """The first candidate may be the only one, so it is one that seldom does badly.
+
+    On large data that is the default booster, whose trees grow with the rows beyond any table here.
+    """
     cost = np.mean([data.cost for data in data_sets], axis=0)
 
     def losses(chosen: list[int]) -> np.ndarray:
@@ -59,7 +63,7 @@ def learn(data_sets: list[Errors]) -> list[int]:
 
     alone = np.array([[loss(data, [each]) for each in range(len(cost))] for data in data_sets])
     regrets = np.quantile(alone - np.median(alone, axis=1, keepdims=True), 0.75, axis=0)
-    chosen = [int(np.argmin(regrets + 0.05 * np.log(np.maximum(cost, np.median(cost) / 2))))]
+    chosen = [0 if kind.startswith("large") else int(np.argmin(regrets + 0.05 * np.log(cost)))]
     while len(chosen) < min(SIZE, len(cost)):
         after = losses(chosen)
         gains = (after[chosen[0]] - after + 3e-4) / np.log1p(cost / cost[chosen].sum())
@@ -103,8 +107,12 @@ def main() -> None:
         kinds[kind_of(pool, stored)][path.stem] = errors(stored, POOLS[pool])
     left_out = {}
     for kind, data in kinds.items():
-        (SHIPPED / f"{kind}.toml").write_text(as_toml(candidates(kind, learn([*data.values()]))))
-        left_out |= {name: (kind, learn([data[n] for n in data if n != name])) for name in data}
+        (SHIPPED / f"{kind}.toml").write_text(
+            as_toml(candidates(kind, learn(kind, [*data.values()])))
+        )
+        left_out |= {
+            name: (kind, learn(kind, [data[n] for n in data if n != name])) for name in data
+        }
     LEFT_OUT.write_text(json.dumps(left_out).replace("]], ", "]],\n ") + "\n")
 
 

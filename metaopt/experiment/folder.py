@@ -20,7 +20,7 @@ _LIMITS = ("budget.max_trials", "budget.max_seconds")  # a larger one only exten
 
 def keep_earlier_results(out: Path, file: ExperimentFile, data: Mapping[str, str]) -> None:
     """Set the folder's results aside, unless this experiment repeats or extends them."""
-    if not (out / RESULTS).is_file():
+    if not any((out / name).exists() for name in ("report", "report.html", RESULTS)):
         return
     try:
         content, before = read(out / RESULTS), read_results_file(out)

@@ -229,6 +229,8 @@ class Problem:
     def with_task(self, task: TrainingData) -> Self:
         """Return a copy that has its `task` again."""
         problem = copy.copy(self)
+        for each in alternatives(self.learner):
+            task = task.for_learner(each)
         problem.task = task
         return problem
 

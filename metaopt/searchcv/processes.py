@@ -4,6 +4,7 @@ import copy
 import pickle
 from collections.abc import Callable
 from concurrent.futures import wait
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import cloudpickle
@@ -21,6 +22,7 @@ class Processes:
         self.count = 1 if getattr(backend, "supports_sharedmem", False) else count
         is_own = not isinstance(backend, LokyBackend | MultiprocessingBackend)
         self._backend = backend if is_own else None
+        self._busy: set[Any] = set()
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Processes, ()
@@ -32,7 +34,17 @@ class Processes:
         # As a pickle, or joblib would make large arrays read-only. To turn that off would restart
         # the processes that it keeps for the user's other calls.
         call = delayed(_unpickled)(cloudpickle.dumps(work))
-        return cast(T, Parallel(self.count, backend=self._fresh_backend())([call])[0])
+        self._busy.add(backend := self._fresh_backend())
+        try:
+            return cast(T, Parallel(self.count, backend=backend)([call])[0])
+        finally:
+            self._busy.discard(backend)
+
+    def close(self) -> None:
+        """End the fits that the search has given up. Python would wait for them at its exit."""
+        if self._backend is None and (busy := list(self._busy)):  # all share their workers
+            with suppress(AttributeError):  # its fit has just ended
+                busy[0].abort_everything(ensure_ready=False)
 
     def _fresh_backend(self) -> Any:
         """A backend serves one call of `Parallel` at a time."""

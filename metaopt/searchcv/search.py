@@ -4,6 +4,7 @@ import copy
 import math
 import os
 import warnings
+from contextlib import closing
 from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, Self, cast
@@ -170,18 +171,19 @@ class MetaSearchCV(BaseSearchCV):
         routed = self._get_routed_params_for_fit(params)
         plan = plan_of(self, X, y, routed, Callbacks(self, context))
         problem = plan.problem
-        result = run_plan(
-            plan,
-            jobs=effective_n_jobs(self.n_jobs),
-            client=self.client,
-            test=None,
-            assess=False,
-            out=self.out,
-            name=f"{problem.learner.name} {plan.strategy.name} seed {plan.seed}",
-            tracking=self.tracking,
-            progress=self._listener,
-            limit_threads=False,  # joblib shares out the cores, as it does for GridSearchCV
-        )
+        with closing(problem.settings.processes):
+            result = run_plan(
+                plan,
+                jobs=effective_n_jobs(self.n_jobs),
+                client=self.client,
+                test=None,
+                assess=False,
+                out=self.out,
+                name=f"{problem.learner.name} {plan.strategy.name} seed {plan.seed}",
+                tracking=self.tracking,
+                progress=self._listener,
+                limit_threads=False,  # joblib shares out the cores, as it does for GridSearchCV
+            )
         if not plan.splits.can_validate:
             result = replace(result, expected=None, why_no_expected="cv scores its training rows")
         self._warn(plan, result)
