@@ -7,10 +7,11 @@ LOWEST ?= .venv/lowest
 demo: .venv/.installed
 	$(BIN)/metaopt demo
 
-quick: .venv/.installed-dev
+quick: .venv/.installed-test
 	$(BIN)/pytest -n auto --dist worksteal -m "not slow"
 
-test: .venv/.installed-dev
+# Tests that need spaCy, PyTorch or other programs are skipped without them, and listed at the end.
+test: .venv/.installed-test
 	$(BIN)/pytest -n auto --dist worksteal
 
 lint: .venv/.installed-dev
@@ -21,23 +22,23 @@ lint: .venv/.installed-dev
 
 .PHONY: docs
 # The manual as a website in site/. A broken link fails the build.
-docs: .venv/.installed-dev
+docs: .venv/.installed-docs
 	$(BIN)/python docs/generate.py
 	$(BIN)/mkdocs build
 
-wheel-check: .venv/.installed-dev
+wheel-check: .venv/.installed-test
 	.ci/check-wheel
 
-newest: .venv/.installed-dev
+newest: .venv/.installed-test
 	.ci/check-newest $(TESTS)
 
 # The tests, the demo among them, on the oldest versions that pyproject.toml allows.
 # Choose some with TESTS="tests/tracking -k outbox".
-lowest: .venv/.installed-dev
+lowest: .venv/.installed-test
 	$(BIN)/uv venv --clear --python .venv $(LOWEST)
 	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct --compile-bytecode \
 		--editable . --requirements pyproject.toml --extra text --extra cluster --extra testing
-	$(BIN)/uv pip install --python $(LOWEST) playwright udapi
+	$(BIN)/uv pip install --python $(LOWEST) lightgbm playwright udapi
 	-.ci/install-pipelines $(LOWEST)
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest $(TESTS)
 
@@ -49,7 +50,7 @@ $(BIN)/python:
 	$(BIN)/python -m compileall -q metaopt strategies
 	touch $@
 
-.venv/.installed-dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --editable '.[dev]'
+.venv/.installed-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --editable '.[$*]'
 	$(BIN)/python -m compileall -q metaopt strategies
-	touch $@ .venv/.installed
+	touch $@ .venv/.installed $(if $(filter dev,$*),.venv/.installed-test .venv/.installed-docs)

@@ -9,10 +9,8 @@ from metaopt import Candidate, Search, SearchStrategy, Space, Trial, Value
 _BATCH_SIZE = 32
 
 
-# The set-up of both papers, and of Soon et al. but for their own changes.
+# The decoding and training rows of both papers, and of Soon et al. but for their own changes.
 AS_PUBLISHED: Mapping[str, Value] = {
-    "folds": 3,
-    "mentions.threshold": None,
     "sampling.scheme": "all",
     "sampling.negatives": 0.5,
     "decoding.decoder": "closure",
@@ -45,7 +43,7 @@ class Published(SearchStrategy):
 
     @property
     def defaults(self) -> Mapping[str, Value]:
-        return AS_PUBLISHED
+        return {"folds": 3, "mentions.threshold": None, **AS_PUBLISHED}
 
 
 def best_trial(trials: Iterable[Trial]) -> Trial:

@@ -5,6 +5,31 @@ from pathlib import Path
 import pytest
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+# What may be missing even where everything is installed.
+EXPECTED_SKIPS = ("../shared", "a script builds", "Hugging Face's hub", "MLflow opens only")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--only-expected-skips", action="store_true", help="fail on other skips")
+
+
+def fail_if_unexpected(report, config):
+    is_skip = report.skipped and not hasattr(report, "wasxfail")
+    if is_skip and config.getoption("--only-expected-skips"):
+        reason = report.longrepr[2]
+        if not any(each in reason for each in EXPECTED_SKIPS):
+            report.outcome, report.longrepr = "failed", f"unexpected skip: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return fail_if_unexpected((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return fail_if_unexpected((yield), collector.config)
 
 
 @pytest.fixture(scope="session")

@@ -109,7 +109,7 @@ def _cancellation() -> Callable[[], bool]:
 def _require_versions(code: tuple[str, str]) -> None:
     if code != code_versions():
         raise UserError(
-            "it has another version of metaopt, NumPy, SciPy, scikit-learn or LightGBM, so its "
+            "it has another version of metaopt, NumPy, SciPy or scikit-learn, so its "
             "scores might differ"
         )
 

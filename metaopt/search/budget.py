@@ -11,7 +11,8 @@ from metaopt.search.trial import Trial
 from metaopt.space import Candidate
 from metaopt.tasks import Units
 
-_OVERTIME, _MOST_RESERVED, _SELECTING = 1.05, 0.3, 0.02  # shares of the limit
+_OVERTIME, _SELECTING = 1.03, 0.02  # shares of the limit
+_USUAL_MEMBERS = 4
 _SHORTEST_FIT = 0.5  # seconds
 _NEARLY_ALL = 0.94
 
@@ -58,13 +59,12 @@ class Clock:
         self._began, self.is_resumed = now() - elapsed, True
 
     def reserve_for(self, trials: Iterable[Trial]) -> None:
-        """Set aside the time to fit the best of these trials on all data.
-
-        A blend seldom has all of them, and can do without its slowest members.
-        """
+        """Set aside the time to fit the best of these trials on all data."""
         best = heapq.nlargest(self.final_fits, trials, key=lambda trial: trial.score)
-        some = min(self._fitting_seconds(best), _MOST_RESERVED * self.limit)
-        needed = 0 if self.keeps(best[:1]) else max(some, self._fitting_seconds(best[:1]))
+        if len(best[0].on) == 1:  # its blends are small, and fitting again costs a whole trial
+            best = best[:_USUAL_MEMBERS]
+        needed = min(self._fitting_seconds(best), self.limit / 2)
+        needed = 0 if self.keeps(best) else max(needed, self._fitting_seconds(best[:1]))
         self._reserve = needed + _SELECTING * self.limit
 
     def seconds_per_fit(self, splits: int, is_first: bool) -> float:

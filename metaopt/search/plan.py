@@ -155,4 +155,4 @@ def metaopt_digest() -> str:
 
 @cache
 def libraries_digest() -> str:
-    return digest(*map(version, ("numpy", "scipy", "scikit-learn", "lightgbm")))
+    return digest(*map(version, ("numpy", "scipy", "scikit-learn")))

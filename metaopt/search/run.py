@@ -176,8 +176,8 @@ def _final_model(selection: Selection, trainer: Trainer, train: Units, clock: Cl
 
 def _haste(selection: Selection, model: Model) -> str:
     """What the time limit did to the model, in sentences."""
-    members = [member for member, _ in model.members] or [model]
-    is_cut_short = any(member.fitted.is_cut_short for member in members)
+    members = model.members or [(model, 1.0)]
+    is_cut_short = sum(weight for each, weight in members if each.fitted.is_cut_short) >= 0.5
     return (
         " To save time, the model was not fitted again with the held-out fold."
         * (not selection.is_refitted)

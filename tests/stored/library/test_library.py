@@ -21,6 +21,7 @@ from tests.versions import are_same
 pytestmark = pytest.mark.slow
 
 RETRAINED = ("boosting", "logistic")  # they now fit otherwise
+OTHER_TRIALS = ("mmst-links", "sklearn-one-hot", "sklearn-pipeline")  # tuned, or with a new space
 
 HERE = Path(__file__).parent
 with pytest.MonkeyPatch.context() as patch:  # stored files know the module by this name
@@ -109,7 +110,7 @@ def test_a_journal_is_read_whole_and_resumes_if_its_learner_is_unchanged(expecte
     case, folder = program.CASES[name], shutil.copytree(name, tmp_path / name)
     (journal,) = folder.glob("journal-*.jsonl")
     assert len(read_records(journal)) == len(journal.read_text().splitlines()) - 1
-    if name.endswith(RETRAINED) or not are_same(case.needs, expected["versions"]):
+    if name.endswith(RETRAINED + OTHER_TRIALS) or not are_same(case.needs, expected["versions"]):
         content = journal.read_bytes()
         with pytest.warns(metaopt.Notice, match="since the last run"):
             case.run(folder)
