@@ -8,12 +8,9 @@ characters, so a span is right whichever way it is divided into tokens.
 
 import re
 import sys
-from itertools import accumulate
-from pathlib import Path
 
 import metaopt
 from metaopt import Document, Mention
-from metaopt.corpus import locate
 
 
 def raw_text(key: Document) -> str:
@@ -22,24 +19,27 @@ def raw_text(key: Document) -> str:
     return "\n\n".join(" ".join(each) for each in sentences if each)
 
 
-def by_characters(document: Document) -> Document:
-    """Return the document with one word for each character that is not white space."""
-    words = ["".join(word.split()) for word in document.words]
-    starts = [0, *accumulate(map(len, words))]
+def by_characters(document: Document, text: str) -> Document:
+    """Return the document with one word for each character of the text."""
+    offsets, end = list(document.offsets or ()), 0
+    for word in () if offsets else document.words:
+        if not (found := re.compile(r"\s*".join(map(re.escape, word))).search(text, end)):
+            sys.exit(f"{document.name}: the `# text` lines differ from the words.")
+        offsets.append(found.span())
+        end = found.end()
     chains = tuple(
-        tuple(Mention(starts[each.start], starts[each.end]) for each in chain)
+        tuple(Mention(offsets[each.start][0], offsets[each.end - 1][1]) for each in chain)
         for chain in document.chains
     )
-    return Document(document.id, tuple("".join(words)), (0,), chains)
+    return Document(document.id, tuple(text), (0,), chains)
 
 
 def main() -> None:
-    keys = metaopt.read_corpus(locate(sys.argv[1], Path()))
+    keys = metaopt.read_corpus(sys.argv[1])
+    texts = {key.id: raw_text(key) for key in keys}
     for name in sys.argv[2:]:
-        responses = metaopt.load_model(name).resolve({key.id: raw_text(key) for key in keys})
-        both = [list(map(by_characters, documents)) for documents in (keys, responses)]
-        if any(key.words != response.words for key, response in zip(*both, strict=True)):
-            sys.exit("The `# text` lines of the key differ from its words.")
+        responses = metaopt.load_model(name).resolve(texts)
+        both = [list(map(by_characters, side, texts.values())) for side in (keys, responses)]
         scores = metaopt.score(*both, "conll", metaopt.Matching(singletons="drop"))
         print(f"{name}: CoNLL F1 {100 * scores['conll']['f1']:.2f}")
 

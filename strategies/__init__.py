@@ -9,6 +9,7 @@ from strategies.grid import Grid
 from strategies.mmst import MMST, MMST2010, MMSTLinks
 from strategies.optuna_search import OptunaSearch
 from strategies.random_search import RandomSearch
+from strategies.rules import Rules
 from strategies.skew import Downsample, LossRatio
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "MMSTLinks",
     "OptunaSearch",
     "RandomSearch",
+    "Rules",
     "Soon",
     "Threshold",
 ]

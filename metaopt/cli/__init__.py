@@ -1,5 +1,7 @@
 """The command line. Commands import their dependencies when they run, so that `score` is quick."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -43,6 +45,8 @@ app.add_typer(model, name="model")
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # by default, collecting takes a third of the time of the imports
+    atexit.register(gc.freeze)  # skips the collection at exit, which takes a second after MLflow
     # Escape what the output's encoding lacks, as standard error does.
     writes_anything = (sys.stdout.encoding, sys.stdout.errors) == ("utf-8", "surrogateescape")
     if isinstance(sys.stdout, io.TextIOWrapper) and not writes_anything:

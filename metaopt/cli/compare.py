@@ -14,9 +14,11 @@ from metaopt.cli.options import (
     Encoding,
     Key,
     Match,
+    Overwrite,
     Singletons,
     SkipBroken,
     Zeros,
+    keeping,
     refuse_to_overwrite,
 )
 from metaopt.errors import UserError
@@ -37,6 +39,7 @@ def compare(
     skip_broken: SkipBroken = False,
     as_json: AsJson = False,
     encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
 ) -> None:
     """Show what one response fixes and breaks against another."""
     from metaopt.corpus import locate, read_corpus
@@ -57,7 +60,8 @@ def compare(
     summary = summarise(cases, keys, matching)
     summary["conll"] = conll_scores(keys, responses, others, matching)
     if out is not None:
-        write_text(out, changes_to_html(cases, summary, names))
+        with keeping(out, overwrite):
+            write_text(out, changes_to_html(cases, summary, names))
     print(json.dumps(summary, indent=2) if as_json else _as_text(summary, response, other))
 
 

@@ -6,7 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from metaopt.cli.options import NO_MENTIONS, Encoding, SkipBroken, refuse_to_overwrite
+from metaopt.cli.options import (
+    NO_MENTIONS,
+    Encoding,
+    Overwrite,
+    SkipBroken,
+    keeping,
+    refuse_to_overwrite,
+)
 from metaopt.errors import notify
 
 if TYPE_CHECKING:
@@ -24,6 +31,7 @@ def convert(
     ] = None,
     skip_broken: SkipBroken = False,
     encoding: Encoding = "utf-8",
+    overwrite: Overwrite = False,
 ) -> None:
     """Write a corpus as one file in another format."""
     from metaopt.corpus import locate, read_corpus, write_corpus
@@ -35,7 +43,8 @@ def convert(
     refuse_to_overwrite(output, files)
     is_chosen = format or by_suffix(output.name)
     format = format_for(documents, output, format)
-    write_corpus(documents, output, format)
+    with keeping(output, overwrite):
+        write_corpus(documents, output, format)
     if not any(document.chains for document in documents):
         notify(NO_MENTIONS)
     if not is_chosen:

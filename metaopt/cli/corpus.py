@@ -23,7 +23,7 @@ def stats(
     encoding: Encoding = "utf-8",
 ) -> None:
     """Count documents, mentions, chains, and all pairs of gold mentions."""
-    from metaopt.coreference import table_bytes
+    from metaopt.coreference.table import table_bytes
     from metaopt.corpus import locate, read_corpus
     from metaopt.corpus.statistics import count
 

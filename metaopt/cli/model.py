@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Typer
 
 from metaopt.cli.corpus import Mirror, fetch_with_credit
+from metaopt.cli.options import Overwrite, keeping
 from metaopt.cli.run import Jobs
 from metaopt.errors import unknown_name
 
@@ -17,6 +18,7 @@ def build(
     name: Annotated[str, Argument(help="en, en-large, nl or nl-large.")],
     jobs: Jobs = None,
     mirror: Mirror = None,
+    overwrite: Overwrite = False,
 ) -> None:
     """Fetch a corpus, train a resolver on it, and keep the resolver in your cache folder."""
     from metaopt._utils.folders import corpora_folder
@@ -33,10 +35,14 @@ def build(
     pipeline_language(default_pipeline(recipe.language))
     if recipe.encoder:
         import metaopt.coreference.neural  # noqa: F401
-    fetch_with_credit(recipe.corpus, corpora_folder(), mirror)
+    for corpus in recipe.corpora:
+        fetch_with_credit(corpus, corpora_folder(), mirror)
     print(f"Training {name} takes about {recipe.minutes} minutes on two cores.", file=sys.stderr)
-    result = optimize(problem_of(recipe), "threshold", jobs=jobs, tracking=False, name=name)
-    result.model.save(file_of(name))
+    tuned = file_of(name).with_suffix(".tuned")
+    result = optimize(problem_of(recipe, tuned), "threshold", jobs=jobs, tracking=False, name=name)
+    with keeping(file_of(name), overwrite):
+        result.model.save(file_of(name))
+    tuned.unlink(missing_ok=True)
     print(
         f"CoNLL F1 is {percent(result.best.score)} on the documents that chose the threshold. "
         f"Try: metaopt resolve {name} story.txt",

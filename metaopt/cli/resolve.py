@@ -1,30 +1,36 @@
 """`metaopt resolve`: apply a saved model to a corpus, plain text, a table or pairs."""
 
 import json
+import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from metaopt._utils.files import without_compression_suffix, write_text
 from metaopt._utils.formatting import percent
-from metaopt.cli.options import Encoding, SkipBroken, refuse_to_overwrite
+from metaopt.cli.options import Encoding, Overwrite, SkipBroken, keeping, refuse_to_overwrite
 from metaopt.errors import UserError
 
 if TYPE_CHECKING:
     from metaopt.corpus import Document
 
-_OTHER_FORMATS = {".json": "json", ".html": "html", ".htm": "html"}
+_OTHER_FORMATS = {".json": "json", ".html": "html", ".htm": "html", ".txt": "text", ".md": "text"}
+_STANDARD_INPUT = "-"
 
 
 def resolve(
     model: Annotated[Path, Argument(help="A model.metaopt file, or a named model such as en.")],
-    input: Annotated[str, Argument(help="A corpus, text, table or pairs: a file, folder or glob.")],
+    input: Annotated[
+        str,
+        Argument(help="A corpus, text, table or pairs: a file, folder or glob. - reads a pipe."),
+    ] = _STANDARD_INPUT,
     out: Annotated[
         Path | None,
         Option(
-            help="A .conllu, .conll, .jsonlines, .json or .html file. For tables and pairs, "
-            "a .csv, .tsv, .arff or .parquet file. Without it, the chains are printed."
+            help="A .conllu, .conll, .jsonlines, .json or .html file, or a .txt file for the "
+            "text with its pronouns replaced. For tables and pairs, a .csv, .tsv, .arff or "
+            ".parquet file. Without it, the chains are printed."
         ),
     ] = None,
     trust: Annotated[
@@ -41,26 +47,43 @@ def resolve(
     probabilities: Annotated[
         bool, Option("--probabilities", help="Write the probability of each class or pair.")
     ] = False,
+    overwrite: Overwrite = False,
 ) -> None:
     """Find the chains in a corpus or text, the classes of a table, or the clusters of pairs."""
-    from metaopt.coreference.resolver import Resolver
-    from metaopt.corpus import locate, read_corpus, write_corpus
-    from metaopt.metrics import score
-    from metaopt.metrics.documents import responses_in_order
-    from metaopt.report.resolved import to_html, to_json
     from metaopt.resolvers.loading import load_model
 
+    if input == _STANDARD_INPUT and sys.stdin.isatty():
+        raise UserError("there is no input. Name a file, or pipe a text into the command.")
     loaded = load_model(model, trust=trust)
-    if not isinstance(loaded.reader, Resolver):
+    with keeping(out, overwrite):
+        if loaded.reader.kind == "coreference":
+            if probabilities:
+                raise UserError(f"{model}: is a coreference model. Leave out --probabilities.")
+            _resolve_documents(loaded, model, input, out, key, annotate, skip_broken, encoding)
+            return
         from metaopt.cli.resolve_rows import resolve_rows
 
         if out is None:
             raise UserError(f"{model}: is a model of a table or of pairs. Add --out FILE.csv.")
+        if input == _STANDARD_INPUT:
+            raise UserError(f"{model}: is a model of a table or of pairs. Name their file.")
         refuse_to_overwrite(out, [model])
         resolve_rows(loaded, input, out, key, annotate, encoding, probabilities)
-        return
-    if probabilities:
-        raise UserError(f"{model}: is a coreference model. Leave out --probabilities.")
+
+
+def _resolve_documents(
+    loaded: Any,
+    model: Path,
+    input: str,
+    out: Path | None,
+    key: str | None,
+    annotate: str | None,
+    skip_broken: bool,
+    encoding: str,
+) -> None:
+    from metaopt.coreference.annotation.pipelines import import_spacy_lightly
+    from metaopt.corpus import locate, read_corpus
+
     format = _format_of(out) if out else None
     data, files = _read_input(input, skip_broken, encoding)
     key_files = [] if key is None else locate(key, Path())
@@ -73,26 +96,43 @@ def resolve(
             "with --annotate PIPELINE to replace its syntax."
         )
 
+    settings, caption = loaded.reader.settings, ""
+    import_spacy_lightly(annotate or settings.pipeline)
     responses = loaded.resolve(data, annotate=annotate)
-    matching, caption = loaded.reader.settings.matching, ""
     if keys:
-        scores = score(keys, responses, ["conll"], matching)
-        mentions = loaded.reader.settings.mentions
-        caption = f"CoNLL F1 {percent(scores['conll']['f1'])} with {mentions} mentions, "
+        from metaopt.metrics import score
+
+        scores = score(keys, responses, ["conll"], settings.matching)
+        caption = f"CoNLL F1 {percent(scores['conll']['f1'])} with {settings.mentions} mentions, "
         caption += scores["signature"]
     if out is None:
         _print_chains(responses)
+    elif format == "text":
+        write_text(out, "\n".join(each.resolved_text.rstrip("\n") + "\n" for each in responses))
     elif format == "json":
+        from metaopt.report.resolved.offsets import to_json
+
         write_text(out, json.dumps(to_json(responses), ensure_ascii=False) + "\n")
     elif format == "html":
-        write_text(out, to_html(responses, keys, matching, caption))
+        from metaopt.report.resolved.page import to_html
+
+        write_text(out, to_html(responses, keys, settings.matching, caption))
     else:
-        if keys and _formats(keys) == {format} != _formats(responses):  # scorers need its headers
-            pairs = zip(keys, responses_in_order(keys, responses), strict=True)
-            responses = [gold.with_chains(response.chains) for gold, response in pairs]
-        write_corpus(responses, out, format)
+        _write_corpus(responses, keys, out, format)
     if caption:
         print(caption)
+
+
+def _write_corpus(
+    responses: "list[Document]", keys: "list[Document] | None", out: Path, format: str | None
+) -> None:
+    from metaopt.corpus import write_corpus
+    from metaopt.metrics.documents import responses_in_order
+
+    if keys and _formats(keys) == {format} != _formats(responses):  # scorers need its headers
+        pairs = zip(keys, responses_in_order(keys, responses), strict=True)
+        responses = [gold.with_chains(response.chains) for gold, response in pairs]
+    write_corpus(responses, out, format)
 
 
 def _print_chains(documents: "list[Document]") -> None:
@@ -120,7 +160,7 @@ def _format_of(out: Path) -> str:
     if suffix not in _OTHER_FORMATS:
         raise UserError(
             f"{out}: the suffix chooses the format. End the name in .conllu, .conll, .jsonlines, "
-            ".json or .html."
+            ".json, .html or .txt."
         )
     return _OTHER_FORMATS[suffix]
 
@@ -131,8 +171,10 @@ def _read_input(
     """Read a corpus if any file holds one, or else texts by id. Also return the files."""
     from metaopt.corpus import locate, read_corpus
     from metaopt.corpus.paths import matches
-    from metaopt.corpus.texts import holds_corpus, read_texts
+    from metaopt.corpus.texts import holds_corpus, read_standard_input, read_texts
 
+    if spec == _STANDARD_INPUT:
+        return read_standard_input(skip_broken, encoding), []
     files = matches(spec, Path()) if spec else []
     if files and not any(map(holds_corpus, files)):
         return read_texts(files, encoding), files

@@ -20,13 +20,9 @@ from metaopt.coreference.features import (
     array_feature,
     pair_feature,
 )
-from metaopt.coreference.mention_model import (
-    LEARNED_FEATURES,
-    LearnedFeature,
-    MentionModel,
-    MentionScores,
-)
-from metaopt.coreference.table import PairTable, build_table, count_pairs, table_bytes
+from metaopt.coreference.finetune import fine_tune
+from metaopt.coreference.mention_model import LEARNED_FEATURES, LearnedFeature
+from metaopt.coreference.table import PairTable, build_table
 
 __all__ = [
     "BUILT_IN_FEATURES",
@@ -34,15 +30,12 @@ __all__ = [
     "LEARNED_FEATURES",
     "Feature",
     "LearnedFeature",
-    "MentionModel",
-    "MentionScores",
     "MentionView",
     "PairTable",
     "Pairs",
     "array_feature",
     "build_table",
-    "count_pairs",
+    "fine_tune",
     "mention_types",
     "pair_feature",
-    "table_bytes",
 ]

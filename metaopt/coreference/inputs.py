@@ -1,22 +1,29 @@
 """Check the input of a model, and parse it where it lacks the syntax that the model needs."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
-
-import pandas as pd
+import sys
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache as cache_result
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from metaopt._utils.progress import track
 from metaopt.coreference.annotation import (
+    Pipeline,
     annotate,
     default_pipeline,
     parse_text,
     pipeline_language,
+    pipeline_name,
+    reuse_parse,
     warn_unless_universal,
 )
 from metaopt.coreference.languages import UNDETERMINED, WITH_WORD_LISTS, choose_language
 from metaopt.coreference.settings import Settings
 from metaopt.corpus import Document
 from metaopt.errors import UserError, notify
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
 
 _MIN_WORDS_FOR_DETECTION = 30
 
@@ -32,30 +39,44 @@ def as_documents(data: Any) -> list[Document]:
     return documents
 
 
-def prepare_input(data: Any, settings: Settings) -> tuple[list[Document], list[Document]]:
+def require_chains(documents: list[Document], role: str) -> None:
+    if not any(len(chain) > 1 for document in documents for chain in document.chains):
+        raise UserError(
+            f"{documents[0].place()}: no {role} document marks any coreference, so every score "
+            "would be 0. Use files with Entity= attributes or a coreference column."
+        )
+
+
+def prepare_input(
+    data: Any, settings: Settings, cache: bool = False
+) -> tuple[list[Document], list[Document]]:
     """Return the input as documents, and the same documents with the syntax for the features."""
-    if isinstance(data, pd.DataFrame):  # iterating over it would give its column names
+    if is_single(data):
+        data = [data] if isinstance(data, Document) else {"text": data}
+    elif hasattr(data, "columns"):  # iterating over a data frame would give its column names
         raise UserError(
             'expected text, not a data frame. Give its column of texts, as in frame["text"].'
         )
-    if isinstance(data, Iterable) and not isinstance(data, str | Mapping):
+    elif isinstance(data, Iterable) and not isinstance(data, Mapping):
         data = list(data)
-    if texts := _as_texts(data):
+    if (texts := _as_texts(data)) is not None:
         _require_mentions([], settings)
-        pipeline = _pipeline(settings)
-        documents = [parse_text(texts[id], pipeline, id) for id in track(texts, "Parsing")]
-        parsed = documents
+        pipeline = cache_result(partial(_pipeline, settings))  # a parsed doc needs none
+        parsed = documents = [_parsed(texts[id], id, pipeline) for id in track(texts, "Parsing")]
     else:
         documents = as_documents(data)
         _require_mentions(documents, settings)
         unparsed = [each for each in documents if _needs_parsing(each, settings)]
-        parses = dict(
-            zip(unparsed, annotate(unparsed, _pipeline(settings)) if unparsed else (), strict=True)
-        )
+        found = annotate(unparsed, _pipeline(settings), cache) if unparsed else []
+        parses = dict(zip(unparsed, found, strict=True))
         parsed = [parses.get(document, document) for document in documents]
     _check_language(documents, settings.language)
-    warn_unless_universal(parsed, settings.pipeline)
+    warn_unless_universal(parsed, pipeline_name(settings.pipeline) if settings.pipeline else None)
     return documents, parsed
+
+
+def is_single(data: Any) -> bool:
+    return isinstance(data, Document) or _is_text(data)
 
 
 def has_syntax(document: Document) -> bool:
@@ -66,18 +87,28 @@ def has_syntax(document: Document) -> bool:
     return max(syntax.heads, default=0) >= 0 or len(syntax.heads) == len(document.sentence_starts)
 
 
-def _as_texts(data: Any) -> dict[str, str]:
-    """Return the texts by their ids, or an empty dict if the data is not text."""
-    if isinstance(data, str):
-        return {"text": data}
+def _is_text(data: Any) -> bool:
+    """Whether it is a string or a spaCy `Doc`, which cannot exist before spaCy is imported."""
+    spacy_tokens = sys.modules.get("spacy.tokens")
+    return isinstance(data, (str, spacy_tokens.Doc) if spacy_tokens else str)
+
+
+def _as_texts(data: Any) -> "dict[str, str | Doc] | None":
+    """Return the texts by their ids, or None if the data is not text."""
     if isinstance(data, list):
         data = {f"text-{number}": each for number, each in enumerate(data, 1)}
-    if not isinstance(data, Mapping) or not any(isinstance(each, str) for each in data.values()):
-        return {}
+    if not isinstance(data, Mapping) or (data and not any(map(_is_text, data.values()))):
+        return None
     for id, text in data.items():
-        if not isinstance(text, str):
+        if not _is_text(text):
             raise UserError(f"{id} is {text!r:.60}, not a string. Convert it or leave it out.")
     return {str(id): text for id, text in data.items()}
+
+
+def _parsed(text: "str | Doc", id: str, pipeline: Callable[[], Pipeline]) -> Document:
+    if isinstance(text, str):
+        return parse_text(text, pipeline(), id)
+    return reuse_parse(text, id) or parse_text(text.text, pipeline(), id)
 
 
 def _needs_parsing(document: Document, settings: Settings) -> bool:
@@ -86,7 +117,7 @@ def _needs_parsing(document: Document, settings: Settings) -> bool:
     return settings.has_syntax and bool(document.words) and not has_syntax(document)
 
 
-def _pipeline(settings: Settings) -> str:
+def _pipeline(settings: Settings) -> Pipeline:
     if settings.pipeline is None:
         try:
             pipeline = default_pipeline(settings.language)
@@ -105,8 +136,8 @@ def _pipeline(settings: Settings) -> str:
     language = pipeline_language(settings.pipeline)
     if settings.language not in (language, UNDETERMINED):
         notify(
-            f"the pipeline {settings.pipeline} is for the language {language!r}, and the model "
-            f"for {settings.language!r}. Expect poor chains."
+            f"the pipeline {pipeline_name(settings.pipeline)} is for the language {language!r}, "
+            f"and the model for {settings.language!r}. Expect poor chains."
         )
     return settings.pipeline
 

@@ -30,14 +30,14 @@ class Target(Category):
 
 @dataclass(frozen=True)
 class LearnedFeature:
-    """A pair feature that is a prediction of the `MentionModel` for one of the two mentions.
+    """A pair feature that is a prediction of the mention model for one of the two mentions.
 
     Parameters
     ----------
     name, family, nominal, values
         As for `Feature`.
     column : int
-        The column of `MentionScores.codes` to read.
+        The number of the prediction to read.
     side : {"anaphor", "antecedent"}
     """
 
@@ -61,18 +61,10 @@ LEARNED_FEATURES = (
 
 @dataclass(frozen=True, eq=False)
 class MentionScores:
-    """The predictions of a `MentionModel`, with one row per mention of a table.
+    """The predictions of a `MentionModel`, with one row per mention of a table."""
 
-    Parameters
-    ----------
-    keep : ndarray of float32
-        The probability that the corpus marks the candidate as a mention. It is 1 for gold mentions.
-    codes : ndarray of uint8
-        Probabilities in ten bins, in the columns that `LEARNED_FEATURES` refer to.
-    """
-
-    keep: Floats
-    codes: NDArray[np.uint8]
+    keep: Floats  # the probability that the corpus marks the candidate; 1 for gold mentions
+    codes: NDArray[np.uint8]  # probabilities in ten bins, in the columns of `LEARNED_FEATURES`
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,24 +76,14 @@ class MentionModel:
     _out_of_fold: Floats  # the out-of-fold probabilities of those mentions
 
     @classmethod
-    def fit(cls, table: PairTable, documents: ArrayLike, seed: int = 0) -> "MentionModel":
-        """Train on the chains of some documents.
-
-        Parameters
-        ----------
-        table : PairTable
-        documents : array-like of int
-            The indices of the training documents in the table.
-        seed : int
-
-        Returns
-        -------
-        MentionModel
-        """
+    def fit(
+        cls, table: PairTable, documents: ArrayLike, seed: int = 0, texts: ArrayLike | None = None
+    ) -> "MentionModel":
+        """Train on these documents of the table. `texts` gives copies of a text one number."""
         document_of = table.mention_documents
         rows = np.flatnonzero(np.isin(document_of, documents))
         cues, labels = table.cues[rows], _labels(table.key_chains[rows], table.forms[rows])
-        folds = _folds(document_of[rows])
+        folds = _folds((document_of if texts is None else np.take(texts, document_of))[rows])
         out_of_fold = np.empty(labels.shape, np.float32)
         for fold in range(_FOLDS):
             held = folds == fold
@@ -110,19 +92,7 @@ class MentionModel:
         return cls(Network.fit(cues, labels, seed), rows, out_of_fold)
 
     def apply(self, table: PairTable, held_in: bool = False) -> MentionScores:
-        """Score every mention of a table.
-
-        Parameters
-        ----------
-        table : PairTable
-        held_in : bool
-            Set it for the table that was passed to `fit`. The training mentions then get
-            out-of-fold predictions, so that their labels do not leak into the features.
-
-        Returns
-        -------
-        MentionScores
-        """
+        """Set `held_in` for the table of `fit`: its training mentions get out-of-fold values."""
         probabilities = self._network.probabilities(table.cues)
         if held_in:
             probabilities[self._trained_on] = self._out_of_fold
@@ -132,14 +102,7 @@ class MentionModel:
         return MentionScores(keep.copy(), codes)
 
     def save(self, archive: zipfile.ZipFile, prefix: str) -> None:
-        """Store the network, without the out-of-fold predictions.
-
-        Parameters
-        ----------
-        archive : zipfile.ZipFile
-        prefix : str
-            The start of the member's name in the archive.
-        """
+        """Store the network, without the out-of-fold predictions."""
         used = np.flatnonzero(self._network.embeddings.any(axis=1))
         buffer = io.BytesIO()
         np.savez(
@@ -154,17 +117,6 @@ class MentionModel:
 
     @classmethod
     def load(cls, archive: zipfile.ZipFile, prefix: str) -> "MentionModel":
-        """Read a model that `save` stored.
-
-        Parameters
-        ----------
-        archive : zipfile.ZipFile
-        prefix : str
-
-        Returns
-        -------
-        MentionModel
-        """
         stored = np.load(io.BytesIO(archive.read(f"{prefix}mentions.npz")), allow_pickle=False)
         if stored["version"] != _VERSION:
             raise UserError(

@@ -13,9 +13,10 @@ from numpy.typing import NDArray
 from metaopt._utils.progress import progress_bar, track
 from metaopt.coreference import np_types
 from metaopt.coreference.features import POINTWISE, Pairs
-from metaopt.coreference.inputs import as_documents, prepare_input
+from metaopt.coreference.inputs import as_documents, is_single, prepare_input
 from metaopt.coreference.mention_model import MentionModel
 from metaopt.coreference.mentions.columns import Array
+from metaopt.coreference.resolved import Resolved
 from metaopt.coreference.rows import MentionRows, kept_mentions
 from metaopt.coreference.settings import Settings
 from metaopt.coreference.table import CandidatePairs, PairTable, build_table
@@ -114,10 +115,11 @@ class Linker:
     score: Callable[[Rows], Scores]
 
     def table(self, parsed: Document, *, paired: bool) -> PairTable:
-        """The table of a model with an encoder is always paired."""
+        """Only annotated documents are `paired`, but with an encoder every table has pairs."""
         settings = self.settings
         if self.neural:
-            return self.neural.table(parsed, settings)
+            table = self.neural.table([parsed], settings, cache=paired)
+            return self.neural.with_own_features(table, [parsed], settings)
         return build_table(
             [parsed],
             settings.mentions,
@@ -147,10 +149,13 @@ class Linker:
 
         kept = kept_mentions(table, mention_scores, values)
         is_anaphor = kept & np_types.mentions_of(settings.np_type, table)
+        known = linking.Constraints(table.identities, table.claims)
         anaphors, antecedents, all_scores = [], [], [np.empty(0)]
         for batch in _batches(table, is_anaphor, kept, settings.window):
             scores = self.score(rows(batch))
-            needed = decoding.decisions(scores, values)
+            needed = decoding.decisions(scores, values) | known.joins(
+                batch.anaphor, batch.antecedent
+            )
             needed |= values["decoding.decoder"] not in linking.READS_POSITIVES_ONLY
             anaphors.append(batch.anaphor[needed])
             antecedents.append(batch.antecedent[needed])
@@ -166,14 +171,14 @@ def resolve(linkers: Sequence[Linker], data: Any) -> Any:
     for document, with_syntax in zip(documents, track(parsed, "Resolving"), strict=True):
         table = linkers[0].table(with_syntax, paired=False)
         parts = [linker.link_in_batches(table, with_syntax) for linker in linkers]
-        responses.append(document.with_chains(_chains(table, parts)))
-    return responses[0] if isinstance(data, str | Document) else responses
+        responses.append(Resolved.of(document, _chains(table, parts), settings.language))
+    return responses[0] if is_single(data) else responses
 
 
 def apply_linkers(linkers: Sequence[Linker], data: Any) -> Applied:
     """Resolve annotated documents, and compare the response with their own chains."""
     settings, responses, decisions = linkers[0].settings, [], []
-    key, parsed = prepare_input(as_documents(data), settings)
+    key, parsed = prepare_input(as_documents(data), settings, cache=True)
     for document, with_syntax in zip(key, track(parsed, "Resolving"), strict=True):
         table = linkers[0].table(with_syntax, paired=True)
         parts, decided = zip(

@@ -14,14 +14,14 @@ from metaopt.coreference.table import PairTable
 from metaopt.corpus import Document
 from metaopt.metrics import Comparison, Decisions, PreparedKey
 from metaopt.space import Values
-from metaopt.tasks import decoding
-from metaopt.tasks.linking import Items
+from metaopt.tasks import decoding, linking
+from metaopt.tasks.linking import Constraints, Items
 from metaopt.tasks.pair_rows import PairRows
 from metaopt.tasks.task import Mask, Scores, Units
 
 Bytes = NDArray[np.uint8]
 
-RANKING_FEATURES = ("mention_distance", "head_match", "shared_words", "nearer_compatible")
+RANKING_FEATURES = ("mention_distance", "head_match", "shared_words")
 _UNLIKELY_LINK = code_of(np.array(0.002))
 
 
@@ -43,7 +43,9 @@ class MentionRows(PairRows):
         kept = kept_mentions(table, mention_scores, values)
         mentions = np.flatnonzero(np.isin(table.mention_documents, units))
         self.n_items, self._kept = len(mentions), kept[mentions]
+        self._entities = table.entities[mentions]
         self._mention_codes = mention_scores.codes[mentions]
+        self.constraints = Constraints(table.identities[mentions], table.claims[mentions])
         renumbered = np.zeros(len(kept), np.int32)
         renumbered[mentions] = np.arange(len(mentions))
 
@@ -83,10 +85,16 @@ class MentionRows(PairRows):
         """
         if scheme != "ranking":
             return super().weighted_by(scheme)
-        weights = plausible_pairs(self._table, self.ids) * 1.0
+        weights = self._is_plausible * 1.0
         anaphors = self.anaphor[self.labels]
         weights[self.labels] = 1 / np.bincount(anaphors)[anaphors]
         return np.asarray(weights)
+
+    def decode(self, scores: Scores, values: Values) -> tuple[Mask, Items]:
+        if values["decoding.decoder"] != linking.RULES:
+            return super().decode(scores, values)
+        linked = self._positives(scores, values)
+        return linked, linking.clusters(linked, self.anaphor, self.antecedent, self.n_items)
 
     def chains(self, scores: Scores, values: Values) -> Items:
         _, cluster = self.decode(scores, values)
@@ -105,10 +113,19 @@ class MentionRows(PairRows):
         Otherwise a search could raise its pairwise score by filtering out the hard mentions.
         """
         labels, groups = self._evaluated_labels, self._evaluated_groups
-        predicted = decoding.decisions(scores, values)
+        predicted = self._positives(scores, values)
         if missed := len(labels) - len(scores):
             scores, predicted = np.pad(scores, (0, missed)), np.pad(predicted, (0, missed))
         return Decisions(labels, predicted, groups, len(self._units), scores)
+
+    def _positives(self, scores: Scores, values: Values) -> Mask:
+        if values["decoding.decoder"] == linking.RULES:
+            return np.asarray(self._entities[self.anaphor] == self._entities[self.antecedent])
+        return decoding.decisions(scores, values)
+
+    @cached_property
+    def _is_plausible(self) -> Mask:
+        return plausible_pairs(self._table, self.ids)
 
     @cached_property
     def _key(self) -> PreparedKey:
@@ -129,7 +146,8 @@ def plausible_pairs(table: PairTable, ids: Items | slice = slice(None)) -> Mask:
         return np.asarray(columns["ranker_link"][ids] >= _UNLIKELY_LINK)
     if not set(RANKING_FEATURES) <= set(columns):
         return np.ones(len(table.labels), np.bool_)[ids]
-    distance, head, shared, nearer = (columns[name][ids] for name in RANKING_FEATURES)
+    distance, head, shared = (columns[name][ids] for name in RANKING_FEATURES)
+    nearer = columns["nearer_compatible"][ids] if "nearer_compatible" in columns else distance // 3
     is_pronoun = table.mention_types[table.anaphor[ids]] == 0
     return np.asarray((distance <= 4) | (head > 0) | (shared > 0) | is_pronoun & (nearer < 6))
 

@@ -10,9 +10,9 @@ from typing import Any
 import cloudpickle
 
 from metaopt._utils.digests import digest
-from metaopt.coreference.annotation.pipelines import CONVERTER_VERSION, DEFAULT_PIPELINES
+from metaopt.coreference.annotation.pipelines import CONVERTER_VERSION, DEFAULT_PIPELINES, Pipeline
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
-from metaopt.coreference.languages import WITH_WORD_LISTS, get_language
+from metaopt.coreference.languages import NOT_FOR_FEATURES, WITH_WORD_LISTS, get_language
 from metaopt.coreference.mention_model import LEARNED_FEATURES, LearnedFeature
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Matching
@@ -31,7 +31,7 @@ class Settings:
     mentions: str
     language: str
     window: int | None
-    pipeline: str | None  # the spaCy pipeline whose syntax replaces the documents' own
+    pipeline: "Pipeline | None"  # the spaCy pipeline whose syntax replaces the documents' own
     has_syntax: bool  # False for a model trained on bare tokens
     features: tuple[Feature, ...]
     learned: tuple[LearnedFeature, ...]
@@ -53,7 +53,7 @@ class Settings:
     def save(self, archive: zipfile.ZipFile) -> None:
         """Store built-in features by name, and pickle the user's own."""
         stored = vars(self) | {
-            "pipeline": self.pipeline and _absolute(self.pipeline),
+            "pipeline": self.pipeline and _absolute(str(self.pipeline)),
             "features": {feature.name: feature.values for feature in self.features},
             "learned": {feature.name: feature.column for feature in self.learned},
             "matching": asdict(self.matching),
@@ -104,6 +104,8 @@ def _lexicon_digest(code: str) -> str:
     """Hash the entries of the word lists, ignoring comments and order."""
     entries = []
     for name, part in vars(get_language(code)).items():
+        if name in NOT_FOR_FEATURES:
+            continue
         if isinstance(part, Mapping):
             entries += [(name, word, json.dumps(value)) for word, value in part.items()]
         else:

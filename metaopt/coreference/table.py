@@ -11,6 +11,7 @@ from metaopt._utils.progress import track
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature, Pairs, choose_features
 from metaopt.coreference.languages import choose_language
 from metaopt.coreference.mentions.columns import Array, Columns, DocumentMentions, analyse_mentions
+from metaopt.coreference.mentions.constraints import constraints
 from metaopt.coreference.mentions.cues import cues
 from metaopt.coreference.mentions.detection import CANDIDATES_PER_WORD, detect
 from metaopt.coreference.syntax.tree import Tree
@@ -47,7 +48,11 @@ class PairTable:
     predicted : bool
         Whether the mentions are predicted rather than gold.
     cues, forms, rivals : ndarray
-        The input of the `MentionModel`. Spans with the same head have the same number in `rivals`.
+        The input of the mention model. Spans with the same head have the same number in `rivals`.
+    identities, claims : ndarray
+        What the decoder `consistent` knows of each mention.
+    entities : ndarray of shape (mentions,)
+        Each mention's rule-based entity, numbered within its document.
     unpaired : tuple of DocumentMentions
         With `paired=False`, the attributes of the mentions, from which rows can be computed later.
     """
@@ -67,6 +72,9 @@ class PairTable:
     cues: NDArray[np.uint16]
     forms: NDArray[np.uint8]
     rivals: NDArray[np.int32]
+    identities: NDArray[np.int32]
+    claims: NDArray[np.int32]
+    entities: NDArray[np.int32]
     unpaired: tuple[DocumentMentions, ...] = ()
 
     @property
@@ -138,7 +146,7 @@ def build_table(
     _check_arguments(mentions, window)
     documents, predicted = list(documents), mentions == "predicted"
     chosen, lexicon = choose_features(features), choose_language(language, documents)
-    analysed, all_cues = [], []
+    analysed, all_cues, known = [], [], []
     for index, document in enumerate(track(documents, "Analysing mentions")):
         tree = Tree(document, lexicon)
         if spans is not None:
@@ -147,6 +155,7 @@ def build_table(
             own = _predicted_spans(document, tree) if predicted else _gold_spans(document)
         analysed.append(analyse_mentions(document, tree, own, predicted and spans is None))
         all_cues.append(cues(tree, analysed[-1].columns))
+        known.append(constraints(tree, analysed[-1]))
     candidates = [CandidatePairs(each.columns, window) for each in analysed if paired]
     mention_starts = _starts(len(each.mentions) for each in analysed)
     row_starts = _starts(each.size for each in candidates)
@@ -181,6 +190,9 @@ def build_table(
         predicted=predicted,
         unpaired=() if paired else tuple(analysed),
         cues=np.ascontiguousarray(np.vstack(all_cues or [np.empty((0, 0), np.uint16)])),
+        identities=np.concatenate([each.identities for each in known] or [anaphor]),
+        claims=np.concatenate([each.claims for each in known] or [np.empty((0, 0, 2), np.int32)]),
+        entities=_concatenated(analysed, "entity", np.int32),
         forms=_concatenated(analysed, "form", np.uint8),
         rivals=_concatenated(analysed, "primary", np.int32)
         + np.repeat(mention_starts[:-1], np.diff(mention_starts)).astype(np.int32),
@@ -190,18 +202,7 @@ def build_table(
 def count_pairs(
     documents: Iterable[Document], mentions: str = "gold", window: int | None = 1000
 ) -> int:
-    """Estimate the number of rows that `build_table` would make, without building them.
-
-    Parameters
-    ----------
-    documents, mentions, window
-        As for `build_table`.
-
-    Returns
-    -------
-    int
-        The estimate, which omits the few pairs per mention beyond the window.
-    """
+    """Estimate the rows of `build_table`, less the few pairs beyond the window."""
     _check_arguments(mentions, window)
     counts = (
         len(_gold_spans(each)) if mentions == "gold" else int(CANDIDATES_PER_WORD * len(each.words))
@@ -211,18 +212,7 @@ def count_pairs(
 
 
 def table_bytes(pairs: int) -> int:
-    """Compute the memory that a table of the built-in features needs.
-
-    Parameters
-    ----------
-    pairs : int
-        The number of rows.
-
-    Returns
-    -------
-    int
-        The bytes for the features, the two mention numbers and the label of all rows.
-    """
+    """The memory for the built-in features, the two mention numbers and the label of all rows."""
     return pairs * (len(BUILT_IN_FEATURES) + 4 + 4 + 1)
 
 

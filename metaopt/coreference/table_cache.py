@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import astuple, fields
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ from metaopt.corpus.document import EmptyNode
 FORMAT = 1
 MIN_PAIRS = 200_000  # smaller tables are quick to build, and are not cached
 MAX_BYTES = 8 << 30
+_FIELDS_OF_MENTION = attrgetter(*(field.name for field in fields(Mention)))
 
 
 def cached_table(
@@ -96,9 +98,9 @@ def store(entry: Path, table: PairTable, networks: bytes = b"") -> None:
     stored = {
         "arrays": {name: _checksum(array) for name, array in arrays.items()},
         "plain": {name: part for name, part in parts.items() if isinstance(part, str | int)},
-        "mentions": [[astuple(mention) for mention in some] for some in table.mentions],
+        "mentions": [list(map(_FIELDS_OF_MENTION, some)) for some in table.mentions],
     }
-    text = json.dumps(stored, default=int).encode()
+    text = json.dumps(stored, default=_plain).encode()
     temporary = entry.with_name(f"{uuid.uuid4().hex}.draft")
     try:
         with suppress(OSError):
@@ -113,6 +115,10 @@ def store(entry: Path, table: PairTable, networks: bytes = b"") -> None:
             temporary.rename(entry)
     finally:
         shutil.rmtree(temporary, ignore_errors=True)
+
+
+def _plain(value: Any) -> object:
+    return astuple(value) if isinstance(value, EmptyNode) else int(value)
 
 
 def _checksum(array: np.ndarray[Any, Any]) -> str:

@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 
 from metaopt._utils.digests import digest
-from metaopt.coreference import annotation, np_types
+from metaopt.coreference import annotation, feature_sets, leakage_checks, np_types
 from metaopt.coreference.encoder_features import ENCODER_FEATURES
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
-from metaopt.coreference.inputs import as_documents, has_syntax
-from metaopt.coreference.leakage_checks import warn_of_copies
+from metaopt.coreference.inputs import as_documents, has_syntax, require_chains
 from metaopt.coreference.mention_model import (
     LEARNED_FEATURES,
     LearnedFeature,
@@ -28,16 +27,18 @@ from metaopt.coreference.settings import Settings
 from metaopt.coreference.table import PairTable, count_pairs, table_bytes
 from metaopt.coreference.table_cache import cached_table, content_digest
 from metaopt.corpus import Document
-from metaopt.errors import UserError, unknown_name
+from metaopt.errors import UserError
 from metaopt.learners import Column
 from metaopt.metrics import Matching, Metric
 from metaopt.space import Choice, Dimension, Real, Space, Value, Values
 from metaopt.tasks import linking, sampling
+from metaopt.tasks.folds import random_blocks
 from metaopt.tasks.memory import MemoryEstimate, require_room
-from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
+from metaopt.tasks.splitters import GivenFolds
+from metaopt.tasks.task import Applied, Prepared, Reader, Task, Units, keeps_warnings
 
 if TYPE_CHECKING:
-    from metaopt.coreference.neural.encoder import Encoder
+    from metaopt.coreference.neural.sources import Source
 
 _UNLIKELY_PAIRS = 100_000  # about as many as the start samples
 _MAX_STRAY_SINGLETONS = 0.05  # a smaller share of chains is taken for annotation errors
@@ -63,13 +64,15 @@ class Coreference(Task):
         A code such as "en". By default the language is detected.
     annotate : str, optional
         A spaCy pipeline whose parses replace the syntax of the documents.
-    features : sequence of str, optional
-        The names of the built-in features to use. By default, all of them.
+    features : str or sequence of str, optional
+        The built-in features to use, by their names or by a set: "soon", "hoste", "plain" (none
+        that rests on the rule-based entities), or a family such as "string". By default, all.
     extra_features : sequence of Feature or str
         Your own features, or their import paths. See `pair_feature`.
     encoder : str, optional
-        A Hugging Face encoder, by its name on the hub or its folder. Networks over its states
-        then find the predicted mentions, and add features. It needs the extra `neural`.
+        A Hugging Face encoder, by its name on the hub or its folder, or a file of `fine_tune`.
+        Networks over its states then find the predicted mentions, and add features. It needs the
+        extra `neural`.
 
     Examples
     --------
@@ -97,18 +100,32 @@ class Coreference(Task):
         extra_features: Sequence[str | Feature] = (),
         encoder: str | None = None,
     ) -> None:
+        if not isinstance(annotate, str | None):
+            raise UserError(
+                "a model stores its pipeline by name, so annotate is the name of a spaCy package "
+                "or folder. Save a pipeline of your own with nlp.to_disk(folder)."
+            )
         matching = Matching(match, singletons, zeros)
-        excluded = _excluded_features(features)
+        excluded = feature_sets.excluded_by(features)
         self._encoder = named_encoder(encoder) if encoder else None
+        if self._encoder:
+            self._encoder.check_task(features)
         training = as_documents(train)
         held_out = [] if dev is None else as_documents(dev)
-        _require_chains(training, "training")
-        warn_of_copies(training, [], "training")
+        require_chains(training, "training")
         if held_out:
-            _require_chains(held_out, "dev")
-            warn_of_copies(held_out, training, "dev")
+            given, held_out = len(held_out), leakage_checks.without_copies(held_out, training)
+            if copies := given - len(held_out):
+                self.division = (
+                    f"{copies} of the dev documents repeat training ones, and are left out."
+                )
+            require_chains(held_out, "dev")
+            leakage_checks.check_unseen(held_out, training, "dev")
 
         self.documents = training + held_out
+        if self._encoder:
+            self._encoder.check_unseen(self.documents)
+        self._texts = leakage_checks.copy_groups(self.documents)
         self.training = tuple(range(len(training)))
         self.dev = tuple(range(len(training), len(self.documents)))
         need_at = partial(_memory_need, self.documents, mentions, len(extra_features))
@@ -138,9 +155,7 @@ class Coreference(Task):
         )
         used: list[Feature | LearnedFeature] = [*self.settings.features, *self.settings.learned]
         if self._encoder:
-            from metaopt.coreference.neural.states import word_states
-
-            word_states(parsed, self._encoder)  # here it may use all cores, unlike in a trial
+            self._encoder.warm_up(parsed, self.settings)  # here it may use all cores
             own = len(self.settings.features) - len(extra_features)
             used[own:own] = ENCODER_FEATURES
         self.columns = tuple(Column(f.name, f.nominal, f.values or None) for f in used)
@@ -181,11 +196,9 @@ class Coreference(Task):
         """
         table, neural = self.table, None
         if self._encoder:
-            from metaopt.coreference.neural.model import fit_or_load
-
-            neural, table = fit_or_load(self._encoder, self._parsed, train, self.settings, seed)
+            neural, table = self._encoder.prepare(self._parsed, train, self.settings, seed)
             table = np_types.rows_of(self.settings.np_type, table)
-        mention_model = MentionModel.fit(table, train, seed)
+        mention_model = MentionModel.fit(table, train, seed, self._texts)
         resolver = Resolver(self.settings, mention_model, neural)
         return _Prepared(self, resolver, table, mention_model.apply(table, held_in=True))
 
@@ -226,12 +239,41 @@ class Coreference(Task):
         -------
         dict
         """
-        start: dict[str, Value] = {"decoding.decoder": "best-first"}
+        start: dict[str, Value] = {"decoding.decoder": "consistent"}
         if metric.reads == "anything" and "ranking" in self.space["sampling.scheme"]:
             share = min(max(round(_UNLIKELY_PAIRS / max(self.n_rows, 1), 2), 0.02), 0.3)
             start |= {"sampling.scheme": "ranking", "sampling.negatives": share}
             start["decoding.threshold"] = 0.2  # an anaphor's antecedents share one weight
+            if self.settings.mentions == "predicted" and not self.settings.responds_with_singletons:
+                start["mentions.threshold"] = 0.02  # the links then decide what is a mention
         return start
+
+    def in_folds(self, count: int) -> tuple["Coreference", GivenFolds | None]:
+        """Keep the copies and near copies of a text in one fold.
+
+        Parameters
+        ----------
+        count : int
+
+        Returns
+        -------
+        Coreference, and GivenFolds or None
+            None if there are no copies, so that any folds will do.
+        """
+        texts, text_of = np.unique(self._texts, return_inverse=True)
+        if len(texts) == len(text_of):
+            return self, None
+        if len(texts) < count:
+            raise UserError(
+                f"{count} folds need as many different texts, and the training documents are "
+                f"copies or near copies of {len(texts)}. Add documents, or give a dev set."
+            )
+        task, fold_of = copy.copy(self), random_blocks(len(texts), count)[text_of]
+        task.division = (
+            f"The {len(text_of) - len(texts)} copies of texts stay with their originals."
+        )
+        sides = [(np.flatnonzero(fold_of != k), np.flatnonzero(fold_of == k)) for k in range(count)]
+        return task, GivenFolds.of("folds of texts", sides, np.array(self.training))
 
     def check_metric(self, metric: Metric) -> None:
         """Raise `UserError` if the task is a specialist and the metric is not pairwise.
@@ -244,15 +286,40 @@ class Coreference(Task):
             np_types.require_pairwise(metric)
 
     def check_unseen(self, test: Any) -> None:
-        """Raise `UserError` if test data has no chains, and warn if it repeats the task's texts.
+        """Raise `UserError` if test data has no chains, or mostly repeats the task's texts.
 
         Parameters
         ----------
         test : iterable of Document
         """
         documents = as_documents(test)
-        _require_chains(documents, "test")
-        warn_of_copies(documents, self.documents, "test")
+        require_chains(documents, "test")
+        leakage_checks.check_unseen(documents, self.documents, "test")
+        if self._encoder:
+            self._encoder.check_unseen(documents)
+
+    @property
+    def uses_rules(self) -> bool:
+        """Whether a learner can use the rule-based entities, through any built-in feature."""
+        return any(column.name in feature_sets.ON_RULES for column in self.columns)
+
+    def rules_baseline(self, test: Any, reader: Reader | None = None) -> Applied:
+        """Resolve annotated documents as the strategy `rules` does.
+
+        Parameters
+        ----------
+        test : iterable of Document
+        reader : Reader, optional
+            The `reader` of a model of this task. It saves training the mention filter again.
+
+        Returns
+        -------
+        Applied
+            Its attributes are the `response` and the `comparison`.
+        """
+        reader = reader or self.prepare(self.training, 0).reader
+        values = Values({**self.space.complete({}), "decoding.decoder": linking.RULES})
+        return reader.apply(test, values, lambda rows: np.zeros(len(rows.ids)))
 
     def fingerprints(self, most: int | None = None) -> list[int]:
         """Hash the documents' words, so that a later search can tell which ones this one saw.
@@ -311,7 +378,15 @@ class Coreference(Task):
             column.name for column in self.columns
         }
         schemes = ["soon", "ranking"] if can_rank else ["soon"]
-        return Space(dimensions | sampling.dimensions(*schemes) | linking.DIMENSIONS)
+        decoders = {"decoding.decoder": _Decoders(list(linking.DECODERS), default="closure")}
+        return Space(dimensions | sampling.dimensions(*schemes) | linking.DIMENSIONS | decoders)
+
+
+class _Decoders(Choice):
+    """The baseline `rules` may be named, but it is no option, so no search chooses it."""
+
+    def __contains__(self, value: Value) -> bool:
+        return value == linking.RULES or value in self.options
 
 
 @dataclass
@@ -329,25 +404,10 @@ class _Prepared(Prepared):
         return MentionRows(self.table, task.documents, units, scores, task.settings, values)
 
 
-def named_encoder(name: str) -> "Encoder":
-    from metaopt.coreference.neural.encoder import Encoder
+def named_encoder(name: str) -> "Source":
+    from metaopt.coreference.neural.sources import source_named
 
-    return Encoder.named(name)
-
-
-def _excluded_features(features: Sequence[str] | None) -> set[str]:
-    if features is None:
-        return set()
-    wanted = [features] if isinstance(features, str) else list(features)
-    of_pairs = {feature.name for feature in BUILT_IN_FEATURES}
-    known = of_pairs | {feature.name for feature in LEARNED_FEATURES}
-    for name in wanted:
-        if name not in known:
-            error = unknown_name("built-in feature", str(name), known)
-            raise UserError(f"{error} List your own under extra_features.")
-    if not of_pairs.intersection(wanted):
-        raise UserError("features names no feature of pairs. Add one, or omit the list to use all.")
-    return known.difference(wanted)
+    return source_named(name)
 
 
 def _without(table: PairTable, excluded: set[str]) -> PairTable:
@@ -374,14 +434,6 @@ def _memory_need(
 def _marks_singletons(documents: list[Document]) -> bool:
     sizes = [len(chain) for document in documents for chain in document.chains]
     return sizes.count(1) > _MAX_STRAY_SINGLETONS * len(sizes)
-
-
-def _require_chains(documents: list[Document], role: str) -> None:
-    if not any(len(chain) > 1 for document in documents for chain in document.chains):
-        raise UserError(
-            f"{documents[0].place()}: no {role} document marks any coreference, so every score "
-            "would be 0. Use files with Entity= attributes or a coreference column."
-        )
 
 
 def _as_own_pairs(

@@ -2,8 +2,8 @@
 
 from metaopt.corpus.document import Chain, Document, EmptyNode, Mention, Syntax
 from metaopt.corpus.files import read_corpus, suffix_of, write_corpus
-from metaopt.corpus.named import locate
-from metaopt.corpus.sample import SAMPLE_FOLDER, sample_corpus
+from metaopt.corpus.named import SAMPLE_FOLDER, locate
+from metaopt.corpus.sample import sample_corpus
 
 __all__ = [
     "SAMPLE_FOLDER",

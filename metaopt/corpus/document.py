@@ -56,6 +56,7 @@ class Mention:
 
 
 Chain = tuple[Mention, ...]
+Offsets = tuple[tuple[int, int], ...]
 Node = int | EmptyNode  # a word, by its index in the document, or an empty node
 
 
@@ -150,12 +151,17 @@ class Document:
 
     @property
     def chain_texts(self) -> list[list[str]]:
-        """The chains with each mention as a string, taken from the raw text if there is one."""
+        """The chains with each mention as a string, with the raw text's spaces and no markup."""
 
         def text_of(mention: Mention) -> str:
-            if self.text and self.offsets and mention.start < mention.end and not mention.gaps:
-                return self.text[self.offsets[mention.start][0] : self.offsets[mention.end - 1][1]]
-            return " ".join(self.words[word] for word in mention.words)
+            if not (self.text and self.offsets) or mention.start == mention.end or mention.gaps:
+                return " ".join(self.words[word] for word in mention.words)
+            text, parts = self.text, [self.words[mention.start]]
+            for word in mention.words[1:]:
+                gap = text[self.offsets[word - 1][1] : self.offsets[word][0]]
+                parts += [gap if gap.isspace() else " " * any(map(str.isspace, gap))]
+                parts += [self.words[word]]
+            return "".join(parts)
 
         return [[text_of(mention) for mention in chain] for chain in self.chains]
 
@@ -272,6 +278,20 @@ def _head_in_tree(document: Document, heads: tuple[int, ...], mention: Mention) 
         if not common_ancestors:
             break
     return min(common_ancestors) if common_ancestors else roots[0]
+
+
+def text_and_offsets(document: Document) -> tuple[str, Offsets]:
+    """Return the text and each word's offsets. Without an original text, a sentence is a line."""
+    if document.text is not None and document.offsets is not None:
+        return document.text, document.offsets
+    breaks = dict.fromkeys(document.sentence_starts, "\n")
+    breaks |= dict.fromkeys(document.paragraph_starts, "\n\n") | {0: ""}
+    pieces, offsets, end = [], [], 0
+    for number, word in enumerate(document.words):
+        pieces.append(breaks.get(number, " ") + word)
+        end += len(pieces[-1])
+        offsets.append((end - len(word), end))
+    return "".join(pieces), tuple(offsets)
 
 
 def is_plain_span(mention: Mention) -> bool:

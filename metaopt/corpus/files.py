@@ -11,8 +11,10 @@ from metaopt.corpus import formats
 from metaopt.corpus.document import Document
 from metaopt.corpus.formats import FORMATS
 from metaopt.corpus.formats.reading import ReadContext, Warnings, quoted
-from metaopt.corpus.paths import Paths, find_files
+from metaopt.corpus.named import locate
 from metaopt.errors import UserError, unknown_name
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 _WRITABLE = [name for name, form in FORMATS.items() if form.writable]
 _JSON = re.compile(r'[\s\[]*\{\s*"')  # its known keys may come after a long text
@@ -29,7 +31,8 @@ def read_corpus(
     Parameters
     ----------
     paths : path or iterable of paths
-        Files, folders or glob patterns. Folders are read recursively, in sorted order.
+        Files, folders, glob patterns, or names of corpora such as "gum/dev". Folders are read
+        recursively, in sorted order.
     skip_broken : bool, default False
         Skip malformed mentions with a warning instead of raising `UserError`.
     encoding : str, default "utf-8"
@@ -45,10 +48,16 @@ def read_corpus(
     >>> len(read_corpus(SAMPLE_FOLDER / "test"))
     6
     """
+    texts = ((path, read_text(path, encoding)) for path in _with_progress(_find_files(paths)))
+    return parse_corpus(texts, skip_broken, encoding)
+
+
+def parse_corpus(
+    texts: Iterable[tuple[Path, str]], skip_broken: bool, encoding: str
+) -> list[Document]:
     warnings = Warnings()
     documents: list[Document] = []
-    for path in _with_progress(find_files(paths)):
-        text = read_text(path, encoding)
+    for path, text in texts:
         context = ReadContext(path, skip_broken, warnings, encoding=encoding)
         format = "jsonlines" if _JSON.match(text) else formats.detect(text)
         if format is None:
@@ -57,6 +66,16 @@ def read_corpus(
     _require_distinct(documents)
     warnings.emit()
     return documents
+
+
+def _find_files(paths: Paths) -> list[Path]:
+    """List each corpus file once, in the order of `paths`, and sorted within each entry."""
+    entries = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
+    files: dict[str, Path] = {}
+    for entry in entries or [""]:
+        for file in locate(os.fspath(entry), Path()):
+            files.setdefault(os.path.realpath(file), file)
+    return list(files.values())
 
 
 def _with_progress(files: list[Path]) -> Iterable[Path]:

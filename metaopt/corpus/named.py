@@ -7,7 +7,6 @@ from typing import NamedTuple
 from metaopt._utils.files import read_text
 from metaopt._utils.folders import corpora_folder
 from metaopt.corpus.paths import files_of, matches
-from metaopt.corpus.sample import SAMPLE_FOLDER
 from metaopt.errors import UserError
 
 
@@ -44,6 +43,7 @@ CORPORA = {
         "coref",
     ),
 }
+SAMPLE_FOLDER = Path(__file__).with_name("sample")
 _FOLD = re.compile(r"litbank/fold(\d)/(train|dev|test)")
 
 

@@ -7,7 +7,6 @@ import difflib
 import glob
 import os
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from metaopt._utils.files import peek
@@ -15,26 +14,12 @@ from metaopt.corpus import formats
 from metaopt.corpus.formats.reading import join_places
 from metaopt.errors import UserError, notify
 
-Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-
 # Hidden files, backups, system files, READMEs and licences.
 _IGNORED_NAMES = re.compile(
     r"[.].*|~[$].*|.*(~|[.]bak|[.]swp|:Zone[.]Identifier)|thumbs[.]db|desktop[.]ini|__macosx"
     r"|__pycache__|icon\r|(readme|licen[cs]e)([.](md|txt|rst))?",
     re.IGNORECASE,
 )
-
-
-def find_files(paths: Paths) -> list[Path]:
-    """List each corpus file once, in the order of `paths`, and sorted within each entry."""
-    entries = [paths] if isinstance(paths, str | os.PathLike) else list(paths)
-    if not entries or not all(map(os.fspath, entries)):
-        raise UserError("no corpus was given. Name a file, a folder or a glob.")
-    files: dict[str, Path] = {}
-    for entry in entries:
-        for file in files_of(os.fspath(entry), Path()):
-            files.setdefault(os.path.realpath(file), file)
-    return list(files.values())
 
 
 def files_of(pattern: str, base: Path) -> list[Path]:

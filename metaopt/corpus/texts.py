@@ -1,15 +1,25 @@
 """Read plain text files, and distinguish them from corpus files."""
 
+import io
 import os
 import re
+import sys
 from pathlib import Path
 
 from metaopt._utils.files import peek, read_text, without_compression_suffix
 from metaopt.corpus import formats
+from metaopt.corpus.document import Document
+from metaopt.corpus.files import parse_corpus
 from metaopt.corpus.formats.reading import join_places
 from metaopt.errors import UserError, notify
 
-_SUFFIXES = ("", ".txt", ".text", ".md")  # in a folder, only these files are read as text
+_SUFFIXES = (
+    "",
+    ".txt",
+    ".text",
+    ".md",
+    ".markdown",
+)  # in a folder, only these files are read as text
 _MARKUP = re.compile(r'[\s\[]*\{\s*"|\s*<(\?xml|!doctype|html)|\{\\rtf|%PDF', re.IGNORECASE)
 # Five cells between tabs, an empty coreference cell after a word or its number, or a comment.
 _ROW = re.compile(
@@ -26,27 +36,39 @@ def holds_corpus(path: Path) -> bool:
 
 
 def read_texts(files: list[Path], encoding: str = "utf-8") -> dict[str, str]:
-    """Map ids to texts. Among several files, those that hold no text are skipped."""
+    """Map ids to texts. Among several files, those not named as text are skipped."""
     several = len(files) > 1
     named = [
         file
         for file in files
         if _uncompressed_name(file).suffix.lower() in _SUFFIXES or not several
     ]
-    texts = {file: text for file in named if (text := _read_plain_text(file, encoding)).strip()}
+    texts = {file: _plain(read_text(file, encoding), file) for file in named}
     if not texts:
         raise UserError(
             f"{join_places(list(map(str, files)))}: there is no text to resolve. Give a corpus, or "
             "files of plain text that end in .txt."
         )
     if skipped := [str(file) for file in files if file not in texts]:
-        notify(f"files that are empty or not named as text were left out: {join_places(skipped)}")
+        notify(f"files that are not named as text were left out: {join_places(skipped)}")
     return dict(zip(_ids(list(texts)), texts.values(), strict=True))
 
 
-def _read_plain_text(path: Path, encoding: str) -> str:
+def read_standard_input(skip_broken: bool, encoding: str) -> list[Document] | dict[str, str]:
+    """Return the documents of a corpus, or else the text by its id."""
+    path = Path("standard input")
+    try:
+        text = io.StringIO(sys.stdin.buffer.read().decode(encoding), newline=None).read()
+    except (LookupError, UnicodeError) as error:
+        raise UserError(f"{path}: {error}. Name its encoding, as in --encoding cp1252.") from error
+    text = text.removeprefix("\ufeff")
+    if formats.detect(text):
+        return parse_corpus([(path, text)], skip_broken, encoding)
+    return {"text": _plain(text, path)}
+
+
+def _plain(text: str, path: Path) -> str:
     """Refuse columns and markup, which may be a corpus file that lacks its header."""
-    text = read_text(path, encoding)
     lines = [line.strip() for line in text[: formats.SIGNATURE_LENGTH].split("\n")]
     rows = [number for number, line in enumerate(lines, 1) if _ROW.search(line)]
     prose = [line for line in lines if line and not (_ROW.search(line) or _BRACKETS.search(line))]

@@ -155,9 +155,9 @@ def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tu
 
 
 def _encoder(experiment: Experiment) -> str | None:
-    """Like other paths, a folder is looked for beside the experiment file."""
+    """Like other paths, a folder or a file is looked for beside the experiment file."""
     name = experiment.file.data.encoder
-    return str(folder) if name and (folder := experiment.path.parent / name).is_dir() else name
+    return str(path) if name and (path := experiment.path.parent / name).exists() else name
 
 
 def _table(

@@ -11,17 +11,21 @@ from metaopt.errors import UserError
 class Recipe(NamedTuple):
     language: str
     corpus: str  # a named corpus
-    encoder: str | None
     window: int
-    trees: int
-    minutes: int  # the time to build it on two cores, without downloads
+    minutes: int  # the time to build it on two cores with bfloat16, without downloads
+    encoder: str | None = None
+    all_mentions: str | None = None  # a corpus with the singletons, to fine-tune the encoder with
+
+    @property
+    def corpora(self) -> list[str]:
+        return [self.corpus, *filter(None, [self.all_mentions])]
 
 
 RECIPES = {
-    "en": Recipe("en", "ontogum", None, window=150, trees=250, minutes=2),
-    "en-large": Recipe("en", "ontogum", "FacebookAI/roberta-base", 200, trees=200, minutes=20),
-    "nl": Recipe("nl", "openboek", None, window=100, trees=150, minutes=2),
-    "nl-large": Recipe("nl", "openboek", "FacebookAI/xlm-roberta-base", 120, trees=200, minutes=8),
+    "en": Recipe("en", "ontogum", window=150, minutes=2),
+    "en-large": Recipe("en", "ontogum", 100, 25, "FacebookAI/roberta-base", all_mentions="gum"),
+    "nl": Recipe("nl", "openboek", window=100, minutes=2),
+    "nl-large": Recipe("nl", "openboek", 120, 8, "FacebookAI/xlm-roberta-base"),
 }
 
 

@@ -106,6 +106,7 @@ class Decodings:
         allowed, decoders = self.space[THRESHOLD], [self.start]
         if self.need_clustering:
             names = sorted(self.space[_DECODER].extremes(), key=lambda name: name != "closure")
+            names.sort(key=lambda name: name == "consistent")
             decoders = [self.start | {_DECODER: name} for name in names]
         calibration, width, start = None, 0.0, _number(allowed.default)
         if isinstance(allowed, Choice):
@@ -121,8 +122,10 @@ class Decodings:
         curves = [[each | {THRESHOLD: t} for t in thresholds] for each in decoders]
         place = int(np.abs(np.array(thresholds) - start).argmin())
         # Under closure one wrong link merges two chains, which few documents may not show.
-        is_risky = len(curves) > 1 and decoders[0][_DECODER] == "closure" != self.start[_DECODER]
-        return DecodingGrid(curves, width, place, 0, calibration, range(len(thresholds) * is_risky))
+        risky = int(len(curves) > 1 and decoders[0][_DECODER] == "closure" != self.start[_DECODER])
+        if self.start.get(_DECODER) == "consistent":  # the others allow chains that are impossible
+            risky = len(curves) - 1
+        return DecodingGrid(curves, width, place, 0, calibration, range(len(thresholds) * risky))
 
     def _offsets(self, rows: Decisions) -> DecodingGrid:
         """From no offsets to those that make all classes equally likely beforehand."""

@@ -5,18 +5,36 @@ A decoder chooses which of the positive pairs become links. To add one, write a 
 """
 
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from metaopt._utils.jit import kernel
-from metaopt.errors import unknown_name
+from metaopt.errors import UserError, unknown_name
 from metaopt.space import Choice, Dimension, Values
 from metaopt.tasks.decoding import THRESHOLD, THRESHOLDS
 from metaopt.tasks.task import Mask, Scores
 
 Items = NDArray[np.int32]
+ALONE = -1
+RULES = "rules"  # no decoder of scores: the baseline that links the rule-based entities
+
+
+class Constraints(NamedTuple):
+    """What is certain about items, whatever their scores.
+
+    Items with the same identity are one entity. An identity is 0 if it is unknown, and `ALONE` for
+    an item that takes no link. `claims` has the shape items × claims × 2, and holds a small key, or
+    0 for none, and a value. No cluster has two values for one key.
+    """
+
+    identities: Items
+    claims: Items
+
+    def joins(self, anaphor: Items, antecedent: Items) -> Mask:
+        own = self.identities[anaphor]
+        return np.asarray((own > 0) & (own == self.identities[antecedent]))
 
 
 class ScoredPairs(NamedTuple):
@@ -26,6 +44,8 @@ class ScoredPairs(NamedTuple):
     anaphor: Items
     antecedent: Items
     threshold: float
+    constraints: Constraints | None = None
+    by_item: Callable[[], tuple[Items, Items]] | None = None  # a cached `rows_by_item`
 
     @property
     def positive(self) -> Mask:
@@ -47,6 +67,21 @@ def best_first(pairs: ScoredPairs) -> Mask:
     return _one_for_each_anaphor(pairs.positive, pairs.scores, pairs.anaphor, True)
 
 
+def consistent(pairs: ScoredPairs) -> Mask:
+    """Link each anaphor to its best positive antecedent whose cluster does not clash with its own.
+
+    Items of one identity are linked first, and then the pairs from the highest score down. Without
+    constraints, the links are those of `best_first`.
+    """
+    if pairs.constraints is None:
+        return best_first(pairs)
+    (scores, anaphor, antecedent, threshold), (identities, claims) = pairs[:4], pairs.constraints
+    certain, likely = _proposals(scores, anaphor, antecedent, threshold, identities)
+    by_score = np.argsort(scores[likely], kind="stable")[::-1]  # on a tie, the closer one wins
+    proposals = np.concatenate([certain, likely[by_score]])
+    return _merge_unless_clashing(proposals, len(certain), anaphor, antecedent, claims)
+
+
 def average_link(pairs: ScoredPairs) -> Mask:
     """Merge two clusters only if the mean score of the pairs between them is positive.
 
@@ -56,8 +91,9 @@ def average_link(pairs: ScoredPairs) -> Mask:
     """
     positive = np.flatnonzero(pairs.positive)
     proposals = positive[np.argsort(-pairs.scores[positive], kind="stable")]
-    n_items = int(pairs.anaphor.max(initial=0)) + 1
-    return _merge_by_mean(proposals, n_items, *pairs)
+    scores, anaphor, antecedent, threshold, _, by_item = pairs
+    starts, rows = by_item() if by_item else rows_by_item(anaphor, antecedent)
+    return _merge_by_mean(proposals, starts, rows, scores, anaphor, antecedent, threshold)
 
 
 DECODERS: dict[str, Callable[[ScoredPairs], Mask]] = {
@@ -65,21 +101,25 @@ DECODERS: dict[str, Callable[[ScoredPairs], Mask]] = {
     "closest-first": closest_first,
     "best-first": best_first,
     "average-link": average_link,
+    "consistent": consistent,
 }
-READS_POSITIVES_ONLY = ("closure", "closest-first", "best-first")
+READS_POSITIVES_ONLY = ("closure", "closest-first", "best-first", "consistent")
 
+# Only a task with constraints offers `consistent`.
 DIMENSIONS: dict[str, Dimension] = {
-    "decoding.decoder": Choice(list(DECODERS), default="closure"),
+    "decoding.decoder": Choice([n for n in DECODERS if n != "consistent"], default="closure"),
     THRESHOLD: THRESHOLDS,
 }
 
 
-def links(scores: Scores, anaphor: Items, antecedent: Items, values: Values) -> Mask:
-    """Return the rows that the decoder named in `values` links."""
-    if (name := str(values["decoding.decoder"])) not in DECODERS:
+def links(scores: Scores, anaphor: Items, antecedent: Items, values: Values, *known: Any) -> Mask:
+    """Return the rows that the decoder in `values` links. `known` completes `ScoredPairs`."""
+    if (name := str(values["decoding.decoder"])) == RULES:
+        raise UserError("rules resolves coreference, and own pairs have no rules. Use default.")
+    if name not in DECODERS:
         raise unknown_name("decoder", name, DECODERS)
     threshold = float(values.number("decoding.threshold"))
-    return DECODERS[name](ScoredPairs(scores, anaphor, antecedent, threshold))
+    return DECODERS[name](ScoredPairs(scores, anaphor, antecedent, threshold, *known))
 
 
 @kernel
@@ -99,15 +139,71 @@ def _one_for_each_anaphor(positive: Mask, scores: Scores, anaphor: Items, best: 
 
 
 @kernel
+def _proposals(
+    scores: Scores, anaphor: Items, antecedent: Items, threshold: float, identities: Items
+) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+    """Return the rows within one identity, and the positive rows that may be linked."""
+    certain, likely = [0][:0], [0][:0]  # empty lists, whose type numba can tell
+    for row in range(len(scores)):
+        own = identities[anaphor[row]]
+        if own > 0 and own == identities[antecedent[row]]:
+            certain.append(row)
+        if scores[row] > threshold and own != ALONE and identities[antecedent[row]] != ALONE:
+            likely.append(row)
+    return np.array(certain), np.array(likely)
+
+
+@kernel
+def _merge_unless_clashing(
+    proposals: NDArray[np.intp], n_certain: int, anaphor: Items, antecedent: Items, claims: Items
+) -> Mask:
+    """The first `n_certain` proposals leave their anaphor free to take one more link."""
+    n_items = len(claims)
+    cluster, next_member = np.arange(n_items), np.arange(n_items)  # members form a ring
+    size, has_link = np.ones(n_items, np.intp), np.zeros(n_items, np.bool_)
+    refused = np.full(n_items, -1)  # a cluster's last refused partner; a clash never goes away
+    n_keys = claims[:, :, 0].max() + 1 if claims.size else 0
+    claimed_in, claimed = np.full(n_keys, -1), np.zeros(n_keys, np.int32)
+    linked = np.zeros(len(anaphor), np.bool_)
+    for rank, row in enumerate(proposals):
+        small, large = cluster[anaphor[row]], cluster[antecedent[row]]
+        if size[small] > size[large]:
+            small, large = large, small
+        has_link[anaphor[row]] |= small == large and rank >= n_certain
+        if has_link[anaphor[row]] or small == large or refused[small] == large:
+            continue
+        item = small
+        for _ in range(size[small]):
+            for key, value in claims[item]:
+                claimed_in[key], claimed[key] = row, value
+            item = next_member[item]
+        item = large
+        for _ in range(size[large]):
+            for key, value in claims[item]:
+                if key and claimed_in[key] == row and claimed[key] != value:
+                    refused[small] = large
+            item = next_member[item]
+        if refused[small] == large:
+            continue
+        for _ in range(size[small]):
+            cluster[small], small = large, next_member[small]
+        next_member[small], next_member[large] = next_member[large], next_member[small]
+        size[large] += size[small]
+        linked[row], has_link[anaphor[row]] = True, rank >= n_certain
+    return linked
+
+
+@kernel
 def _merge_by_mean(
     proposals: NDArray[np.intp],
-    n_items: int,
+    starts: Items,
+    rows: Items,
     scores: Scores,
     anaphor: Items,
     antecedent: Items,
     threshold: float,
 ) -> Mask:
-    starts, rows = _rows_by_item(anaphor, antecedent, n_items)
+    n_items = len(starts) - 2
     cluster, next_member = np.arange(n_items), np.arange(n_items)  # members form a ring
     size = np.ones(n_items, np.intp)
     refused = np.full((n_items, 2), -1)  # a cluster's last refused partner, and their joint size
@@ -136,8 +232,9 @@ def _merge_by_mean(
 
 
 @kernel
-def _rows_by_item(anaphor: Items, antecedent: Items, n_items: int) -> tuple[Items, Items]:
+def rows_by_item(anaphor: Items, antecedent: Items) -> tuple[Items, Items]:
     """Return `starts` and `rows`, such that an item is in `rows[starts[item]:starts[item + 1]]`."""
+    n_items = anaphor.max() + 1 if len(anaphor) else 1
     starts = np.zeros(n_items + 2, np.int32)
     for row in range(len(anaphor)):
         starts[anaphor[row] + 2] += 1

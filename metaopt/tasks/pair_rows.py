@@ -1,12 +1,13 @@
 """The base class for rows that are pairs of items and are decoded into clusters."""
 
 from abc import abstractmethod
+from functools import cached_property
 
 import numpy as np
 
 from metaopt.space import Outcome, Values
 from metaopt.tasks import linking
-from metaopt.tasks.linking import Items
+from metaopt.tasks.linking import Constraints, Items
 from metaopt.tasks.task import Mask, Rows, Scores
 
 
@@ -16,6 +17,7 @@ class PairRows(Rows):
     anaphor: Items
     antecedent: Items
     n_items: int
+    constraints: Constraints | None = None
 
     @abstractmethod
     def chains(self, scores: Scores, values: Values) -> Items:
@@ -23,7 +25,8 @@ class PairRows(Rows):
 
     def decode(self, scores: Scores, values: Values) -> tuple[Mask, Items]:
         """Return the linked rows and each item's cluster."""
-        linked = linking.links(scores, self.anaphor, self.antecedent, values)
+        known = self.constraints, lambda: self._by_item
+        linked = linking.links(scores, self.anaphor, self.antecedent, values, *known)
         return linked, linking.clusters(linked, self.anaphor, self.antecedent, self.n_items)
 
     def outcome(self, scores: Scores, values: Values) -> Outcome:
@@ -38,3 +41,7 @@ class PairRows(Rows):
         is_last = np.diff(self.anaphor[positives], append=-1) != 0
         closest[self.anaphor[positives[is_last]]] = self.antecedent[positives[is_last]]
         return np.asarray(self.antecedent >= closest[self.anaphor])
+
+    @cached_property
+    def _by_item(self) -> tuple[Items, Items]:
+        return linking.rows_by_item(self.anaphor, self.antecedent)

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from metaopt.coreference import table_bytes
+from metaopt.coreference.table import table_bytes
 from tests.corpus.samples import conll, save
 from tests.corpus.server import serving, upstream
 

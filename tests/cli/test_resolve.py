@@ -5,6 +5,8 @@ import pytest
 
 import metaopt
 from metaopt import Notice, UserError
+from metaopt.cli.compare import compare
+from metaopt.cli.convert import convert
 from metaopt.cli.resolve import resolve
 from metaopt.corpus import SAMPLE_FOLDER
 from tests.resolving import TEXT, chains_of, needs_pipeline, trained
@@ -59,8 +61,9 @@ def test_a_folder_of_texts(model):
     for name, text in {"a/x.txt": TEXT, "b/x.txt": TEXT, "b/no.txt": " ", "y.png": "\0"}.items():
         Path("in", name).parent.mkdir(parents=True, exist_ok=True)
         Path("in", name).write_text(text, "utf-8")
-    with pytest.warns(Notice, match=r"left out: .*no\.txt.*y\.png"):
-        assert [entry["id"] for entry in resolved(model, "in")] == ["a/x.txt", "b/x.txt"]
+    with pytest.warns(Notice, match=r"left out: .*y\.png"):
+        found = {entry["id"]: bool(entry["chains"]) for entry in resolved(model, "in")}
+    assert found == {"a/x.txt": True, "b/no.txt": False, "b/x.txt": True}
     resolve(model, "in/a/*.txt", Path("out.conllu"))
     assert metaopt.read_corpus("out.conllu")[0].chains == trained().resolve(TEXT).chains
 
@@ -73,7 +76,6 @@ def test_a_folder_of_texts(model):
         ("headless.txt", "d 0 0 She (1)\nd 0 1 left -\nd 0 2 home (2)\n"),
         ("cut.txt", "2\tleft\t_\t_\t_\t_\t0\troot\t_\t_\n3\t.\t_\t_\t_\t_\t2\tpunct\t_\t_\n"),
         ("other.json", '{"tokens": ["She", "left"]}'),
-        ("empty.txt", "\n"),
     ],
 )
 def test_a_broken_corpus_is_not_taken_for_prose(model, name, content):
@@ -112,3 +114,45 @@ def test_a_text_in_a_named_encoding(model):
     Path("text.txt").write_text(TEXT, "cp1252")
     resolve(model, "text.txt", Path("out.json"), encoding="cp1252")
     assert json.loads(Path("out.json").read_text("utf-8"))["documents"][0]["text"] == TEXT
+
+
+@pytest.mark.slow
+@needs_pipeline
+def test_a_piped_text_needs_neither_pytorch_nor_the_search(cli, model, monkeypatch):
+    monkeypatch.setenv("PYTHONPROFILEIMPORTTIME", "1")
+    run = cli("resolve", model, "--annotate", "en_core_web_sm", "--out", "out.txt", input=TEXT)
+    assert (
+        Path("out.txt").read_text("utf-8").strip() == trained().resolve(TEXT).resolved_text.strip()
+    )
+    imported = {line.rpartition("|")[2].strip() for line in run.stderr.splitlines()}
+    assert "spacy" in imported
+    assert not imported & {"torch.nn", "mlflow", "matplotlib", "metaopt.search", "metaopt.report"}
+
+
+def test_a_piped_corpus(model, sample, monkeypatch):
+    metaopt.write_corpus(sample[1], "in.conllu")
+    with Path("in.conllu").open() as piped:
+        monkeypatch.setattr("sys.stdin", piped)
+        assert resolved(model, "-") == metaopt.to_json(trained().resolve(sample[1]))["documents"]
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda out, **options: resolve(Path("model.metaopt"), CORPUS, out, **options),
+        lambda out, **options: convert(CORPUS, out, "jsonlines", **options),
+        lambda out, **options: compare(CORPUS, CORPUS, CORPUS, out, **options),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*lacks the input's")
+def test_no_command_loses_a_file(model, write):
+    out = Path("out.html")
+    for number in (1, 2):
+        out.write_text(f"mine {number}")
+        with pytest.warns(Notice, match=f"kept as out.html.{number}.bak"):
+            write(out)
+        assert Path(f"out.html.{number}.bak").read_text() == f"mine {number}" != out.read_text()
+    write(out)  # the same content needs no copy
+    out.write_text("expendable")
+    write(out, overwrite=True)
+    assert len(list(Path().glob("*.bak"))) == 2 and out.read_text() != "expendable"

@@ -5,7 +5,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from metaopt.coreference import LEARNED_FEATURES, MentionModel, build_table
+from metaopt.coreference import LEARNED_FEATURES, build_table
+from metaopt.coreference.mention_model import MentionModel
 from metaopt.corpus import read_corpus, sample_corpus
 
 

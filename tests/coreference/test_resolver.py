@@ -20,7 +20,7 @@ def _own_cache(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("decoder", ["closure", "closest-first", "best-first"])
+@pytest.mark.parametrize("decoder", ["closure", "closest-first", "consistent"])
 @pytest.mark.parametrize("mentions", ["gold", "predicted"])
 def test_batches_give_the_response_of_the_whole_table(mentions, decoder, sample, monkeypatch):
     monkeypatch.setattr("metaopt.coreference.table._BLOCK_ROWS", 100)

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from metaopt import corpus
-from metaopt.coreference import build_table, count_pairs, table_bytes
+from metaopt.coreference.table import build_table, count_pairs, table_bytes
 from metaopt.corpus import Document, EmptyNode, Mention, Syntax
 from metaopt.errors import UserError
 from tests.coreference.texts import bare, parsed

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -120,13 +122,6 @@ def test_features_are_gathered_by_column_and_row(small_task):
     assert np.array_equal(rows.features(columns, rows.labels), everything[rows.labels][:, columns])
 
 
-def test_a_text_on_both_sides_is_reported(sample, small_task):
-    with pytest.warns(Notice, match="1 of 1 dev documents repeat"):
-        Coreference(sample[0][:3], dev=sample[0][:1])
-    with pytest.warns(Notice, match="1 of 2 test documents repeat"):
-        quietly(Problem(small_task, "c45"), "default", test=[sample[0][0], sample[1][0]])
-
-
 def test_data_without_coreference_is_refused(sample):
     with pytest.raises(UserError, match="no training document marks any coreference"):
         Coreference([document.with_chains(()) for document in sample[0]])
@@ -157,3 +152,21 @@ def test_named_features_give_the_model_of_switching_off_all_others(sample, tmp_p
 def test_wrong_features_are_refused(sample, names, message):
     with pytest.raises(UserError, match=message):
         Coreference(sample[0][:2], features=names)
+
+
+def test_copies_of_a_text_never_validate_one_another(sample):
+    train = sample[0][:6]
+    copies = [replace(each, id="copy", words=("Oh", *each.words[1:])) for each in train[:3]]
+    task = Coreference([*train, *copies, train[3]], features="soon")
+    problem = metaopt.Problem(task, "c45")
+    for _, scored in problem.given_folds.sides:
+        assert all((n in scored) == (n + 6 in scored) for n in range(4))
+    assert "4 copies" in problem.division and not task.warnings
+    task = Coreference(train, dev=[train[0], sample[1][0]], features="soon")
+    assert [task.documents[unit] for unit in task.dev] == [sample[1][0]] and not task.warnings
+    with pytest.raises(UserError, match="dev documents are training documents"):
+        Coreference(train, dev=train[:2])
+    with pytest.raises(UserError, match="2 of 2 test documents repeat"):
+        task.check_unseen(train[:2])
+    with pytest.warns(Notice, match="1 of 3 test documents repeat a text"):
+        task.check_unseen([train[0], *sample[1][1:3]])

@@ -45,10 +45,15 @@ def test_a_fetched_corpus_equals_the_shared_one(shared, tmp_path, name):
         (FILES, [B] * 3, "IncompleteRead"),
     ],
 )
-def test_a_failure_leaves_nothing(small, tmp_path, files, cut, message):
+def test_a_failure_leaves_no_corpus_and_the_next_download_resumes(
+    small, tmp_path, files, cut, message
+):
     with serving(files, cut.copy()) as host, pytest.raises(UserError, match=message):
         fetch.fetch("openboek", tmp_path, host)
-    assert not list(tmp_path.iterdir())
+    assert not (tmp_path / "openboek").exists()
+    with serving({B: FILES[B]}) as host:
+        assert fetch.fetch("openboek", tmp_path, host)
+    assert sorted(map(str, contents(tmp_path))) == ["openboek/a.conll", "openboek/b.conll"]
 
 
 @pytest.mark.parametrize("failure", ["cut", "busy"])

@@ -1,5 +1,6 @@
 import pytest
 
+import metaopt
 from metaopt.corpus import locate
 from metaopt.corpus.named import table_base
 from metaopt.errors import UserError
@@ -69,3 +70,8 @@ def test_the_uci_tables_are_found_in_the_corpora_folder_unless_they_are_local(tm
         (folder / "uci/car.arff").touch()
         assert table_base("uci/car.arff", base, corpora) == folder
         assert table_base("car.arff", base, corpora) == base
+
+
+def test_python_takes_a_name_as_a_command_does(shared, monkeypatch):
+    monkeypatch.setenv("METAOPT_CORPORA", str(shared / "corpora"))
+    assert len(metaopt.read_corpus(["gum/dev/GUM_news_*", "metaopt-sample/test"])) == 2 + 6

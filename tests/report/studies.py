@@ -10,13 +10,13 @@ from html import unescape
 
 import numpy as np
 import pytest
+from metaopt.results.files import FORMAT
 
 from metaopt.metrics import get_metric
 from metaopt.report.study.page import write_report
 from metaopt.report.study.paired import paired_tests
 from metaopt.report.study.sections.answer import verdict
 from metaopt.report.study.unseen import Unseen
-from metaopt.results.files import FORMAT
 from metaopt.results.storage import load_study
 
 METRIC = get_metric("pairwise")

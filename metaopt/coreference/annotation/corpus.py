@@ -19,9 +19,11 @@ from metaopt._utils.progress import progress_bar
 from metaopt.coreference.annotation.pipelines import (
     CONVERTER_VERSION,
     Parse,
+    Pipeline,
     Tokens,
     load_pipeline,
     parse,
+    pipeline_name,
     pipeline_version,
 )
 from metaopt.corpus.document import Chain, Document, Syntax
@@ -37,26 +39,31 @@ JOINS_RIGHT = re.compile(r"[-(\[{“‘$£]")
 _CACHE_FORMAT = 1
 
 
-def annotate(documents: Iterable[Document], pipeline: str) -> list[Document]:
+def annotate(
+    documents: Iterable[Document], pipeline: Pipeline, cache: bool = True
+) -> list[Document]:
     """Return the documents with their syntax replaced by that of a spaCy pipeline.
 
     Words, chains, speakers and source are kept. So are sentence boundaries, unless a document has
     neither boundaries nor a tree. The pipeline sees neither the chains nor the former syntax.
     Mentions keep the heads of the key, which are for scoring only: no feature may read them.
+    A parse reveals its text, so texts that a user resolves are parsed without the `cache`.
     """
-    version = pipeline_version(pipeline)
+    name = pipeline_name(pipeline)
+    version = pipeline_version(pipeline) if cache and isinstance(pipeline, str) else None
     documents = list(documents)
     total = sum(len(document.words) for document in documents)
     annotated = []
-    with progress_bar(f"Parsing with {pipeline}", total, unit="word", unit_scale=True) as bar:
+    with progress_bar(f"Parsing with {name}", total, unit="word", unit_scale=True) as bar:
         for document in documents:
             tokens = _tokens(document)
-            entry = _cache_entry(tokens, pipeline, version)
-            if found := _load(entry):
+            entry = version and _cache_entry(tokens, name, version)
+            if entry and (found := _load(entry)):
                 bar.update(len(tokens.words))
             else:
                 found = parse(tokens, load_pipeline(pipeline), bar.update)
-                _store(entry, found)
+                if entry:
+                    _store(entry, found)
             annotated.append(_with_parse(document, found))
     return annotated
 

@@ -1,23 +1,28 @@
-"""Find, load and run spaCy pipelines. A pipeline is named by its package or its folder."""
+"""Find, load and run spaCy pipelines. A pipeline is a package, a folder or an object."""
 
 import json
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
 from metaopt.coreference.annotation.english import to_universal
 from metaopt.coreference.annotation.tree import Node, Tree
 from metaopt.corpus.document import Syntax
 from metaopt.errors import UserError
+from metaopt.learners.threads import thread_limit
 
 if TYPE_CHECKING:
     from spacy.language import Language
     from spacy.tokens import Span
 
+Pipeline: TypeAlias = "str | Language"
+
+COMPONENT = "metaopt"  # the name of our factory of spaCy components
 DEFAULT_PIPELINES = {"en": "en_core_web_sm", "nl": "nl_core_news_md"}
 INSTALL_SPACY = 'Run `pip install ".[text]"` in the checkout of metaopt, or `pip install spacy`'
 
@@ -53,9 +58,13 @@ def default_pipeline(language: str) -> str:
     return DEFAULT_PIPELINES[language]
 
 
-def pipeline_language(pipeline: str) -> str:
+def pipeline_name(pipeline: Pipeline) -> str:
+    return pipeline if isinstance(pipeline, str) else "{lang}_{name}".format_map(pipeline.meta)
+
+
+def pipeline_language(pipeline: Pipeline) -> str:
     """Return the language code of an installed pipeline, such as "en"."""
-    return _metadata(pipeline)[0]
+    return _metadata(pipeline)[0] if isinstance(pipeline, str) else str(pipeline.lang)
 
 
 def pipeline_version(pipeline: str) -> str:
@@ -68,36 +77,65 @@ def pipeline_version(pipeline: str) -> str:
     return f"{version} {max(path.stat().st_mtime_ns for path in files)}"
 
 
-@cache
-def load_pipeline(pipeline: str) -> "Language":
-    _metadata(pipeline)
-    try:
-        import spacy
-    except ImportError as error:
-        raise UserError(f"spaCy cannot be imported: {error}. {INSTALL_SPACY}.") from error
-    try:
-        nlp = spacy.load(pipeline if _package_folder(pipeline) else Path(pipeline))
-    except (ImportError, OSError, ValueError) as error:
-        raise UserError(
-            f"the spaCy pipeline {pipeline!r} does not load: {error}\n"
-            "Install it again; `python -m spacy validate` shows whether it is compatible."
-        ) from error
+def import_spacy_lightly(pipeline: "Pipeline | None") -> None:
+    """spaCy imports PyTorch if it is installed, which takes longer than resolving a page does.
+
+    The default pipelines do not use it. This is for commands only: in a user's process, spaCy
+    could afterwards not run a pipeline that does.
+    """
+    if pipeline in DEFAULT_PIPELINES.values() and "torch" not in sys.modules:
+        sys.modules["torch"] = cast(Any, None)
+        try:
+            with suppress(ImportError):  # loading the pipeline reports it
+                import spacy  # noqa: F401
+        finally:
+            del sys.modules["torch"]
+
+
+def load_pipeline(pipeline: Pipeline) -> "Language":
+    nlp = _loaded(pipeline) if isinstance(pipeline, str) else pipeline
     if not nlp.has_pipe("parser"):
         raise UserError(
-            f"the spaCy pipeline {pipeline!r} has no dependency parser. "
+            f"the spaCy pipeline {pipeline_name(pipeline)!r} has no dependency parser. "
             f"Name one with a parser, such as {DEFAULT_PIPELINES['en']}."
         )
     return nlp
 
 
+@cache
+def _loaded(pipeline: str) -> "Language":
+    _metadata(pipeline)
+    try:
+        import spacy
+        from thinc.api import use_ops
+    except ImportError as error:
+        raise UserError(f"spaCy cannot be imported: {error}. {INSTALL_SPACY}.") from error
+    # With NumPy's matrix product instead of spaCy's own, parsing takes a quarter less time.
+    is_default = pipeline in DEFAULT_PIPELINES.values()
+    try:
+        with use_ops("numpy", use_blis=False) if is_default else nullcontext():
+            return spacy.load(pipeline if _package_folder(pipeline) else Path(pipeline))
+    except (ImportError, OSError, ValueError) as error:
+        raise UserError(
+            f"the spaCy pipeline {pipeline!r} does not load: {error}\n"
+            "Install it again; `python -m spacy validate` shows whether it is compatible."
+        ) from error
+
+
 def parse(tokens: Tokens, nlp: "Language", advance: Callable[[int], object]) -> Parse:
     """Parse the tokens, a window at a time. `advance` is called with each sentence's length."""
-    is_clearnlp = "pobj" in nlp.pipe_labels["parser"]
+    with thread_limit(1):  # its matrices are so small that more threads only cost time
+        return converted(_sentences(tokens, nlp), "pobj" in nlp.pipe_labels["parser"], advance)
+
+
+def converted(
+    sentences: "Iterable[Span]", is_clearnlp: bool, advance: Callable[[int], object]
+) -> Parse:
+    """Return the syntax of spaCy's sentences in Universal Dependencies, without white space."""
     starts: list[int] = []
     heads: list[int] = []
     layers: list[list[str]] = [[] for _ in range(6)]
-    for sentence in _sentences(tokens, nlp):
-        tree = _tree(sentence)
+    for tree in filter(None, map(_tree, sentences)):
         if is_clearnlp:
             to_universal(tree)
         starts.append(len(heads))
@@ -145,6 +183,7 @@ def _sentences(tokens: Tokens, nlp: "Language") -> "Iterator[Span]":
 
     breaks = {0, *tokens.breaks, len(tokens.words)}
     otherwise = None if tokens.find_sentences else False
+    ours = [name for name in nlp.pipe_names if nlp.get_pipe_meta(name).factory == COMPONENT]
     start = 0
     while start < len(tokens.words):
         end = min(start + WINDOW, len(tokens.words))
@@ -152,11 +191,11 @@ def _sentences(tokens: Tokens, nlp: "Language") -> "Iterator[Span]":
             end += 1
         doc = Doc(
             nlp.vocab,
-            words=[word.translate(_TO_ASCII) for word in tokens.words[start:end]],
+            words=[word.translate(_TO_ASCII).strip() or "_" for word in tokens.words[start:end]],
             spaces=list(tokens.spaces[start:end]),
             sent_starts=[index in breaks or otherwise for index in range(start, end)],
         )
-        sentences = list(nlp(doc).sents)
+        sentences = list(nlp(doc, disable=ours).sents)
         if end not in breaks and len(sentences) > 1:
             sentences.pop()  # it may be incomplete, so the next window starts with it
         yield from sentences
@@ -164,10 +203,11 @@ def _sentences(tokens: Tokens, nlp: "Language") -> "Iterator[Span]":
 
 
 def _tree(sentence: "Span") -> Tree:
-    tree = [
-        Node(
+    tokens = [token for token in sentence if not token.is_space]
+    nodes = {
+        token.i: Node(
             index=index,
-            word=token.lower_,
+            word=token.lower_.translate(_TO_ASCII),
             lemma=token.lemma_ or token.text,
             upos=token.pos_,
             xpos=token.tag_,
@@ -175,12 +215,12 @@ def _tree(sentence: "Span") -> Tree:
             relation="root" if token.dep_ == "ROOT" else token.dep_,
             name=f"{token.ent_iob_ if index else 'B'}-{token.ent_type_}" if token.ent_type else "O",
         )
-        for index, token in enumerate(sentence)
-    ]
-    for node, token in zip(tree, sentence, strict=True):
-        if token.head.i != token.i:
-            node.attach(tree[token.head.i - sentence.start])
-    return tree
+        for index, token in enumerate(tokens)
+    }
+    for token in tokens:
+        if head := next((nodes[each.i] for each in token.ancestors if each.i in nodes), None):
+            nodes[token.i].attach(head)
+    return list(nodes.values())
 
 
 def _labels(node: Node) -> Sequence[str]:

@@ -14,6 +14,7 @@ from metaopt.errors import UserError
 
 WITH_WORD_LISTS = ("en", "nl")
 UNDETERMINED = "und"
+NOT_FOR_FEATURES = ("headings", "weather")
 
 
 class Pronoun(NamedTuple):
@@ -48,6 +49,9 @@ class Language:
     conjunctions: frozenset[str]
     contrasting: frozenset[str]  # modifiers that introduce another entity, such as "other"
     anaphoric: frozenset[str]  # modifiers that refer back, such as "same"
+    # No feature reads the lists in `NOT_FOR_FEATURES`, so a change to them outdates no model.
+    headings: frozenset[str]  # words before a colon that name no speaker, such as "Note"
+    weather: frozenset[str]  # predicates whose "it" refers to nothing
 
 
 @cache
@@ -97,6 +101,8 @@ def get_language(code: str) -> Language:
         conjunctions=listed("conjunctions"),
         contrasting=listed("contrasting"),
         anaphoric=listed("anaphoric"),
+        headings=listed("headings"),
+        weather=listed("weather"),
     )
 
 

@@ -29,6 +29,7 @@ class Quotation:
     end: int  # just after the closing mark
     speaker: int = -1  # the head word of the mention of its speaker
     turn: int = 0  # counted from 1
+    own_speaker: int = -1  # like `speaker`, but not taken from another quotation of the turn
 
 
 def find_quotations(document: Document, tree: Tree) -> list[Quotation]:
@@ -38,6 +39,7 @@ def find_quotations(document: Document, tree: Tree) -> list[Quotation]:
         previous = quotations[index - 1] if index else None
         limit = quotations[index + 1].start if index + 1 < len(quotations) else len(tree.words)
         quotation.speaker = _speaker(tree, quotation, previous.end if previous else 0, limit)
+        quotation.own_speaker = quotation.speaker
         if previous and _is_same_turn(tree, previous, quotation, paragraphs):
             quotation.turn = previous.turn
         else:

@@ -3,37 +3,45 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import Self, TypeVar
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 import safetensors.torch
-import torch
-from filelock import FileLock
 from scipy.special import logit
 from torch import nn
 
+from metaopt._utils.digests import digest
 from metaopt._utils.progress import track
-from metaopt.coreference import table_cache
 from metaopt.coreference.encoder_features import ENCODER_FEATURES, encoder_codes
 from metaopt.coreference.features import BUILT_IN_FEATURES, Feature
 from metaopt.coreference.languages import get_language
 from metaopt.coreference.mentions.columns import Array
 from metaopt.coreference.mentions.cues import detector_cues
 from metaopt.coreference.neural import spans, training
-from metaopt.coreference.neural.encoder import Encoder
+from metaopt.coreference.neural.adapters import Adapters
+from metaopt.coreference.neural.eight_bits import to_eight_bits
+from metaopt.coreference.neural.encoder import GLOBAL_STATE, Encoder, load, load_anew
 from metaopt.coreference.neural.ranker import Candidates, Example, Mentions, Ranker
 from metaopt.coreference.neural.spans import Sentence, SpanDetector
-from metaopt.coreference.neural.states import word_states
+from metaopt.coreference.neural.states import uncached_states, windows, word_states
 from metaopt.coreference.rows import plausible_pairs
 from metaopt.coreference.settings import Settings
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.coreference.table import PairTable, build_table
-from metaopt.corpus import Document, Mention
+from metaopt.corpus import SAMPLE_FOLDER, Document, Mention, read_corpus
 from metaopt.errors import UserError
 
 Network = TypeVar("Network", bound=nn.Module)
-FORMAT = 1  # of the stored networks, and of the states that they read
+FORMAT = 2  # adds fine-tuning, and the version of the encoder's states, to format 1
 _FOLDS = 3
+# The least probability of a candidate. A fine-tuned detector is surer of itself.
+_LEAST, _LEAST_IF_TUNED = 0.02, 0.005
+
+
+class Tuning(NamedTuple):
+    adapters: Adapters
+    texts: list[str]  # the digests of the documents that it was trained on
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,12 +49,14 @@ class NeuralModel:
     """One span detector and one ranker for each fold of the training documents.
 
     A training document is scored by the networks that did not see it, so that its labels do not
-    leak into its features. Any other document gets the mean of all.
+    leak into its features. Any other document gets the mean of all. A fine-tuned model has one
+    of each, and scores only documents that it did not see.
     """
 
     encoder: Encoder
     detectors: list[SpanDetector]  # none for gold mentions
     rankers: list[Ranker]
+    tuning: Tuning | None = None
 
     @classmethod
     def fit(
@@ -93,12 +103,41 @@ class NeuralModel:
             model.rankers.append(ranker)
         return model, model._ranked(table, candidates, held_out)
 
-    def table(self, document: Document, settings: Settings) -> PairTable:
-        """Return the pairs of a new document, with all their features."""
-        states = word_states([document], self.encoder)
-        sentences = _sentences([document], states, settings)
-        table = self._ranked(*self._pairs([document], states, sentences, settings, [None]), [None])
-        return _with_own_features(table, [document], settings)
+    def table(
+        self, documents: Sequence[Document], settings: Settings, cache: bool = False
+    ) -> PairTable:
+        """Return the pairs of new documents, with the built-in features and the encoder's."""
+        if cache and not self.tuning:
+            states = word_states(documents, self.encoder)
+        else:
+            with GLOBAL_STATE:
+                loaded = self._adapted if self.tuning else load(self.encoder)
+            texts = (document.words for document in track(documents, "Encoding"))
+            states = [uncached_states(words, *loaded, self.encoder.version) for words in texts]
+        sentences, unseen = _sentences(documents, states, settings), [None] * len(documents)
+        return self._ranked(*self._pairs(documents, states, sentences, settings, unseen), unseen)
+
+    @cached_property
+    def _adapted(self) -> tuple[Any, Any]:
+        assert self.tuning
+        tokeniser, network = load_anew(self.encoder)
+        self.tuning.adapters.merge_into(network)
+        (sample,) = read_corpus(SAMPLE_FOLDER / "train" / "news_ferry.conllu")
+        window = next(windows(sample.words, tokeniser, network, self.encoder.version))
+        to_eight_bits(network, window.ids)
+        return tokeniser, network
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: part for name, part in vars(self).items() if name != "_adapted"}
+
+    @staticmethod
+    def with_own_features(
+        table: PairTable, documents: Sequence[Document], settings: Settings
+    ) -> PairTable:
+        """Add the user's features, which the ranker does not read."""
+        if own := [feature for feature in settings.features if feature not in BUILT_IN_FEATURES]:
+            return table.with_features(own, _table(documents, settings, own, table.mentions).codes)
+        return table
 
     def to_bytes(self) -> bytes:
         """Return a line of JSON, followed by the weights as safetensors."""
@@ -109,35 +148,40 @@ class NeuralModel:
             "heads": self.rankers[0].heads,
             "folds": len(self.rankers),
         }
+        if self.tuning:
+            facts["tuning"] = {"shapes": self.tuning.adapters.shapes, "texts": self.tuning.texts}
         weights = safetensors.torch.save(self._networks().state_dict())
         return json.dumps(facts).encode() + b"\n" + weights
 
-    @classmethod
-    def from_bytes(cls, data: bytes, settings: Settings) -> Self:
+    @staticmethod
+    def from_bytes(data: bytes, settings: Settings | None = None) -> "NeuralModel":
+        """A fine-tuned model needs no `settings`: it finds mentions, and reads all features."""
         header, _, weights = data.partition(b"\n")
-        facts, rng = json.loads(header), np.random.default_rng(0)
-        if facts["format"] != FORMAT:
+        facts = json.loads(header)
+        if facts["format"] > FORMAT:
             raise UserError(
                 f"the model's networks have format {facts['format']}, and this metaopt reads "
-                f"format {FORMAT}. Upgrade metaopt."
+                f"formats up to {FORMAT}. Upgrade metaopt."
             )
         width, heads, folds = facts["width"], facts["heads"], range(facts["folds"])
-        model = cls(
-            Encoder(**facts["encoder"]),
-            [
-                training.initialised(lambda: SpanDetector(width), rng)
-                for _ in (folds if settings.mentions == "predicted" else ())
-            ],
-            [
-                training.initialised(lambda: Ranker(width, heads, _categories(settings)), rng)
-                for _ in folds
-            ],
-        )
+        tuned, categories = facts.get("tuning"), _categories(settings)
+        detects = tuned or settings is None or settings.mentions == "predicted"
+
+        def built() -> NeuralModel:
+            return NeuralModel(
+                Encoder(**{"version": 1} | facts["encoder"]),
+                [SpanDetector(width, spans.TARGETS + bool(tuned)) for _ in folds if detects],
+                [Ranker(width, heads, categories) for _ in folds],
+                tuned and Tuning(Adapters(tuned["shapes"]), tuned["texts"]),
+            )
+
+        model = training.initialised(built, np.random.default_rng(0))
         model._networks().load_state_dict(safetensors.torch.load(weights))
         return model
 
     def _networks(self) -> nn.Module:
-        return nn.ModuleList([*self.detectors, *self.rankers])
+        adapters = [self.tuning.adapters] if self.tuning else []
+        return nn.ModuleList([*self.detectors, *self.rankers, *adapters])
 
     def _pairs(
         self,
@@ -148,16 +192,17 @@ class NeuralModel:
         held_out: Sequence[int | None],
     ) -> tuple[PairTable, list[Candidates]]:
         found: list[tuple[list[Mention], Array]] = []
-        if self.detectors:
+        if settings.mentions == "predicted":
+            least = _LEAST_IF_TUNED if self.tuning else _LEAST
             for some, fold in zip(track(sentences, "Finding mentions"), held_out, strict=True):
-                found.append(spans.find_mentions(some, _unbiased(self.detectors, fold)))
+                found.append(spans.find_mentions(some, _unbiased(self.detectors, fold), least))
         mentions = [each for each, _ in found] or None
-        table = _table(documents, settings, _built_in(settings), mentions)
+        table = _table(documents, settings, built_in(settings), mentions)
         logits = np.zeros((len(table.key_chains), spans.TARGETS), np.float32)
         if found:
             logits[:] = logit(np.concatenate([each for _, each in found]).clip(1e-4, 1 - 1e-4))
             table = replace(table, cues=np.hstack([table.cues, detector_cues(logits, table.forms)]))
-        return table, [_candidates(table, unit, each, logits) for unit, each in enumerate(states)]
+        return table, [candidates_of(table, unit, each, logits) for unit, each in enumerate(states)]
 
     def _ranked(
         self, table: PairTable, candidates: Sequence[Candidates], held_out: Sequence[int | None]
@@ -172,35 +217,8 @@ class NeuralModel:
         return table.with_features(ENCODER_FEATURES, np.concatenate(codes))
 
 
-def fit_or_load(
-    encoder: Encoder,
-    documents: Sequence[Document],
-    train: Sequence[int],
-    settings: Settings,
-    seed: int,
-) -> tuple[NeuralModel, PairTable]:
-    """`NeuralModel.fit`, cached on disk, so that all searches on a split share one fit."""
-    features = [*_built_in(settings), *ENCODER_FEATURES]
-    key = settings.mentions, settings.language, settings.window, features, torch.__version__
-    entry = table_cache.entry_for(documents, encoder.revision, train, seed, *key)
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(entry.with_suffix(".lock")):
-        if (found := table_cache.load(entry, features)) is None:
-            model, table = NeuralModel.fit(encoder, documents, train, settings, seed)
-            table_cache.store(entry, table, networks := model.to_bytes())
-            found = table_cache.load(entry, features) or (table, networks)  # mapped, if possible
-    table, networks = found
-    model = replace(NeuralModel.from_bytes(networks, settings), encoder=encoder)
-    return model, _with_own_features(table, documents, settings)
-
-
-def _with_own_features(
-    table: PairTable, documents: Sequence[Document], settings: Settings
-) -> PairTable:
-    """Add the user's features, which the ranker does not read."""
-    if own := [feature for feature in settings.features if feature not in BUILT_IN_FEATURES]:
-        return table.with_features(own, _table(documents, settings, own, table.mentions).codes)
-    return table
+def text_digest(document: Document) -> str:
+    return digest("".join(document.words))[:16]
 
 
 def _table(
@@ -219,12 +237,12 @@ def _table(
     )
 
 
-def _built_in(settings: Settings) -> list[Feature]:
+def built_in(settings: Settings) -> list[Feature]:
     return [feature for feature in settings.features if feature in BUILT_IN_FEATURES]
 
 
-def _categories(settings: Settings) -> list[int]:
-    return [len(feature.values) for feature in _built_in(settings)]
+def _categories(settings: Settings | None) -> list[int]:
+    return [len(each.values) for each in (built_in(settings) if settings else BUILT_IN_FEATURES)]
 
 
 def _unbiased(networks: list[Network], held_out: int | None) -> list[Network]:
@@ -239,12 +257,12 @@ def _sentences(
         return []
     language = get_language(settings.language)
     return [
-        list(spans.sentences(document, Tree(document, language), own))
+        list(spans.sentences(document, Tree(document, language), own["state"]))
         for document, own in zip(track(documents, "Listing spans"), states, strict=True)
     ]
 
 
-def _candidates(table: PairTable, unit: int, states: Array, logits: Array) -> Candidates:
+def candidates_of(table: PairTable, unit: int, states: Any, logits: Array) -> Candidates:
     rows = slice(*table.row_starts[unit : unit + 2])
     first, stop = table.mention_starts[unit : unit + 2].astype(np.int32)
     # A zero mention has no words, and takes the state of the word before it.

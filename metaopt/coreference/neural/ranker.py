@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 1 << 18  # pairs whose mentions are projected together
 class Mentions(NamedTuple):
     """The mentions of one document."""
 
-    states: Array  # of the document's words
+    states: Any  # of the document's words: records, or in fine-tuning their fields by name
     places: Array  # mentions × the first word, the last word and the head
     logits: Array  # mentions × the span detector's targets
 
@@ -65,21 +65,8 @@ class Ranker(nn.Module):
         nn.init.constant_(self.output.bias, -4)
 
     def fit(self, examples: Sequence[Example], rng: Rng) -> None:
-        """Maximise the probability of the right antecedents, or of "none" where there are none."""
-
         def loss(batch: Array) -> Tensor:
-            candidates, labels, is_plausible = examples[batch[0]]
-            rows = np.arange(*batch[1:])
-            is_certain = labels[rows] | is_plausible[rows]
-            used = is_certain | (rng.random(len(rows)) < _SAMPLED)
-            some, right = candidates.take(rows[used]), labels[rows[used]]
-            weights = torch.from_numpy(np.where(is_certain[used], 1, 1 / _SAMPLED))
-            odds: Tensor = self(some, rng).double().clamp(-50, 50).exp() * weights
-            group = torch.from_numpy(np.unique(some.anaphor, return_inverse=True)[1])
-            zeros = odds.new_zeros(len(odds))
-            wanted = zeros.index_add(0, group, odds * torch.from_numpy(right))
-            total = 1 + zeros.index_add(0, group, odds)
-            return (total.log() - torch.where(wanted > 0, wanted, 1).log()).sum()
+            return self.loss(examples[batch[0]], np.arange(*batch[1:]), rng)
 
         def epoch() -> list[Array]:
             batches = [
@@ -91,7 +78,21 @@ class Ranker(nn.Module):
 
         epochs = max(_EPOCHS, _MIN_STEPS // max(len(epoch()), 3))
         batches = [batch for _ in range(epochs) for batch in epoch()]
-        training.train(self, batches, loss, _RATE, "Training the ranker")
+        training.train({self: _RATE}, batches, loss, "Training the ranker")
+
+    def loss(self, example: Example, rows: Array, rng: Rng) -> Tensor:
+        """The log loss of the right antecedents, or of "none" where there are none."""
+        candidates, labels, is_plausible = example
+        is_certain = labels[rows] | is_plausible[rows]
+        used = is_certain | (rng.random(len(rows)) < _SAMPLED)
+        some, right = candidates.take(rows[used]), labels[rows[used]]
+        weights = torch.from_numpy(np.where(is_certain[used], 1, 1 / _SAMPLED))
+        odds: Tensor = self(some, rng).double().clamp(-50, 50).exp() * weights
+        group = torch.from_numpy(np.unique(some.anaphor, return_inverse=True)[1])
+        zeros = odds.new_zeros(len(odds))
+        wanted = zeros.index_add(0, group, odds * torch.from_numpy(right))
+        total = 1 + zeros.index_add(0, group, odds)
+        return (total.log() - torch.where(wanted > 0, wanted, 1).log()).sum()
 
     @torch.inference_mode()
     def probabilities(self, candidates: Candidates) -> Array:
@@ -125,13 +126,13 @@ class Ranker(nn.Module):
             rows = slice(start, start + _SCORED_AT_ONCE)
             one, one_factor = later.index_select(0, anaphor[rows]).chunk(2, 1)
             other, other_factor = earlier.index_select(0, antecedent[rows]).chunk(2, 1)
-            pairs = self.pair(torch.from_numpy(self._pair_inputs(candidates.take(rows))))
+            pairs = self.pair(self._pair_inputs(candidates.take(rows)))
             pairs = (pairs + self.product(one_factor * other_factor) + one + other).relu()
             parts.append(self.output(self.hidden(pairs).relu())[:, 0].float())
         none: Tensor = self.none(vectors)
         return torch.cat(parts) - none[anaphor, 0]
 
-    def _pair_inputs(self, some: Candidates) -> Array:
+    def _pair_inputs(self, some: Candidates) -> Tensor:
         states, places, _ = some.mentions
         inputs = np.zeros((len(some.codes), self.pair.in_features), np.float32)
         _fill_codes(inputs[:, self.heads :], some.codes, self.categories)
@@ -140,8 +141,10 @@ class Ranker(nn.Module):
         first, last, head = places[some.antecedent].T
         near = np.maximum(first, head - 1), np.minimum(last, head + 1)
         targets = words[:, None, None] - states["back"][words]
-        _fill_attention(inputs, own, targets, states["attention"][words], *near)
-        return inputs
+        cells, sources = _attention_cells(inputs.shape[1], own, targets, *near)
+        weights = torch.as_tensor(states["attention"][words]).reshape(-1)[sources] / 64
+        filled = torch.from_numpy(inputs).view(-1).index_add_(0, torch.from_numpy(cells), weights)
+        return filled.view(inputs.shape)
 
 
 def _cuts(anaphor: Array, rng: Rng) -> list[tuple[int, int]]:
@@ -167,15 +170,28 @@ def _fill_codes(inputs: Array, codes: Array, categories: Array) -> None:
 
 
 @kernel
-def _fill_attention(
-    inputs: Array, anaphor: Array, targets: Array, weights: Array, first: Array, last: Array
-) -> None:
-    """Each attention head's weight from the anaphor's head to the words `first` to `last`."""
-    for row in range(len(inputs)):
-        words, own = targets[anaphor[row]], weights[anaphor[row]]
-        low, high = first[row], last[row]
-        for head in range(words.shape[0]):
-            total = 0
-            for place in range(words.shape[1]):
-                total += own[head, place] * (low <= words[head, place] <= high)
-            inputs[row, head] = total / 64
+def _attention_cells(
+    width: int, anaphor: Array, targets: Array, first: Array, last: Array
+) -> tuple[Array, Array]:
+    """Find the attention from each row's anaphor to the words `first` to `last`.
+
+    `targets` has the attended words, by anaphor, head and rank. Return each match's place in the
+    flat inputs, whose rows have this width, and in the flat `targets`.
+    """
+    size, ranks, words = targets[0].size, targets.shape[2], targets.ravel()
+    # The attention to each word is a linked list, in which those of earlier anaphors come last.
+    latest, before = np.full(max(words.max(), last.max()) + 1, -1), np.empty(len(words), np.int64)
+    cells, sources = [0][:0], [0][:0]
+    for row in range(len(anaphor)):
+        start = anaphor[row] * size
+        if row == 0 or anaphor[row] != anaphor[row - 1]:
+            for source in range(start, start + size):
+                if words[source] >= 0:
+                    before[source], latest[words[source]] = latest[words[source]], source
+        for word in range(first[row], last[row] + 1):
+            source = latest[word]
+            while source >= start:
+                cells.append(row * width + (source - start) // ranks)
+                sources.append(source)
+                source = before[source]
+    return np.array(cells), np.array(sources)

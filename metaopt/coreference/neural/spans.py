@@ -1,7 +1,7 @@
 """The span detector, which scores every span of a sentence as a mention, with or without a tree."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,7 +19,6 @@ from metaopt.corpus import Document, Mention
 
 MAX_WORDS = 60  # of a mention
 TARGETS = 3
-_MIN_PROBABILITY = 0.02
 _NESTED = 0.25  # the probability that a span needs if a likelier one has the same head
 _WIDTH, _SPAN_WIDTH = 256, 128
 _BUCKETS = 2048
@@ -33,13 +32,13 @@ _SAMPLED = 0.15  # the share of the implausible spans that a batch includes
 class Sentence(NamedTuple):
     """The detector's input. Word indices count from the start of the sentence."""
 
-    states: Array
+    states: Any  # an array, or a tensor in fine-tuning
     cues: Array  # words × templates
     spans: Array  # first word, last word, head, shape and whether the span is plausible
     labels: Array  # spans × targets: a mention, anaphoric, continued
 
 
-def sentences(document: Document, tree: Tree, states: Array) -> Iterator[Sentence]:
+def sentences(document: Document, tree: Tree, vectors: Array) -> Iterator[Sentence]:
     cues = word_cues(tree) % _BUCKETS
     by_rule = np.zeros((len(tree.words), MAX_WORDS), np.bool_)
     for each in detect(tree) if tree.parsed else ():
@@ -55,7 +54,7 @@ def sentences(document: Document, tree: Tree, states: Array) -> Iterator[Sentenc
     for start, stop in tree.sentences:
         spans = _spans(start, stop, syntax, by_rule)
         known = labels[start + spans[:, 0], spans[:, 1] - spans[:, 0]]
-        yield Sentence(states["state"][start:stop], cues[start:stop], spans, known)
+        yield Sentence(vectors[start:stop], cues[start:stop], spans, known)
 
 
 @kernel
@@ -83,7 +82,7 @@ def _spans(start: int, stop: int, syntax: Array, by_rule: Array) -> Array:
 
 
 class SpanDetector(nn.Module):
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, targets: int = TARGETS) -> None:
         super().__init__()
         self.reader = StateReader(width)
         self.project = nn.Linear(width, _WIDTH)
@@ -92,14 +91,14 @@ class SpanDetector(nn.Module):
         self.roles = nn.Linear(_WIDTH, 3 * _SPAN_WIDTH)  # first word, last word and head
         self.shapes = nn.Embedding(_SHAPES, _SPAN_WIDTH)
         self.hidden = nn.Linear(2 * _SPAN_WIDTH, _SPAN_WIDTH)
-        self.output = nn.Linear(_SPAN_WIDTH, TARGETS)
+        self.output = nn.Linear(_SPAN_WIDTH, targets)
         for embedding in (self.cues, self.shapes):
             nn.init.normal_(embedding.weight, std=0.05)
         nn.init.constant_(self.output.bias, -4)
 
     def fit(self, examples: Sequence[Sentence], rng: Rng) -> None:
         def loss(batch: Array) -> Tensor:
-            some = _joined([examples[index] for index in batch])
+            some = joined([examples[index] for index in batch])
             is_certain = (some.spans[:, 4] > 0) | some.labels[:, 0]
             used = is_certain | (rng.random(len(is_certain)) < _SAMPLED)
             weights = np.where(is_certain[used], 1, 1 / _SAMPLED)[:, None] * [1, 0.3, 0.3]
@@ -113,7 +112,7 @@ class SpanDetector(nn.Module):
         sizes = np.array([len(each.cues) for each in examples])
         epochs = max(_EPOCHS, _MIN_STEPS * _BATCH_WORDS // max(sizes.sum(), 4 * _BATCH_WORDS))
         batches = training.shuffled_batches(sizes, _BATCH_WORDS, epochs, rng)
-        training.train(self, batches, loss, _RATE, "Training the span detector")
+        training.train({self: _RATE}, batches, loss, "Training the span detector")
 
     @torch.inference_mode()
     def probabilities(self, batch: Sentence) -> Array:
@@ -140,22 +139,28 @@ class SpanDetector(nn.Module):
 
 
 def find_mentions(
-    document: Sequence[Sentence], detectors: Sequence[SpanDetector]
+    document: Sequence[Sentence], detectors: Sequence[SpanDetector], least: float
 ) -> tuple[list[Mention], Array]:
     """Return the likely mentions of a document in order, and their probabilities of the targets."""
     sizes = np.array([len(each.cues) for each in document], np.int64)
     mentions, found = [], [np.empty((0, TARGETS), np.float32)]
     for numbers in training.consecutive_batches(np.arange(len(sizes)), sizes, _BATCH_WORDS):
-        batch = _joined([document[number] for number in numbers])
-        probabilities = np.mean([each.probabilities(batch) for each in detectors], axis=0)
-        likely = np.flatnonzero(probabilities[:, 0] >= _MIN_PROBABILITY)
-        likely = likely[np.argsort(-probabilities[likely, 0], kind="stable")]
-        is_taken = _compatible(batch.spans[likely], probabilities[likely, 0], len(batch.cues))
-        kept = np.sort(likely[is_taken])
+        batch = joined([document[number] for number in numbers])
+        probabilities = np.mean([each.probabilities(batch) for each in detectors], axis=0)[
+            :, :TARGETS
+        ]
+        kept = np.sort(likeliest(batch, probabilities[:, 0], least))
         spans = batch.spans[kept, :2] + sizes[: numbers[0]].sum()
         mentions += [Mention(first, last + 1) for first, last in spans.tolist()]
         found.append(probabilities[kept])
     return mentions, np.concatenate(found)
+
+
+def likeliest(batch: Sentence, probabilities: Array, least: float) -> Array:
+    """Return the numbers of the compatible spans with at least this probability, best first."""
+    likely = np.flatnonzero(probabilities >= least)
+    likely = likely[np.argsort(-probabilities[likely], kind="stable")]
+    return likely[_compatible(batch.spans[likely], probabilities[likely], len(batch.cues))]
 
 
 @kernel
@@ -176,8 +181,8 @@ def _compatible(spans: Array, probabilities: Array, words: int) -> Array:
     return is_taken
 
 
-def _joined(some: Sequence[Sentence]) -> Sentence:
-    joined = Sentence(*map(np.concatenate, zip(*some, strict=True)))
+def joined(some: Sequence[Sentence]) -> Sentence:
+    whole = Sentence(*map(np.concatenate, zip(*some, strict=True)))
     starts = np.cumsum([0, *(len(each.cues) for each in some[:-1])], dtype=np.int32)
-    joined.spans[:, :3] += np.repeat(starts, [len(each.spans) for each in some])[:, None]
-    return joined
+    whole.spans[:, :3] += np.repeat(starts, [len(each.spans) for each in some])[:, None]
+    return whole

@@ -1,7 +1,6 @@
 """What the small networks over an encoder's states share: their input layer, training and files."""
 
-import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TypeVar
 
 import numpy as np
@@ -10,13 +9,13 @@ from torch import Tensor, nn
 
 from metaopt._utils.progress import track
 from metaopt.coreference.mentions.columns import Array
-from metaopt.coreference.neural.encoder import precision
+from metaopt.coreference.neural.encoder import GLOBAL_STATE, precision
 
-Network = TypeVar("Network", bound=nn.Module)
+Built = TypeVar("Built")
+Batch = TypeVar("Batch")
 Rng = np.random.Generator
 
 _WARM_UP = 0.05  # the share of the steps in which the learning rate rises
-_GLOBAL_GENERATOR = threading.Lock()
 
 
 class StateReader(nn.Module):
@@ -35,14 +34,14 @@ class StateReader(nn.Module):
         self.mean = torch.from_numpy(sample.mean(axis=0))
         self.scale = torch.from_numpy(1 / (sample.std(axis=0) + np.float32(0.01)))
 
-    def forward(self, states: Array) -> Tensor:
+    def forward(self, states: Array | Tensor) -> Tensor:
         kind = precision()
-        return (torch.from_numpy(states).to(kind) - self.mean.to(kind)) * self.scale.to(kind)
+        return (torch.as_tensor(states).to(kind) - self.mean.to(kind)) * self.scale.to(kind)
 
 
-def initialised(build: Callable[[], Network], rng: Rng) -> Network:
+def initialised(build: Callable[[], Built], rng: Rng) -> Built:
     """PyTorch draws initial weights from one generator, which all threads share."""
-    with _GLOBAL_GENERATOR, torch.random.fork_rng(devices=[]):
+    with GLOBAL_STATE, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(int(rng.integers(1 << 31)))
         return build()
 
@@ -53,7 +52,7 @@ def dropout(values: Tensor, share: float, rng: Rng | None) -> Tensor:
         return values
     draws = rng.bit_generator.random_raw(values.numel() // 8 + 1).view(np.uint8)
     kept = torch.from_numpy(draws[: values.numel()] >= int(256 * share)).view(values.shape)
-    return values * (kept.view(torch.uint8).to(values.dtype) / (1 - share))
+    return values * (kept.view(torch.uint8).to(values) / (1 - share))
 
 
 def mixed_precision() -> torch.autocast:
@@ -61,21 +60,25 @@ def mixed_precision() -> torch.autocast:
 
 
 def train(
-    network: nn.Module,
-    batches: Sequence[Array],
-    loss: Callable[[Array], Tensor],
-    rate: float,
+    rates: Mapping[nn.Module, float],
+    batches: Sequence[Batch],
+    loss: Callable[[Batch], Tensor],
     description: str,
+    max_norm: float | None = None,
 ) -> None:
-    """Minimise the loss of each batch in turn, at a learning rate that falls to 0."""
-    optimiser = torch.optim.AdamW(network.parameters(), rate, weight_decay=0.05, fused=True)
+    """Minimise the loss of each batch in turn. Each network's learning rate falls to 0."""
+    groups = [{"params": list(network.parameters())} for network in rates]
+    optimiser = torch.optim.AdamW(groups, weight_decay=0.05, fused=True)
     for step, batch in enumerate(track(batches, description, unit="batch")):
         done = (step + 0.5) / len(batches)
-        optimiser.param_groups[0]["lr"] = rate * min(done / _WARM_UP, 1 - done)
+        for group, rate in zip(optimiser.param_groups, rates.values(), strict=True):
+            group["lr"] = rate * min(done / _WARM_UP, 1 - done)
         with mixed_precision():
             value = loss(batch)
         optimiser.zero_grad()
         torch.autograd.backward(value)
+        if max_norm:
+            nn.utils.clip_grad_norm_([each for own in groups for each in own["params"]], max_norm)
         optimiser.step()
 
 

@@ -1,11 +1,12 @@
 """Download a public corpus from a fixed commit, and verify the digest of each file."""
 
 import hashlib
-import tempfile
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path, PurePosixPath
 
 import requests
+from filelock import FileLock
 from requests.adapters import HTTPAdapter
 from urllib3 import Retry
 from urllib3.exceptions import HTTPError
@@ -25,20 +26,23 @@ _RETRY = Retry(2, backoff_factor=1, status_forcelist=(429, 500, 502, 503, 504))
 
 
 def fetch(name: str, corpora: Path, host: str = HOST) -> bool:
-    """Download a corpus to `corpora / name` atomically. Return False if it is already there."""
-    target, digests = corpora / name, digests_of(name)
+    """Download a corpus to `corpora / name` atomically. Return False if it is already there.
+
+    The files of a failed download stay in a hidden folder, and the next one continues from there.
+    """
+    target, scratch, digests = corpora / name, corpora / f".{name}.partial", digests_of(name)
     try:
         if target.exists() and any(target.iterdir()):
             _require_intact(target, digests)
             return False
-        corpora.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=corpora) as scratch:
-            partial = Path(scratch, name)
-            _download_all(name, digests, partial, host.rstrip("/"))
+        scratch.mkdir(parents=True, exist_ok=True)
+        with FileLock(scratch / "lock"):
             if target.exists() and any(target.iterdir()):  # another process was quicker
                 _require_intact(target, digests)
             else:
-                partial.replace(target)
+                _download_all(name, digests, scratch / name, host.rstrip("/"))
+                (scratch / name).replace(target)
+        shutil.rmtree(scratch, ignore_errors=True)
     except OSError as error:
         raise UserError(
             f"{error.filename or target}: {error.strerror}. Choose another folder with --to."
@@ -54,21 +58,26 @@ def digests_of(name: str) -> dict[str, str]:
 
 def _require_intact(folder: Path, digests: dict[str, str]) -> None:
     for file, digest in digests.items():
-        path = folder / file
-        if not path.is_file() or hashlib.sha256(path.read_bytes()).hexdigest() != digest:
+        if not _is_intact(path := folder / file, digest):
             raise UserError(
                 f"{path}: is missing or differs from the published file. Move or delete {folder}, "
                 "and fetch again."
             )
 
 
+def _is_intact(path: Path, digest: str) -> bool:
+    return path.is_file() and hashlib.sha256(path.read_bytes()).hexdigest() == digest
+
+
 def _download_all(name: str, digests: dict[str, str], folder: Path, host: str) -> None:
     def save(file: str) -> None:
+        if _is_intact(folder / file, digests[file]):
+            return
         data = _litbank_folds(host) if file == "folds.tsv" else _download(_url(name, file, host))
         if hashlib.sha256(data).hexdigest() != digests[file]:
             raise UserError(
                 f"{name}/{file}: the file from {host} is not the published one: its SHA-256 "
-                "differs. Nothing was kept. Check for a proxy or a login page, and try again."
+                "differs. Check for a proxy or a login page, and try again."
             )
         (folder / file).parent.mkdir(parents=True, exist_ok=True)
         (folder / file).write_bytes(data)
@@ -113,6 +122,6 @@ def _download(url: str, attempts: int = 3) -> bytes:
         if isinstance(error, HTTPError) and attempts > 1:
             return _download(url, attempts - 1)
         raise UserError(
-            f"cannot download {url}: {error}. Nothing was kept. Check the address and the "
-            "connection, or copy the corpus from another machine."
+            f"cannot download {url}: {error}. Check the address and the connection, and fetch "
+            "again: the download continues where it stopped."
         ) from error

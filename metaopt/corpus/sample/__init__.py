@@ -1,11 +1,8 @@
 """A small model-written and model-labelled corpus, for the demo and the tests."""
 
-from pathlib import Path
-
 from metaopt.corpus.document import Document
 from metaopt.corpus.files import read_corpus
-
-SAMPLE_FOLDER = Path(__file__).parent
+from metaopt.corpus.named import SAMPLE_FOLDER
 
 
 def sample_corpus() -> tuple[list[Document], list[Document]]:

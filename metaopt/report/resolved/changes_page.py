@@ -9,8 +9,9 @@ from jinja2 import Environment, StrictUndefined
 
 from metaopt._utils.formatting import counted
 from metaopt.corpus import Document, Mention
+from metaopt.corpus.document import Offsets, text_and_offsets
 from metaopt.report.resolved.changes import LINKS, RIGHT, Case, Verdict
-from metaopt.report.resolved.offsets import Offsets, character_span, text_and_offsets
+from metaopt.report.resolved.offsets import character_span
 
 _SHOWN, _FOLDED = 2, 18  # examples of each kind of link and change
 _CONTEXT = 10  # words on each side of a mention

@@ -1,13 +1,12 @@
 """Express coreference chains as character offsets into a document's text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from metaopt.corpus import Document, Mention
+from metaopt.corpus.document import Offsets, text_and_offsets
 
 FORMAT = 1
-
-Offsets = Sequence[tuple[int, int]]
 
 
 def to_json(documents: Document | Iterable[Document]) -> dict[str, Any]:
@@ -36,20 +35,6 @@ def to_json(documents: Document | Iterable[Document]) -> dict[str, Any]:
     """
     listed = [documents] if isinstance(documents, Document) else documents
     return {"format": FORMAT, "documents": [_document(document) for document in listed]}
-
-
-def text_and_offsets(document: Document) -> tuple[str, Offsets]:
-    """Return the text and each word's offsets. Without an original text, a sentence is a line."""
-    if document.text is not None and document.offsets is not None:
-        return document.text, document.offsets
-    breaks = dict.fromkeys(document.sentence_starts, "\n")
-    breaks |= dict.fromkeys(document.paragraph_starts, "\n\n") | {0: ""}
-    pieces, offsets, end = [], [], 0
-    for number, word in enumerate(document.words):
-        pieces.append(breaks.get(number, " ") + word)
-        end += len(pieces[-1])
-        offsets.append((end - len(word), end))
-    return "".join(pieces), offsets
 
 
 def character_span(mention: Mention, offsets: Offsets) -> tuple[int, int]:

@@ -8,11 +8,12 @@ from html import escape
 from importlib.resources import files
 
 from metaopt.corpus import Document, Mention
+from metaopt.corpus.document import text_and_offsets
 from metaopt.metrics import Matching
 from metaopt.metrics.documents import responses_in_order
 from metaopt.metrics.prepared import distinct_chains
 from metaopt.report.resolved.errors import ErrorKind, MarkedMention, mark_errors
-from metaopt.report.resolved.offsets import character_span, text_and_offsets
+from metaopt.report.resolved.offsets import character_span
 
 _LEGEND = {
     ErrorKind.MISSED: ("missed", "in the key, not in the response"),

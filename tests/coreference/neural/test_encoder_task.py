@@ -1,8 +1,10 @@
 """Coreference with an encoder, from the task to a saved model."""
 
+import os
 import subprocess
 import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -69,6 +71,9 @@ def test_a_saved_model_scores_the_dev_set_as_its_search_did(sample, tiny, briefl
     assert str(model.reader.neural.encoder) == task.describe()["encoder"]
     table = task.prepare(task.training, 0).table
     assert [each.name for each in table.features] == [c.name for c in task.columns[:-6]]
+    files = set(Path(os.environ["METAOPT_CACHE"]).rglob("*"))
+    assert model.resolve(sample[1][4]).chains
+    assert files == set(Path(os.environ["METAOPT_CACHE"]).rglob("*"))
     for words in ((), (".",)):
         tiny_text = metaopt.Document(id="few", words=words, sentence_starts=(0,) * len(words))
         syntax = Syntax(heads=(-1,) * len(words))
@@ -119,13 +124,6 @@ def test_the_kept_spans_equal_their_definition(tiny):
             ):
                 taken.append(n)
         assert np.flatnonzero(_compatible(spans, probabilities, 12)).tolist() == taken
-
-
-def test_a_first_look_keeps_enough_documents(sample, tiny, briefly, monkeypatch):
-    monkeypatch.setattr("strategies.auto._FIRST_LOOK_CELLS", {True: 1})
-    task = Coreference(sample[0][:3], dev=sample[1][:1], encoder=tiny)
-    trials = quietly(Problem(task, "c45"), "auto", max_trials=2).trials
-    assert trials and not any(trial.error for trial in trials)
 
 
 def test_one_training_document_is_too_few(sample, tiny):

@@ -4,11 +4,13 @@ import json
 import os
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import metaopt
 from metaopt import Document, UserError
 
 torch, transformers = map(pytest.importorskip, ["torch", "transformers"])
@@ -136,6 +138,60 @@ def test_a_folder_without_a_tokeniser_is_refused(save_encoder, tmp_path):
         file.unlink()
     with pytest.raises(UserError, match="has no vocabulary"):
         encoded(["She"], str(tmp_path))
+
+
+def with_architecture(folder, kind, **settings):
+    config = transformers.AutoConfig.for_model(kind, vocab_size=500, **settings)
+    transformers.AutoModel.from_config(config).save_pretrained(folder)
+    return str(folder)
+
+
+def test_an_architecture_works_or_is_refused_by_name(save_encoder, tmp_path):
+    save_encoder(tmp_path)
+    xlnet = with_architecture(tmp_path, "xlnet", d_model=16, n_layer=4, n_head=2, d_inner=32)
+    assert len(encoded(["She", "ran"] * 400, xlnet)) == 800
+    fnet = with_architecture(tmp_path, "fnet", hidden_size=16, num_hidden_layers=4)
+    with pytest.raises(UserError, match="architecture fnet, which gives no attention"):
+        metaopt.Coreference([], encoder=fnet)
+
+
+def test_words_keep_their_spaces_and_have_a_piece_with_letters():
+    from tokenizers import Tokenizer, decoders, models, pre_tokenizers
+
+    pieces = ["Ġ", "a", "b", "Ġa"]
+    own = Tokenizer(models.BPE({piece: n for n, piece in enumerate(pieces)}, [("Ġ", "a")]))
+    own.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
+    own.decoder = decoders.ByteLevel()
+    tokeniser = transformers.PreTrainedTokenizerFast(tokenizer_object=own)
+    ids, word_of = states._pieces(["b", "a", "ba"], tokeniser)
+    assert ids.tolist() == own.encode(" b a ba").ids
+    assert word_of.tolist() == [-1, 0, 1, 1, 2, 2]
+    assert states._pieces(["b", "a"], tokeniser, version=1)[0].tolist() == [2, 1]
+
+
+def test_a_cased_vocabulary_without_settings_keeps_its_case(save_encoder, tmp_path):
+    for file in Path(save_encoder(tmp_path)).glob("tokenizer*"):
+        file.unlink()
+    (tmp_path / "vocab.txt").write_text("[PAD]\n[UNK]\n[CLS]\n[SEP]\n[MASK]\n.\nBill\nbill\n")
+    tokeniser, _ = encoder.load(Encoder.named(str(tmp_path)))
+    assert tokeniser.tokenize("Bill bill") == ["Bill", "bill"]
+
+
+def test_threads_may_load_at_once(save_encoder, tmp_path, monkeypatch):
+    monkeypatch.setattr(encoder, "precision", lambda: torch.bfloat16)
+    folders = [save_encoder(tmp_path / str(seed), seed) for seed in range(3)]
+    with ThreadPoolExecutor(6) as pool:
+        found = list(pool.map(lambda n: encoded(["She"] * n, folders[n % 3]), range(1, 13)))
+    assert list(map(len, found)) == list(range(1, 13))
+    assert torch.get_default_dtype() == torch.float32
+
+
+def test_a_gpu_that_fails_leaves_the_work_to_the_cpu(monkeypatch):
+    if torch.cuda.is_available():
+        pytest.skip("needs a machine without a GPU")
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    with pytest.warns(metaopt.Notice, match="because the GPU fails"):
+        assert encoder.device.__wrapped__().type == "cpu"
 
 
 def test_a_hubs_encoder_is_announced_and_downloaded_once(tmp_path):

@@ -29,14 +29,15 @@ FOLDER = Path(__file__).parents[2].absolute() / "stored" / "formats"
 
 def features():
     reader = metaopt.load_model("model.metaopt").reader
-    neural = replace(reader.neural, encoder=encoder.Encoder.named("encoder"))
-    assert neural.encoder.revision == reader.neural.encoder.revision
-    return neural.table(metaopt.read_corpus("text.conllu")[0], reader.settings).codes
+    moved = replace(reader.neural.encoder, name=str(Path("encoder").absolute()))
+    neural = replace(reader.neural, encoder=moved)
+    return neural.table(metaopt.read_corpus("text.conllu"), reader.settings).codes
 
 
 def full_precision(set_attribute):
     for module in (encoder, training):
         set_attribute(module, "precision", lambda: torch.float32)
+    set_attribute(model, "to_eight_bits", lambda *_: None)
 
 
 @pytest.mark.slow
@@ -59,7 +60,9 @@ def store(folder):
     full_precision(setattr)
     shutil.copytree(folder, "encoder")
     train, test = metaopt.sample_corpus()
-    task = metaopt.Coreference(train[:2], "predicted", dev=test[:1], window=8, encoder="encoder")
+    metaopt.coreference.fine_tune("encoder", train[2:4], "tuned", epochs=1)
+    task = metaopt.Coreference(train[:2], "predicted", dev=test[:1], window=8, encoder="tuned")
+    Path("tuned").unlink()
     trained = quietly(metaopt.Problem(task, "c45"), "soon").model
     pattern = np.random.default_rng(0).normal(0, 1, 509).astype(np.float32)
     for weights in trained.reader.neural._networks().parameters():
