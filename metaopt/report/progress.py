@@ -28,6 +28,7 @@ class PostedProgress(Listener):
 
     def __init__(self, post: Callable[[Status | str], None], plan: Plan, title: str) -> None:
         self._post, self._plan, self._title, self._failures = post, plan, title, 0
+        self._status = Status(0, "")
 
     def trial_ended(self, number: int, trial: Trial, best: Trial | None) -> None:
         notes = []
@@ -40,7 +41,11 @@ class PostedProgress(Listener):
                 self._post(f"{self._title}: trial {number} failed: {trial.error}")
         if self._failures:
             notes.append(f"{self._failures} failed")
-        self._post(Status(number + 1, ", ".join(notes)))
+        self._status = Status(number + 1, ", ".join(notes))
+        self._post(self._status)
+
+    def began(self, stage: str) -> None:
+        self._post(Status(self._status.trials, f"{stage}; {self._status.note}"))
 
 
 class SearchProgress(PostedProgress):
@@ -55,9 +60,16 @@ class SearchProgress(PostedProgress):
             self._bar.write(message, sys.stderr)
         else:
             self._bar.set_postfix_str(message.note, refresh=False)
-            self._bar.update()
+            self._bar.update(message.trials - self._bar.n)
+
+    def began(self, stage: str) -> None:
+        self._bar.bar_format = "{desc}: {n} trials [{elapsed}{postfix}]"  # no share is known
+        super().began(stage)
+        self._bar.refresh()
 
     def finished(self, result: Result) -> None:
+        self._bar.bar_format = None
+        self._bar.set_postfix_str(self._status.note, refresh=False)
         self._bar.total = len(result.trials)  # a strategy may finish under its budget
         self._bar.close()
 

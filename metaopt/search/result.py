@@ -30,6 +30,15 @@ class Tested:
     response: Any = field(repr=False)
 
 
+@dataclass(frozen=True, repr=False)
+class Assessment:
+    """The model and a baseline that learns nothing, on the test data or else on validation."""
+
+    unseen: Comparison
+    baseline_name: str
+    baseline: Comparison
+
+
 @dataclass(frozen=True)
 class Weights:
     """How many training rows of each class have each weight. Rows sampled out are left out."""
@@ -60,7 +69,7 @@ class Result:
     model : Model
         The selected candidate or blend, fitted on all training data.
     seconds : float
-        The time of the search, without the final fit.
+        The time of the search, the selection and the final fit.
     tables : mapping
         The rows that the strategy added with `Search.record`, by table name.
     scores : mapping
@@ -93,8 +102,10 @@ class Result:
     ended_by_budget : bool
         Whether the budget stopped the strategy before its own end.
     importances : mapping
-        With `assess`: each feature's share of the change in the model's probabilities when that
-        feature is shuffled among training rows.
+        With `assess`: each feature's share of the error that is added when one feature at a time
+        is shuffled among validation rows. It is empty if the model does no better than chance.
+    assessment : Assessment or None
+        With `assess`: what the report's baseline and diagnostics are made from.
     space : Space
         The dimensions of the search.
     division : str
@@ -124,6 +135,7 @@ class Result:
     totals: tuple[float, ...] = ()
     ended_by_budget: bool = False
     importances: Mapping[str, float] = field(default_factory=dict)
+    assessment: Assessment | None = None
     space: Space = field(default_factory=Space)
     division: str = ""
     fingerprints: Sequence[int] = ()
