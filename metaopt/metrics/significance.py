@@ -3,8 +3,9 @@
 from __future__ import annotations  # naming `np.random` would import it on every `score`
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -86,12 +87,48 @@ def significance(
             f"be significant at {1 - confidence:.3g} and the interval is too narrow. "
             "Score more documents."
         )
-    shuffling, resampling = np.random.default_rng(seed).spawn(2)
-    difference = float(_differences(metric, first.sum(axis=0)[None], second.sum(axis=0)[None])[0])
-    p = _randomisation(metric, first, second, abs(difference), rounds, shuffling)
-    resampled = _bootstrap(metric, first, second, rounds, resampling)
+    draws = Draws(metric, [first, second], rounds, rounds, seed)
+    resampled = draws.resampled[0] - draws.resampled[1]
+    finite(metric, resampled.sum())
     low, high = np.quantile(resampled, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
-    return Significance(difference, low, high, p)
+    return Significance(draws.difference(0, 1), low, high, draws.p(0, 1))
+
+
+class Draws:
+    """Random swaps and bootstrap samples of documents, which any number of responses share."""
+
+    def __init__(
+        self, metric: Metric, responses: Sequence[Counts], swaps: int, samples: int, seed: int = 0
+    ) -> None:
+        self._metric, self._totals = metric, [each.sum(axis=0)[None] for each in responses]
+        shuffling, resampling = np.random.default_rng(seed).spawn(2)
+        n = len(responses[0])
+        self._is_exact = n < swaps.bit_length()  # few enough documents to enumerate all swaps
+        ways: Iterable[Any] = (shuffling.integers(2, size=(s, n)) for s in _batches(swaps, n))
+        if self._is_exact:
+            ways = [np.arange(2**n)[:, None] >> np.arange(n) & 1]
+        shares = (np.array([way, 1 - way], float) for way in ways)
+        sides = [[each @ own for own in responses] for each in shares]
+        self._swapped = [np.hstack(own) for own in zip(*sides, strict=True)]
+        times = (resampling.multinomial(n, np.full(n, 1 / n), s) for s in _batches(samples, n))
+        self.resampled = np.hstack([[metric.scores(t @ own) for own in responses] for t in times])
+
+    def difference(self, first: int, second: int) -> float:
+        return float(self._differences(self._totals[first], self._totals[second])[0])
+
+    def p(self, first: int, second: int) -> float:
+        """How often swapping documents gives as large a difference (Chinchor's test)."""
+        (given, kept), (taken, left) = self._swapped[first], self._swapped[second]
+        gaps = np.abs(self._differences(kept + taken, left + given))
+        gap = abs(self.difference(first, second))
+        as_large = int(np.count_nonzero(gaps >= gap * (1 - 1e-9) - _TIE))
+        return as_large / len(gaps) if self._is_exact else (as_large + 1) / (len(gaps) + 1)
+
+    def _differences(self, first: Floats, second: Floats) -> Floats:
+        """Refuse NaN, which never counts as a large difference and so would make p too small."""
+        differences = self._metric.scores(first) - self._metric.scores(second)
+        finite(self._metric, differences.sum())
+        return differences
 
 
 def lead(metric: Metric, first: Counts, second: Counts, noise: float = 0.0) -> float:
@@ -109,38 +146,19 @@ def lead(metric: Metric, first: Counts, second: Counts, noise: float = 0.0) -> f
     return gap / max(math.hypot(error, noise), _TIE)
 
 
-def _randomisation(
-    metric: Metric, first: Counts, second: Counts, gap: float, rounds: int, rng: np.random.Generator
-) -> float:
-    """Return how often swapping documents gives a difference of `gap` or more (Chinchor's test)."""
-    n = len(first)
-
-    def as_large(swaps: Floats) -> int:
-        keeps = 1 - swaps
-        totals = keeps @ first + swaps @ second, keeps @ second + swaps @ first
-        return int(np.count_nonzero(np.abs(_differences(metric, *totals)) >= gap - _TIE))
-
-    if n < rounds.bit_length():  # few enough documents to enumerate all swaps
-        ways = np.arange(2**n)
-        return as_large((ways[:, None] >> np.arange(n) & 1).astype(float)) / len(ways)
-    draws = (rng.integers(2, size=(size, n)).astype(float) for size in _batches(rounds, n))
-    return (sum(map(as_large, draws)) + 1) / (rounds + 1)
+def standard_error(metric: Metric, counts: Counts) -> float:
+    """Return the jackknife standard error of one score."""
+    counts = counts if metric.per_document else counts[counts.any(axis=1)]
+    return math.sqrt((len(counts) - 1) * np.var(metric.scores(counts.sum(axis=0) - counts)))
 
 
-def _bootstrap(
-    metric: Metric, first: Counts, second: Counts, rounds: int, rng: np.random.Generator
-) -> Floats:
-    """Return the differences on documents drawn with replacement, the same for both responses."""
-    n = len(first)
-    draws = (rng.multinomial(n, np.full(n, 1 / n), size) for size in _batches(rounds, n))
-    return np.concatenate([_differences(metric, times @ first, times @ second) for times in draws])
-
-
-def _differences(metric: Metric, first: Floats, second: Floats) -> Floats:
-    """Refuse NaN, which never counts as a large difference and so would make p too small."""
-    differences = metric.scores(first) - metric.scores(second)
-    finite(metric, differences.sum())
-    return differences
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Return Holm's (1979) adjusted p-values, in the order given."""
+    adjusted, highest = [1.0] * len(p_values), 0.0
+    for rank, place in enumerate(np.argsort(p_values, kind="stable")):
+        highest = max(highest, (len(p_values) - rank) * p_values[place])
+        adjusted[place] = min(highest, 1.0)
+    return adjusted
 
 
 def _batches(rounds: int, documents: int) -> Iterator[int]:

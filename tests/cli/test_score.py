@@ -1,5 +1,6 @@
 import json
 import os
+from itertools import combinations
 
 import pytest
 
@@ -61,7 +62,7 @@ def test_against_and_per_document(cli, files):
 def test_a_users_function_by_import_path(cli, files, tmp_path):
     (tmp_path / "mine.py").write_text("def share(key, response):\n    return len(key) / 64\n")
     result = cli("score", *files[:2], "--metric", "mine:share")
-    assert result.stdout.splitlines()[1].split() == ["share", "25.00"]
+    assert result.stdout.splitlines()[1].split() == ["share", "0.2500"]
 
 
 @pytest.mark.slow
@@ -132,3 +133,14 @@ def test_the_key_may_be_a_named_corpus(cli, files, tmp_path):
     write_corpus(read_corpus(tmp_path / files[0]), tmp_path / "corpora/gum/test/all.conllu")
     named = cli("score", "gum/test", files[1], env=os.environ | {"METAOPT_CORPORA": "corpora"})
     assert (named.returncode, named.stdout) == (0, cli("score", *files[:2]).stdout)
+
+
+def test_several_responses_are_tested_against_one_another_or_a_baseline(cli, files):
+    found = json.loads(cli("score", files[0], *files, "--json").stdout)
+    assert list(found["responses"]) == files and found["responses"][files[0]]["muc"]["f1"] == 1
+    tests = [(t["first"], t["second"], t["metric"], t["p_holm"]) for t in found["comparisons"]]
+    assert tests == [(*pair, "conll", 3 * 2 / 2**8) for pair in combinations(files, 2)]
+    lines = cli("score", files[0], *files[:2], "--against", files[2], "--metric", "muc").stdout
+    rows = [line.split() for line in lines.splitlines()]
+    assert [files[1], "40.00"] in rows
+    assert [*files[1:], "muc", "+40.00", "[+40.00,", "+40.00]", "0.0078", "0.0156"] in rows
