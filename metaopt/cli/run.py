@@ -51,12 +51,15 @@ def run_file(
 
 def report(
     folder: Annotated[Path, Argument(metavar="DIR", help="The output folder of a run.")],
+    dataset: Annotated[
+        str | None, Option(help="Report on this one of several data sets, with all its figures.")
+    ] = None,
 ) -> None:
     """Rebuild an experiment's HTML report, with its tables and figures, and print its path."""
     from metaopt.report.study.page import write_report
     from metaopt.results.files import follow_move
 
-    page = write_report(folder)
+    page = write_report(folder, dataset)
     follow_move(folder)
     print(page)
 

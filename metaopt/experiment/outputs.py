@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from statistics import fmean
+from statistics import NormalDist, fmean
 from typing import Any
 
 import numpy as np
@@ -17,23 +17,26 @@ from metaopt._utils.formatting import counted
 from metaopt._utils.progress import track
 from metaopt._version import __version__
 from metaopt.coreference.np_types import NP_TYPES
-from metaopt.experiment.loading import Experiment
+from metaopt.errors import unknown_name
+from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.names import Names
 from metaopt.metrics import Comparison, Counts, Metric, Scale
 from metaopt.metrics.pooling import is_mean_of_splits
+from metaopt.metrics.significance import standard_error
 from metaopt.model import Model
 from metaopt.optimization import fit_candidate
 from metaopt.report.front import front_entries
 from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
 from metaopt.resolvers.combined import CombinedModel
+from metaopt.results.diagnosis import diagnose
 from metaopt.results.files import FORMAT, write_results
-from metaopt.results.storage import load_study, replace_counts, store_search
+from metaopt.results.storage import amend_search, load_study, store_search
+from metaopt.results.study import baseline_names
 from metaopt.search import Problem, Result
 from metaopt.search.plan import Plan
 from metaopt.search.result import Tested
 from metaopt.search.run import score_on_test
-from metaopt.tasks.task import Reader
 from metaopt.tracking.store import tracking_uri
 
 Entry = dict[str, Any]  # one result in results.json
@@ -42,34 +45,43 @@ _WRITE_PAUSE = 50  # times as long as the last write, since the file grows with 
 
 
 @dataclass(frozen=True)
+class OuterFold:
+    """What is pooled with the other outer folds."""
+
+    comparison: Comparison
+    baseline: Comparison | None
+    scores: Callable[[Comparison], dict[str, Any]]
+    further: Sequence[Metric] = ()
+
+
+@dataclass(frozen=True)
 class Finding:
     """What the experiment needs of a search whose files are written."""
 
     entry: Entry
-    fold: tuple[Comparison, Reader] | None  # to pool with the other outer folds
+    fold: OuterFold | None
     specialist: Result | None  # to combine with the other NP types
-    scale: Scale
+    scales: dict[str, Scale]  # of the metric, and then of the further objectives
 
     @property
     def summary(self) -> str:
-        score, trials = (
-            self.scale.format(self.entry["search_score"]),
-            counted(self.entry["trials"], "trial"),
-        )
+        score = next(iter(self.scales.values())).format(self.entry["search_score"])
+        trials = counted(self.entry["trials"], "trial")
         return f"{score} on {self.entry['scored_on']}, from {trials}"
 
 
 def save_search(
     names: Names, plan: Plan, result: Result, out: Path, is_specialist: bool
 ) -> Finding:
-    store_search(result, plan.problem, plan.strategy.name, out / names.folder)
-    fold = None
+    problem, model, fold = plan.problem, result.model, None
+    store_search(result, problem, plan.strategy.name, out / names.folder)
     if result.test and names.fold is not None:
-        fold = result.test.comparison, result.model.reader
-    specialist = replace(result, test=None) if is_specialist else None
-    return Finding(
-        _search_entry(names, result, plan.problem, out), fold, specialist, plan.problem.metric.scale
-    )
+        scores = partial(model.reader.scores, further=[*model.objectives, problem.metric])
+        baseline = result.assessment.baseline if result.assessment else None
+        fold = OuterFold(result.test.comparison, baseline, scores, model.objectives)
+    specialist = replace(result, test=None, assessment=None) if is_specialist else None
+    scales = dict(zip(problem.objectives.names, problem.objectives.scales, strict=True))
+    return Finding(_search_entry(names, result, problem, out), fold, specialist, scales)
 
 
 def save_front_models(
@@ -88,6 +100,7 @@ class Results:
     """Collects the searches' results, in the experiment's order, for `results.json`."""
 
     def __init__(self, experiment: Experiment, out: Path, data: Mapping[str, str]) -> None:
+        _check_baseline(experiment)
         self._experiment, self._out, self._data = experiment, out, data
         self._searches: list[Entry] = []
         self._combined: list[Entry] = []
@@ -97,17 +110,16 @@ class Results:
             experiment.metric, experiment.file.validation.outer_folds
         )
         self._significance: list[dict[str, Any]] | None = None
+        self._scales: dict[str, Scale] = {}
         self._report: str | None = None
         self._next_write = 0.0
 
     def add(self, names: Names, outcome: Finding) -> None:
         self._searches.append(outcome.entry)
+        self._scales = outcome.scales
         if outcome.fold:
-            comparison, reader = outcome.fold
-            scores = partial(reader.scores, further=[self._experiment.metric])
-            shares = self._pool.add(names, outcome.entry, comparison, scores)
-            for folder, counts in shares.items():  # a fold that lacks a class has fewer columns
-                replace_counts(self._out / folder, counts)
+            for folder, changes in self._pool.add(names, outcome.entry, outcome.fold).items():
+                amend_search(self._out / folder, changes)
         if time.monotonic() >= self._next_write:
             self.write()
 
@@ -122,7 +134,7 @@ class Results:
         entry = _combined_entry(names, model, tested, specialists, metric, self._out)
         self._combined.append(entry)
         if tested:
-            self._combined_pool.add(names, entry, tested.comparison, model.scores)
+            self._combined_pool.add(names, entry, OuterFold(tested.comparison, None, model.scores))
 
     def save(self) -> None:
         """Write what there is so far. An earlier run's file stays until there is something."""
@@ -152,6 +164,7 @@ class Results:
             "name": self._experiment.file.name,
             "metric": self._experiment.metric.name,
             "scale": asdict(self._experiment.metric.scale),
+            "scales": {name: asdict(scale) for name, scale in self._scales.items()},
             "settings": self._experiment.file.model_dump(exclude_none=True),
             "data": self._data,
             "results": self._searches,
@@ -163,6 +176,18 @@ class Results:
         write_results(self._out, content)
         self._next_write = began + _WRITE_PAUSE * (time.monotonic() - began)
         return content
+
+
+def _check_baseline(experiment: Experiment) -> None:
+    names = [
+        name
+        for learner in experiment.learners.values()
+        for strategy in experiment.strategies_for(learner.name)
+        for name in baseline_names(learner.name, strategy)
+    ]
+    if (chosen := experiment.file.baseline) is not None and chosen not in names:
+        with located(experiment.path, "baseline"):
+            raise unknown_name("system", chosen, dict.fromkeys(names))
 
 
 def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> Entry:
@@ -182,11 +207,28 @@ def _search_entry(names: Names, result: Result, problem: Problem, out: Path) -> 
         "start_scores": dict(result.start_scores),
         "best": dict(result.model.values),
         **selection_entry(result),
+        "baseline": _baseline_entry(result, problem.metric),
         **({"front": front} if (front := front_entries(result)) else {}),
         "steps": [repr(step) for step in result.members[0][0].candidate.steps],
         **_save_model(result.model, result.test, out, names.folder),
         "run_id": result.run_id,
     }
+
+
+def _baseline_entry(result: Result, metric: Metric) -> Entry | None:
+    """Without test data, its score on validation is what to expect, since it chose nothing."""
+    if (assessment := result.assessment) is None:
+        return None
+    counts = metric.counts(assessment.baseline)
+    value = metric.value(counts.sum(axis=0))
+    entry: Entry = {"name": assessment.baseline_name, "scores": {}, "test": None, "expected": None}
+    if math.isnan(value):
+        return entry
+    if result.test:
+        return entry | {"scores": {"test": value}, "test": result.model.scores(assessment.baseline)}
+    margin = NormalDist().inv_cdf(0.95) * standard_error(metric, counts)
+    low, high = (metric.scale.clip(value + side * margin) for side in (-1, 1))
+    return entry | {"expected": {"score": value, "low": low, "high": high}}
 
 
 def _combined_entry(
@@ -246,28 +288,21 @@ class OuterFoldPool:
     def __init__(self, metric: Metric, outer_folds: int | None) -> None:
         self.pooled: list[Entry] = []
         self._metric, self._outer_folds = metric, outer_folds
-        self._waiting: dict[Names, list[tuple[Entry, Comparison]]] = defaultdict(list)
+        self._waiting: dict[Names, list[tuple[Entry, OuterFold]]] = defaultdict(list)
 
-    def add(
-        self,
-        names: Names,
-        entry: Entry,
-        comparison: Comparison,
-        scores: Callable[[Comparison], dict[str, Any]],
-    ) -> dict[str, Counts]:
-        """After the last fold, return each fold's part of the pooled counts, by its folder."""
+    def add(self, names: Names, entry: Entry, fold: OuterFold) -> dict[str, Entry]:
+        """After the last fold, return what changes in each fold's `search.json`, by its folder.
+
+        Its counts become its part of the pooled ones: a fold that lacks a class has fewer columns.
+        """
         if names.fold is None:
             return {}
         system = replace(names, fold=None)
-        self._waiting[system].append((entry, comparison))
+        self._waiting[system].append((entry, fold))
         if names.fold + 1 != self._outer_folds:
             return {}
-        entries, parts = zip(*self._waiting.pop(system), strict=True)
-        whole = Comparison.joined(parts)
-        counts, figures = self._counts(parts, whole), scores(whole)
-        value = self._metric.value(counts.sum(axis=0))
-        if "score" in figures.get(self._metric.name, ()):
-            figures[self._metric.name]["score"] = value
+        entries, folds = zip(*self._waiting.pop(system), strict=True)
+        whole, figures, shares = self._pooled([each.comparison for each in folds], fold)
         kinds = set.intersection(*(set(each["scores"]) for each in entries))
         means = {kind: fmean(each["scores"][kind] for each in entries) for kind in sorted(kinds)}
         self.pooled.append(
@@ -278,17 +313,41 @@ class OuterFoldPool:
                 "seconds": sum(each["seconds"] for each in entries),
                 "scored_on": entries[0]["scored_on"],
                 "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
-                "scores": means | {"test": value},
-                "test": figures,
+                "scores": means | figures["scores"],
+                "test": figures["test"],
                 "expected": _mean_expected([each.get("expected") for each in entries]),
                 "warnings": list(dict.fromkeys(w for each in entries for w in each["warnings"])),
+                "baseline": None,
             }
         )
-        shares = np.split(counts, np.cumsum([part.n_groups for part in parts])[:-1])
-        return {each["folder"]: own for each, own in zip(entries, shares, strict=True)}
+        changes = {
+            e["folder"]: {"test_counts": own} for e, own in zip(entries, shares, strict=True)
+        }
+        if all(baselines := [each.baseline for each in folds]):
+            _, figures, shares = self._pooled(baselines, fold)
+            self.pooled[-1]["baseline"] = entry["baseline"] | figures
+            diagnosis = diagnose(whole, self._metric)
+            for own, counts in zip(changes.values(), shares, strict=True):
+                own |= {"baseline_counts": counts, "diagnosis": diagnosis}
+        return changes
 
-    def _counts(self, parts: Sequence[Comparison], whole: Comparison) -> Counts:
-        """As in validation, so that no AUC ranks the scores of different models together."""
-        if all(is_mean_of_splits(self._metric, part) for part in parts):
-            return np.concatenate([self._metric.counts(part) for part in parts])
-        return self._metric.counts(whole)
+    def _pooled(
+        self, parts: Sequence[Comparison], fold: OuterFold
+    ) -> tuple[Comparison, Entry, list[Any]]:
+        """Return the parts as one, its scores, and each part's rows of its counts."""
+        whole = Comparison.joined(parts)
+        figures = fold.scores(whole)
+        for metric in (*fold.further, self._metric):
+            counts = _pooled_counts(metric, parts, whole)
+            value = metric.value(counts.sum(axis=0))
+            if "score" in figures.get(metric.name, ()):
+                figures[metric.name]["score"] = value
+        shares = np.split(counts, np.cumsum([part.n_groups for part in parts])[:-1])
+        return whole, {"scores": {"test": value}, "test": figures}, [s.tolist() for s in shares]
+
+
+def _pooled_counts(metric: Metric, parts: Sequence[Comparison], whole: Comparison) -> Counts:
+    """As in validation, so that no AUC ranks the scores of different models together."""
+    if all(is_mean_of_splits(metric, part) for part in parts):
+        return np.concatenate([metric.counts(part) for part in parts])
+    return metric.counts(whole)

@@ -1,10 +1,12 @@
 """The front of a search with several objectives: its entries, its table and its figure."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from itertools import combinations
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
+from metaopt.metrics import Scale
 from metaopt.report.files import Files, csv_file
 from metaopt.search import Result
 from metaopt.search.trial import FEATURES
@@ -12,7 +14,8 @@ from metaopt.search.trial import FEATURES
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Scores = Mapping[str, float]
+Scores = Mapping[str, float]  # values, by objective
+Scales = Mapping[str, Scale]
 
 _MAX_PANELS = 3
 
@@ -48,34 +51,36 @@ def front_files(result: Result) -> Files:
     return {"tables/front.csv": csv_file(rows), "figures/front.png": _figure(result)}
 
 
-def axis_pairs(scores: Scores) -> list[tuple[str, str]]:
+def axis_pairs(scales: Scales) -> list[tuple[str, str]]:
     """The objectives on the y and the x axis of each panel."""
-    return list(combinations(scores, 2))
+    return list(combinations(scales, 2))
 
 
-def draw_front(axes: "Axes", front: Sequence[Scores], y: str, x: str, **style: Any) -> Any:
+def draw_front(
+    axes: "Axes", front: Sequence[Scores], scales: Scales, y: str, x: str, **style: Any
+) -> Any:
     """Mark the trials. With two objectives, steps bound the region that they dominate."""
-    points = sorted(zip(shown(front, x), shown(front, y), strict=True))
+    points = sorted(zip(_shown(front, scales, x), _shown(front, scales, y), strict=True))
     if len(front[0]) > 2:
         style["linestyle"] = "none"
-    steps = "steps-post" if x == FEATURES else "steps-pre"
+    steps = "steps-post" if x == FEATURES or scales[x].is_lower_better else "steps-pre"
     (line,) = axes.plot(
         *zip(*points, strict=True), drawstyle=steps, marker="o", markersize=3.5, **style
     )
-    axes.set_xlabel(_axis_label(x), labelpad=2)
-    axes.set_ylabel(_axis_label(y))
+    axes.set_xlabel(_axis_label(scales, x), labelpad=2)
+    axes.set_ylabel(_axis_label(scales, y))
     for axis, name in ((axes.xaxis, x), (axes.yaxis, y)):
         if name == FEATURES:
             axis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     return line
 
 
-def shown(trials: Sequence[Scores], name: str) -> list[float]:
-    return [each[name] * (1 if name == FEATURES else 100) for each in trials]
+def _shown(trials: Sequence[Scores], scales: Scales, name: str) -> list[float]:
+    return [each[name] * (1 if name == FEATURES else scales[name].factor) for each in trials]
 
 
-def _axis_label(name: str) -> str:
-    return "Number of features" if name == FEATURES else f"{name} (%)"
+def _axis_label(scales: Scales, name: str) -> str:
+    return "Number of features" if name == FEATURES else scales[name].heading(name)
 
 
 def _figure(result: Result) -> bytes:
@@ -83,17 +88,19 @@ def _figure(result: Result) -> bytes:
 
     best, front = result.best, [trial.scores for trial in result.front]
     trials = [trial.scores for trial in result.trials if trial.on == best.on and not trial.error]
-    pairs = axis_pairs(best.scores)[:_MAX_PANELS]
+    scales = dict(zip(best.scores, best.scales, strict=True))
+    shown = partial(_shown, scales=scales)
+    pairs = axis_pairs(scales)[:_MAX_PANELS]
     title = f"The front on {best.scored_on}: optimistic, since these scores chose its trials"
     others = "Trials (poor ones lie outside the axes)"
     with plotting.figure_style():
         figure, panels = plotting.new_figure(title, len(pairs))
         for axes, (y, x) in zip(panels, pairs, strict=True):
-            points = shown(trials, x), shown(trials, y)
+            points = shown(trials, name=x), shown(trials, name=y)
             axes.scatter(*points, s=9, color=plotting.GREY, alpha=0.5, lw=0, label=others)
-            draw_front(axes, front, y, x, color=plotting.COLOURS[0], label="Front")
+            draw_front(axes, front, scales, y, x, color=plotting.COLOURS[0], label="Front")
             for name, set_limits in ((x, axes.set_xlim), (y, axes.set_ylim)):
-                ends = [*shown(front, name), median(shown(trials, name))]
+                ends = [*shown(front, name=name), median(shown(trials, name=name))]
                 if name != FEATURES and (margin := (max(ends) - min(ends)) / 10):
                     set_limits(min(ends) - margin, max(ends) + margin)
         plotting.add_legend(figure, panels[0])

@@ -12,6 +12,7 @@ from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, NullLocator
 
+from metaopt.metrics import Scale
 from metaopt.report.plotting import COLOURS, GREY, INK, add_legend, new_figure
 from metaopt.search import Result, Split, Trial
 from metaopt.search.result import Weights
@@ -73,14 +74,14 @@ def _tree(fits: dict[str, Trial], winner: Trial) -> list[State]:
     ]
 
 
-def tree(states: Sequence[State], metric: str) -> Figure:
+def tree(states: Sequence[State], metric: str, scale: Scale) -> Figure:
     """Plot each state by depth and score, with a line to its parent."""
-    path = [next(state for state in states if state.is_best)]
+    factor, path = scale.sign * scale.factor, [next(state for state in states if state.is_best)]
     while (parent := path[-1].parent) is not None:
         path.append(states[parent])
     note = "" if len(path) > 1 else ", of which the initial state is best"
     figure, (axes,) = new_figure(f"Search tree: {len(states)} states{note}")
-    points = np.array([(state.depth, 100 * state.score) for state in states])
+    points = np.array([(state.depth, factor * state.score) for state in states])
     steps = dict.fromkeys(state.step for state in states if state.step)
     for step, colour in zip(steps, cycle(COLOURS)):
         children = [state for state in states if state.step == step]
@@ -93,29 +94,32 @@ def tree(states: Sequence[State], metric: str) -> Figure:
     route = points[[state.number for state in path]]
     axes.plot(*route.T, "o-", color=INK, markersize=8, fillstyle="none", label="Path to the best")
     for depth, score in route if points[:, 0].max() < _MOST_LABELS else route[[0, -1]]:
-        _label(axes, f"{score:.2f}", depth, score)
+        _label(axes, scale.format(score / scale.factor), depth, score)
 
     axes.margins(y=0.12)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("Steps from the start")
-    _score_axis(axes, metric, states[0].scored_on)
+    _score_axis(axes, scale.heading(metric), states[0].scored_on)
     add_legend(figure, axes)
     return figure
 
 
-def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
+def tuning(curves: Rows, baselines: Rows, metric: str, scale: Scale) -> Figure:
     """Draw figures 3 and 4 of Zhao and Ng (2010), or only the first if the budget ran out."""
+    factor = scale.sign * scale.factor
     settings = list(dict.fromkeys(row["tuning"] for row in curves))
     figure, panels = new_figure("Tuning MMST", len(settings))
     for axes, setting in zip(panels, settings, strict=True):
         rows = [row for row in curves if row["tuning"] == setting]
-        points = np.array(sorted((row[setting], 100 * row["score"]) for row in rows))
+        points = np.array(sorted((row[setting], factor * row["score"]) for row in rows))
         axes.plot(*points.T, "o-", color=COLOURS[0], markersize=4, label="MMST")
         best = max(rows, key=lambda row: row["score"])
-        chosen = best[setting], 100 * best["score"]
+        chosen = best[setting], factor * best["score"]
         axes.plot(*chosen, "o", color=INK, markersize=10, fillstyle="none", label="Chosen")
         for row, colour, dashes in zip(baselines, COLOURS[1:], ("--", ":"), strict=False):
-            axes.axhline(100 * row["score"], color=colour, linestyle=dashes, label=row["baseline"])
+            axes.axhline(
+                factor * row["score"], color=colour, linestyle=dashes, label=row["baseline"]
+            )
         name, symbol, fixed = _TUNED[setting]
         axes.set_xlabel(f"{name}, at {symbol} = {best[fixed]:g} (chosen: {best[setting]:g})")
         axes.margins(y=0.1)
@@ -123,7 +127,7 @@ def tuning(curves: Rows, baselines: Rows, metric: str) -> Figure:
             axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
     panels[-1].sharey(panels[0])
     panels[0].autoscale(axis="y")
-    _score_axis(panels[0], metric, curves[0]["scored_on"])
+    _score_axis(panels[0], scale.heading(metric), curves[0]["scored_on"])
     add_legend(figure, panels[0])
     return figure
 
@@ -163,7 +167,7 @@ def weights(before: Weights, after: Weights) -> Figure:
 
 
 def _score_axis(axes: Axes, metric: str, scored_on: str) -> None:
-    axes.set_ylabel(f"{metric} on {_DATA_NAMES.get(scored_on, scored_on)} (%)")
+    axes.set_ylabel(f"{metric}\non {_DATA_NAMES.get(scored_on, scored_on)}")
 
 
 def _label(axes: Axes, text: str, x: float, y: float) -> None:

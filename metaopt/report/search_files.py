@@ -81,14 +81,15 @@ def _reweighting_files(result: Result) -> Files:
     shares: Row = {"before": before.positive_share, "after": after.positive_share}
     tables = {"weights": _weight_rows(after), "positive_share": [shares]}
     metric = result.model.metric.name if result.model.metric else "Score"
+    scale = result.best.scales[0]
     with figure_style():
         figures = {"weights": as_png(draw.weights(before, after))}
         if states := draw.search_tree(result):
-            tables["search_tree"] = [asdict(state) for state in states]
-            figures["search_tree"] = as_png(draw.tree(states, metric))
+            tables["search_tree"] = [asdict(s) | {"score": scale.value(s.score)} for s in states]
+            figures["search_tree"] = as_png(draw.tree(states, metric, scale))
         if curves := result.tables.get("mmst_tuning"):
             baselines = result.tables.get("mmst_baselines", ())
-            figures["tuning"] = as_png(draw.tuning(curves, baselines, metric))
+            figures["tuning"] = as_png(draw.tuning(curves, baselines, metric, scale))
     files = {f"tables/{name}.csv": csv_file(rows) for name, rows in tables.items()}
     return files | {f"figures/{name}.png": image for name, image in figures.items()}
 

@@ -23,6 +23,14 @@ _LACKING_IN_ENTRY: dict[str, Any] = {
     "warnings": [],
     "start_scores": {},
     "division": "",
+    "baseline": None,
+}
+_LACKING_IN_SEARCH: dict[str, Any] = {
+    "importances": {},
+    "test_rows": None,
+    "baseline_counts": None,
+    "diagnosis": {},
+    "columns": {},
 }
 
 
@@ -44,8 +52,7 @@ def read_search_file(
         return content
     used = {"max_trials": len(content["trials"]), "max_seconds": entry["seconds"]}
     is_spent = any(amount >= budget.get(limit, math.inf) for limit, amount in used.items())
-    lacking: dict[str, Any] = {"importances": {}, "test_rows": None}
-    lacking["ended_by_budget"] = is_spent and len(content["trials"]) > 1
+    lacking = _LACKING_IN_SEARCH | {"ended_by_budget": is_spent and len(content["trials"]) > 1}
     return lacking | content | {"method": _PUBLISHED.get(content["method"], content["method"])}
 
 
@@ -68,8 +75,10 @@ def _upgraded(content: dict[str, Any]) -> dict[str, Any]:
     for each in every:
         each["strategy"] = titles.get(each["strategy"], each["strategy"])
     scores = [score for entry in content["results"] for score in entry["scores"].values()]
-    scale = NEGATED_LOSS if max(scores, default=0) < 0 else Scale(factor=100)
-    return content | {"scale": asdict(scale), "format": FORMAT, "written_in": content["format"]}
+    highest = max(scores, default=0)
+    scale = NEGATED_LOSS if highest < 0 else Scale(factor=100 if highest <= 1 else 1)
+    upgrade = {"scale": asdict(scale), "scales": {}, "format": FORMAT}
+    return content | upgrade | {"written_in": content["format"]}
 
 
 def _unlabelled(strategy: Mapping[str, Any]) -> str | None:

@@ -12,7 +12,8 @@ import pandas as pd
 
 from metaopt._utils.files import write_text
 from metaopt.errors import UserError, notify
-from metaopt.metrics import Counts, Scale
+from metaopt.metrics import Comparison, Scale
+from metaopt.results.diagnosis import diagnose
 from metaopt.results.files import (
     FIX,
     FORMAT,
@@ -29,8 +30,12 @@ from metaopt.search.trial import KINDS, split_numbers
 
 
 def store_search(result: Result, problem: Problem, method: str, folder: Path) -> None:
-    counts = result.test and problem.metric.counts(result.test.comparison).tolist()
-    counts = None if result.test and math.isnan(result.test.score) else counts
+    metric, assessment = problem.metric, result.assessment
+    is_tested = result.test is not None and not math.isnan(result.test.score)
+
+    def counts(comparison: Comparison | None) -> list[list[float]] | None:
+        return metric.counts(comparison).tolist() if comparison and is_tested else None
+
     content = {
         "format": FORMAT,
         "method": method,
@@ -42,7 +47,10 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
             for trial, splits in zip(result.trials, split_numbers(result.trials), strict=True)
         ],
         "tables": {name: [dict(row) for row in rows] for name, rows in result.tables.items()},
-        "test_counts": counts,
+        "test_counts": counts(result.test.comparison if result.test else None),
+        "baseline_counts": counts(assessment.baseline if assessment else None),
+        "diagnosis": diagnose(assessment.unseen, metric) if assessment else {},
+        "columns": dict(result.model.reader.columns_report),
         "test_rows": _test_rows(result),
         "classifier": result.model.describe(),
         "importances": dict(result.importances),
@@ -51,9 +59,8 @@ def store_search(result: Result, problem: Problem, method: str, folder: Path) ->
     write_text(folder / SEARCH, json.dumps(content, default=str) + "\n")
 
 
-def replace_counts(folder: Path, counts: Counts) -> None:
-    content = read(folder / SEARCH) | {"test_counts": counts.tolist()}
-    write_text(folder / SEARCH, json.dumps(content) + "\n")
+def amend_search(folder: Path, changes: Mapping[str, Any]) -> None:
+    write_text(folder / SEARCH, json.dumps({**read(folder / SEARCH), **changes}) + "\n")
 
 
 def load_study(folder: Path) -> Study:
@@ -133,11 +140,26 @@ def _varied_groups(trials: Sequence[Trial]) -> list[str]:
 
 
 def _load_search(folder: Path, entry: dict[str, Any], results: dict[str, Any]) -> StoredSearch:
-    stored: dict[str, Any] = {"crossing_share": 0.0, "front": []} | entry
+    scale = Scale(**results["scale"])
+    stored: dict[str, Any] = {"front": []} | entry
     stored |= read_search_file(folder, entry, results["settings"].get("budget", {}))
-    stored["overfitting"] = overfitting_warning(entry, Scale(**results["scale"]))
-    stored["trials"] = [StoredTrial(**trial) for trial in stored["trials"]]
+    stored["overfitting"] = overfitting_warning(entry, scale)
+    stored["trials"] = [
+        StoredTrial(**trial | {"score": trial["score"] and scale.value(trial["score"])})
+        for trial in stored["trials"]
+    ]
+    stored["baseline"] = entry["baseline"] and _with_scores(entry["baseline"], scale)
+    stored = _with_scores(stored, scale)
     return StoredSearch(**{field.name: stored[field.name] for field in fields(StoredSearch)})
+
+
+def _with_scores(entry: dict[str, Any], scale: Scale) -> dict[str, Any]:
+    """Turn an entry's values into scores, of which the higher is the better."""
+    scores = {kind: scale.value(value) for kind, value in entry["scores"].items()}
+    if expected := entry["expected"]:
+        ends = sorted(scale.value(expected[key]) for key in ("low", "score", "high"))
+        expected = expected | dict(zip(("low", "score", "high"), ends, strict=True))
+    return entry | {"scores": scores, "expected": expected}
 
 
 def _row(entry: Mapping[str, Any], kinds: list[str], root: Path) -> dict[str, Any]:

@@ -1,14 +1,14 @@
 """The stored searches of an experiment, grouped for comparison.
 
 The fields of `StoredTrial` and `StoredSearch` are filled by name from the keys of `search.json` and
-`results.json`.
+`results.json`. Their scores are such that higher is better, so a loss is negated.
 """
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 from typing import Any, TypeVar
 
 from metaopt.metrics import Scale
@@ -17,6 +17,21 @@ K = TypeVar("K", bound=Hashable)
 
 # A seed and an outer fold. All searches of one repetition use the same splits.
 Repetition = tuple[int, int | None]
+
+BUILT_IN = ""  # the strategy of the baseline that is measured beside every search
+
+
+@dataclass(frozen=True)
+class AlignedScale(Scale):
+    """Prints all scores and their differences with the decimals of a typical score."""
+
+    typical: float = 0.0
+
+    def format(self, value: float | None) -> str:
+        decimals = super().format(self.typical).partition(".")[2]
+        if value is None or "e" in decimals or abs(value) > 1e13:
+            return super().format(value)
+        return f"{self.factor * value + 0.0:.{len(decimals)}f}"
 
 
 @dataclass(frozen=True)
@@ -39,7 +54,6 @@ class StoredSearch:
     fold: int | None
     folder: str
     is_raced: bool
-    crossing_share: float  # the share of user-supplied pairs that no fold scores
     seconds: float
     scored_on: str
     scores: dict[str, float]  # the winner's, by kind
@@ -61,6 +75,11 @@ class StoredSearch:
     expected: dict[str, float] | None  # score, low and high
     why_no_expected: str | None
     members: list[dict[str, Any]]  # each model's weight and values
+    division: str
+    columns: dict[str, str]  # what became of each column of a table
+    diagnosis: dict[str, Any]  # with outer folds, of all of them together
+    baseline: dict[str, Any] | None  # its name, and its scores as for a search
+    baseline_counts: list[list[float]] | None
 
     @property
     def is_search(self) -> bool:
@@ -94,18 +113,26 @@ class System:
     """A learner with a strategy, and one search for each repetition."""
 
     learner: str
-    strategy: str | None  # None if the best strategy on validation is chosen in each repetition
-    searches: Sequence[StoredSearch]
+    strategy: str | None  # None if validation chose different strategies in the repetitions
+    searches: Sequence[StoredSearch] = field(compare=False)
 
     @property
     def title(self) -> str:
+        if self.strategy == BUILT_IN or self.method == "rules":
+            return self.strategy or self.learner
         return f"{self.learner}, {self.strategy or 'optimised'}"
 
     @property
-    def chosen(self) -> str | None:
-        """The strategy of its searches, or None if they differ."""
-        strategies = {search.strategy for search in self.searches}
-        return strategies.pop() if len(strategies) == 1 else None
+    def names(self) -> dict[str, str | None]:
+        return {"learner": self.learner, "strategy": self.strategy}
+
+    @property
+    def method(self) -> str | None:
+        return None if self.strategy is None else self.searches[0].method
+
+    @property
+    def is_search(self) -> bool:
+        return self.strategy is None or any(search.is_search for search in self.searches)
 
     def mean(self, kind: str) -> float | None:
         scores = [search.scores[kind] for search in self.searches if kind in search.scores]
@@ -124,6 +151,11 @@ class Dataset:
     searches: Sequence[StoredSearch]
     results: dict[str, Any]  # the content of results.json
     significance: dict[str, Any] | None = None  # None until the run has finished
+
+    @cached_property
+    def scale(self) -> Scale:
+        sizes = [abs(score) for search in self.searches for score in search.scores.values()]
+        return AlignedScale(**self.results["scale"], typical=median(sizes or [0]))
 
     @cached_property
     def repetitions(self) -> set[Repetition]:
@@ -147,6 +179,13 @@ class Dataset:
         return "document" if self.searches[0].problem["task"] == "coreference" else "block"
 
     @cached_property
+    def training_size(self) -> tuple[int, str] | None:
+        """The amount of training data and its unit; with outer folds, that of the first."""
+        problem = self.searches[0].problem
+        unit = next((each for each in ("document", "row", "pair") if f"{each}s" in problem), None)
+        return (int(problem[f"{unit}s"]), unit) if unit else None
+
+    @cached_property
     def learners(self) -> dict[str, list[StoredSearch]]:
         return grouped(self.searches, lambda search: search.learner)
 
@@ -158,11 +197,36 @@ class Dataset:
     @cached_property
     def defaults(self) -> dict[str, System]:
         """With a history, the strategy default chooses among trials, and so does not count."""
-        return {
-            system.learner: system
-            for system in self.systems
-            if all(each.method == "default" and not each.is_search for each in system.searches)
-        }
+        return {s.learner: s for s in self.systems if s.method == "default" and not s.is_search}
+
+    @cached_property
+    def floor(self) -> System | None:
+        """The baseline that learns nothing: the rules, or the best constant."""
+        if ran := [system for system in self.systems if system.method == "rules"]:
+            return ran[0]
+        first = [own[0] for own in grouped(self.searches, lambda s: s.repetition).values()]
+        searches = [
+            replace(search, **own, trials=[], method=BUILT_IN, test_counts=search.baseline_counts)
+            for search in first
+            if search.baseline
+            for own in [{key: search.baseline[key] for key in ("scores", "expected")}]
+        ]
+        if len(searches) < len(first):
+            return None
+        return System((first[0].baseline or {})["name"], BUILT_IN, searches)
+
+    @cached_property
+    def all_systems(self) -> list[System]:
+        """Also those that no one strategy stands for."""
+        floors = [self.floor] if self.floor else []
+        return list(dict.fromkeys([*self.systems, *self.optimised.values(), *floors]))
+
+    def system(self, names: Mapping[str, str | None]) -> System | None:
+        if names["strategy"] is None:
+            return self.optimised.get(str(names["learner"]))
+        return next(
+            (each for each in self.all_systems if each.names.items() <= names.items()), None
+        )
 
     @cached_property
     def optimised(self) -> dict[str, System]:
@@ -172,11 +236,13 @@ class Dataset:
         """
         chosen, kind = {}, self.validation
         for learner, searches in self.learners.items():
-            repetitions = grouped((s for s in searches if kind in s.scores), lambda s: s.repetition)
+            learned = (s for s in searches if kind in s.scores and s.method != "rules")
+            repetitions = grouped(learned, lambda search: search.repetition)
             is_complete = len(repetitions) == len({search.repetition for search in searches})
             if is_complete and any(search.is_search for search in searches):
                 best = [max(each, key=lambda s: s.scores[kind]) for each in repetitions.values()]
-                chosen[learner] = System(learner, None, best)
+                titles = {search.strategy for search in best}
+                chosen[learner] = System(learner, titles.pop() if len(titles) == 1 else None, best)
         return chosen
 
     def systems_with_table(self, table: str, *columns: str) -> list[System]:
@@ -201,10 +267,6 @@ class Study:
     searches: Sequence[StoredSearch]
 
     @property
-    def scale(self) -> Scale:
-        return Scale(**self.results["scale"])
-
-    @property
     def is_finished(self) -> bool:
         return self.results["significance"] is not None
 
@@ -222,6 +284,11 @@ class Study:
             Dataset(name, _complete_repetitions(own), self.results, tests.get(name))
             for name, own in by_name.items()
         ]
+
+
+def baseline_names(learner: str, strategy: str) -> list[str]:
+    """The values of the key `baseline` that stand for this system."""
+    return [learner, strategy, f"{learner}, {strategy}"]
 
 
 def grouped(

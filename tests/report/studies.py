@@ -5,7 +5,7 @@ import json
 import re
 import shutil
 import subprocess
-from dataclasses import asdict
+from dataclasses import asdict, fields, replace
 from html import unescape
 
 import numpy as np
@@ -14,10 +14,11 @@ import pytest
 from metaopt.metrics import get_metric
 from metaopt.report.study.page import write_report
 from metaopt.report.study.paired import paired_tests
-from metaopt.report.study.sections.answer import verdict
 from metaopt.report.study.unseen import Unseen
+from metaopt.report.study.verdict import verdict
 from metaopt.results.files import FORMAT
 from metaopt.results.storage import load_study
+from metaopt.results.study import Dataset, StoredSearch
 
 METRIC = get_metric("pairwise")
 
@@ -60,6 +61,11 @@ def search(learner, strategy, folds, test=None, *, trials=(), **others):
         "importances": {},
         "test_rows": None,
         "ended_by_budget": False,
+        "division": "",
+        "columns": {},
+        "diagnosis": {},
+        "baseline": None,
+        "baseline_counts": None,
     } | others
 
 
@@ -86,9 +92,10 @@ def write(folder, searches, *, metric=METRIC, finished=True, racing=False, name=
         "format": FORMAT,
         "metaopt": "0",
         "name": name,
-        "metric": "pairwise",
+        "metric": metric.name,
         "settings": settings,
         "scale": asdict(metric.scale),
+        "scales": {},
         "combined": {"results": [], "pooled": []},
     }
     results |= {"results": entries, "pooled": [], "significance": None}
@@ -97,6 +104,16 @@ def write(folder, searches, *, metric=METRIC, finished=True, racing=False, name=
         results["significance"] = [paired_tests(d, metric) for d in load_study(folder).datasets]
         (folder / "results.json").write_text(json.dumps(results))
     return load_study(folder)
+
+
+def in_memory(searches, metric):
+    """The tested data set, without any file. The metric must be one that is maximised."""
+    results = {"settings": {}, "scale": asdict(metric.scale)}
+    names = [field.name for field in fields(StoredSearch)]
+    own = ({"front": [], "is_raced": False} | each for each in searches)
+    stored = [StoredSearch(**{name: each.get(name) for name in names}) for each in own]
+    dataset = Dataset(None, stored, results)
+    return replace(dataset, significance=paired_tests(dataset, metric))
 
 
 def opening(dataset):

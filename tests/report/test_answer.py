@@ -2,11 +2,12 @@ import numpy as np
 import pytest
 from scipy.stats import norm
 
-from metaopt.report.study.conditions import caveats, context
+from metaopt.report.study.conditions import caveats, context, corpus, division
 from metaopt.report.study.sections.importance import settings
 from metaopt.report.study.sections.overtuning import overtuning
+from metaopt.report.study.sections.spread import spreads
 from metaopt.report.study.unseen import Unseen
-from tests.report.studies import REVERSAL, opening, search, trial, write
+from tests.report.studies import REVERSAL, counts, opening, search, trial, write
 
 pytestmark = pytest.mark.slow
 
@@ -23,11 +24,52 @@ def expecting(learner, score, margin):
 
 def test_a_reversal_is_reported_with_what_tuning_gains(tmp_path):
     headline, text = opening(write(tmp_path, REVERSAL).datasets[0])
-    assert headline == "eager wins after optimisation"
-    assert "On the test data (12 documents), eager leads lazy after optimisation by 6.00" in text
-    assert "p = 0.002" in text  # 4·2/2¹²
-    assert "+6.00 to +13.00 points" in text and "span 1.00 points, with lazy" in text
+    assert headline == "eager wins after optimisation, which reverses the ranking"
+    assert "(12 documents) and for these trained models, eager leads lazy after optimisa" in text
+    assert "lazy is first at defaults, and eager once optimised. Both leads are signif" in text
+    assert "+6.00 to +13.00 points" in text and "span 1.00 points" in text
     assert "tuning gains more than the gap" in text
+    assert (
+        "strongest baseline is lazy with default, at 46.00%. The best system is better by 12"
+        in text
+    )
+
+
+def test_a_reversal_within_the_noise_is_called_that(tmp_path):
+    searches = [*REVERSAL[1:], search("lazy", "default", 0.47, noisy(0.46, 0, 12))]
+    text = opening(write(tmp_path, searches).datasets[0])[1]
+    assert "Only the lead after optimisation is significant, so that may be chance" in text
+
+
+def test_strategies_are_tested_against_one_another_and_harm_is_named(tmp_path):
+    searches = [search("a", "default", 0.5, 0.5)]
+    searches += [search("a", n, 0.6, s, trials=[0.1]) for n, s in (("x", 0.4), ("y", 0.6))]
+    headline, text = opening(write(tmp_path, searches).datasets[0])
+    assert (
+        headline == "y wins" and "Significant harm, against the defaults: x costs a 10.00" in text
+    )
+    assert "Validation chose x" in text and "a significant loss for a" in text
+    assert opening(write(tmp_path, searches[:2]).datasets[0])[0] == "x significantly harms a"
+    searches += [each | {"learner": "b"} for each in searches]
+    assert "y beats x for a and b" in opening(write(tmp_path, searches).datasets[0])[1]
+
+
+def test_gains_count_from_the_rules_unless_another_baseline_is_chosen(tmp_path):
+    rules = {"name": "rules", "scores": {"test": 0.63}, "expected": None, "test": None}
+    searches = [each | {"baseline": rules, "baseline_counts": counts(0.63)} for each in REVERSAL]
+    headline, text = opening(write(tmp_path, searches).datasets[0])
+    assert headline.endswith("but is not above the rules")
+    assert "baseline is the rules, at 63.00%. The best system is worse by 5.00 points" in text
+    for name in ("eager", "eager, default"):
+        text = opening(write(tmp_path, searches, baseline=name).datasets[0])[1]
+        assert "chosen baseline is eager with default, at 45.00%" in text
+        assert "the rules would score 63.00%" in text
+
+
+def test_the_strategy_rules_is_no_learners_optimised_system(tmp_path):
+    (dataset,) = write(tmp_path, [*REVERSAL, search("lazy", "rules", 0.9, 0.5)]).datasets
+    assert dataset.optimised["lazy"].strategy == "genetic"
+    assert "baseline is the rules, at 50.00%" in opening(dataset)[1]
 
 
 def test_validation_picks_the_strategy_and_the_test_data_names_the_winner(tmp_path):
@@ -39,7 +81,7 @@ def test_validation_picks_the_strategy_and_the_test_data_names_the_winner(tmp_pa
     (dataset,) = write(tmp_path, searches).datasets
     headline, text = opening(dataset)
     assert headline == "b wins after optimisation"
-    assert "by 40.00 points (95% interval +40.00 to +40.00" in text
+    assert "by 40.00 points (95% interval 40.00 to 40.00" in text
     assert "different strategies (trials: a 4 and b 2)" in " ".join(caveats([dataset]))
 
 
@@ -48,8 +90,9 @@ def test_a_bad_trial_or_a_gain_on_validation_alone_does_not_exceed_the_gap(tmp_p
     searches += [search(n, "genetic", 0.9, s, trials=[0.0]) for n, s in (("a", 0.5), ("b", 0.49))]
     datasets = write(tmp_path, searches).datasets
     assert "more than the gap" not in opening(datasets[0])[1]
-    _, table = overtuning(datasets)
-    assert [row["Overtuning"].value for row in table.rows] == [40, 41]
+    (picture,) = overtuning(datasets)
+    points = [line.get_xydata()[0] for line in picture.draw().axes[0].lines[:2]]
+    np.testing.assert_allclose(points, [[40, 0], [42, 1]], atol=1e-9)
 
 
 def test_the_documents_needed_are_those_of_the_textbook_formula(tmp_path):
@@ -76,43 +119,77 @@ def test_without_test_data_the_expected_score_decides_and_is_named(tmp_path, mar
     assert headline.startswith(start) and "There is no test data. By the expected score" in text
 
 
-def test_budgets_blends_and_a_choice_of_learners_are_flagged(tmp_path):
-    members = [{"weight": 0.5, "values": {"learner.name": name}} for name in ("c45", "kernel")]
-    own = {"members": members, "start": {"learner.name": "bagging"}, "ended_by_budget": True}
+def test_only_what_is_unfair_is_flagged(tmp_path):
+    members = [{"weight": 0.5, "values": {}}] * 2
     searches = [
-        search("auto", "auto", 0.5, 0.5, **own),
-        search("b", "auto", 0.5, 0.5, trials=[0.1, 0.2]),
+        search("a", "auto", 0.5, 0.5, members=members, ended_by_budget=True),
+        search("b", "grid", 0.5, 0.5, trials=[0.1, 0.2], ended_by_budget=True),
     ]
-    (dataset,) = write(tmp_path, searches).datasets
-    assert not dataset.defaults and list(dataset.optimised) == ["auto", "b"]
-    text = " ".join(caveats([dataset]))
-    assert "cut short 1 of 2 searches (auto for auto)" in text and "Trials: auto 1 and b 3" in text
-    assert "blends of several models, for auto" in text and "chose c45 and kernel" in text
+    assert list(caveats(write(tmp_path, searches).datasets)) == [
+        "The budget stopped grid before its own end.",
+        "Budgets are unequal: the learners got different strategies (trials: a 1 and b 3).",
+        "The models of auto are blends, and the others are single.",
+    ]
+    assert not list(caveats(write(tmp_path, searches[:1]).datasets))
     assert not list(caveats(write(tmp_path, REVERSAL).datasets))
+
+
+def test_other_folds_are_named_and_kept_out_of_the_spread(tmp_path):
+    five = {"problem": {"task": "coreference", "validation": "5 folds"}}
+    searches = [search("a", "optuna", 0.6, trials=[0.4, 0.5], **five)]
+    searches += [search("a", "genetic-2005", 0.9, trials=[0.1]), search("a", "default", 0.7)]
+    (dataset,) = write(tmp_path, searches).datasets
+    assert (
+        division([dataset])
+        == "Validated on 5 folds (optuna) and 3 folds (genetic-2005 and default)."
+    )
+    searches[2] = search("a", "default", 0.45, **five) | {"scores": {"folds": 0.8}}  # once tuned
+    found = spreads(write(tmp_path, searches).datasets[0])["a"]
+    assert (found.worst, found.default, found.best) == (0.4, 0.45, 0.6)
 
 
 def test_a_default_that_chose_among_trials_is_no_default(tmp_path):
     assert not write(tmp_path, [search("a", "default", 0.5, trials=[0.1])]).datasets[0].defaults
 
 
-def test_a_caption_names_corpus_mentions_matching_metric_and_seeds(tmp_path):
-    problem = {"task": "coreference", "validation": "dev", "mentions": "predicted"}
-    study = write(
-        tmp_path,
-        [search("a", "default", 0.5, seed=seed, problem=problem) for seed in (1, 2)],
-        data={"train": ["/home/x/gum/train"], "test": ["../gum/test"]},
-    )
+def test_a_caption_names_the_corpus_its_size_and_the_scoring(tmp_path):
+    problem = {
+        "task": "coreference",
+        "validation": "dev",
+        "mentions": "predicted",
+        "documents": "9",
+    }
+    study = write(tmp_path, [search("a", "default", 0.5, 0.5, problem=problem)])
     study.results["settings"]["metric"] |= {"match": "head", "singletons": "drop"}
     assert context(study.datasets) == (
-        "Data: gum/train, tested on gum/test; predicted mentions; head matching; singletons "
-        "dropped; metric: pairwise F1; seeds 1 and 2."
+        "Data: corpus (9 training documents, 12 test documents); predicted mentions; head "
+        "matching; singletons dropped. Metric: pairwise F1 in percent."
     )
+
+
+@pytest.mark.parametrize(
+    ("paths", "name"),
+    [
+        (["/home/x/gum/train"], "gum"),
+        (["ontogum/train/GUM_news_*"], "ontogum GUM news"),
+        (["gum/train/GUM_news_*", "gum/train/GUM_bio_[a-f]*.conllu"], "gum GUM"),
+        (["litbank/fold{fold}/train"], "litbank"),
+        ([r"C:\Users\x\houses-train.csv.gz"], "houses"),
+        (["train.csv"], "study"),
+        (["sales/*.csv"], "sales"),
+    ],
+)
+def test_data_is_named_without_folders_or_patterns(tmp_path, paths, name):
+    study = write(tmp_path, [search("a", "default", 0.5)], data={"train": paths})
+    assert corpus(study.datasets) == name
 
 
 def test_the_setting_that_decides_the_score_is_the_one_that_mattered(tmp_path):
     draws = np.random.default_rng(0).random((60, 2)).tolist()
     trials = [trial(x, str(x), values={"learner.x": x, "learner.y": y}) for x, y in draws]
-    (dataset,) = write(tmp_path, [search("a", "optuna", 1.0) | {"trials": trials}]).datasets
+    (dataset,) = write(
+        tmp_path, [search("a", "optuna", 1.0) | {"trials": trials}, search("a", "default", 0.5)]
+    ).datasets
     ((row,),) = (table.rows for table in settings(dataset))
-    assert (row["Setting"], row["Significant"]) == ("learner.x", "yes")
+    assert row["Setting"] == "learner.x"
     assert float(row["Best values"].split()[0]) > 0.6 and row["Explained (%)"].value > 85

@@ -1,88 +1,49 @@
-"""Where no learner is better, the verdict must rarely say that one is.
-
-`python -m tests.report.test_false_claims` counts the claims in 100 runs. The test makes fewer.
-"""
-
-import tempfile
-from dataclasses import asdict
-from pathlib import Path
+"""The verdict's level and power, on drawn counts. experiments/report.md has those of real fits."""
 
 import numpy as np
-import pandas as pd
 import pytest
+from scipy.stats import binom
 
-import metaopt
-from metaopt.metrics import get_metric
 from metaopt.report.study import paired
-from metaopt.report.study.sections.answer import verdict
 from metaopt.report.study.unseen import Unseen
-from tests.report.studies import search, write
+from tests.report.studies import METRIC, in_memory, search
 
-METRIC = get_metric("accuracy")
-# Equal learners see different features that are equally useful, so their errors differ.
-LEARNERS = {
-    "noise": {"a": ("c45", ["w", "x", "y", "z"]), "b": ("memory", ["w", "x", "y", "z"])},
-    "equal": {"a": ("c45", ["w", "x"]), "b": ("c45", ["y", "z"])},
-}
+pytestmark = pytest.mark.slow
+
+RUNS, DOCUMENTS = 300, 20
 
 
-def searches(case, train, test, seed, fold):
-    for name, (learner, features) in LEARNERS[case].items():
-        problem = metaopt.Problem(metaopt.Table(train, "label", features=features), learner, METRIC)
-        for strategy in ("default", "random"):
-            options = {"tracking": False, "progress": False, "jobs": 1, "max_trials": 6}
-            result = metaopt.optimize(problem, strategy, seed=seed, test=test, **options)
-            yield search(
-                name,
-                strategy,
-                result.scores["folds"],
-                trials=[each.score for each in result.trials[1:]],
-                fold=fold,
-                scores={**result.scores, "test": result.test.score},
-                test_counts=METRIC.counts(result.test.comparison).tolist(),
-                expected=asdict(result.expected),
-            )
+def run(rng, folds, noise, lead=0.0):
+    """Two learners with two strategies. Each fitted model has its own `noise`, in points."""
+    ease = rng.uniform(40, 70, DOCUMENTS)
+    searches = []
+    for learner, strategy in [(a, b) for a in "ab" for b in ("default", "genetic")]:
+        right = ease + rng.normal(0, 4, DOCUMENTS) + lead * (learner == "a")
+        for fold, own in enumerate(np.split(right, folds or 1)):
+            rows = [[r, 100, r, 100] for r in (own + rng.normal(0, noise)).tolist()]
+            more = {"trials": [0.1] * (strategy == "genetic"), "fold": fold if folds else None}
+            searches.append(search(learner, strategy, 0.5 + len(more["trials"]) / 9, rows, **more))
+    return Unseen(in_memory(searches, METRIC))
 
 
-def claims(case, seed):
-    """Whether a difference is claimed, by the source of the verdict."""
-    rng = np.random.default_rng(seed)
-    labels = rng.random(120) < 0.5
-    values = rng.normal(size=(120, 4)) + (case == "equal") * labels[:, None]
-    rows = pd.DataFrame(values, columns=[*"wxyz"]).assign(label=np.where(labels, "yes", "no"))
-    halves = rows[:60], rows[60:]
-    first, second = (list(searches(case, halves[n], halves[1 - n], seed, n)) for n in (0, 1))
-    untested = {"fold": None, "test_counts": None}
-    studies = {
-        "test": [each | {"fold": None} for each in first],
-        "outer folds": first + second,
-        "expected": [e | untested | {"scores": {"folds": e["scores"]["folds"]}} for e in first],
-    }
-    found = {}
-    for source, own in studies.items():
-        with tempfile.TemporaryDirectory() as folder:
-            unseen = Unseen(write(Path(folder), own, metric=METRIC).datasets[0])
-        assert unseen.why_untestable is None and source in unseen.source
-        headline, sentences = verdict(unseen)
-        text = " ".join(sentences)
-        has_gain = case == "noise" and "significant for none" not in text  # else it may be real
-        found[source] = not headline.startswith("No ") or "significantly ahead" in text or has_gain
-    return found
+@pytest.fixture(autouse=True)
+def _few_draws(monkeypatch):
+    monkeypatch.setattr(paired, "_SWAPS", 0)  # leaves 100 for each test
+    monkeypatch.setattr(paired, "_SAMPLES", 300)
 
 
-def count_claims(case, runs):
-    return pd.DataFrame([claims(case, seed) for seed in range(runs)]).sum().to_dict()
+@pytest.mark.parametrize(("folds", "noise"), [(None, 0), (2, 1.5), (5, 3)])
+def test_at_most_a_tenth_of_runs_claim_any_difference(folds, noise):
+    """A true rate of 20% passes with a chance below 0.001."""
+    rng, most = np.random.default_rng(0), binom.ppf(0.9, RUNS, 0.1)
+    runs = [run(rng, folds, noise) for _ in range(RUNS)]
+    claims = sum(any(each.lead(*pair).is_significant for pair in each.tests) for each in runs)
+    assert 0 < claims <= most and binom.cdf(most, RUNS, 0.2) < 0.001
 
 
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")
-@pytest.mark.parametrize("case", LEARNERS)
-def test_few_runs_claim_a_difference(case, monkeypatch):
-    monkeypatch.setattr(paired, "_SHUFFLES", 0)  # leaves the fewest that a report ever uses
-    assert max(count_claims(case, 10).values()) <= 1
-
-
-if __name__ == "__main__":
-    paired._SHUFFLES = 0
-    for name in LEARNERS:
-        print(name, count_claims(name, 100), flush=True)
+@pytest.mark.parametrize(("folds", "lead"), [(None, 4.2), (2, 6.2), (5, 5.6)])
+def test_a_lead_near_the_textbook_limit_is_mostly_found(folds, lead):
+    """With a standard error of 1.26, a t test finds 3.7 points in 80% of runs."""
+    rng = np.random.default_rng(0)
+    runs = [run(rng, folds, 0, lead) for _ in range(60)]
+    assert np.mean([u.lead(*u.dataset.optimised.values()).sign > 0 for u in runs]) > 0.7

@@ -6,6 +6,7 @@ from itertools import combinations, product
 import numpy as np
 import pytest
 
+from metaopt.errors import UserError
 from metaopt.report.study.page import write_report
 from metaopt.report.study.ranks import Ranking
 from metaopt.report.study.sections.datasets import answer
@@ -68,17 +69,19 @@ def benchmark(size):
 
 @pytest.mark.slow
 def test_many_data_sets_open_with_the_winner_and_how_often_it_changes(tmp_path):
-    opening, _ = answer(write(tmp_path, benchmark(7)).datasets)
+    (opening,) = answer(write(tmp_path, benchmark(7)).datasets)
     assert opening.headline == "c wins after optimisation, over 7 data sets"
     assert "p = 0.047" in opening.sentences[0]  # 3·2/2⁷
-    assert "a has the best mean rank" in opening.sentences[1] and "7 of 7" in opening.sentences[1]
+    assert (
+        "reverses: at defaults, a has" in opening.sentences[1] and "7 of 7" in opening.sentences[1]
+    )
     split = write(tmp_path, benchmark(7), data={"train": ["x"], "np_types": "separate"})
     assert next(answer(split.datasets)).headline.startswith("No overall winner")
 
 
 @pytest.mark.slow
 def test_few_data_sets_have_no_winner_and_their_tables_compile(tmp_path):
-    opening, _ = answer(write(tmp_path, benchmark(2)).datasets)
+    (opening,) = answer(write(tmp_path, benchmark(2)).datasets)
     assert opening.headline.startswith("No clear") and "at least 7 data" in opening.sentences[0]
     write_report(tmp_path)
     assert [row["Optimised Mean rank"] for row in exported(tmp_path, "ranks")] == [
@@ -87,3 +90,14 @@ def test_few_data_sets_have_no_winner_and_their_tables_compile(tmp_path):
         "3.0",
     ]
     assert "Critical-difference diagrams" in compiled(tmp_path)
+
+
+def test_one_learners_strategies_are_ranked_and_only_one_data_set_is_drawn(tmp_path):
+    (opening,) = answer(write(tmp_path, [s for s in benchmark(6) if s["learner"] == "c"]).datasets)
+    assert opening.headline == "genetic wins, over 6 data sets"
+    write_report(tmp_path)
+    assert not list(tmp_path.glob("report/answer-*")) and exported(tmp_path, "scores-d3")
+    assert write_report(tmp_path, "d3").name == "report-d3.html"
+    assert (tmp_path / "report-d3/answer-d3.pdf").exists()
+    with pytest.raises(UserError, match="data set"):
+        write_report(tmp_path, "d9")

@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 
 from metaopt.errors import Notice, UserError
 from metaopt.metrics import get_metric
-from metaopt.report.study.blocks import Note
 from metaopt.report.study.page import write_report
 from metaopt.report.study.sections.curves import best_so_far, mean_best
 from metaopt.report.study.sections.skew import loss_ratio
@@ -36,7 +35,7 @@ def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path
     mmst["trials"] = on_train
     mmst["scores"]["train"] = 0.99
     (dataset,) = write(tmp_path, [*REVERSAL, mmst]).datasets
-    assert dataset.optimised["lazy"].chosen == "genetic"
+    assert dataset.optimised["lazy"].strategy == "genetic"
     assert spreads(dataset)["lazy"].best == 0.56
     write_report(tmp_path)
     assert "mmst" not in (tmp_path / "report/best-so-far-folds.svg").read_text()
@@ -50,15 +49,19 @@ def test_a_training_score_enters_no_ranking_spread_or_validation_figure(tmp_path
 @pytest.mark.parametrize(
     ("searches", "options", "sentence"),
     [
-        (REVERSAL[:2], {}, "Optimisation significantly improves lazy"),
+        (REVERSAL[:2], {}, "genetic significantly improves lazy"),
         (REVERSAL[1::2], {}, "eager wins after optimisation"),
         (REVERSAL[::2], {}, "lazy wins at defaults"),
-        (REVERSAL[:1], {}, "add another under [[learners]]"),
+        (REVERSAL[:1], {}, "Pairwise F1 to expect: 46.00%"),
         ([search(name, "default", 0.5) for name in "ab"], {}, "There is no test set"),
         ([search(name, "default", 0.5, 0.5) for name in "ab"], {}, "a ties with b"),
         ([search(n, "default", 0.5, counts(0.5, 5)) for n in "ab"], {}, "at least 6 test doc"),
-        ([search(n, "default", 0.5, counts(0.5, 1)) for n in "ab"], {}, "With 1 test document "),
-        ([search("a", "mmst", 0.5, trials=[0.1], scores={"train": 0.9})], {}, "No winner can be"),
+        ([search(n, "default", 0.5, counts(0.5, 1)) for n in "ab"], {}, "With 1 test document,"),
+        (
+            [search("a", "mmst", 0.5, trials=[0.1], scores={"train": 0.9})],
+            {},
+            "There is no score to expect",
+        ),
         (REVERSAL, {"metric": get_metric(lambda key, response: 0)}, "no counts for single doc"),
         (REVERSAL, {"finished": False}, "The run has not finished"),
     ],
@@ -67,14 +70,14 @@ def test_a_missing_result_is_explained(tmp_path, monkeypatch, searches, options,
     monkeypatch.setattr(Figure, "savefig", lambda *_, **__: None)  # only the words matter here
     write(tmp_path, searches, **options)
     text = page_text(tmp_path)
-    assert sentence in text and "Add the strategy random." in text
+    assert sentence in text
     assert "Sources of variance" not in text and not {"nan", "None", "inf"} & set(text.split())
 
 
 def test_half_a_repetition_of_an_interrupted_run_is_left_out(tmp_path):
     lucky = search("eager", "default", 0.99, 0.99, seed=1)
     (dataset,) = write(tmp_path, [*REVERSAL, lucky], finished=False).datasets
-    assert dataset.repetitions == {(0, None)} and "first but no clear" in opening(dataset)[1]
+    assert dataset.repetitions == {(0, None)} and "by 6.00 points" in opening(dataset)[1]
 
 
 @pytest.mark.slow
@@ -85,12 +88,8 @@ def test_data_sets_are_kept_apart(tmp_path):
     first, second = write(tmp_path, searches).datasets
     assert opening(first)[0].startswith("eager") and opening(second)[0].startswith("lazy")
     write_report(tmp_path)
-    assert r"\caption{pronouns: " in (tmp_path / "report/scores-pronouns.tex").read_text()
+    assert "Data: corpus, pronouns (" in (tmp_path / "report/scores-pronouns.tex").read_text()
     assert len({path.name.lower() for path in tmp_path.glob("report/scores-*.csv")}) == 2
-    assert [row["Data set"] for row in exported(tmp_path, "spread")][1:3] == [
-        "pronouns",
-        "Pronouns",
-    ]
 
 
 def random_search(method="random", size=60, cause="sampling.x", **others):
@@ -110,12 +109,10 @@ def test_variance_shares_come_from_random_trials_only(tmp_path):
 
 def test_too_few_or_raced_random_trials_give_no_shares(tmp_path):
     repeated = [random_search(size=20, fold=fold) for fold in range(5)]
-    (note,) = variance_sources(write(tmp_path, repeated).datasets[0])
-    assert isinstance(note, Note) and "a has 20" in note.text
+    assert not list(variance_sources(write(tmp_path, repeated).datasets[0]))
     raced = random_search()
     raced["trials"][-1]["score"] = None
-    (note,) = variance_sources(write(tmp_path, [raced], racing=True).datasets[0])
-    assert "racing = false" in note.text
+    assert not list(variance_sources(write(tmp_path, [raced], racing=True).datasets[0]))
 
 
 def test_best_so_far_is_the_mean_of_each_seeds_running_best(tmp_path):
@@ -206,7 +203,7 @@ def test_names_stay_text_in_pdf(odd_names):
 
 @pytest.mark.slow
 def test_letters_that_the_font_lacks_are_reported(tmp_path):
-    write(tmp_path, [search("学习\x01", "genetic", 0.6, trials=[0.1])])
+    write(tmp_path, [search(name, "genetic", 0.6, trials=[0.1]) for name in ("学习\x01", "b")])
     with pytest.warns(Notice, match="font lacks"):
         write_report(tmp_path)
     assert "学习" in "".join(ElementTree.parse(tmp_path / "report/spread.svg").getroot().itertext())

@@ -1,5 +1,5 @@
 """Build the HTML report of an experiment from its output folder alone.
 
-`storage` loads the folder into the classes of `model`. Each function in `sections` turns these into
-`blocks`, which `page` renders. `paired`, `unseen`, `ranks` and `variance` hold the statistics.
+Each function in `sections` turns the stored results into `blocks`, which `page` renders.
+`questions`, `paired`, `unseen`, `ranks` and `variance` hold the statistics.
 """

@@ -3,23 +3,31 @@
 All text here is plain. It is escaped when it is written as HTML, CSV or LaTeX.
 """
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
+from typing import TYPE_CHECKING, Any
 
-from metaopt._utils.formatting import counted, percent
+from metaopt._utils.formatting import counted
+from metaopt.metrics import Scale
 from metaopt.results.study import Dataset
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 DATA_NAMES = {"train": "the training data", "folds": "the validation folds", "dev": "the dev set"}
+OPTIMISTIC, BETTER, WORSE = "*", "†", "‡"
 
 
 @dataclass(frozen=True)
 class Number:
     value: float  # for CSV
     text: str
-    is_optimistic: bool = False
+    mark: str = ""  # `OPTIMISTIC`, `BETTER` or `WORSE`
     shade: float | None = None  # the cell's background, from 0 to 1, in a heat map
+    is_best: bool = False
 
 
 Cell = str | int | Number | None
@@ -27,7 +35,7 @@ Cell = str | int | Number | None
 
 @dataclass(frozen=True)
 class Note:
-    """A warning, or a statement of what is missing and how to add it to the experiment."""
+    """A warning."""
 
     text: str
 
@@ -61,7 +69,7 @@ class Table:
 
     def is_optimistic(self, heading: str) -> bool:
         cells = (row[heading] for row in self.rows)
-        return any(isinstance(cell, Number) and cell.is_optimistic for cell in cells)
+        return any(isinstance(cell, Number) and cell.mark == OPTIMISTIC for cell in cells)
 
     @property
     def full_caption(self) -> str:
@@ -73,8 +81,7 @@ class Table:
 class Picture:
     name: str
     caption: str
-    files: dict[str, bytes]  # by suffix
-    is_narrow: bool = False  # made for one column of a paper
+    draw: Callable[[], "Figure"]  # which is slow, and not done for each of many data sets
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,7 @@ class Answer:
     sentences: Sequence[str]
     picture: Picture | None
     caveats: Sequence[str]
+    division: str = ""
 
 
 @dataclass(frozen=True)
@@ -106,15 +114,65 @@ class Listing:
 Block = Answer | Note | Table | Picture | Paragraph | Listing
 
 
-def score(fraction: float | None, is_optimistic: bool = False) -> Number | None:
-    if fraction is None:
+def shown(scale: Scale, score: Any) -> Any:
+    """Turn a score, or an array of them, into the number that people see."""
+    return scale.sign * scale.factor * score + 0.0
+
+
+def score(scale: Scale, own: float | None, is_optimistic: bool = False) -> Number | None:
+    if own is None:
         return None
-    return Number(round(100 * fraction, 4), percent(fraction), is_optimistic)
+    text = re.sub("^-", "−", scale.format(scale.value(own)))
+    return Number(float(f"{shown(scale, own):.8g}"), text, OPTIMISTIC * is_optimistic)
 
 
-def difference(fraction: float, is_optimistic: bool = False) -> Number:
-    text = f"{100 * fraction:+.2f}".replace("-", "−")
-    return Number(round(100 * fraction, 4), text, is_optimistic)
+def unsigned(scale: Scale) -> Scale:
+    """The scale of a distance between scores."""
+    return replace(scale, sign=1, factor=abs(scale.factor))
+
+
+def difference(scale: Scale, size: float) -> Number:
+    """A difference of two scores. It is positive for an improvement, also of a loss."""
+    text = ("−" if size < 0 else "+") + unsigned(scale).format(abs(size))
+    return Number(float(f"{abs(scale.factor) * size:.8g}"), text)
+
+
+def amount(scale: Scale, size: float) -> str:
+    """A difference without its sign, such as "1.25 points"."""
+    return difference(scale, size).text[1:] + " points" * bool(scale.unit)
+
+
+def in_text(scale: Scale, own: float) -> str:
+    return scale.format(scale.value(own)) + scale.unit
+
+
+def axis_label(scale: Scale, name: str) -> str:
+    notes = [note for note in (scale.unit, "lower is better" * scale.is_lower_better) if note]
+    return f"{name} ({', '.join(notes)})" if notes else name
+
+
+def with_best(scale: Scale, cells: Sequence[Cell]) -> list[Cell]:
+    """Mark the best of several scores, unless all are equal."""
+    numbers = [cell for cell in cells if isinstance(cell, Number)]
+    if len({each.text for each in numbers}) < 2:
+        return list(cells)
+    best = (min if scale.is_lower_better else max)(numbers, key=lambda each: each.value).text
+    return [
+        replace(cell, is_best=True) if isinstance(cell, Number) and cell.text == best else cell
+        for cell in cells
+    ]
+
+
+def mark_best(scale: Scale, rows: Sequence[dict[str, Cell]], *headings: str) -> None:
+    """Mark the best score in each of these columns."""
+    for heading in headings:
+        for row, cell in zip(rows, with_best(scale, [row[heading] for row in rows]), strict=True):
+            row[heading] = cell
+
+
+def marked(cell: Number | None, sign: int) -> Number | None:
+    """Mark a score as significantly better, with the sign 1, or worse."""
+    return cell and replace(cell, mark={1: BETTER, -1: WORSE}.get(sign, cell.mark))
 
 
 def probability(p: float) -> Number:

@@ -13,7 +13,6 @@ from matplotlib.figure import Figure
 
 from metaopt.errors import notify
 from metaopt.report.plotting import COLOURS
-from metaopt.report.study.blocks import Picture
 
 _WIDTH, _NARROW = 7.5, 4.2  # inches
 _LONGEST_NAME = 30
@@ -61,7 +60,12 @@ def add_legend(figure: Figure, entries: Mapping[str, Artist]) -> None:
     figure.legend(entries.values(), labels, loc="outside upper left", ncols=columns, frameon=False)
 
 
-def picture(name: str, caption: str, figure: Figure) -> Picture:
+def is_narrow(figure: Figure) -> bool:
+    return figure.get_figwidth() == _NARROW
+
+
+def saved(figure: Figure) -> dict[str, bytes]:
+    """Return the figure's files, by suffix."""
     files, undated = {}, {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
     with warnings.catch_warnings(record=True, action="always") as caught:
         for suffix, metadata in undated.items():
@@ -70,4 +74,4 @@ def picture(name: str, caption: str, figure: Figure) -> Picture:
             files[suffix] = image.getvalue()
     if any("missing from font" in str(each.message) for each in caught or ()):
         notify("the figures' font lacks some letters of your names. Use the SVG files, not PDF.")
-    return Picture(name, caption, files, is_narrow=figure.get_figwidth() == _NARROW)
+    return files

@@ -2,9 +2,10 @@
 
 import re
 
-from metaopt.report.study.blocks import Cell, Number, Table
+from metaopt.report.study.blocks import BETTER, OPTIMISTIC, WORSE, Cell, Number, Table
 
 _WIDE = 6  # columns; more need both columns of a page
+_MARKS = {OPTIMISTIC: "*", BETTER: r"\dagger", WORSE: r"\ddagger"}
 _ESCAPES = str.maketrans(
     {character: f"\\{character}" for character in "&%$#_{}"}
     # or they are options of a preceding \\
@@ -18,6 +19,8 @@ _ESCAPES = str.maketrans(
         "|": r"\textbar{}",
         "`": r"\textasciigrave{}",
         "−": "$-$",
+        BETTER: r"$\dagger$",
+        WORSE: r"$\ddagger$",
         "±": r"$\pm$",
         "²": "$^2$",
         "³": "$^3$",
@@ -80,5 +83,6 @@ def _group_lines(block: Table) -> list[str]:
 
 def _cell(cell: Cell) -> str:
     if isinstance(cell, Number):
-        return escaped(cell.text) + (r"\rlap{$^*$}" if cell.is_optimistic else "")
+        text = rf"\textbf{{{escaped(cell.text)}}}" if cell.is_best else escaped(cell.text)
+        return text + (rf"\rlap{{$^{_MARKS[cell.mark]}$}}" if cell.mark else "")
     return "" if cell is None else escaped(str(cell))

@@ -2,6 +2,7 @@
 
 import re
 from base64 import b64encode
+from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from jinja2 import Environment, StrictUndefined
 from metaopt._utils.digests import digest
 from metaopt._utils.files import write_text
 from metaopt._utils.formatting import counted
+from metaopt.errors import unknown_name
 from metaopt.report.files import Files, csv_file, replace_files
 from metaopt.report.plotting import figure_style
 from metaopt.report.study import latex
@@ -19,14 +21,13 @@ from metaopt.report.study.blocks import (
     Paragraph,
     Picture,
     Table,
-    describe_repetitions,
 )
-from metaopt.report.study.conditions import context, metric_name, scoring
-from metaopt.report.study.sections import build_sections
+from metaopt.report.study.conditions import context, corpus, metric, scoring
+from metaopt.report.study.drawing import is_narrow, saved
+from metaopt.report.study.sections import MOST_DRAWN, build_sections
 from metaopt.results.storage import load_study
 from metaopt.results.study import Study
 
-PAGE, EXPORTS = "report.html", "report"
 _MEDIA_TYPES = {
     ".svg": "image/svg+xml",
     ".pdf": "application/pdf",
@@ -36,9 +37,16 @@ _MEDIA_TYPES = {
 }
 
 
-def write_report(folder: Path) -> Path:
-    """Write the page and its exports into an experiment's output folder."""
-    study = load_study(folder)
+def write_report(folder: Path, dataset: str | None = None) -> Path:
+    """Write the page and its exports into an experiment's output folder.
+
+    With a `dataset`, they cover only that one, and have its name.
+    """
+    study, name = load_study(folder), "report"
+    if dataset is not None:
+        if not (own := [search for search in study.searches if search.dataset == dataset]):
+            raise unknown_name("data set", dataset, filter(None, (d.name for d in study.datasets)))
+        study, name = replace(study, searches=own), f"report-{_file_name(dataset)}"
     exports = _Exports(study)
     environment = Environment(autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     environment.filters |= {"slug": _slug, "kind": lambda block: type(block).__name__}
@@ -48,18 +56,20 @@ def write_report(folder: Path) -> Path:
             study=study,
             facts=_facts(study),
             sections=list(build_sections(study)),
-            export=exports.add,
-            context=exports.context,
+            exports=exports,
+            folder=name,
+            is_undrawn=len(study.datasets) > MOST_DRAWN,
             style=_asset("page.css"),
         )
-    replace_files(folder / EXPORTS, exports.files)
-    write_text(page := folder.absolute() / PAGE, html)
+    replace_files(folder / name, exports.files)
+    write_text(page := folder.absolute() / f"{name}.html", html)
     return page
 
 
 class _Exports:
     def __init__(self, study: Study) -> None:
         self.files: Files = {}
+        self.narrow: set[str] = set()  # the figures that are made for one column of a paper
         self._contexts = {each.name: context([each]) for each in study.datasets}
         self._contexts[None] = context(study.datasets)
 
@@ -71,13 +81,15 @@ class _Exports:
         stem = block.name if dataset is None else f"{block.name}-{_file_name(dataset)}"
 
         def standing_alone(caption: str) -> str:
-            return f"{'' if dataset is None else f'{dataset}: '}{caption} {self.context(dataset)}"
+            return f"{caption} {self.context(dataset)}"
 
         if isinstance(block, Table):
             source = latex.table(block, standing_alone(block.full_caption), stem)
             own = {f"{stem}.csv": _as_csv(block), f"{stem}.tex": source.encode()}
         elif isinstance(block, Picture):
-            own = {f"{stem}.{suffix}": content for suffix, content in block.files.items()}
+            figure = block.draw()
+            self.narrow |= {block.name} if is_narrow(figure) else set()
+            own = {f"{stem}.{suffix}": content for suffix, content in saved(figure).items()}
             source = latex.figure(standing_alone(block.caption), stem)
             own[f"{stem}-figure.tex"] = source.encode()  # a table may have the same name
         else:
@@ -93,11 +105,11 @@ class _Exports:
 def _facts(study: Study) -> list[str]:
     first, searches = study.datasets[0], study.searches
     facts = [
-        f"{metric_name(first)} in percent",
+        metric(first),
         *scoring(first),
-        counted(len(study.datasets), "data set") if len(study.datasets) > 1 else "",
-        counted(len({search.learner for search in searches}), "learner"),
-        describe_repetitions(first),
+        corpus(study.datasets),
+        counted(len(first.learners), "learner") * (len(first.learners) > 1),
+        counted(len(first.seeds), "seed") * (len(first.seeds) > 1),
         counted(sum(len(search.trials) for search in searches), "trial"),
     ]
     return [fact for fact in facts if fact]

@@ -9,7 +9,8 @@ import numpy as np
 from scipy import stats
 
 from metaopt._utils.arrays import Floats
-from metaopt.report.study.paired import LEVEL, holm
+from metaopt.metrics.significance import holm
+from metaopt.report.study.questions import LEVEL
 
 _DIGITS = 10  # scores that agree this far are tied
 

@@ -1,17 +1,21 @@
 """Scores and differences on unseen data: on the test data if there is any, and else expected."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import combinations
 from statistics import NormalDist, fmean
+from typing import Any
 
-from metaopt.report.study.paired import LEVEL, TestSetResults, holm, units_needed
+from metaopt._utils.formatting import counted
+from metaopt.report.study import questions
+from metaopt.report.study.questions import LEVEL, Test, units_needed
 from metaopt.results.study import Dataset, System
 
 POWER = 0.8
 _NORMAL = NormalDist()
 _Z_90, _Z_95 = _NORMAL.inv_cdf(0.95), _NORMAL.inv_cdf(0.975)
+_TEST_DATA = "Add test under [data], or outer_folds under [validation]."
 
 
 @dataclass(frozen=True)
@@ -21,14 +25,22 @@ class Estimate:
 
 
 @dataclass(frozen=True)
-class Difference:
+class Lead:
+    """By how much one system is better than another, whichever way the metric points."""
+
     size: float
     interval: tuple[float, float] | None = None  # 95%, uncorrected
-    p: float | None = None  # after Holm's correction; None if it cannot be tested
+    p: float | None = None  # corrected; None if it cannot be tested
+    error: float = 0.0  # the standard error
 
     @property
     def is_significant(self) -> bool:
         return self.p is not None and self.p < LEVEL
+
+    @property
+    def sign(self) -> int:
+        """1 for a significant lead, -1 for a significant deficit, and otherwise 0."""
+        return self.is_significant * (1 if self.size > 0 else -1)
 
 
 @dataclass(frozen=True)
@@ -46,25 +58,52 @@ class Unseen:
             return "expected on unseen data"
         return "on the outer folds" if self.dataset.outer_folds else "on the test data"
 
+    @property
+    def units(self) -> int:
+        return int(self._stored.get("units", 0))
+
     @cached_property
     def why_untestable(self) -> str | None:
-        if self.is_tested:
-            return self._test_set.why_untestable
-        lacking = [search for search in self.dataset.searches if not search.expected]
-        if all(map(self.estimate, (s for pair in self._pairs for s in pair))) and (
-            self._pairs or not lacking
-        ):
-            return None
-        cause = next((f" ({s.why_no_expected})" for s in lacking if s.why_no_expected), "")
-        return (
-            f"There is no test set and no expected score{cause}, so all scores after a search are "
-            "optimistic. Add test under [data], or outer_folds under [validation]."
-        )
+        """Explain why no difference can be significant and how to fix that, or return None."""
+        dataset = self.dataset
+        if not self.is_tested:
+            lacking = [search for search in dataset.searches if not search.expected]
+            if not lacking or all(map(self.estimate, questions.contenders(dataset)[1])):
+                return None
+            cause = next((f" ({s.why_no_expected})" for s in lacking if s.why_no_expected), "")
+            return (
+                f"There is no test set and no expected score{cause}, so all scores after a search "
+                f"are optimistic. {_TEST_DATA}"
+            )
+        if dataset.significance is None:
+            return "The run has not finished, so nothing is tested yet. Run it again to resume."
+        if not self._stored["per_document"]:
+            return (
+                f"The metric has no counts for single {dataset.unit}s, so no difference can be "
+                "tested. Choose a built-in metric, or write a subclass of metaopt.Metric."
+            )
+        if self.units < (needed := units_needed(1)):
+            return (
+                f"With {counted(self.units, f'test {dataset.unit}')}, no difference can be "
+                f"significant, however large. You need at least {needed} test {dataset.unit}s: add "
+                "more, or use outer_folds under [validation]. More seeds do not help."
+            )
+        return None
+
+    def by_seed(self, system: System) -> list[float]:
+        """Return the test score of each seed, pooled over the outer folds."""
+        if self.dataset.significance is None:
+            are_whole = all(s.fold is None and "test" in s.scores for s in system.searches)
+            return [search.scores["test"] for search in system.searches] if are_whole else []
+        return list(map(self.dataset.scale.value, self._scores.get(system, {}).get("by_seed", ())))
+
+    def test_score(self, system: System | None) -> float | None:
+        return fmean(scores) if system and (scores := self.by_seed(system)) else None
 
     def estimate(self, system: System) -> Estimate | None:
         if self.is_tested:
-            score = self._test_set.score(system)
-            return None if score is None else Estimate(score, self._test_set.interval(system))
+            score, stored = self.test_score(system), self._scores.get(system, {})
+            return None if score is None else Estimate(score, self._interval(stored))
         known = [search.expected for search in system.searches if search.expected]
         if len(known) < len(system.searches):
             return None
@@ -72,43 +111,53 @@ class Unseen:
         score, low, high = (fmean(each[key] for each in known) for key in ("score", "low", "high"))
         return Estimate(score, (low, high))
 
-    def estimates(self, systems: dict[str, System]) -> dict[str, Estimate]:
-        """Return the estimates that exist, the highest first."""
-        found = {name: each for name, system in systems.items() if (each := self.estimate(system))}
+    def score(self, system: System) -> float | None:
+        return found.score if (found := self.estimate(system)) else None
+
+    def ranked(self, systems: Iterable[System]) -> dict[System, Estimate]:
+        """Return the estimates that exist, the best first."""
+        found = {system: each for system in systems if (each := self.estimate(system))}
         return dict(sorted(found.items(), key=lambda pair: -pair[1].score))
 
-    def difference(self, first: System, second: System) -> Difference | None:
-        ours, theirs = self.estimate(first), self.estimate(second)
-        if ours is None or theirs is None:
-            return None
-        size = ours.score - theirs.score
-        if self.why_untestable:
-            return Difference(size)
-        if not self.is_tested:
-            margin = _Z_95 * _error(ours, theirs)
-            p = self._expected_p.get(frozenset((first.title, second.title)))
-            return Difference(size, (size - margin, size + margin), p)
-        test = self._test_set.comparison(first, second)
-        test = test or self._test_set.comparison(self._by_strategy(first), second)
-        if test is None:
-            return Difference(size)
-        return Difference(size, (test["low"], test["high"]), test["p_holm"])
+    @cached_property
+    def baseline(self) -> System | None:
+        return questions.baseline(self.dataset, self.score)
 
-    def gains(self) -> dict[str, Difference]:
+    @cached_property
+    def tests(self) -> dict[tuple[System, System], Test]:
+        """Without test data, they are unpaired z tests, which are cautious."""
+        dataset, tests = self.dataset, self._stored.get("tests", [])
+        if not self.is_tested:
+            asked = questions.pairs(dataset, self.score)
+            tests = questions.corrected(
+                dataset, self.score, [self._z_test(*each) for each in asked]
+            )
+        sides = ((dataset.system(t["first"]), dataset.system(t["second"]), t) for t in tests)
+        return {(first, second): test for first, second, test in sides if first and second}
+
+    def lead(self, first: System, second: System) -> Lead:
+        """Both must have a score."""
+        size = (self.score(first) or 0) - (self.score(second) or 0)
+        test = self.tests.get((first, second)) or self.tests.get((second, first))
+        if test is None or self.why_untestable:
+            return Lead(size)
+        low, high = self._interval(test) or (0, 0)
+        ends = (low, high) if (first, second) in self.tests else (-high, -low)
+        return Lead(size, ends, test["p_holm"], test.get("error", (high - low) / (2 * _Z_95)))
+
+    def gains(self) -> dict[str, Lead]:
         """Return what optimisation adds to each learner's score at defaults."""
         before, after = self.dataset.defaults, self.dataset.optimised
-        found = {n: self.difference(after[n], before[n]) for n in after if n in before}
-        return {name: gain for name, gain in found.items() if gain}
+        pairs = {name: (system, before[name]) for name, system in after.items() if name in before}
+        return {
+            name: self.lead(*two) for name, two in pairs.items() if all(map(self.estimate, two))
+        }
 
-    def growth_needed(self, difference: Difference) -> float | None:
-        """How many times as much data would show this difference, if it is real, with `POWER`."""
-        if difference.interval is None or not round(difference.size, 6):
+    def growth_needed(self, lead: Lead) -> float | None:
+        """How many times as much data would show this lead, if it is real, with `POWER`."""
+        if not lead.size:
             return None
-        error = (difference.interval[1] - difference.interval[0]) / (2 * _Z_95)
-        tests = max(len(self._test_set.tests) if self.is_tested else len(self._pairs), 1)
-        z = _NORMAL.inv_cdf(1 - LEVEL / (2 * tests)) + _NORMAL.inv_cdf(POWER)
-        least = units_needed(tests) / self._test_set.units if self.is_tested else 0
-        growth = max((z * error / difference.size) ** 2, least)
+        growth = ((_Z_95 + _NORMAL.inv_cdf(POWER)) * lead.error / lead.size) ** 2
         return growth if growth > 1 else None
 
     @cached_property
@@ -116,42 +165,39 @@ class Unseen:
         """The amount of data behind the scores and its unit, if it is known."""
         dataset, problem = self.dataset, self.dataset.searches[0].problem
         if not self.is_tested:
-            units = (u for u in ("document", "row", "item") if f"{u}s" in problem)
-            unit = next(units, None) if dataset.validation == "folds" else None
-            return (int(problem[f"{unit}s"]), unit) if unit else None
+            is_all = dataset.validation == "folds" and " of " not in problem["validation"]
+            return dataset.training_size if is_all else None
         if dataset.unit == "document":
-            return (self._test_set.units, "document") if self._test_set.units else None
+            return (self.units, "document") if self.units else None
         rows = sum({search.fold: search.test_rows or 0 for search in dataset.searches}.values())
         return (rows, "row" if problem["task"] == "table" else "pair") if rows else None
 
-    @cached_property
-    def _test_set(self) -> TestSetResults:
-        return TestSetResults(self.dataset)
+    @property
+    def _stored(self) -> dict[str, Any]:
+        return self.dataset.significance or {}
 
     @cached_property
-    def _pairs(self) -> list[tuple[System, System]]:
-        before, after = self.dataset.defaults, self.dataset.optimised
-        gains = [(after[name], before[name]) for name in after if name in before]
-        return [*combinations(before.values(), 2), *combinations(after.values(), 2), *gains]
+    def _scores(self) -> dict[System | None, dict[str, Any]]:
+        return {self.dataset.system(each): each for each in self._stored.get("scores", ())}
 
-    @cached_property
-    def _expected_p(self) -> dict[frozenset[str], float]:
-        """Unpaired z tests. They are cautious, since both systems scored the same data."""
-        p_values = {}
-        for first, second in self._pairs:
-            ours, theirs = self.estimate(first), self.estimate(second)
-            if ours and theirs:
-                error = _error(ours, theirs)
-                z = abs(ours.score - theirs.score) / error if error else 0.0
-                p_values[frozenset((first.title, second.title))] = 2 * _NORMAL.cdf(-z)
-        return dict(zip(p_values, holm(list(p_values.values())), strict=True))
+    def _interval(self, stored: dict[str, Any]) -> tuple[float, float] | None:
+        if "low" not in stored:
+            return None
+        low, high = sorted(self.dataset.scale.value(stored[end]) for end in ("low", "high"))
+        return low, high
 
-    def _by_strategy(self, system: System) -> System:
-        """An optimised system with one strategy is tested under that strategy's name."""
-        return System(system.learner, system.chosen, system.searches)
-
-
-def _error(*estimates: Estimate) -> float:
-    """The standard error of a difference. One side of a 90% interval may be clipped."""
-    sides = (max(abs(end - each.score) for end in each.interval or (0, 1)) for each in estimates)
-    return math.hypot(*sides) / _Z_90
+    def _z_test(self, question: str, first: System, second: System) -> Test:
+        ours, theirs = (self.ranked([system])[system] for system in (first, second))
+        # One side of a 90% interval may be clipped.
+        sides = (max(abs(end - e.score) for end in e.interval or ()) for e in (ours, theirs))
+        error, size = (
+            math.hypot(*sides) / _Z_90,
+            self.dataset.scale.value(ours.score - theirs.score),
+        )
+        p = 2 * _NORMAL.cdf(-abs(size) / error) if error else 1.0
+        test = {"question": question, "first": first.names, "second": second.names, "p": p}
+        return test | {
+            "difference": size,
+            "low": size - _Z_95 * error,
+            "high": size + _Z_95 * error,
+        }

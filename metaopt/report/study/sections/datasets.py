@@ -1,42 +1,62 @@
 """The opening and the rank statistics for several data sets."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from statistics import fmean
+from statistics import fmean, median
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from metaopt._utils.formatting import counted
+from metaopt.metrics.significance import holm
 from metaopt.report.plotting import COLOURS, GREY, INK
 from metaopt.report.study.blocks import (
+    BETTER,
     Answer,
     Block,
     Cell,
     Number,
     Picture,
     Table,
-    difference,
     listed,
+    marked,
     p_value,
     probability,
     score,
     seeds_note,
+    with_best,
 )
-from metaopt.report.study.conditions import caveats, few
-from metaopt.report.study.drawing import label, narrow_figure, picture
-from metaopt.report.study.paired import LEVEL, holm, units_needed
+from metaopt.report.study.conditions import caveats, division, few
+from metaopt.report.study.drawing import label, narrow_figure
+from metaopt.report.study.questions import LEVEL, contenders, units_needed
 from metaopt.report.study.ranks import Ranking, SignedRanks
-from metaopt.report.study.sections.answer import contenders, leads, significant_for, verdict
 from metaopt.report.study.unseen import Unseen
-from metaopt.results.study import Dataset
+from metaopt.report.study.verdict import name_of, significant_for
+from metaopt.results.study import Dataset, System
 
-DEFAULTS, OPTIMISED = "At defaults", "Optimised"
+DEFAULTS, OPTIMISED, STRATEGIES, BASELINE = "At defaults", "Optimised", "Strategies", "Baseline"
+_DEFAULT = "its default"
+_WHEN = {DEFAULTS: " at defaults", OPTIMISED: " after optimisation"}
+
+Stages = dict[str, dict[str, System]]  # by stage and name
+
+
+@dataclass(frozen=True)
+class Gain:
+    mean: float
+    test: SignedRanks
+    p: float  # corrected
+
+    @property
+    def sign(self) -> int:
+        return (self.p < LEVEL) * (1 if self.test.is_ahead else -1)
 
 
 @dataclass(frozen=True)
 class Benchmark:
-    """The learners' unseen scores on several data sets."""
+    """The unseen scores of the learners, or of one learner's strategies, on several data sets."""
 
     datasets: Sequence[Dataset]
 
@@ -48,65 +68,94 @@ class Benchmark:
     def source(self) -> str:
         return self.unseen[0].source
 
+    @property
+    def unit(self) -> str:
+        """That of a gain. Losses on different data have no common unit, so theirs are relative."""
+        if self.datasets[0].scale.unit:
+            return "points"
+        return "percent" if len(self.datasets) > 1 else ""
+
+    def unit_of(self, dataset: Dataset) -> float:
+        """What turns a difference on this data set into `unit`."""
+        if self.unit != "percent":
+            return abs(dataset.scale.factor)
+        scores = [abs(each.score) for each in Unseen(dataset).ranked(dataset.systems).values()]
+        return 100 / (median(scores or [1]) or 1)
+
     @cached_property
-    def by_dataset(self) -> dict[str | None, dict[str, dict[str, float]]]:
-        """The scores by data set, stage and learner."""
-        found = {}
+    def stages(self) -> list[Stages]:
+        """For each data set, the systems that have a score."""
+        found = []
         for unseen in self.unseen:
-            stages = {DEFAULTS: unseen.dataset.defaults, OPTIMISED: unseen.dataset.optimised}
-            found[unseen.dataset.name] = {
-                stage: {name: each.score for name, each in unseen.estimates(systems).items()}
-                for stage, systems in stages.items()
-            }
+            dataset = unseen.dataset
+            stages = {DEFAULTS: dataset.defaults, OPTIMISED: dataset.optimised}
+            if len(dataset.learners) == 1:
+                stages = {STRATEGIES: {str(s.strategy): s for s in contenders(dataset)[1]}}
+            stages[BASELINE] = {dataset.floor.title: dataset.floor} if dataset.floor else {}
+            found.append(
+                {k: {n: s for n, s in v.items() if unseen.estimate(s)} for k, v in stages.items()}
+            )
         return found
 
     @cached_property
-    def learners(self) -> dict[str, list[str]]:
-        """The learners that have a score on some data set, by stage."""
-        names = dict.fromkeys(name for each in self.datasets for name in each.learners)
+    def names(self) -> dict[str, list[str]]:
+        """Those that have a score on some data set, by stage."""
         return {
-            stage: [n for n in names if any(n in own[stage] for own in self.by_dataset.values())]
-            for stage in (DEFAULTS, OPTIMISED)
+            stage: list(dict.fromkeys(name for own in self.stages for name in own.get(stage, ())))
+            for stage in self.stages[0]
         }
 
     @cached_property
-    def complete(self) -> list[str | None]:
+    def complete(self) -> list[tuple[Unseen, Stages]]:
         """The data sets with all of those scores. Only they can be ranked."""
         return [
-            name
-            for name, own in self.by_dataset.items()
-            if all(len(own[stage]) == len(names) for stage, names in self.learners.items())
+            (unseen, own)
+            for unseen, own in zip(self.unseen, self.stages, strict=True)
+            if all(len(own[s]) == len(names) for s, names in self.names.items() if s != BASELINE)
         ]
 
     @cached_property
-    def scores(self) -> dict[str, dict[str, list[float]]]:
+    def rankings(self) -> dict[str, Ranking]:
+        def scores(stage: str, name: str) -> list[float]:
+            return [
+                self.unit_of(unseen.dataset) * (unseen.score(own[stage][name]) or 0)
+                for unseen, own in self.complete
+            ]
+
         return {
-            stage: {n: [self.by_dataset[each][stage][n] for each in self.complete] for n in names}
-            for stage, names in self.learners.items()
-            if len(self.complete) > 1
+            stage: Ranking({name: scores(stage, name) for name in names})
+            for stage, names in self.names.items()
+            if len(names) > 1 and len(self.complete) > 1 and stage != BASELINE
         }
 
     @cached_property
-    def rankings(self) -> dict[str, Ranking]:
-        return {stage: Ranking(own) for stage, own in self.scores.items() if len(own) > 1}
-
-    @cached_property
-    def gains(self) -> dict[str, tuple[float, SignedRanks, float]]:
-        """Each learner's mean gain from optimisation, its test, and the corrected p-value."""
-        before, after = self.scores.get(DEFAULTS, {}), self.scores.get(OPTIMISED, {})
+    def gains(self) -> dict[tuple[str, str], Gain]:
+        """What each system gains over its learner's defaults, and over the baseline."""
+        changes: dict[tuple[str, str], list[float]] = defaultdict(list)
+        strongest = Counter(unseen.baseline for unseen, _ in self.complete).most_common(1)
+        for unseen, _ in self.complete:
+            dataset, (question, rivals) = unseen.dataset, contenders(unseen.dataset)
+            pairs = {
+                (name_of(system), _DEFAULT): (system, dataset.defaults.get(system.learner))
+                for system in dataset.systems
+                if system != dataset.floor
+            }
+            if strongest[0][0] and (baseline := dataset.system(strongest[0][0].names)):
+                pairs |= {(name_of(s, question), name_of(baseline)): (s, baseline) for s in rivals}
+            for names, (system, other) in pairs.items():
+                if other and unseen.estimate(system) and unseen.estimate(other):
+                    changes[names].append(self.unit_of(dataset) * unseen.lead(system, other).size)
         changes = {
-            name: [new - old for new, old in zip(own, before[name], strict=True)]
-            for name, own in after.items()
-            if name in before
+            k: own for k, own in changes.items() if len(own) == len(self.complete) > 1 and any(own)
         }
         tests = [SignedRanks.of(own) for own in changes.values()]
         parts = map(fmean, changes.values()), tests, holm([test.p for test in tests])
-        return dict(zip(changes, zip(*parts, strict=True), strict=True))
+        return dict(zip(changes, map(Gain, *parts), strict=True))
 
     @cached_property
     def winner_changes(self) -> int | None:
-        """On how many data sets no learner has the highest score at both stages."""
-        if len(self.rankings) < 2 or self.learners[DEFAULTS] != self.learners[OPTIMISED]:
+        """On how many data sets no learner has the best score at both stages."""
+        if len(self.rankings) < 2 or self.names[DEFAULTS] != self.names[OPTIMISED]:
             return None
         before, after = (ranking.winners for ranking in self.rankings.values())
         return sum(old.isdisjoint(new) for old, new in zip(before, after, strict=True))
@@ -120,35 +169,34 @@ class Benchmark:
 
 def answer(datasets: Sequence[Dataset]) -> Iterator[Block]:
     benchmark = Benchmark(datasets)
-    found = list(caveats(datasets))
-    if left_out := [str(name) for name in benchmark.by_dataset if name not in benchmark.complete]:
+    found, picture = list(caveats(datasets)), None
+    ranked = [unseen.dataset.name for unseen, _ in benchmark.complete]
+    if left_out := [str(each.name) for each in datasets if each.name not in ranked]:
         found.append(f"The ranks leave out {few(left_out)}, for lack of a score.")
+    gains = list(_gain_sentences(benchmark))
     if not benchmark.are_independent:
-        why = "The NP types share their documents, so they are not tested as independent data sets."
-        yield Answer("No overall winner: each NP type has its own verdict", [why], None, found)
+        headline = "No overall winner: each NP type has its own verdict"
+        text = ["The NP types share their documents, so they are no independent data sets."]
     elif benchmark.rankings:
-        yield Answer(*_between_learners(benchmark), _diagram(benchmark), found)
+        (headline, text), picture = _between(benchmark), _diagram(benchmark)
+        text += gains
     elif benchmark.gains:
-        yield Answer(*_against_defaults(benchmark), None, found)
+        (name, against), gain = next(iter(benchmark.gains.items()))
+        verb = {1: "beats", 0: "does not clearly beat", -1: "is worse than"}[gain.sign]
+        headline, text = f"{name} {verb} {against}, over {len(ranked)} data sets", gains
     else:
-        why = benchmark.unseen[0].why_untestable or "No two systems share several data sets."
-        yield Answer("No overall winner: there is nothing to rank", [why], None, found)
-    caption = (
-        f"The verdict on each data set, from the scores {benchmark.source}. First has the highest "
-        "score, and its lead is over the second. Tests are corrected within each data set, not "
-        "across them."
-    )
-    yield Table("overview", caption, [_verdict_row(each) for each in benchmark.unseen])
+        headline = "No overall winner: there is nothing to rank"
+        text = [benchmark.unseen[0].why_untestable or "No two systems share several data sets."]
+    yield Answer(headline, text, picture, found, division(datasets))
 
 
-def _between_learners(benchmark: Benchmark) -> tuple[str, list[str]]:
+def _between(benchmark: Benchmark) -> tuple[str, list[str]]:
     stage, ranking = list(benchmark.rankings.items())[-1]
-    when = "after optimisation" if stage == OPTIMISED else "at defaults"
-    first, *others = ranking.mean_ranks
+    when, (first, *others) = _WHEN.get(stage, ""), ranking.mean_ranks
     beaten = [n for n in others if ranking.differ(first, n) and ranking.pairs[first, n].is_ahead]
     close = [name for name in others if name not in beaten]
     ranks = listed(f"{name} {ranking.mean_ranks[name]:.2f}" for name in (first, others[0]))
-    text = f"By the scores {benchmark.source}, the best mean ranks {when} are {ranks}"
+    text = f"By the scores {benchmark.source}, the best mean ranks{when} are {ranks}"
     text += f" (Friedman {p_value(ranking.friedman[1])})." if ranking.friedman else "."
     if close:
         headline = f"No clear winner over {ranking.size} data sets"
@@ -158,79 +206,50 @@ def _between_learners(benchmark: Benchmark) -> tuple[str, list[str]]:
         if ranking.size < (needed := units_needed(len(ranking.pairs))):
             text += f" It takes at least {needed} data sets for any difference to be significant."
     else:
-        headline = f"{first} wins {when}, over {ranking.size} data sets"
+        headline = f"{first} wins{when}, over {ranking.size} data sets"
         p = p_value(max(ranking.corrected[first, name] for name in others))
-        text += f" {first} beats every other learner significantly (largest corrected {p})."
+        text += f" {first} beats every other significantly (largest corrected {p})."
     sentences = [text]
     if (changes := benchmark.winner_changes) is not None:
         leader = next(iter(benchmark.rankings[DEFAULTS].mean_ranks))
+        start = f"{leader} is also first at defaults"
+        if leader != first:
+            start = f"The ranking reverses: at defaults, {leader} has the best mean rank"
         sentences.append(
-            f"At defaults, {leader} has the best mean rank. Optimisation changes the learner with "
-            f"the highest score on {changes} of {ranking.size} data sets."
-            + (" Chance can do that too." if changes else "")
-        )
-    if gains := benchmark.gains:
-        sizes = [size for size, _, _ in gains.values()]
-        ends = dict.fromkeys(difference(size).text for size in (min(sizes), max(sizes)))
-        sure = {n: 1.0 if test.is_ahead else -1.0 for n, (_, test, p) in gains.items() if p < LEVEL}
-        by_dataset = zip(*benchmark.scores[DEFAULTS].values(), strict=True)
-        gap = fmean(max(own) - min(own) for own in by_dataset)
-        sentences.append(
-            f"On average, tuning changes a learner's score by {' to '.join(ends)} points "
-            f"({significant_for(sure)}), and the learners at defaults span "
-            f"{100 * gap:.2f}."
+            f"{start}. Optimisation changes the best learner on {changes} of {ranking.size} data "
+            f"sets{', as chance also can' * bool(changes)}."
         )
     return headline, sentences
 
 
-def _against_defaults(benchmark: Benchmark) -> tuple[str, list[str]]:
-    learner, (size, test, p) = next(iter(benchmark.gains.items()))
-    count = len(benchmark.complete)
-    text = (
-        f"Optimisation changes the score {benchmark.source} by {difference(size).text} points on "
-        f"average. It gains on {test.wins} data sets and loses on {test.losses} (Wilcoxon "
-        f"{p_value(p)})."
-    )
-    if count < (needed := units_needed(1)):
-        text += f" It takes at least {needed} data sets for that to be significant."
-    if p >= LEVEL:
-        return f"No clear gain from optimising {learner}, over {count} data sets", [text]
-    verb = "improves" if test.is_ahead else "harms"
-    return f"Optimisation significantly {verb} {learner}, over {count} data sets", [text]
-
-
-def _verdict_row(unseen: Unseen) -> dict[str, Cell]:
-    dataset, systems = unseen.dataset, contenders(unseen)
-    first, found = None, next(iter(unseen.gains().values()), None)
-    if len(systems) > 1:
-        first, over = leads(unseen, systems)
-        found = next(iter(over.values()))
-    before = unseen.estimates(dataset.defaults) if first and len(dataset.optimised) > 1 else {}
-    headline = verdict(unseen)[0]
-    return {
-        "Data set": dataset.name,
-        "Verdict": headline.partition(":")[0] if headline.startswith("No ") else headline,
-        "First at defaults": next(iter(before), None),
-        "First": first,
-        "Lead": difference(found.size) if found and first else None,
-        "Gain": difference(found.size) if found and not first else None,
-        "Holm's p": probability(found.p) if found and found.p is not None else None,
-    }
+def _gain_sentences(benchmark: Benchmark) -> Iterator[str]:
+    for against in dict.fromkeys(of for _, of in benchmark.gains):
+        gains = {name: gain for (name, of), gain in benchmark.gains.items() if of == against}
+        means = [gain.mean for gain in gains.values()]
+        ends = dict.fromkeys(f"{x:+.2f}".replace("-", "−") for x in (min(means), max(means)))
+        words = "the defaults" if against == _DEFAULT else f"the baseline, {against}"
+        yield (
+            f"Against {words}, the mean gain is {' to '.join(ends)} {benchmark.unit} "
+            f"({significant_for({name: gain.sign for name, gain in gains.items()})})."
+        )
 
 
 def _diagram(benchmark: Benchmark) -> Picture:
-    rankings = benchmark.rankings
-    heights = [_first_name(each) + (len(each.scores) + 1) // 2 + 1.6 for each in rankings.values()]
-    figure, grid = narrow_figure(0.23 * sum(heights) + 0.2, heights)
-    for axes, (stage, ranking) in zip(grid, rankings.items(), strict=True):
-        _draw_ranks(axes, ranking, COLOURS[0] if stage == OPTIMISED else GREY)
-        axes.set_title(f"Mean rank, {stage.lower()}", loc="center", fontweight="bold")
+    def draw() -> Figure:
+        rankings = benchmark.rankings
+        heights = [_first_name(r) + (len(r.scores) + 1) // 2 + 1.6 for r in rankings.values()]
+        figure, grid = narrow_figure(0.23 * sum(heights) + 0.2, heights)
+        for axes, (stage, ranking) in zip(grid, rankings.items(), strict=True):
+            _draw_ranks(axes, ranking, GREY if stage == DEFAULTS else COLOURS[0])
+            axes.set_title(f"Mean rank{_WHEN.get(stage, '')}", loc="center", fontweight="bold")
+        return figure
+
     caption = (
         f"Critical-difference diagrams of the mean ranks over {len(benchmark.complete)} data sets, "
-        f"by the scores {benchmark.source}; 1 is best. A thick bar joins learners of which no two "
+        f"by the scores {benchmark.source}; 1 is best. A thick bar joins those of which no two "
         f"differ significantly (Friedman, then Wilcoxon with Holm's correction, at {LEVEL})."
     )
-    return picture("critical-difference", caption, figure)
+    return Picture("critical-difference", caption, draw)
 
 
 def _first_name(ranking: Ranking) -> float:
@@ -261,15 +280,22 @@ def _draw_ranks(axes: Axes, ranking: Ranking, colour: str) -> None:
 
 def ranks(datasets: Sequence[Dataset]) -> Iterator[Block]:
     benchmark = Benchmark(datasets)
-    if len(datasets) < 2 or not any(benchmark.learners.values()):
+    if len(datasets) < 2 or not any(benchmark.names.values()):
         return
-    caption = f"Each learner's score {benchmark.source}, in percent." + seeds_note(datasets[0])
-    yield Table("datasets", caption, _score_rows(benchmark), groups=(DEFAULTS, OPTIMISED))
+    caption = (
+        f"The scores {benchmark.source}. The best of each group is bold, and {BETTER} marks a data "
+        f"set's significant winner.{seeds_note(datasets[0])}"
+    )
+    rows = [
+        _score_row(benchmark, *each)
+        for each in zip(benchmark.unseen, benchmark.stages, strict=True)
+    ]
+    yield Table("datasets", caption, rows, groups=list(benchmark.names))
     if not benchmark.are_independent:
         return
     over = f"over {counted(len(benchmark.complete), 'data set')}, by the scores {benchmark.source}"
     if benchmark.rankings:
-        caption = f"Mean ranks {over}; 1 is best. First counts the highest scores, with ties."
+        caption = f"Mean ranks {over}; 1 is best. First counts the best scores, with ties."
         for stage, ranking in benchmark.rankings.items():
             if ranking.friedman:
                 statistic, p = ranking.friedman
@@ -277,28 +303,37 @@ def ranks(datasets: Sequence[Dataset]) -> Iterator[Block]:
                 caption += f", {p_value(p)}."
         if (changes := benchmark.winner_changes) is not None:
             caption += f" Optimisation changes the first learner on {counted(changes, 'data set')}."
-        yield Table("ranks", caption, _rank_rows(benchmark), groups=(DEFAULTS, OPTIMISED))
+        yield Table("ranks", caption, _rank_rows(benchmark), groups=list(benchmark.rankings))
     if rows := list(_test_rows(benchmark)):
         caption = (
             f"Two-sided Wilcoxon signed-rank tests {over}. Holm's p is corrected within each "
-            f"question, and significant below {LEVEL}. Three or more learners differ only if "
+            f"question, and significant below {LEVEL}. Three or more differ only if "
             "Friedman's test is significant too."
         )
         yield Table("wilcoxon", caption, rows)
 
 
-def _score_rows(benchmark: Benchmark) -> list[dict[str, Cell]]:
-    columns = [(stage, name) for stage, names in benchmark.learners.items() for name in names]
-    return [
-        {"Data set": dataset, **{f"{stage} {n}": score(own[stage].get(n)) for stage, n in columns}}
-        for dataset, own in benchmark.by_dataset.items()
-    ]
+def _score_row(benchmark: Benchmark, unseen: Unseen, stages: Stages) -> dict[str, Cell]:
+    scale, ranked = unseen.dataset.scale, list(unseen.ranked(contenders(unseen.dataset)[1]))
+    is_clear = ranked[1:] and all(unseen.lead(ranked[0], each).sign > 0 for each in ranked[1:])
+    row: dict[str, Cell] = {"Data set": unseen.dataset.name}
+    judged = list(benchmark.rankings)[-1:]
+    for stage, names in benchmark.names.items():
+        cells = [
+            marked(score(scale, unseen.score(system)), int(is_winner)) if system else None
+            for system in map(stages[stage].get, names)
+            for is_winner in [bool(is_clear) and system == ranked[0] and stage in judged]
+        ]
+        row |= zip((f"{stage} {name}" for name in names), with_best(scale, cells), strict=True)
+    return row
 
 
 def _rank_rows(benchmark: Benchmark) -> list[dict[str, Cell]]:
     rows: dict[str, dict[str, Cell]] = {}
     for name in (n for each in reversed(benchmark.rankings.values()) for n in each.mean_ranks):
-        row = rows.setdefault(name, {"Learner": name})
+        row = rows.setdefault(
+            name, {"Strategy" if STRATEGIES in benchmark.rankings else "Learner": name}
+        )
         for stage, ranking in benchmark.rankings.items():
             rank, firsts = ranking.mean_ranks.get(name), sum(name in w for w in ranking.winners)
             row[f"{stage} Mean rank"] = None if rank is None else Number(rank, f"{rank:.2f}")
@@ -312,9 +347,7 @@ def _test_rows(benchmark: Benchmark) -> Iterator[dict[str, Cell]]:
         for stage, ranking in benchmark.rankings.items()
         for pair, test in ranking.pairs.items()
     ]
-    tests += [
-        ("Gain", n, "its default", t, p, p < LEVEL) for n, (_, t, p) in benchmark.gains.items()
-    ]
+    tests += [("Gain", *pair, g.test, g.p, g.p < LEVEL) for pair, g in benchmark.gains.items()]
     for question, first, second, test, p, differs in tests:
         yield {
             "Question": question,

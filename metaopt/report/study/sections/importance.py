@@ -8,8 +8,9 @@ from typing import Any
 import pandas as pd
 from scipy import stats
 
-from metaopt.report.study.blocks import Block, Cell, Note, Number, Table, averaging_note
-from metaopt.report.study.paired import LEVEL, holm
+from metaopt.metrics.significance import holm
+from metaopt.report.study.blocks import Block, Cell, Number, Table, averaging_note
+from metaopt.report.study.questions import LEVEL
 from metaopt.results.study import Dataset, StoredSearch
 
 _MOST_FEATURES = 20
@@ -17,29 +18,42 @@ _FEWEST_TRIALS, _BINS = 10, 3
 
 
 def features(dataset: Dataset) -> Iterator[Block]:
-    first = {system.learner: system for system in reversed(dataset.systems)}
+    """One table has what became of each column, and what it is worth to each learner."""
+    first = {s.learner: s for s in reversed(dataset.systems) if s.method != "rules"}
     systems = dict(reversed(first.items())) | dataset.defaults | dataset.optimised
-    shares = {
-        learner: pd.DataFrame([each.importances for each in system.searches]).fillna(0).mean()
-        for learner, system in systems.items()
-        if any(each.importances for each in system.searches)
+    shares: dict[str, dict[str, float]] = {}
+    for learner, system in systems.items():
+        known = [search.importances for search in system.searches if search.importances]
+        names = dict.fromkeys(name for each in known for name in each)
+        heading = learner if len(systems) > 1 else "Importance (%)"
+        shares[heading] = {name: fmean(each.get(name, 0) for each in known) for name in names}
+    fates = dataset.searches[0].columns
+    highest = {
+        n: max(own.get(n, -1) for own in shares.values()) for s in shares.values() for n in s
     }
-    if not shares:
-        return
-    frame = pd.DataFrame(shares)
-    ranked = frame.max(axis=1).sort_values(ascending=False, kind="stable").index
+    ranked = sorted(fates or highest, key=lambda name: -highest.get(name, -1))
+    if not fates:
+        ranked = [name for name in ranked if highest[name] > 0][:_MOST_FEATURES]
     rows: list[dict[str, Cell]] = [
-        {"Feature": name} | {learner: _share(own.get(name)) for learner, own in shares.items()}
-        for name in ranked[:_MOST_FEATURES]
+        {
+            "Column" if fates else "Feature": name,
+            "Used as": fates.get(name),
+            **{heading: _share(own.get(name)) for heading, own in shares.items()},
+        }
+        for name in ranked
     ]
-    caption = (
-        "How much each learner's final model relies on a feature: its share, in percent, of the "
-        "change in predicted probabilities when one feature is shuffled among training rows. An "
-        "empty cell is a feature that the search dropped. Related features share their importance."
-    )
-    if len(ranked) > _MOST_FEATURES:
-        caption += f" These are the {_MOST_FEATURES} most important of {len(ranked)}."
-    yield Table("importances", caption + averaging_note(dataset), rows)
+    caption = "What became of each column. " * bool(fates)
+    if highest:
+        measured = "the error that is added when one at a time is shuffled among validation rows"
+        if "written_in" in dataset.results:
+            measured = (
+                "the change in predictions when one at a time is shuffled among training rows"
+            )
+        caption += f"Importance is a feature's share, in percent, of {measured}."
+        caption += f" These are the first of {len(highest)}." * (len(ranked) < len(highest))
+        caption += averaging_note(dataset)
+    if rows:
+        yield Table("importances", caption.strip(), rows)
 
 
 def _share(share: float | None) -> Number | None:
@@ -52,18 +66,15 @@ def settings(dataset: Dataset) -> Iterator[Block]:
     rows = [
         {"Learner": learner, **row}
         for learner, searches in dataset.learners.items()
+        if len(dataset.systems) > 1
         for row in _effects(_ranked_trials(searches, dataset.validation))
     ]
     if not rows:
-        yield Note(
-            f"Which settings mattered takes {_FEWEST_TRIALS} distinct trials of a learner on "
-            "validation. Add a strategy such as random."
-        )
         return
     caption = (
-        "The settings that go with high validation scores. Explained is the share of the variance "
-        "in the trials' ranks (Kruskal and Wallis's ε², less its chance value). Listed are each "
-        "learner's strongest setting and all that are significant after Holm's correction. Only "
+        "The settings that go with good validation scores. Explained is the share of the variance "
+        "in the trials' ranks (Kruskal and Wallis's ε², less its chance value). Listed are those "
+        "that are significant after Holm's correction. Only "
         "random trials vary settings independently, so with others this shows association."
     )
     yield Table("settings", caption, rows)
@@ -72,7 +83,11 @@ def settings(dataset: Dataset) -> Iterator[Block]:
 def _ranked_trials(searches: Sequence[StoredSearch], kind: str) -> list[tuple[Any, float]]:
     """Each distinct setting with its mean rank. Trials are ranked within their own repetition."""
     trials = [
-        {"repetition": str(search.repetition), "key": repr(t.values), "score": t.score}
+        {
+            "repetition": str((search.repetition, search.problem["validation"])),
+            "key": repr(t.values),
+            "score": t.score,
+        }
         for search in searches
         for t in search.trials
         if t.values and t.scored_on == kind and t.score is not None
@@ -101,13 +116,12 @@ def _effects(trials: list[tuple[Any, float]]) -> Iterator[dict[str, Cell]]:
     found.sort(key=lambda each: -each[0])
     for place, p in enumerate(holm([each[1] for each in found])):
         share, _, name, best, size = found[place]
-        if p < LEVEL or not place:
+        if p < LEVEL:
             yield {
                 "Setting": name,
                 "Best values": best,
                 "Trials": size,
                 "Explained (%)": _share(share),
-                "Significant": "yes" if p < LEVEL else "no",
             }
 
 

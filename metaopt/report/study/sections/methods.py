@@ -1,15 +1,17 @@
 """A paragraph for the methods section of a paper, made from the experiment's settings."""
 
 from collections.abc import Iterator, Sequence
+from statistics import fmean
 from typing import Any
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study import conditions
-from metaopt.report.study.blocks import Block, Paragraph, listed
-from metaopt.report.study.paired import LEVEL, TestSetResults
+from metaopt.report.study.blocks import Block, Paragraph, describe_repetitions, listed
+from metaopt.report.study.questions import LEVEL, contenders
 from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
-from metaopt.results.study import Dataset
+from metaopt.report.study.verdict import name_of
+from metaopt.results.study import Dataset, StoredSearch, grouped
 
 _GROUPS = {
     "features": "the features",
@@ -18,10 +20,11 @@ _GROUPS = {
     "mentions": "the mention filter",
     "decoding": "the decoding",
 }
-_SELECTIONS = {
-    "robust": "From each search's finalists, one model was selected so as to discount luck.",
-    "blend": "The scores of each search's finalists were blended.",
-}
+_BY_STRATEGY = ("sampling.scheme", "decoding.decoder", "decoding.threshold", "mentions.threshold")
+# These keys of [data] and [metric] are put into words, or change no score.
+_SAID = {"task", "datasets", "corpora", "encoding", "mentions", "window", "language", "features"}
+_SAID |= {"name", "beta", "match", "singletons", "front_models", "label"}
+_USUAL = {"np_types": "together", "zeros": "dependent", "skip_broken": False, "extra_features": []}
 
 
 def methods(datasets: Sequence[Dataset]) -> Iterator[Block]:
@@ -30,57 +33,100 @@ def methods(datasets: Sequence[Dataset]) -> Iterator[Block]:
 
 
 def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
-    first = datasets[0]
-    settings = first.results["settings"]
+    first, search = datasets[0], datasets[0].searches[0]
+    settings, problem = first.results["settings"], search.problem
     entries = {e.get("label") or e["name"]: e for e in settings.get("learners", ())}
     learners = [_with_settings(name, entries.get(name, {})) for name in first.learners]
     yield (
-        f"We {'compared' if len(learners) > 1 else 'trained'} {listed(learners)} with metaopt "
-        f"{first.results['metaopt']} on {conditions.corpus(datasets)}."
+        f"We {'compared the learners' if len(learners) > 1 else 'trained the learner'} "
+        f"{listed(learners)} with metaopt {first.results['metaopt']} on "
+        f"{conditions.corpus(datasets)}."
     )
-    if len(datasets) > 1 and (names := settings["data"].get("datasets")):
-        yield f"The data sets were {listed(names)}."
+    if len(datasets) > 1:
+        yield f"The data sets were {listed(str(each.name) for each in datasets)}."
+    elif "label" in problem:
+        kind = "numbers" if problem["classes"] == "0" else f"{problem['classes']} classes"
+        positive = f", of which {problem['positive']} is positive" * (problem["classes"] == "2")
+        yield f"The label was {problem['label']} ({kind}{positive})."
+    if window := problem.get("window"):
+        earlier = "all earlier ones" if window == "None" else f"a window of {window} earlier ones"
+        yield f"Each mention was paired with {earlier} (language: {problem['language']})."
+    names = [
+        name.removeprefix("features.") for name in search.start if name.startswith("features.")
+    ]
+    if names and (len(datasets) == 1 or "features" in settings["data"]):
+        given = listed(settings["data"].get("features", ["the default ones"]))
+        yield f"We used {counted(len(names), 'feature')}: {given}."
     scoring = list(conditions.scoring(first))
     yield f"The metric was {conditions.metric_name(first)}" + (
         f", with {listed(scoring)}." if scoring else "."
     )
-    if start := settings.get("start"):
-        yield f"The defaults were changed to {listed(f'{k} = {v}' for k, v in start.items())}."
+    others = [
+        f"{key} = {value}"
+        for key, value in (*settings["data"].items(), *settings["metric"].items())
+        if key not in _SAID and key.partition("_")[0] not in ("train", "dev", "test")
+        if value != _USUAL.get(key)
+    ]
+    others += [f"{key} = {value}" for key, value in settings.get("start", {}).items()]
+    others += [f"own values to search for {name}" for name in settings.get("space", ())]
+    yield from [f"Further settings were {listed(others)}."] if others else []
 
 
 def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
     first, searches = datasets[0], [s for dataset in datasets for s in dataset.searches]
     settings = first.results["settings"]
     entries = {e.get("label") or e["name"]: e for e in settings.get("strategies", ())}
-    names = dict.fromkeys(search.strategy for search in searches)
-    strategies = listed(_with_settings(name, entries.get(name, {})) for name in names)
-    seeds = conditions.seeds(first)
-    yield f"We ran the {'strategies' if len(names) > 1 else 'strategy'} {strategies}, with {seeds}."
-    if not (spent := conditions.budgets(datasets)):
+    for title, own in grouped(searches, lambda search: search.strategy).items():
+        name = _with_settings(title, entries.get(title, {}))
+        yield f"The strategy {name} {'; '.join(_did(own))}."
+    yield f"We ran the seed{'s' * (len(first.seeds) > 1)} {listed(map(str, first.seeds))}."
+    if not any(search.is_search for search in searches):
         return
-    varied = [text for group, text in _GROUPS.items() if any(group in s.varied for s in searches)]
-    varied += ["the instance weights"] if any(search.steps for search in searches) else []
-    yield from [f"The searches varied {listed(varied)}."] if varied else []
+    yield conditions.division(datasets).replace("Validated", "Trials were validated", 1)
     validation, budget = settings["validation"], settings.get("budget", {})
-    scheme = "the dev set"
-    if first.validation == "folds":
-        scheme = f"{first.searches[0].problem['validation']} of the training data"
-    yield f"Validation used {scheme}{', with racing' if validation['racing'] else ''}."
-    if on_train := [s.strategy for s in searches if s.is_search and s.scored_on == "train"]:
-        yield f"The trials of {conditions.few(on_train)} were compared on the training data."
+    if validation["racing"]:
+        yield "Racing dropped trials that were clearly behind."
+    if validation.get("select") == "robust":
+        yield "From each search's finalists, one model was selected so as to discount luck."
+    if (is_tuned := validation.get("tune_decoding")) is not None:
+        yield f"{'Each' if is_tuned else 'No'} trial tuned its own decoding."
     if settings.get("history"):
         yield "Each search started from the best settings of earlier searches."
-    limits = {"max_trials": "trials", "max_seconds": "seconds"}
+    limits = {"max_trials": "trials", "max_seconds": "seconds", "max_trial_seconds": "s a trial"}
     if given := [f"{budget[key]:g} {unit}" for key, unit in limits.items() if key in budget]:
-        cut = sum(search.ended_by_budget for search in searches)
-        yield f"Each search was limited to {' or '.join(given)}, which ended {cut} of them."
-    used = listed(f"{n} {trials:,.0f} in {time:,.1f} s" for n, (trials, time) in spent.items())
-    yield f"For each seed and split, the mean number of trials was: {used}."
-    if select := _SELECTIONS.get(validation.get("select")):
-        yield select
-    elif blends := [search.strategy for search in searches if len(search.members) > 1]:
-        yield f"The models of {conditions.few(blends)} are blends of several trials."
-    yield "A learner's optimised system is its strategy with the best validation score."
+        yield f"Each search was limited to {listed(given)}."
+    if len(first.learners) > 1 and first.optimised:
+        yield "A learner's optimised system is its strategy with the best validation score."
+
+
+def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
+    """What one strategy did. Published methods start from their own values."""
+    first = searches[0]
+    if first.method == "rules":
+        yield "linked the rule-based entities, and learned nothing"
+        return
+    is_search = any(search.is_search for search in searches)
+    values = first.start if is_search or first.scored_on in first.chosen_by else first.best
+    own = [f"{key} = {values[key]}" for key in _BY_STRATEGY if key in values]
+    if own and ("decoding.decoder" in values or not is_search):
+        yield f"{'started from' if is_search else 'used'} {listed(own)}"
+    if not is_search:
+        yield "searched nothing"
+        return
+    trials, seconds = fmean(len(s.trials) for s in searches), fmean(s.seconds for s in searches)
+    on_average = " on average" * (len(searches) > 1)
+    yield f"made {counted(round(trials), 'trial')} in {seconds:,.1f} s{on_average}"
+    varied = [text for group, text in _GROUPS.items() if any(group in s.varied for s in searches)]
+    varied += ["the instance weights"] if any(search.steps for search in searches) else []
+    yield from [f"varied {listed(varied)}"] if varied else []
+    if any(search.scored_on == "train" for search in searches):
+        yield "compared trials on the training data"
+    if chosen := [
+        str(v["learner.name"]) for s in searches for v, _ in s.models if "learner.name" in v
+    ]:
+        yield f"chose {listed(dict.fromkeys(chosen))}"
+    if (most := max(len(search.members) for search in searches)) > 1:
+        yield f"blended {'up to ' * (len(searches) > 1)}{most} models"
 
 
 def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
@@ -94,15 +140,26 @@ def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
             "There was no test data, so we report validation scores corrected for each search by "
             "the bootstrap (Tsamardinos et al., 2018)."
         )
-    if not unseen.why_untestable and len(first.systems) > 1:
+    if unseen.baseline and len(datasets) == 1:
+        yield f"The baseline was {name_of(unseen.baseline)}."
+    if unseen.tests and not unseen.why_untestable:
         unit = "documents" if first.unit == "document" else "blocks of rows"
         test = f"paired randomisation tests over {unit}" if unseen.is_tested else "unpaired z tests"
-        yield f"Differences were judged by two-sided {test}, at {LEVEL} after Holm's correction."
-        if factor := TestSetResults(first).variance_factor:
+        holm = " after Holm's correction" * (len(unseen.tests) > 1)
+        yield f"Differences were judged by two-sided {test}, at {LEVEL}{holm}."
+        is_current = "written_in" not in first.results
+        if is_current and len(unseen.tests) > 1 and len(contenders(first)[1]) > 1:
             yield (
-                "As the outer folds share training data, a difference also had to pass a t test "
-                f"with {factor:.3g} times its bootstrap variance (after Nadeau and Bengio, 2003)."
+                "The main comparison was corrected on its own, and a winner had to beat every "
+                "rival, each at that level."
             )
+        if is_current and unseen.is_tested and len(first.repetitions) > 1:
+            yield (
+                "A difference also had to pass a t test that adds the variance between "
+                f"{describe_repetitions(first)} to that over {unit}."
+            )
+        elif factor := (first.significance or {}).get("variance_factor"):
+            yield f"A difference also had to pass a t test with {factor:.3g} times its variance."
     benchmark = Benchmark(datasets)
     if benchmark.are_independent and (benchmark.rankings or benchmark.gains):
         has_friedman = any(ranking.friedman for ranking in benchmark.rankings.values())

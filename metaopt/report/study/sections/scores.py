@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean, stdev
 from typing import Any
 
 from metaopt._utils.formatting import counted
+from metaopt.metrics.scale import LOSS, SHARE, Scale
 from metaopt.report.study.blocks import (
+    BETTER,
+    WORSE,
     Block,
     Cell,
     Note,
@@ -14,169 +18,219 @@ from metaopt.report.study.blocks import (
     Table,
     averaging_note,
     difference,
+    mark_best,
+    marked,
     probability,
     score,
     seeds_note,
+    unsigned,
 )
-from metaopt.report.study.conditions import METRIC_NAMES
-from metaopt.report.study.paired import LEVEL, TestSetResults, units_needed
-from metaopt.results.study import Dataset, Study, System
+from metaopt.report.study.conditions import F_SCORES, plain_name
+from metaopt.report.study.questions import LEVEL, contenders
+from metaopt.report.study.unseen import Unseen
+from metaopt.report.study.verdict import name_of
+from metaopt.results.study import BUILT_IN, Dataset, Study, System
 from metaopt.search.trial import KINDS
 
-_QUESTIONS = {"defaults": "At defaults", "optimised": "Optimised", "gain": "Gain"}
 Entry = Mapping[str, Any]
+Column = tuple[str, str, Scale]  # a metric, its figure, and how that is printed
+
+_QUESTIONS = {"defaults": "At defaults"}
 _MEASURES = {"recall": "R", "precision": "P", "f1": "F1"}
+_OTHERS = {"accuracy": SHARE, "rmse": LOSS, "mae": LOSS, "r2": SHARE}
 
 
 def standard(dataset: Dataset) -> Iterator[Block]:
-    """The table that papers print: recall, precision and F1 of the task's usual metrics."""
-    tests = defaultdict(list)
+    """The table that papers print: the task's usual metrics, and those that were optimised."""
+    unseen, tests = Unseen(dataset), defaultdict(list)
     for entry in _entries_by_seed(dataset.results):
         if entry["dataset"] == dataset.name and entry["seed"] in dataset.seeds and entry["test"]:
-            tests[entry["learner"], entry["strategy"]].append(entry["test"])
-    rows: list[dict[str, Cell]] = [
-        {"Learner": learner, "Strategy": strategy, **_standard_cells(own)}
-        for (learner, strategy), own in tests.items()
-    ]
-    if not rows or len(rows[0]) == 2:
+            tests[dataset.system(entry)].append(entry["test"])
+            floor, own = dataset.floor, entry.get("baseline") or {}
+            if floor and floor.strategy == BUILT_IN and dataset.system(entry) == dataset.systems[0]:
+                tests[floor] += [own["test"]] if own.get("test") else []
+    systems = [system for system in dataset.all_systems if tests[system]]
+    if not systems or not (columns := _columns(dataset, [t for s in systems for t in tests[s]])):
         return
-    caption = "Recall, precision and F1 of each strategy's model, in percent, on the "
-    caption += "pooled outer folds." if dataset.outer_folds else "test data."
+    rows: list[dict[str, Cell]] = []
+    for system in systems:
+        row = _names(system)
+        for heading, (name, key, scale) in columns.items():
+            cell = score(scale, scale.value(fmean(test[name][key] for test in tests[system])))
+            is_tested = name == dataset.results["metric"] and key == _main_figure(
+                tests[system][0], name
+            )
+            row[heading] = _against_baseline(unseen, system, cell) if is_tested else cell
+        rows.append(row)
+    for heading, (_, key, scale) in columns.items():
+        if key not in ("recall", "precision"):  # either is easily had at the other's cost
+            mark_best(scale, rows, heading)
+    caption = f"Each model's scores {unseen.source}; shares are in percent."
     problem = dataset.searches[0].problem
-    if "CoNLL" in rows[0]:
+    if "CoNLL" in columns:
         caption += " CoNLL is the mean F1 of MUC, B³ and CEAF-e."
-    elif (positive := problem.get("positive")) is not None:
-        is_macro = positive == "None"
-        caption += (
-            " They are macro averages." if is_macro else f" They are of the class {positive}."
-        )
-    caption += seeds_note(dataset)
-    yield Table("standard", caption, rows, groups=list(METRIC_NAMES.values()))
+    elif "F1" in columns and (positive := problem.get("positive")) is not None:
+        of = "macro averages" if positive == "None" else f"of the class {positive}"
+        caption += f" Recall, precision and F1 are {of}."
+    caption += seeds_note(dataset) + _marks_note(unseen, rows)
+    yield Table("standard", caption, rows, groups=list(F_SCORES.values()))
 
 
-def _standard_cells(seeds: Sequence[Entry]) -> dict[str, Cell]:
-    if "conll" in seeds[0]:
-        groups = {name: f"{METRIC_NAMES[name]} " for name in ("muc", "b3", "ceafe", "lea")}
-    else:
-        groups = {"fbeta": "", "pairwise": "pairwise "}
-    columns = {g + h: (name, key) for name, g in groups.items() for key, h in _MEASURES.items()}
-    columns |= {"CoNLL": ("conll", "f1"), "Accuracy": ("accuracy", "score")}
-    return {
-        heading: score(fmean(test[name][key] for test in seeds))
-        for heading, (name, key) in columns.items()
-        if all(key in test.get(name, ()) for test in seeds)
+def _columns(dataset: Dataset, tests: Sequence[Entry]) -> dict[str, Column]:
+    groups = {"fbeta": "", "pairwise": "pairwise "}
+    if "conll" in tests[0]:
+        groups = {name: f"{F_SCORES[name]} " for name in ("muc", "b3", "ceafe", "lea")}
+    columns = {
+        group + heading: (name, key, SHARE)
+        for name, group in groups.items()
+        for key, heading in _MEASURES.items()
     }
+    columns["CoNLL"] = "conll", "f1", SHARE
+    further = {name: Scale(**each) for name, each in dataset.results["scales"].items()}
+    for name, scale in (_OTHERS | further | {dataset.results["metric"]: dataset.scale}).items():
+        column = name, _main_figure(tests[0], name), scale
+        if column[:2] not in [each[:2] for each in columns.values()]:
+            heading = plain_name(name.removeprefix("neg_") if scale.factor < 0 else name)
+            columns[heading[0].upper() + heading[1:]] = column
+    return {h: c for h, c in columns.items() if all(c[1] in t.get(c[0], ()) for t in tests)}
+
+
+def _main_figure(test: Entry, metric: str) -> str:
+    return "score" if "score" in test.get(metric, ()) else "f1"
+
+
+def _names(system: System) -> dict[str, Cell]:
+    learner = None if system.method == "rules" else system.learner
+    return {"Learner": learner, "Strategy": system.strategy or None}
+
+
+def _against_baseline(unseen: Unseen, system: System, cell: Number | None) -> Number | None:
+    return marked(cell, unseen.lead(system, unseen.baseline).sign) if unseen.baseline else cell
+
+
+def _marks_note(unseen: Unseen, rows: Sequence[Mapping[str, Cell]]) -> str:
+    cells = [cell for row in rows for cell in row.values() if isinstance(cell, Number)]
+    words = {BETTER: "better", WORSE: "worse"}
+    used = [f"{word} ({m})" for m, word in words.items() if any(c.mark == m for c in cells)]
+    note = " The best is bold." * any(cell.is_best for cell in cells)
+    if used and unseen.baseline:
+        note += (
+            f" Marked scores are significantly {' or '.join(used)} than {name_of(unseen.baseline)}."
+        )
+    return note
 
 
 def scores(dataset: Dataset) -> Iterator[Block]:
-    test_set = TestSetResults(dataset)
-    note = averaging_note(dataset)
-    if any(fold is not None for _, fold in dataset.repetitions):
-        is_pooled = not dataset.significance or dataset.significance["per_document"]
-        note += " Test scores are pooled over the outer folds." if is_pooled else ""
-    if crossing := fmean(search.crossing_share for search in dataset.searches):
-        note += (
-            f" The folds omit the {crossing:.0%} of pairs whose items are in different folds, so "
-            "validation scores are overestimated."
-        )
+    unseen, note = Unseen(dataset), averaging_note(dataset)
+    if dataset.outer_folds and (not dataset.significance or dataset.significance["per_document"]):
+        note += " Test scores are pooled over the outer folds."
     if len(dataset.learners) > 1 and dataset.optimised:
+        rows = [_learner_row(unseen, name) for name in dataset.learners]
+        mark_best(dataset.scale, rows, "Default, test", "Optimised, test")
         caption = (
-            "Each learner at its defaults and after optimisation. Optimised is the strategy with "
-            "the best validation score, chosen separately for each seed and outer fold."
+            "Each learner at its defaults, and with the strategy that validation chose for each "
+            f"seed and outer fold. The best is bold, and a gain is significant if marked {BETTER}, "
+            f"or {WORSE} for a loss."
         )
-        yield Table(
-            "learners", caption + note, [_learner_row(test_set, n) for n in dataset.learners]
-        )
-    caption = "Each strategy's winner, in percent. Compare scores only within a column."
+        yield Table("learners", caption + note, rows)
+    floors = [dataset.floor] if dataset.floor and dataset.floor not in dataset.systems else []
+    rows = [_system_row(unseen, each) for each in (*dataset.systems, *floors)]
+    mark_best(dataset.scale, rows, "Test" if unseen.is_tested else "Expected")
+    caption = "Each strategy's model. Seconds include the selection and the final fit."
     if any(search.expected for search in dataset.searches):
         caption += " Expected is the validation score, corrected for the search."
-    if any(search.ended_by_budget for search in dataset.searches):
-        caption += " Cut short counts the searches that the budget ended."
-    yield Table("scores", caption + note, [_system_row(test_set, each) for each in dataset.systems])
+    yield Table("scores", caption + note + _marks_note(unseen, rows), rows)
     for system in dataset.systems:
         if warnings := [search.overfitting for search in system.searches if search.overfitting]:
             share = f" It did so in {len(warnings)} of {len(system.searches)} searches."
             yield Note(warnings[0] + (share if len(system.searches) > 1 else ""))
 
 
-def _learner_row(test_set: TestSetResults, learner: str) -> dict[str, Cell]:
-    dataset, kind = test_set.dataset, test_set.dataset.validation
+def _learner_row(unseen: Unseen, learner: str) -> dict[str, Cell]:
+    dataset, kind, scale = unseen.dataset, unseen.dataset.validation, unseen.dataset.scale
     default, best = dataset.defaults.get(learner), dataset.optimised.get(learner)
     chosen = dict.fromkeys(search.strategy for search in best.searches) if best else ()
+    gain = unseen.gains().get(learner)
     return {
         "Learner": learner,
         "Chosen strategy": ", ".join(chosen) or None,
-        f"Default, {kind}": score(default.mean(kind) if default else None),
-        f"Optimised, {kind}": score(best.mean(kind) if best else None, is_optimistic=True),
-        "Default, test": score(test_set.score(default) if default else None),
-        "Optimised, test": score(test_set.score(best) if best else None),
+        f"Default, {kind}": score(scale, default.mean(kind) if default else None),
+        f"Optimised, {kind}": score(scale, best.mean(kind) if best else None, is_optimistic=True),
+        "Default, test": score(scale, unseen.test_score(default)),
+        "Optimised, test": score(scale, unseen.test_score(best)),
+        "Gain" if unseen.is_tested else "Expected gain": (
+            marked(difference(scale, gain.size), gain.sign) if gain else None
+        ),
     }
 
 
-def _system_row(test_set: TestSetResults, system: System) -> dict[str, Cell]:
-    seconds, by_seed = fmean(s.seconds for s in system.searches), test_set.by_seed(system)
-    expected = [search.expected["score"] for search in system.searches if search.expected]
-    models = fmean(len(search.models) for search in system.searches)
-    kinds = [kind for kind in KINDS if kind != "holdout"]  # holdouts differ between strategies
-    return {
-        "Learner": system.learner,
-        "Strategy": system.strategy,
-        "Trials": round(fmean(len(search.trials) for search in system.searches)),
-        "Cut short": sum(search.ended_by_budget for search in system.searches) or None,
+def _system_row(unseen: Unseen, system: System) -> dict[str, Cell]:
+    dataset, searches, scale = unseen.dataset, system.searches, unseen.dataset.scale
+    seconds, by_seed = fmean(s.seconds for s in searches), unseen.by_seed(system)
+    expected = [search.expected["score"] for search in searches if search.expected]
+    models = fmean(len(search.models) for search in searches)
+    are_alike = len({search.problem["validation"] for search in dataset.searches}) == 1
+    of_search: dict[str, Cell] = {
+        "Trials": round(fmean(len(search.trials) for search in searches)),
         "Blend of": Number(round(models, 1), f"{round(models, 1):g}") if models > 1 else None,
         "Seconds": Number(round(seconds, 3), f"{seconds:.1f}"),
-        **{kind.title(): score(system.mean(kind), system.is_optimistic(kind)) for kind in kinds},
-        "Expected": score(fmean(expected)) if len(expected) == len(system.searches) else None,
-        "Test": score(test_set.score(system)),
-        "Test SD over seeds": score(stdev(by_seed)) if len(by_seed) > 1 else None,
+        "Validated on": None if are_alike else searches[0].problem["validation"],
+    }
+    kinds = [kind for kind in KINDS if kind != "holdout"]  # holdouts differ between strategies
+    on_unseen = {
+        "Expected": score(scale, fmean(expected)) if len(expected) == len(searches) else None,
+        "Test": score(scale, unseen.test_score(system)),
+    }
+    judged = "Test" if unseen.is_tested else "Expected"
+    spread = score(unsigned(scale), stdev(by_seed)) if by_seed[1:] else None
+    return {
+        **_names(system),
+        **(dict.fromkeys(of_search) if system.strategy == BUILT_IN else of_search),
+        **{k.title(): score(scale, system.mean(k), system.is_optimistic(k)) for k in kinds},
+        **on_unseen,
+        judged: _against_baseline(unseen, system, on_unseen[judged]),
+        "Test SD over seeds": spread,
     }
 
 
 def significance(dataset: Dataset) -> Iterator[Block]:
-    test_set = TestSetResults(dataset)
-    if test_set.why_untestable:
-        yield Note(test_set.why_untestable)
-    if not test_set.tests:
+    unseen = Unseen(dataset)
+    if len(contenders(dataset)[1]) < 2 or unseen.why_untestable or not unseen.tests:
         return
+    rows = [_test_row(unseen, *pair) for pair in unseen.tests]
+    test = "an unpaired z test"
+    if unseen.is_tested:
+        unit = "test document" if dataset.unit == "document" else "test block"
+        test = f"a paired test on {counted(unseen.units, unit)}{' of rows' * ('block' in unit)}"
     caption = (
-        f"First minus second on {counted(test_set.units, f'test {dataset.unit}')}, in points. p is "
-        f"from a two-sided paired randomisation test, and Holm's p corrects it for the "
-        f"{counted(len(test_set.tests), 'test')} here; below {LEVEL} is significant."
+        f"By how much the first is better {unseen.source}, with a 95% interval. p is from {test}. "
+        f"Corrected for the number of tests, it is significant below {LEVEL}."
     )
-    if dataset.unit == "block":
-        caption += " A block is a group of related rows, or a random set of independent rows."
-    if test_set.units >= units_needed(1):
-        caption += " Low and high bound a 95% bootstrap interval, without Holm's correction."
-    if len(dataset.seeds) > 1:
-        caption += f" The mean over seeds is tested, and each {dataset.unit} counts once."
-    if factor := test_set.variance_factor:
-        caption += (
-            f" Outer folds share training data, so the variance is multiplied by {factor:.3g}: the "
-            "interval is widened, and p is at least that of a t test with this variance."
-        )
-    elif dataset.outer_folds:
-        caption += " Outer folds share training data, which the test does not account for."
-    yield Table("significance", caption, [_test_row(test_set, test) for test in test_set.tests])
+    yield Table("significance", caption, rows)
 
 
-def _test_row(test_set: TestSetResults, test: dict[str, Any]) -> dict[str, Cell]:
-    first, second = test["first"], test["second"]
-    is_gain, has_interval = test["question"] == "gain", test_set.units >= units_needed(1)
+def _test_row(unseen: Unseen, first: System, second: System) -> dict[str, Cell]:
+    test, lead, scale = (
+        unseen.tests[first, second],
+        unseen.lead(first, second),
+        unseen.dataset.scale,
+    )
+    low, high = (difference(scale, end) for end in lead.interval or ())
     return {
-        "Question": _QUESTIONS[test["question"]],
-        "First": first["learner"] + (f", {first['strategy'] or 'optimised'}" if is_gain else ""),
-        "Second": "its default" if is_gain else second["learner"],
-        "Difference": difference(test["difference"]),
-        "Low": difference(test["low"]) if has_interval else None,
-        "High": difference(test["high"]) if has_interval else None,
+        "Question": _QUESTIONS.get(test["question"], test["question"].title()),
+        "First": first.title,
+        "Second": second.title,
+        "Lead": replace(difference(scale, lead.size), is_best=lead.is_significant),
+        "Low": low,
+        "High": high,
         "p": probability(test["p"]),
-        "Holm's p": probability(test["p_holm"]),
-        "Significant": test_set.significance_label(test),
+        "Corrected p": probability(test["p_holm"]),
+        "Significant": {1: "yes", 0: "no", -1: "yes, worse"}[lead.sign],
     }
 
 
 def combined(study: Study) -> Iterator[Block]:
-    joined = _entries_by_seed(study.results.get("combined"))
+    joined = _entries_by_seed(study.results["combined"])
     if not joined:
         return
     single = [
@@ -200,16 +254,16 @@ def combined(study: Study) -> Iterator[Block]:
     yield Table("combined", caption, rows)
 
 
-def _entries_by_seed(results: Entry | None) -> Sequence[Entry]:
+def _entries_by_seed(results: Entry) -> Sequence[Entry]:
     """Return one entry for each seed, with outer folds pooled."""
-    if results is None:
-        return []
     return [*results["pooled"], *(entry for entry in results["results"] if entry["fold"] is None)]
 
 
 def _combined_row(seeds: Sequence[Entry]) -> dict[str, Cell]:
     def mean(values: list[float | None], is_optimistic: bool = False) -> Cell:
-        return None if None in values else score(fmean(f or 0 for f in values), is_optimistic)
+        return (
+            None if None in values else score(SHARE, fmean(f or 0 for f in values), is_optimistic)
+        )
 
     first = seeds[0]
     row: dict[str, Cell] = {
@@ -221,5 +275,5 @@ def _combined_row(seeds: Sequence[Entry]) -> dict[str, Cell]:
         values = [entry["scores"].get(kind) for entry in seeds]
         row[kind.title()] = mean(values, kind in first["chosen_by"])
     for name in ("muc", "b3", "ceafe", "conll"):
-        row[METRIC_NAMES[name]] = mean([e["test"] and e["test"][name]["f1"] for e in seeds])
+        row[F_SCORES[name]] = mean([e["test"] and e["test"][name]["f1"] for e in seeds])
     return row

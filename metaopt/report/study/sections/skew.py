@@ -1,51 +1,59 @@
 """Sections on down-sampling and the loss ratio (figure 3 and table 2 of Hoste and Daelemans)."""
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from statistics import fmean
 from typing import Any
 
 from matplotlib.artist import Artist
+from matplotlib.figure import Figure
 
+from metaopt.metrics.scale import SHARE
 from metaopt.report.study.blocks import (
     DATA_NAMES,
     Block,
     Cell,
-    Note,
     Number,
+    Picture,
     Table,
     averaging_note,
+    axis_label,
     score,
+    shown,
 )
-from metaopt.report.study.drawing import add_legend, label, line_style, panels, picture
-from metaopt.report.study.paired import TestSetResults
+from metaopt.report.study.drawing import add_legend, label, line_style, panels
+from metaopt.report.study.unseen import Unseen
 from metaopt.results.study import Dataset, System
 
 
 def downsampling(dataset: Dataset) -> Iterator[Block]:
-    systems = dataset.systems_with_table("downsampling", "negatives", "score")
-    if not systems:
-        yield Note("Down-sampling curves need the strategy downsample.")
-        return
+    if systems := dataset.systems_with_table("downsampling", "negatives", "score"):
+        caption = (
+            f"Scores on {DATA_NAMES[dataset.validation]} as negative training rows are dropped. "
+            f"The scored rows keep their class distribution.{averaging_note(dataset)}"
+        )
+        yield Picture("downsampling", caption, partial(_draw_downsampling, dataset, systems))
+
+
+def _draw_downsampling(dataset: Dataset, systems: Sequence[System]) -> Figure:
     figure, grid = panels(len(systems))
     legend: dict[str, Artist] = {}
+    measures = ("score", "recall", "precision") if dataset.scale.unit else ("score",)
     for axes, system in zip(grid, systems, strict=True):
         rows = _mean_rows(system, "downsampling", "negatives")
         kept = [100 * row["negatives"] for row in rows]
-        for number, measure in enumerate(("score", "recall", "precision")):
+        for number, measure in enumerate(measures):
             if all(measure in row for row in rows):
+                y = [shown(SHARE if number else dataset.scale, row[measure]) for row in rows]
                 style: dict[str, Any] = line_style(number) | {
                     "marker": ".",
                     "linewidth": 1 if number else 2,
                 }
-                (legend[measure],) = axes.plot(kept, [100 * row[measure] for row in rows], **style)
+                (legend[measure],) = axes.plot(kept, y, **style)
         axes.set(xlim=(104, 0), xlabel="Negatives kept (%)", title=label(system.title))
     add_legend(figure, legend)
-    figure.supylabel(f"On {dataset.validation} (%)", fontsize="medium")
-    caption = (
-        f"Scores on {DATA_NAMES[dataset.validation]} as negative training rows are dropped. The "
-        "scored rows keep their class distribution."
-    )
-    yield picture("downsampling", caption + averaging_note(dataset), figure)
+    figure.supylabel(axis_label(dataset.scale, f"On {dataset.validation}"), fontsize="medium")
+    return figure
 
 
 def loss_ratio(datasets: Sequence[Dataset]) -> Iterator[Block]:
@@ -55,12 +63,11 @@ def loss_ratio(datasets: Sequence[Dataset]) -> Iterator[Block]:
         for system in dataset.systems_with_table("loss_ratio", "loss_ratio", "score")
     ]
     if not rows:
-        yield Note("The loss-ratio table needs the strategy loss-ratio, with the learner ripper.")
         return
     first = datasets[0]
     caption = (
-        f"The highest and lowest score on {DATA_NAMES[first.validation]} as the loss ratio falls "
-        "from 1, and the test score of the sweep's winner."
+        f"The best (High) and worst (Low) score on {DATA_NAMES[first.validation]} as the loss "
+        "ratio falls from 1, and the test score of the sweep's winner."
     )
     if len(first.repetitions) > 1:
         caption += " High and low are those of the mean curve, and each sweep has its own winner."
@@ -75,12 +82,12 @@ def _extremes(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Data set": dataset.name,
         "Learner": system.learner,
         "Strategy": system.strategy,
-        "At ratio 1": score(scores.get(1.0)),
-        "High": score(scores[high], is_optimistic=True),
+        "At ratio 1": score(dataset.scale, scores.get(1.0)),
+        "High": score(dataset.scale, scores[high], is_optimistic=True),
         "Ratio of high": Number(high, f"{high:g}"),
-        "Low": score(scores[low]),
+        "Low": score(dataset.scale, scores[low]),
         "Ratio of low": Number(low, f"{low:g}"),
-        "Test": score(TestSetResults(dataset).score(system)),
+        "Test": score(dataset.scale, Unseen(dataset).test_score(system)),
     }
 
 

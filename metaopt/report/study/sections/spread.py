@@ -4,30 +4,34 @@ The spread follows figure 2 of Hoste and Daelemans. The sources are estimated fr
 only, because other strategies concentrate their trials where scores are high.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from statistics import fmean, stdev
 
 import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from metaopt._utils.formatting import counted
+from metaopt.metrics import Scale
 from metaopt.report.plotting import COLOURS, GREY, INK
 from metaopt.report.study.blocks import (
     DATA_NAMES,
     Block,
     Cell,
-    Note,
     Number,
     Picture,
     Table,
     averaging_note,
+    axis_label,
     listed,
     score,
+    shown,
+    unsigned,
 )
-from metaopt.report.study.drawing import add_legend, label, panels, picture
+from metaopt.report.study.drawing import add_legend, label, narrow_figure, panels
 from metaopt.report.study.variance import (
     BETWEEN,
     FEWEST_TRIALS,
@@ -57,44 +61,45 @@ class Spread:
     mean: float
     deviation: float
     best: float
+    default: float | None  # its trial, before any selection tuned it
 
 
 def spreads(dataset: Dataset) -> dict[str, Spread]:
-    """Summarise each learner's distinct validation trials per repetition, and average that."""
-    found = {}
-    for learner, searches in dataset.learners.items():
+    """Summarise each learner's distinct validation trials per repetition, and average that.
+
+    Only trials on the commonest folds count, since scores on other folds are not comparable.
+    """
+    found, kind, trials = {}, dataset.validation, Counter[str]()
+    for search in dataset.searches:
+        trials[search.problem["validation"]] += len(search.curve(kind))
+    usual = [s for s in dataset.searches if s.problem["validation"] == trials.most_common(1)[0][0]]
+    learned = (search for search in usual if search.method != "rules")
+    for learner, searches in grouped(learned, lambda search: search.learner).items():
         repetitions = grouped(searches, lambda search: search.repetition).values()
-        scores = [_distinct_scores(each, dataset.validation) for each in repetitions]
+        scores = [_distinct_scores(each, kind) for each in repetitions]
         if all(len(each) > 1 for each in scores):
             figures = [(len(s), min(s), fmean(s), stdev(s), max(s)) for s in scores]
-            found[learner] = Spread(*map(fmean, zip(*figures, strict=True)))
+            defaults = dataset.defaults[learner].searches if learner in dataset.defaults else ()
+            own = [x for s in defaults if s in usual for x in _distinct_scores([s], kind)]
+            count, worst, mean, deviation, best = map(fmean, zip(*figures, strict=True))
+            found[learner] = Spread(
+                count, worst, mean, deviation, best, fmean(own) if own else None
+            )
     return found
 
 
-def spread(datasets: Sequence[Dataset]) -> Iterator[Block]:
-    measured = [(dataset, found) for dataset in datasets if (found := spreads(dataset))]
-    if not measured:
-        yield Note(
-            "No learner has several trials on validation, so there is no spread to show. Add a "
-            "strategy such as random, grid or genetic."
-        )
+def spread(dataset: Dataset) -> Iterator[Block]:
+    if len(dataset.systems) < 2 or not (found := spreads(dataset)):
         return
-    first, most = measured[0][0], max(len(found) for _, found in measured)
-    figure, grid = panels(len(measured), columns=max(1, 8 // most), height=2.8)
-    legend: dict[str, Artist] = {}
-    for axes, (dataset, found) in zip(grid, measured, strict=True):
-        legend |= _draw_spread(axes, dataset, found)
-    add_legend(figure, legend)
-    figure.supylabel(f"Score on {first.validation} (%)", fontsize="medium")
     caption = (
-        f"All distinct trials of each learner on {DATA_NAMES[first.validation]}. The best is "
-        "optimistic, and the mean and deviation depend on which settings were tried."
-    ) + averaging_note(first)
-    if any(trial.score is None for d in datasets for s in d.searches for trial in s.trials):
+        f"All distinct trials of each learner on {DATA_NAMES[dataset.validation]}, before any "
+        "selection. The mean and the deviation depend on which settings were tried."
+    ) + averaging_note(dataset)
+    if any(trial.score is None for search in dataset.searches for trial in search.trials):
         caption += " Trials that failed, or were dropped by racing, are left out."
-    yield picture("spread", f"{caption} Boxes are clipped at the best and worst.", figure)
-    rows = [_spread_row(dataset, *each) for dataset, found in measured for each in found.items()]
-    yield Table("spread", caption, rows)
+    if len(found) > 1:
+        yield Picture("spread", caption, partial(_draw_spread, dataset, found))
+    yield Table("spread", caption, [_spread_row(dataset.scale, *each) for each in found.items()])
 
 
 def _distinct_scores(searches: Sequence[StoredSearch], kind: str) -> list[float]:
@@ -102,77 +107,61 @@ def _distinct_scores(searches: Sequence[StoredSearch], kind: str) -> list[float]
     return list({t.digest: t.score for t in trials if t.score is not None}.values())
 
 
-def _default(dataset: Dataset, learner: str) -> float | None:
-    system = dataset.defaults.get(learner)
-    return system.mean(dataset.validation) if system else None
-
-
-def _draw_spread(axes: Axes, dataset: Dataset, found: dict[str, Spread]) -> dict[str, Artist]:
+def _draw_spread(dataset: Dataset, found: dict[str, Spread]) -> Figure:
+    figure, (axes,) = narrow_figure(1.1 + 0.35 * len(found))
     legend: dict[str, Artist] = {}
-    for place, (learner, each) in enumerate(found.items()):
-        ends, mean = [100 * each.worst, 100 * each.best], 100 * each.mean
-        low, high = (
-            max(mean - 100 * each.deviation, ends[0]),
-            min(mean + 100 * each.deviation, ends[1]),
+    for y, each in enumerate(found.values()):
+        box = (
+            max(each.mean - each.deviation, each.worst),
+            min(each.mean + each.deviation, each.best),
         )
-        (legend["worst to best"],) = axes.plot([place] * 2, ends, "_-", color=INK, lw=1, ms=12)
-        (legend["mean ± deviation"],) = axes.bar(
-            place, high - low, 0.3, low, color=COLOURS[0], alpha=0.3, lw=0
+        low, high, mean, *ends = shown(
+            dataset.scale, np.array([*box, each.mean, each.worst, each.best])
         )
-        axes.plot([place - 0.15, place + 0.15], [mean] * 2, color=COLOURS[0], solid_capstyle="butt")
-        if (default := _default(dataset, learner)) is not None:
-            (legend["at defaults"],) = axes.plot(place, 100 * default, "D", color=COLOURS[1], ms=5)
-    names = [label(name) for name in found]
-    angle, anchor = (20, "right") if max(map(len, names)) > 10 else (0, "center")
-    axes.set_xticks(range(len(found)), names, rotation=angle, ha=anchor)
-    margin = 0.6 + max(3 - len(found), 0) / 2
-    axes.set(xlim=(-margin, len(found) - 1 + margin), title=label(dataset.name or ""))
+        (legend["range"],) = axes.plot(ends, [y] * 2, "|-", color=INK, lw=1, ms=10)
+        (legend["mean ± SD"],) = axes.barh(y, high - low, 0.4, low, color=COLOURS[0], alpha=0.3)
+        axes.plot([mean] * 2, [y - 0.2, y + 0.2], color=COLOURS[0], solid_capstyle="butt")
+        if each.default is not None:
+            x = shown(dataset.scale, each.default)
+            (legend["default"],) = axes.plot(x, y, "D", color=COLOURS[1], ms=5)
+    axes.set_yticks(range(len(found)), [label(name) for name in found])
+    axes.set_xlabel(axis_label(dataset.scale, f"Score on {dataset.validation}"))
+    axes.set_ylim(len(found) - 0.5, -0.5)
     axes.use_sticky_edges = False
-    return legend
+    axes.locator_params(axis="x", nbins=5)
+    axes.grid(axis="x")
+    add_legend(figure, legend)
+    return figure
 
 
-def _spread_row(dataset: Dataset, learner: str, each: Spread) -> dict[str, Cell]:
+def _spread_row(scale: Scale, learner: str, each: Spread) -> dict[str, Cell]:
     return {
-        "Data set": dataset.name,
         "Learner": learner,
         "Trials": round(each.trials),
-        "Default": score(_default(dataset, learner)),
-        "Worst": score(each.worst),
-        "Mean": score(each.mean),
-        "Deviation": score(each.deviation),
-        "Best": score(each.best, is_optimistic=True),
+        "Default": score(scale, each.default),
+        "Worst": score(scale, each.worst),
+        "Mean": score(scale, each.mean),
+        "Deviation": score(unsigned(scale), each.deviation),
+        "Best": score(scale, each.best, is_optimistic=True),
     }
 
 
 def variance_sources(dataset: Dataset) -> Iterator[Block]:
     random = [search for search in dataset.searches if search.method == "random"]
     if not random:
-        yield Note(
-            "The shares of variance due to learner, features, parameters and sampling need "
-            "random trials, since other trials are biased. Add the strategy random."
-        )
         return
     # Use one random strategy only, because two may vary different groups of dimensions.
     by_title = grouped(random, lambda search: search.strategy)
     title = max(by_title, key=lambda t: (len(by_title[t]), len(by_title[t][0].varied)))
     searches = by_title[title]
     failures = sum(trial.score is None for search in searches for trial in search.trials)
-    if failures and searches[0].is_raced:
-        yield Note(
-            "Racing dropped the worst random trials, so the shares of variance cannot be "
-            "estimated. Set racing = false under [validation]."
-        )
+    if failures and searches[0].is_raced:  # racing drops the worst trials
         return
     samples = {name: _sample(own) for name, own in grouped(searches, lambda s: s.learner).items()}
     sizes = {name: min(len(sample.scores), MOST_TRIALS) for name, sample in samples.items()}
-    if few := [f"{name} has {size}" for name, size in sizes.items() if size < FEWEST_TRIALS]:
-        yield Note(
-            f"The shares of variance need {FEWEST_TRIALS} distinct random trials of each learner, "
-            f"and {listed(few)}. Give random more trials, budget or seeds."
-        )
+    if min(sizes.values()) < FEWEST_TRIALS:
         return
     if np.ptp(np.concatenate([sample.scores for sample in samples.values()])) == 0:
-        yield Note("All random trials score the same, so there is no variance to explain.")
         return
     shares = variance_shares(list(samples.values()))
     shares = {source: shares[name] for name, source in _SOURCES.items() if name in shares}
@@ -183,10 +172,8 @@ def variance_sources(dataset: Dataset) -> Iterator[Block]:
     )
     if failures:
         caption += f" Left out: {counted(failures, 'failed trial')}."
-    yield _shares_picture(shares, caption)
+    yield Picture("variance", caption, partial(_draw_shares, shares))
     yield Table("variance", caption, [_share_row(*each) for each in shares.items()])
-    if len(samples) == 1:
-        yield Note("The share due to the learner needs random trials of a second learner.")
 
 
 def _sample(searches: Sequence[StoredSearch]) -> Sample:
@@ -206,7 +193,7 @@ def _sample(searches: Sequence[StoredSearch]) -> Sample:
     return Sample(list(values.values()), np.round([fmean(each) for each in scores.values()], 12))
 
 
-def _shares_picture(shares: dict[str, Share], caption: str) -> Picture:
+def _draw_shares(shares: dict[str, Share]) -> Figure:
     figure, (axes,) = panels(1, height=0.3 * len(shares) + 0.3)
     axes.barh(
         list(shares),
@@ -220,7 +207,7 @@ def _shares_picture(shares: dict[str, Share], caption: str) -> Picture:
     axes.invert_yaxis()
     axes.grid(axis="y", visible=False)
     axes.grid(axis="x")
-    return picture("variance", caption, figure)
+    return figure
 
 
 def _share_row(source: str, each: Share) -> dict[str, Cell]:

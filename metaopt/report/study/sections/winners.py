@@ -3,7 +3,6 @@
 import json
 from collections.abc import Iterator, Sequence
 from statistics import fmean
-from typing import Any
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study.blocks import (
@@ -11,17 +10,17 @@ from metaopt.report.study.blocks import (
     Block,
     Cell,
     Listing,
-    Note,
     Number,
     Table,
     averaging_note,
     score,
 )
-from metaopt.report.study.paired import TestSetResults
-from metaopt.results.study import Dataset, StoredSearch, System, grouped
+from metaopt.report.study.unseen import Unseen
+from metaopt.results.study import Dataset, StoredSearch, Study, System, grouped
+from metaopt.tasks.decoding import TUNED_NAME
 
 _PREFIX = "features."
-_MOST_LINES, _MOST_NAMES = 200, 8
+_MOST_LINES, _MOST_OPEN, _MOST_NAMES = 200, 30, 8
 
 
 def feature_selection(dataset: Dataset) -> Iterator[Block]:
@@ -32,7 +31,6 @@ def feature_selection(dataset: Dataset) -> Iterator[Block]:
         if system.searches[0].method in ("backward", "bidirectional")
     ]
     if not systems:
-        yield Note("The feature-selection table needs the strategy backward or bidirectional.")
         return
     caption = (
         f"Scores on {DATA_NAMES[dataset.validation]} and on the test data, at defaults and after "
@@ -43,7 +41,7 @@ def feature_selection(dataset: Dataset) -> Iterator[Block]:
 
 
 def _selection_row(dataset: Dataset, system: System) -> dict[str, Cell]:
-    test_set, kind = TestSetResults(dataset), dataset.validation
+    unseen, kind, scale = Unseen(dataset), dataset.validation, dataset.scale
     default = dataset.defaults.get(system.learner)
     kept = fmean(sum(_features(search).values()) for search in system.searches)
     return {
@@ -51,17 +49,16 @@ def _selection_row(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Strategy": system.strategy,
         "Features": len(_features(system.searches[0])),
         "Kept": Number(round(kept, 1), f"{round(kept, 1):g}"),
-        f"Default, {kind}": score(default.mean(kind) if default else None),
-        f"Selected, {kind}": score(system.mean(kind), system.is_optimistic(kind)),
-        "Default, test": score(test_set.score(default) if default else None),
-        "Selected, test": score(test_set.score(system)),
+        f"Default, {kind}": score(scale, default.mean(kind) if default else None),
+        f"Selected, {kind}": score(scale, system.mean(kind), system.is_optimistic(kind)),
+        "Default, test": score(scale, unseen.test_score(default)),
+        "Selected, test": score(scale, unseen.test_score(system)),
     }
 
 
 def kept_features(dataset: Dataset) -> Iterator[Block]:
     searches = [search for search in dataset.searches if "features" in search.varied]
-    if not searches:
-        yield Note("No search varied the features. Add a strategy such as genetic or backward.")
+    if len(searches) < 2 or all(all(_features(search).values()) for search in searches):
         return
     learners = grouped(searches, lambda search: search.learner)
     names = dict.fromkeys(name for search in searches for name in _features(search))
@@ -96,9 +93,14 @@ def winners(dataset: Dataset) -> Iterator[Block]:
         search = system.searches[0]
         title = f"{system.title}, seed {search.seed}"
         title += "" if search.fold is None else f", outer fold {search.fold}"
-        title += " (best on validation)" if search in chosen else ""
+        title += " (best on validation)" * (search in chosen and len(dataset.systems) > 1)
         text = _classifier(search)
-        yield Listing(title, _changes(search), text, is_open=bool(text) and search in chosen)
+        yield Listing(
+            title,
+            _changes(search),
+            text,
+            is_open=search in chosen and text.count("\n") < _MOST_OPEN,
+        )
 
 
 def _changes(search: StoredSearch) -> str:
@@ -111,7 +113,7 @@ def _changes(search: StoredSearch) -> str:
     parts = [
         f"{name} = {f'{value:.3g}' if isinstance(value, float) else value}"
         for name, value in changed.items()
-        if value or not name.startswith("features.")
+        if (value or not name.startswith("features.")) and not TUNED_NAME.fullmatch(name)
     ]
     if len(dropped) > _MOST_NAMES:
         parts.append(f"without {len(dropped)} features (see {search.folder}/best.json)")
@@ -120,7 +122,7 @@ def _changes(search: StoredSearch) -> str:
     parts += [f"{counted(len(search.steps), 'step')} of reweighting"] if search.steps else []
     text = f"Changed: {'; '.join(parts)}." if parts else "The starting settings are unchanged."
     if len(search.members) > 1:
-        text = f"A blend of {len(search.members)} models. The heaviest is described here. {text}"
+        text = f"A blend of {len(search.members)} models. Their values are in its best.json."
     for row in search.tables.get("mmst_tuned", ()):
         text += f" Tuning chose M = {row.get('beam_size')} and δ = {row.get('delta')}."
     return text
@@ -133,14 +135,16 @@ def _classifier(search: StoredSearch) -> str:
     return "\n".join(lines)
 
 
-def problem(dataset: Dataset) -> Listing:
-    first, *others = (search.problem for search in dataset.searches)
-    shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
-    text = "\n".join(f"{name}: {value}" for name, value in shared.items())
-    title = "The problem" + (f": {dataset.name}" if dataset.name else "")
-    return Listing(title, "Settings and digests that all its searches share.", text)
+def problem(datasets: Sequence[Dataset]) -> Listing:
+    lines = []
+    for dataset in datasets:
+        first, *others = (search.problem for search in dataset.searches)
+        shared = {k: v for k, v in first.items() if all(other.get(k) == v for other in others)}
+        lines += [f"[{dataset.name}]"] if dataset.name else []
+        lines += [f"{name}: {value}" for name, value in shared.items()]
+    return Listing("The problem", "Settings and digests that all searches share.", "\n".join(lines))
 
 
-def settings(results: dict[str, Any]) -> Listing:
-    text = json.dumps(results["settings"], indent=2, ensure_ascii=False)
+def settings(study: Study) -> Listing:
+    text = json.dumps(study.results["settings"], indent=2, ensure_ascii=False)
     return Listing("The experiment file", "With its defaults and --set applied.", text)
