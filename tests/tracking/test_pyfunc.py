@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import sys
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
@@ -18,7 +19,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
 import metaopt
-from metaopt.tracking.models import write_model
+from metaopt.tracking.models import environment, write_model
 from tests.resolving import TEXT, needs_pipeline, trained
 
 pytestmark = pytest.mark.slow
@@ -108,6 +109,20 @@ def test_a_table_s_model_answers_every_form_of_request_as_it_predicts(load, y):
         assert np.array_equal(probabilities, own.predict_proba(new))
 
 
+@pytest.mark.filterwarnings("error:.*should be")
+def test_the_example_suits_every_kind_of_column_in_a_file(load):
+    raw = pd.DataFrame({"note": X["note"], "born": X["born"].dt.strftime("%d/%m/%Y")})
+    raw["size"] = X["size"].map("{:.2f}".format).str.replace(".", ",")
+    raw["weight"] = [f"{number} kg" for number in RNG.integers(1, 900, 80)]
+    raw["took"] = pd.to_timedelta(RNG.integers(1, 9000, 80), "s").astype(str)
+    raw["tags"] = ["|".join(RNG.choice([*"abcdefghijkl"], 4)) for _ in range(80)]
+    raw.assign(label=CLASSES).to_csv("raw.csv", index=False, sep=";")
+    uri, own = uri_of(metaopt.Table("raw.csv"), "logistic")
+    assert len(set(own.reader.input_types.values())) == len(raw.columns)
+    assert_takes_its_example(model := load(uri), uri)
+    assert answers(model, raw) == [own.predict("raw.csv").tolist()] * 5
+
+
 def test_a_table_of_texts_alone_and_one_from_an_array(load):
     uri, own = uri_of(metaopt.Table(X[["colour"]], CLASSES), "c45")
     assert answers(load(uri), X[["colour"]]) == [own.predict(X).tolist()] * 5
@@ -188,6 +203,20 @@ def test_a_model_brings_metaopt_and_the_user_s_code_and_names_its_libraries(load
     predictions, origin = said.decode().splitlines()
     assert json.loads(predictions) == own.predict(X).tolist()
     assert origin != metaopt.__file__ or "site-packages" in origin
+
+
+def test_a_library_in_a_folder_of_its_own_is_required_and_not_copied(load, tmp_path, monkeypatch):
+    (record := tmp_path / "site/small_library-1.2.dist-info").mkdir(parents=True)
+    (record / "METADATA").write_text("Name: small-library\nVersion: 1.2\n")
+    (record / "top_level.txt").write_text("small_library\n")
+    source = "from sklearn.naive_bayes import GaussianNB\nclass Bayes(GaussianNB): pass\n"
+    (tmp_path / "site/small_library.py").write_text(source)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    environment._providers.cache_clear()
+    uri, _ = searched(
+        import_module("small_library").Bayes(), {"var_smoothing": [1]}, X[["size"]], CLASSES
+    )
+    assert "small-library==1.2" in (folder_of(uri) / "requirements.txt").read_text().split()
 
 
 def test_a_resolver_of_gold_mentions_takes_documents(load, small_task, sample):

@@ -31,7 +31,8 @@ _MIN_COUNT = 10  # of groups, and of pairs of rows that chance would make differ
 _LARGE_GROUP = 100  # rows; such values are kinds of things, unless the column is named as an id
 _MAX_PAIRS = 5000
 _MIN_RELATED, _MIN_COPIES = 0.1, 0.04  # shares of the rows, and of any class
-_ONE_LABEL, _ALIKE_LABELS, _NEAR_COPIES = 0.95, 0.7, 0.6
+_ONE_LABEL, _ALIKE_LABELS, _NEAR_COPIES = 0.95, 0.55, 0.4
+_ATTRIBUTES = 0.3  # of the columns may describe a group, as its city does a brewery
 _RARE = 0.3  # the number of rows that would equal a row by chance
 _LONG_TEXT = 30  # characters, which are never equal by chance
 
@@ -44,8 +45,7 @@ class Division:
     groups: str | None = None
     time: str | None = None
     times: Floats | None = None
-    why_together: str = ""
-    why_forward: str = ""
+    reason: str = ""
 
     @classmethod
     def of(
@@ -57,27 +57,21 @@ class Division:
         groups: Option,
         time: Option,
     ) -> "Division":
-        used = {field.name: field for field in survey.used}
         division = cls(np.arange(len(sheet)))
         if groups:
             why = f"Rows with one {groups!r} stay in one fold."
-            division = cls(sheet.ids(groups)[0], groups, why_together=why)
+            division = cls(sheet.ids(groups)[0], groups, reason=why)
         elif groups is None:
             division = _related_rows(sheet, survey, keys, truth) or division
         if time:
             why = f"Each fold is trained on rows before its own, by {time!r}."
-            return replace(
-                division, time=time, times=_given_times(sheet, survey, time), why_forward=why
-            )
-        dates = [name for name, field in used.items() if isinstance(field, Date)]
-        if (
-            time is None
-            and not groups
-            and (found := next(filter(lambda n: _is_sorted(keys[n]), dates), None))
-        ):
-            why = f"The rows are sorted by {found!r}, so each fold is trained on earlier ones."
-            times = np.nan_to_num(keys[found], nan=-np.inf)  # such rows are never scored
-            return replace(division, time=found, times=times, why_forward=why)
+            times = _given_times(sheet, survey, time)
+            return replace(division, time=time, times=times, reason=why)
+        for field in survey.used if time is None and not groups else ():
+            if isinstance(field, Date) and _is_sorted(keys[name := field.name]):
+                why = f"The rows are sorted by {name!r}, so each fold is trained on earlier ones."
+                times = np.nan_to_num(keys[name], nan=-np.inf)  # such rows are never scored
+                return replace(division, time=name, times=times, reason=why)
         return division
 
     def of_rows(self, rows: NDArray[np.bool_]) -> "Division":
@@ -96,11 +90,11 @@ def identifies_only(field: Field, sheet: Sheet, keys: Floats) -> bool:
 
 def _given_times(sheet: Sheet, survey: Survey, name: str) -> Floats:
     field = survey.fields.get(name)
-    times = field.keys(sheet) if field and field.is_ordered else None
-    if times is None and (
-        sheet.column(name).dtype.kind == "M" or (times := sheet.only_numbers(name)) is None
-    ):
-        times = named_date(sheet, name, None).keys(sheet)
+    if field and field.is_ordered:
+        times = field.keys(sheet)
+    else:  # it is no feature
+        numbers = sheet.only_numbers(name)
+        times = named_date(sheet, name, None).keys(sheet) if numbers is None else numbers
     if (unknown := ~np.isfinite(times)).any():
         raise UserError(f"{sheet.location(unknown.argmax())}: {name!r} has no time. Fill it in.")
     if not np.ptp(times):
@@ -124,10 +118,7 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
     likeness = _Likeness(survey, features, truth, hashes)
     found, doubtful = [], []
     for name, field in survey.fields.items():
-        if (
-            isinstance(field, Date | Duration | Items)
-            or (codes := _identities(field, keys[name])) is None
-        ):
+        if (codes := _identities(field, keys[name])) is None:
             continue
         is_named = bool(ID_NAME.fullmatch(name) or _PERSON_NAME.fullmatch(name))
         if not is_named and codes.max() < max(2 * _MIN_COUNT, len(codes) / _LARGE_GROUP):
@@ -140,7 +131,7 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
     if found:
         *_, name, codes = min(found, key=lambda each: each[:2])
         why = f"Rows with one {name!r} give one another away, so they stay in one fold."
-        return Division(codes, name, why_together=why)
+        return Division(codes, name, reason=why)
     for name in doubtful[:1]:
         warn_of_leak(
             f"{sheet.source}: rows with one {name!r} nearly always share their label, so scores "
@@ -152,7 +143,8 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
 
 def _identities(field: Field, keys: Floats) -> Codes | None:
     """Number the values of a column with many, of which some repeat. A missing one is unique."""
-    if field.is_ordered and not len(whole_values(keys)):
+    is_measured = field.is_ordered and not len(whole_values(keys))
+    if is_measured or isinstance(field, Date | Duration | Items):
         return None
     codes, values = pd.factorize(keys, sort=field.is_ordered)
     sizes = np.bincount(codes + 1)[1:]
@@ -172,7 +164,7 @@ class _Likeness:
     hashes: NDArray[np.uint64]
 
     def within(self, field: Field, codes: Codes) -> tuple[float, float]:
-        """Return the likeness of their labels, and the mean of that of their other features."""
+        """Return the likeness of their labels, and that of their other features."""
         rng = np.random.default_rng(0)
         rows = rng.choice(len(codes), min(len(codes), 10 * _MAX_PAIRS), replace=False)
         member = np.empty(codes.max() + 1, np.intp)
@@ -198,7 +190,9 @@ class _Likeness:
             for name, keys in self.features.items()
             if name != field.name
         ]
-        return float(np.mean([one for one in each if one is not None] or [0.0]))
+        known = [one for one in each if one is not None] or [0.0]
+        varying = [one for one in known if one < 1] or [1.0]
+        return float(max(np.mean(varying), np.mean(known) - _ATTRIBUTES))
 
 
 def _likeness(cells: NDArray[Any], is_ordered: bool) -> float | None:
@@ -231,7 +225,7 @@ def _copies(
         return None
     codes = pd.factorize(np.where(is_copy, hashes, np.arange(len(sheet), dtype=np.uint64)))[0]
     why = f"{len(codes) - codes.max() - 1:,} rows are copies of others, and stay in their fold."
-    return Division(codes, why_together=why)
+    return Division(codes, reason=why)
 
 
 def _equals_by_chance(features: Keys) -> Floats:
