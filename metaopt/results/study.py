@@ -194,6 +194,11 @@ class Dataset:
         pairs = grouped(self.searches, lambda search: (search.learner, search.strategy))
         return [System(*names, searches) for names, searches in pairs.items()]
 
+    @property
+    def is_plain_fit(self) -> bool:
+        """Whether it is only `auto`, whose user wants a model and not a study of the search."""
+        return [system.method for system in self.systems] == ["auto"]
+
     @cached_property
     def defaults(self) -> dict[str, System]:
         """With a history, the strategy default chooses among trials, and so does not count."""

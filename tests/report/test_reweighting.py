@@ -19,7 +19,8 @@ from tests.searching import quietly, trial_of
 
 @pytest.fixture(scope="module")
 def problem(small_task):
-    return Problem(small_task, C45(min_leaf_weight=8), "b3", start=AS_PUBLISHED)
+    start = {name: own for name, own in AS_PUBLISHED.items() if name in small_task.space}
+    return Problem(small_task, C45(min_leaf_weight=8), "b3", start=start)
 
 
 def rows(path):

@@ -177,6 +177,8 @@ def marked(cell: Number | None, sign: int) -> Number | None:
 
 def probability(p: float) -> Number:
     """Format a p-value with enough digits to show whether it is below 0.05."""
+    if p < 0.0001:
+        return Number(p, "<0.0001")
     return Number(p, f"{p:.4f}" if p < 0.001 or round(p, 3) == 0.05 else f"{p:.3f}")
 
 

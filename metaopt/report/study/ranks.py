@@ -17,7 +17,7 @@ _DIGITS = 10  # scores that agree this far are tied
 
 @dataclass(frozen=True)
 class SignedRanks:
-    """A two-sided Wilcoxon test. Data sets without a difference are left out."""
+    """An exact two-sided Wilcoxon test. Data sets without a difference are left out."""
 
     wins: int
     ties: int
@@ -29,10 +29,13 @@ class SignedRanks:
     def of(cls, differences: Sequence[float] | Floats) -> "SignedRanks":
         rounded = np.round(differences, _DIGITS)
         unequal = rounded[rounded != 0]
-        p = float(stats.wilcoxon(unequal).pvalue) if len(unequal) > 1 else 1.0
-        is_ahead = bool(stats.rankdata(np.abs(unequal)) @ np.sign(unequal) > 0)
+        ranks = (2 * stats.rankdata(np.abs(unequal))).astype(int)  # tied ones may end in a half
+        lead, chances = ranks @ np.sign(unequal), np.ones(1)
+        for rank in ranks:  # with ties, SciPy's exact test takes up to a second
+            chances = (np.pad(chances, (0, rank)) + np.pad(chances, (rank, 0))) / 2
+        p = float(chances[np.abs(2 * np.arange(len(chances)) - ranks.sum()) >= abs(lead)].sum())
         wins = int((unequal > 0).sum())
-        return cls(wins, len(rounded) - len(unequal), len(unequal) - wins, is_ahead, p)
+        return cls(wins, len(rounded) - len(unequal), len(unequal) - wins, bool(lead > 0), p)
 
 
 @dataclass(frozen=True)

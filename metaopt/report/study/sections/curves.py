@@ -31,7 +31,7 @@ def best_so_far(dataset: Dataset) -> Iterator[Block]:
     """Draw one figure for each kind of score, because the kinds are not comparable."""
     for kind in (dataset.validation, "train"):
         systems = [s for s in dataset.systems if all(len(e.curve(kind)) > 1 for e in s.searches)]
-        if not systems or len(dataset.systems) < 2:
+        if not systems or dataset.is_plain_fit:
             continue
         caption = (
             f"The best score so far on {DATA_NAMES[kind]}, by trials and by seconds, with a dot at "

@@ -66,7 +66,7 @@ def settings(dataset: Dataset) -> Iterator[Block]:
     rows = [
         {"Learner": learner, **row}
         for learner, searches in dataset.learners.items()
-        if len(dataset.systems) > 1
+        if not dataset.is_plain_fit
         for row in _effects(_ranked_trials(searches, dataset.validation))
     ]
     if not rows:

@@ -89,7 +89,7 @@ def spreads(dataset: Dataset) -> dict[str, Spread]:
 
 
 def spread(dataset: Dataset) -> Iterator[Block]:
-    if len(dataset.systems) < 2 or not (found := spreads(dataset)):
+    if dataset.is_plain_fit or not (found := spreads(dataset)):
         return
     caption = (
         f"All distinct trials of each learner on {DATA_NAMES[dataset.validation]}, before any "
