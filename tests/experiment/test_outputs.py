@@ -26,7 +26,7 @@ def test_the_report_pools_outer_folds_as_the_results_do(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     results = run_experiment(load_experiment(tmp_path / "table.toml"), tmp_path / "out", jobs=1)
     with (tmp_path / "out/report/scores.csv").open() as file:
-        shown = [float(row["Test"]) / 100 for row in csv.DictReader(file)]
+        shown = [float(row["Test"]) / 100 for row in csv.DictReader(file) if row["Strategy"]]
     pooled = [entry["scores"]["test"] for entry in results["pooled"]]
     assert shown == pytest.approx(pooled, abs=1e-6)
     (test,) = results["significance"][0]["tests"]
