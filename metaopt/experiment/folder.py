@@ -14,7 +14,7 @@ from metaopt.results.files import RESULTS, entries, read, read_results_file, wri
 
 EARLIER = "earlier"
 _GROWING = ("seeds", "learners", "strategies", "data.datasets")
-_FREE = ("cluster", "tracking")
+_FREE = ("baseline", "cluster", "tracking")
 _LIMITS = ("budget.max_trials", "budget.max_seconds")  # a larger one only extends the searches
 
 

@@ -39,7 +39,7 @@ from metaopt.tracking.study import log_study
 
 # These say which searches there are and where they run, and change the outputs of none.
 _NOT_OF_ONE_SEARCH: dict[str, Any] = {
-    **dict.fromkeys(("seeds", "learners", "strategies", "cluster"), True),
+    **dict.fromkeys(("seeds", "learners", "strategies", "baseline", "cluster"), True),
     "data": {"datasets"},
 }
 

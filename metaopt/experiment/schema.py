@@ -372,6 +372,9 @@ class ExperimentFile(Section):
         list[Annotated[StrategyEntry, BeforeValidator(_as_entry)]], Field(min_length=1)
     ] = [StrategyEntry(name="auto")]
     """The strategies to run."""
+    baseline: str | None = None
+    """What the report tests every system against: a strategy, a learner, or both, as in
+    `"c45, soon"`. By default it is the strongest of the systems that search nothing."""
 
     @field_validator("metric")
     @classmethod

@@ -17,6 +17,9 @@ class Listener:
     def recorded(self, table: str, row: Mapping[str, Value]) -> None:
         """The strategy added a row to one of its tables."""
 
+    def began(self, stage: str) -> None:
+        """The trials have ended, and a later stage begins, such as "fitting the model"."""
+
     def finished(self, result: Result) -> None:
         """The search is over, and its model is fitted."""
 
@@ -35,6 +38,10 @@ class Listeners(Listener):
     def recorded(self, table: str, row: Mapping[str, Value]) -> None:
         for member in self.members:
             member.recorded(table, row)
+
+    def began(self, stage: str) -> None:
+        for member in self.members:
+            member.began(stage)
 
     def finished(self, result: Result) -> None:
         for member in self.members:

@@ -14,6 +14,7 @@ from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.classes import Constraint
 from metaopt.metrics.pooling import absence_warning, joined_counts, needs_pooling
 from metaopt.model.model import Model
+from metaopt.search.assessment import Assessor
 from metaopt.search.batch import BatchRunner
 from metaopt.search.budget import BudgetSpent, Clock
 from metaopt.search.jobs import Allowance
@@ -25,6 +26,7 @@ from metaopt.search.result import Result, Tested
 from metaopt.search.runner import TrialRunner
 from metaopt.search.selection import Selection, Selector
 from metaopt.search.splits import Split, Splits
+from metaopt.search.task_trainer import TaskTrainer
 from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial, lead_of
 from metaopt.space import Candidate, Value
@@ -61,13 +63,15 @@ def run_search(
     runner = TrialRunner(problem, batches, plan.budget, journal, listener, clock)
     try:
         winner, ended_by_budget = _winner(plan, runner, listener)
+        listener.began("selecting")
         selection = Selector(plan, runner, batches, journal).select(winner)
         best = selection.members[0][0] if plan.selection == "robust" else winner
-        seconds, scores = runner.elapsed, {best.scored_on: best.value}
-        scores[selection.scored_on] = value(selection.score)
+        scores = {best.scored_on: best.value, selection.scored_on: value(selection.score)}
         training = problem.task.training if selection.is_refitted else best.on[0].train
+        listener.began("fitting the model")
         model = _final_model(selection, trainer, training, clock)
-        start_scores, weights = {}, None
+        seconds, start_scores, weights = max(clock.elapsed, runner.elapsed), {}, None
+        listener.began("scoring the model")
         if problem.task.target == "classes" and any(t.candidate.steps for t in runner.trials):
             count = partial(trainer.weight_counts, train=training)
             weights = count(Candidate(best.candidate.values)), count(best.candidate)
@@ -106,11 +110,12 @@ def run_search(
             learner=problem.learner.name,
             totals=selection.totals,
             ended_by_budget=ended_by_budget,
-            importances=_importances(model, trainer) if assess else {},
             space=problem.space,
             fingerprints=plan.fingerprints,
             division=problem.division + _haste(selection, model),
         )
+        if assess and isinstance(trainer, TaskTrainer):
+            result = Assessor(plan, trainer, selection, model, training).added_to(result, test)
         listener.finished(result)
     except BaseException as cause:
         listener.stopped(cause, runner.best)
@@ -183,13 +188,6 @@ def _haste(selection: Selection, model: Model) -> str:
         * (not selection.is_refitted)
         + " The time limit ended its training early." * is_cut_short
     )
-
-
-def _importances(model: Model, trainer: Trainer) -> dict[str, float]:
-    try:
-        return interruptibly(partial(trainer.importances, model))
-    except Exception:  # a user's learner may refuse shuffled rows, which must not lose the search
-        return {}
 
 
 def _training_score(selection: Selection, trainer: Trainer, train: Units, metric: Metric) -> float:

@@ -13,7 +13,6 @@ from metaopt.learners.builtin import builtin_name
 from metaopt.learners.choice import LearnerChoice, chosen
 from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.pooling import Part, part_of
-from metaopt.model.importance import importances
 from metaopt.model.model import Model
 from metaopt.search.jobs import UNHURRIED, Allowance
 from metaopt.search.splits import Split
@@ -83,8 +82,9 @@ class TaskTrainer(Trainer):
     def has_model(self, candidate: Candidate, train: Units) -> bool:
         return (candidate.fit_digest, train) in self._fits
 
-    def importances(self, model: Model) -> dict[str, float]:
-        return importances(model, self._training_rows(model.values, self._task.training))
+    def rows(self, values: Values, split: Split) -> Rows:
+        """The rows that a fit on this split scores."""
+        return self._rows(values, split.train, split.test)
 
     def _part(self, comparison: Comparison) -> Part:
         own, *further = (part_of(each, comparison) for each in self._metrics)

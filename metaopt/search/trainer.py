@@ -66,10 +66,6 @@ class Trainer(ABC):
         """Whether `model` would cost nothing, because a trial's fit is still here."""
         return False
 
-    def importances(self, model: Any) -> dict[str, float]:
-        """Each feature's share of what the model relies on, if that can be measured."""
-        return {}
-
     def run(self, job: Job, threads: int = 1) -> Iterator[SplitResult]:
         for candidate in job.candidates:
             began = now()

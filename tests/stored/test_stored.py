@@ -69,5 +69,6 @@ def test_a_rerun_keeps_the_results_of_the_published_mmst_apart(stored):
     kept = metaopt.read_results("out/earlier/1")
     assert kept.drop(columns="folder").equals(before.drop(columns="folder"))
     default, mmst, _ = results["results"]
-    assert default["seconds"] == stored[0]["seconds"]  # so its journal was resumed
+    (trial,) = json.loads(Path("out", default["folder"], "search.json").read_text())["trials"]
+    assert trial["elapsed"] == stored[0]["seconds"]  # so its journal was resumed
     assert (mmst["strategy"], mmst["scored_on"]) == ("mmst", "folds")

@@ -1,0 +1,88 @@
+"""Real runs of one system, whose report is about its model."""
+
+import time
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.dummy import DummyClassifier
+
+import metaopt
+from metaopt.errors import UserError
+from metaopt.experiment import load_experiment, run_experiment
+from tests.report.studies import exported, page_text
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")]
+
+
+def rows(size, seed):
+    rng = np.random.default_rng(seed)
+    frame = pd.DataFrame({"cause": rng.normal(size=size), "noise": rng.normal(size=size)})
+    price = 100 + 10 * frame.cause + rng.normal(size=size)
+    return frame.assign(same=1, price=price, dear=np.where(price > 108, "yes", "no"))
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    rows(150, 0).to_csv("homes.csv", index=False)
+    rows(100, 1).to_csv("new.csv", index=False)
+    (tmp_path / "e.toml").write_text('strategies = ["default"]\ndata.train = "homes.csv"')
+
+    def run(*settings):
+        return run_experiment(load_experiment(tmp_path / "e.toml", settings), tmp_path, jobs=1)
+
+    return run
+
+
+def test_numbers_open_with_the_training_median_for_a_baseline(run, tmp_path):
+    options = "data.label='price'", "data.ignore='dear'", "data.test='new.csv'"
+    (entry,) = run("learners=['linear']", "metric='mae'", *options)["results"]
+    error = (rows(100, 1).price - rows(150, 0).price.median()).abs().mean()
+    assert entry["baseline"]["scores"]["test"] == pytest.approx(error)
+    text = page_text(tmp_path)
+    assert f"MAE to expect: {entry['scores']['test']:.4f}, against {error:.4f} for the" in text
+    columns = {row["Column"]: row for row in exported(tmp_path, "importances")}
+    assert float(columns["cause"]["Importance (%)"]) > 99 and columns["same"]["Used as"]
+    assert (tmp_path / "report/residuals.pdf").exists()
+
+
+@pytest.mark.parametrize("validation", ["repeats=2", "outer_folds=3"])
+def test_each_row_counts_once_in_the_confusion_matrix(run, tmp_path, validation):
+    options = "data.label='dear'", "data.ignore='price'", "metric.objectives=['log_loss']"
+    results = run("learners=['c45']", f"validation.{validation}", *options)
+    matrix = pd.DataFrame(exported(tmp_path, "confusion")).set_index("True class").astype(float)
+    sizes = rows(150, 0).dear.value_counts()
+    assert matrix.iloc[:, :2].sum(axis=1).to_dict() == sizes.to_dict()
+    assert f"against {sizes['no'] / 150:.2%} for the best constant" in page_text(tmp_path)
+    for pooled in results["pooled"]:
+        assert np.trace(matrix.iloc[:, :2]) == pytest.approx(150 * pooled["scores"]["test"])
+        folds = [each["test"]["log_loss"]["score"] for each in results["results"]]
+        assert min(folds) < pooled["test"]["log_loss"]["score"] < max(folds)
+    assert {"threshold.svg", "calibration.svg"} < {p.name for p in tmp_path.glob("report/*")}
+
+
+def test_a_feature_that_is_only_memorised_does_not_matter():
+    frame = rows(400, 0).drop(columns="price").assign(dear=lambda f: np.roll(f.dear, 1))
+    problem = metaopt.Problem(metaopt.Table(frame, "dear"), "memory")
+    assert metaopt.optimize(problem, "default", assess=True, tracking=False).importances == {}
+
+
+def test_an_unknown_baseline_is_refused_before_any_search(run, tmp_path):
+    with pytest.raises(UserError, match=r"at baseline.*Did you mean 'default'"):
+        run("data.label='dear'", "baseline='defualt'")
+    assert not (tmp_path / "results.json").exists()
+
+
+class SlowOnAll(DummyClassifier):
+    def fit(self, X, y):
+        time.sleep(0.5 * (len(X) == 150))
+        return super().fit(X, y)
+
+
+def test_the_bar_and_the_seconds_cover_the_final_fit(capsys):
+    problem = metaopt.Problem(metaopt.Table(rows(150, 0), "dear", ignore=["price"]), SlowOnAll())
+    result = metaopt.optimize(problem, "default", max_trials=1, tracking=False, jobs=1)
+    assert result.seconds > result.trials[-1].elapsed + 0.5
+    (state,) = [each for each in capsys.readouterr().err.split("\r") if "fitting the" in each]
+    assert "%" not in state
