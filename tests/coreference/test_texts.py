@@ -53,7 +53,8 @@ def test_markup_and_accents_change_only_the_offsets(marked, form):
 
 
 @pytest.mark.parametrize(
-    "text", ["2 * 3 = 6 [1], a_b_c < d", "    Indented\r\n\ttoo", "- Ja, zei hij.\n\n- Nee.", "1. A\n2. B"]
+    "text",
+    ["2 * 3 = 6 [1], a_b_c < d", "    Indented\r\n\ttoo", "- Ja, zei hij.\n\n- Nee.", "1. A\n2. B"],
 )
 def test_plain_text_is_left_alone(text):
     assert plain_text(text).text.split() == text.split()
