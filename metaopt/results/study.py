@@ -191,8 +191,11 @@ class Dataset:
 
     @cached_property
     def systems(self) -> list[System]:
+        """The rules are the same with every learner, so they come once, and last."""
         pairs = grouped(self.searches, lambda search: (search.learner, search.strategy))
-        return [System(*names, searches) for names, searches in pairs.items()]
+        found = [System(*names, searches) for names, searches in pairs.items()]
+        rules = [system for system in found if system.method == "rules"]
+        return [system for system in found if system not in rules] + rules[:1]
 
     @property
     def is_plain_fit(self) -> bool:

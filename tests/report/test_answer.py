@@ -29,10 +29,8 @@ def test_a_reversal_is_reported_with_what_tuning_gains(tmp_path):
     assert "lazy is first at defaults, and eager once optimised. Both leads are signif" in text
     assert "+6.00 to +13.00 points" in text and "span 1.00 points" in text
     assert "tuning gains more than the gap" in text
-    assert (
-        "strongest baseline is lazy with default, at 46.00%. The best system is better by 12"
-        in text
-    )
+    assert "strongest baseline is lazy at defaults (46.00%)" in text
+    assert "Against it, eager after optimisation is better by 12" in text
 
 
 def test_a_reversal_within_the_noise_is_called_that(tmp_path):
@@ -59,17 +57,21 @@ def test_gains_count_from_the_rules_unless_another_baseline_is_chosen(tmp_path):
     searches = [each | {"baseline": rules, "baseline_counts": counts(0.63)} for each in REVERSAL]
     headline, text = opening(write(tmp_path, searches).datasets[0])
     assert headline.endswith("but is not above the rules")
-    assert "baseline is the rules, at 63.00%. The best system is worse by 5.00 points" in text
+    assert "baseline is the rules (63.00%)" in text and "is worse by 5.00 points" in text
+    assert "At defaults, lazy and eager score worse than the rules" in text
     for name in ("eager", "eager, default"):
         text = opening(write(tmp_path, searches, baseline=name).datasets[0])[1]
-        assert "chosen baseline is eager with default, at 45.00%" in text
+        assert "chosen baseline is eager at defaults (45.00%)" in text
         assert "the rules would score 63.00%" in text
 
 
 def test_the_strategy_rules_is_no_learners_optimised_system(tmp_path):
-    (dataset,) = write(tmp_path, [*REVERSAL, search("lazy", "rules", 0.9, 0.5)]).datasets
+    rules = [search(learner, "rules", 0.9, 0.5) for learner in ("lazy", "eager")]
+    (dataset,) = write(tmp_path, [*rules, *REVERSAL]).datasets
+    assert [system.title for system in dataset.systems[4:]] == ["rules"]
+    assert "rules beats" not in opening(dataset)[1] and "beats rules" not in opening(dataset)[1]
     assert dataset.optimised["lazy"].strategy == "genetic"
-    assert "baseline is the rules, at 50.00%" in opening(dataset)[1]
+    assert "baseline is the rules (50.00%)" in opening(dataset)[1]
 
 
 def test_validation_picks_the_strategy_and_the_test_data_names_the_winner(tmp_path):

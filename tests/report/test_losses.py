@@ -40,7 +40,7 @@ def test_the_lowest_loss_wins_and_none_is_negative_or_a_percentage(tmp_path):
     headline, text = opening(dataset)
     assert headline == "a wins after optimisation, which reverses the ranking"
     assert "by 8.00 (95% interval 8.00 to 8.00" in text and "gains +7.00 to +20.00 (" in text
-    assert "optuna costs a 9.00" in text and "b with default, at 46.00." in text
+    assert "optuna costs a 9.00" in text and "b at defaults (46.00)." in text
     assert dataset.significance["scores"][0]["by_seed"] == [51]
     page = page_text(tmp_path)
     assert "MAE (lower is better)" in page and not re.search(r"percent|points|\d\d%[^ ]", page)

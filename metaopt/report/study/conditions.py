@@ -92,6 +92,12 @@ def division(datasets: Sequence[Dataset]) -> str:
     return f"Validated on {listed(names.values())}."
 
 
+def correction(dataset: Dataset) -> str:
+    """How an expected score differs from the validation score, which it can exceed."""
+    more_data = " and for the final model's larger training set" * (dataset.validation == "folds")
+    return f"corrected for the luck of the search{more_data}"
+
+
 def caveats(datasets: Sequence[Dataset]) -> Iterator[str]:
     """What makes this comparison unfair, if anything does."""
     searches = [search for dataset in datasets for search in dataset.searches]

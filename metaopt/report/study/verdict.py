@@ -8,7 +8,7 @@ from itertools import combinations
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study.blocks import amount, difference, in_text, p_value
-from metaopt.report.study.conditions import few, metric_name
+from metaopt.report.study.conditions import correction, few, metric_name
 from metaopt.report.study.questions import contenders
 from metaopt.report.study.unseen import POWER, Estimate, Lead, Unseen
 from metaopt.results.study import BUILT_IN, System
@@ -16,6 +16,10 @@ from metaopt.results.study import BUILT_IN, System
 STAGES = {"optimised": " after optimisation", "defaults": " at defaults"}
 _FLOORS = {"constant": "the best constant", "rules": "the rules"}
 _FLOORS |= {"no links": "linking nothing", "all links": "linking every pair"}
+_MEANINGS = {
+    "constant": " A constant gives every row the same prediction.",
+    "rules": " The rules learn nothing, and some of the model's features rest on them.",
+}
 _MOST_GROWTH = 100  # times as much data; beyond it, an estimate means nothing
 
 
@@ -44,7 +48,7 @@ def verdict(unseen: Unseen) -> tuple[str, list[str]]:
         lead = unseen.lead(best, baseline)
         if lead.sign < 1 and "harms" not in headline:
             headline += f", but is not {'clearly ' * (lead.size > 0)}above {name_of(baseline)}"
-    paragraphs = opening, *further, " ".join(_baselines(unseen, ranked))
+    paragraphs = opening, *further, " ".join(_baselines(unseen, question, ranked))
     return headline, [each.strip() for each in paragraphs if each.strip()]
 
 
@@ -54,6 +58,8 @@ def name_of(system: System, question: str = "") -> str:
         return _FLOORS.get(system.title, system.title)
     if question in STAGES or question == "strategies":
         return system.learner if question in STAGES else str(system.strategy)
+    if system.strategy == "default":
+        return f"{system.learner} at defaults"
     return f"{system.learner} with {system.strategy}" if system.strategy else system.title
 
 
@@ -72,7 +78,7 @@ def _one_model(unseen: Unseen, model: System) -> tuple[str, list[str]]:
     headline = f"{name[0].upper()}{name[1:]} to expect: {in_text(scale, found.score)}"
     text = f"This is the score {unseen.source}{size}, which took no part in any choice."
     if not unseen.is_tested:
-        text = f"This is the score on validation{size}, corrected for the luck of the search."
+        text = f"This is the score on validation{size}, {correction(dataset)}."
     if found.interval:
         text += f" Its {95 if unseen.is_tested else 90}% interval is {_interval(unseen, found)}."
     if floor is None or floor == model or (low := unseen.score(floor)) is None:
@@ -83,7 +89,7 @@ def _one_model(unseen: Unseen, model: System) -> tuple[str, list[str]]:
         f"The model is {'better' if lead.size >= 0 else 'worse'} than {name_of(floor)} by "
         f"{amount(scale, lead.size)}{_certainty(unseen, lead)}."
     )
-    against += " A constant gives every row the same prediction." * (floor.title == "constant")
+    against += _MEANINGS.get(floor.title, "") * (floor.strategy == BUILT_IN)
     if lead.sign < 1 and (lead.size <= 0 or lead.p is not None):
         headline += f", so no {'clear ' * (lead.size > 0)}gain"
     return headline, [text, against]
@@ -199,7 +205,7 @@ def _strategies(unseen: Unseen) -> str:
     return f"Among the strategies, {found or 'no difference is significant'}."
 
 
-def _baselines(unseen: Unseen, ranked: list[System]) -> Iterator[str]:
+def _baselines(unseen: Unseen, question: str, ranked: list[System]) -> Iterator[str]:
     """Count the gain from the strongest baseline, and give the score of the rules."""
     dataset, baseline, best = unseen.dataset, unseen.baseline, ranked[0]
     scale, floor = dataset.scale, dataset.floor
@@ -207,13 +213,20 @@ def _baselines(unseen: Unseen, ranked: list[System]) -> Iterator[str]:
         lead = unseen.lead(best, baseline)
         kind = "chosen" if dataset.results["settings"].get("baseline") else "strongest"
         yield (
-            f"The {kind} baseline is {name_of(baseline)}, at "
-            f"{in_text(scale, unseen.score(baseline) or 0)}. The best system is "
+            f"The {kind} baseline is {name_of(baseline)} "
+            f"({in_text(scale, unseen.score(baseline) or 0)}). Against it, "
+            f"{name_of(best, question)}{STAGES.get(question, '')} is "
             f"{'better' if lead.size >= 0 else 'worse'} by {amount(scale, lead.size)}"
             f"{_certainty(unseen, lead)}."
         )
-    if floor and floor != baseline and (low := unseen.score(floor)) is not None:
+    if floor is None or (low := unseen.score(floor)) is None:
+        return
+    if floor != baseline:
         yield f"Without learning, {name_of(floor)} would score {in_text(scale, low)}."
+    defaults = unseen.ranked(dataset.defaults.values())
+    if below := [system.learner for system, found in defaults.items() if found.score < low]:
+        verb = "score" if below[1:] else "scores"
+        yield f"At defaults, {few(below)} {verb} worse than {name_of(floor)}."
 
 
 def _basis(unseen: Unseen) -> str:

@@ -37,19 +37,17 @@ def features(dataset: Dataset) -> Iterator[Block]:
     rows: list[dict[str, Cell]] = [
         {
             "Column" if fates else "Feature": name,
-            "Used as": fates.get(name),
             **{heading: _share(own.get(name)) for heading, own in shares.items()},
+            "Used as": fates.get(name),
         }
         for name in ranked
     ]
     caption = "What became of each column. " * bool(fates)
     if highest:
-        measured = "the error that is added when one at a time is shuffled among validation rows"
-        if "written_in" in dataset.results:
-            measured = (
-                "the change in predictions when one at a time is shuffled among training rows"
-            )
-        caption += f"Importance is a feature's share, in percent, of {measured}."
+        is_old = "written_in" in dataset.results
+        effect, data = ("change", "training") if is_old else ("added error", "validation")
+        caption += f"Each feature was shuffled among {data} rows. Its importance is its share of "
+        caption += f"the {effect}, in percent."
         caption += f" These are the first of {len(highest)}." * (len(ranked) < len(highest))
         caption += averaging_note(dataset)
     if rows:

@@ -23,7 +23,7 @@ _GROUPS = {
 _BY_STRATEGY = ("sampling.scheme", "decoding.decoder", "decoding.threshold", "mentions.threshold")
 # These keys of [data] and [metric] are put into words, or change no score.
 _SAID = {"task", "datasets", "corpora", "encoding", "mentions", "window", "language", "features"}
-_SAID |= {"name", "beta", "match", "singletons", "front_models", "label"}
+_SAID |= {"name", "beta", "match", "singletons", "front_models", "label", "costs"}
 _USUAL = {"np_types": "together", "zeros": "dependent", "skip_broken": False, "extra_features": []}
 
 
@@ -55,21 +55,41 @@ def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
         name.removeprefix("features.") for name in search.start if name.startswith("features.")
     ]
     if names and (len(datasets) == 1 or "features" in settings["data"]):
-        given = listed(settings["data"].get("features", ["the default ones"]))
-        yield f"We used {counted(len(names), 'feature')}: {given}."
+        yield _features(names, settings["data"].get("features"), "label" in problem)
+    if (search.baseline or {}).get("name") == "rules":
+        yield "Some features rest on metaopt's rule-based entities."
     scoring = list(conditions.scoring(first))
     yield f"The metric was {conditions.metric_name(first)}" + (
         f", with {listed(scoring)}." if scoring else "."
     )
     others = [
-        f"{key} = {value}"
+        f"{key} = {_in_words(value)}"
         for key, value in (*settings["data"].items(), *settings["metric"].items())
         if key not in _SAID and key.partition("_")[0] not in ("train", "dev", "test")
         if value != _USUAL.get(key)
     ]
     others += [f"{key} = {value}" for key, value in settings.get("start", {}).items()]
     others += [f"own values to search for {name}" for name in settings.get("space", ())]
-    yield from [f"Further settings were {listed(others)}."] if others else []
+    yield from [f"Further settings were {'; '.join(others)}."] if others else []
+    if costs := settings["metric"].get("costs"):
+        each = (
+            f"{c:g} for {said} in place of {true}"
+            for true in costs
+            for said, c in costs[true].items()
+        )
+        yield f"A prediction cost {listed(each)}."
+
+
+def _features(used: Sequence[str], given: Sequence[str] | None, is_table: bool) -> str:
+    """What is given may name sets of features."""
+    if not given:
+        return f"We used {counted(len(used), 'column' if is_table else 'default feature')}."
+    chosen = "" if set(given) <= set(used) else ", chosen by these names and sets"
+    return f"We used {counted(len(used), 'feature')}{chosen}: {listed(given)}."
+
+
+def _in_words(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list) else str(value)
 
 
 def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
@@ -78,7 +98,7 @@ def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
     entries = {e.get("label") or e["name"]: e for e in settings.get("strategies", ())}
     for title, own in grouped(searches, lambda search: search.strategy).items():
         name = _with_settings(title, entries.get(title, {}))
-        yield f"The strategy {name} {'; '.join(_did(own))}."
+        yield f"The strategy {name} {'. It '.join(_did(own))}."
     yield f"We ran the seed{'s' * (len(first.seeds) > 1)} {listed(map(str, first.seeds))}."
     if not any(search.is_search for search in searches):
         return
@@ -108,17 +128,17 @@ def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
     is_search = any(search.is_search for search in searches)
     values = first.start if is_search or first.scored_on in first.chosen_by else first.best
     own = [f"{key} = {values[key]}" for key in _BY_STRATEGY if key in values]
-    if own and ("decoding.decoder" in values or not is_search):
-        yield f"{'started from' if is_search else 'used'} {listed(own)}"
     if not is_search:
-        yield "searched nothing"
+        yield "searched nothing" + (f", and used {listed(own)}" if own else "")
         return
+    if "decoding.decoder" in values:
+        yield f"started from {listed(own)}"
     trials, seconds = fmean(len(s.trials) for s in searches), fmean(s.seconds for s in searches)
     on_average = " on average" * (len(searches) > 1)
-    yield f"made {counted(round(trials), 'trial')} in {seconds:,.1f} s{on_average}"
+    made = f"made {counted(round(trials), 'trial')} in {seconds:,.1f} s{on_average}"
     varied = [text for group, text in _GROUPS.items() if any(group in s.varied for s in searches)]
     varied += ["the instance weights"] if any(search.steps for search in searches) else []
-    yield from [f"varied {listed(varied)}"] if varied else []
+    yield made + (f", and varied {listed(varied)}" if varied else "")
     if any(search.scored_on == "train" for search in searches):
         yield "compared trials on the training data"
     if chosen := [
@@ -137,11 +157,13 @@ def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
         yield f"We report scores {unseen.source}, which took no part in any choice."
     elif any(search.expected for search in first.searches):
         yield (
-            "There was no test data, so we report validation scores corrected for each search by "
-            "the bootstrap (Tsamardinos et al., 2018)."
+            "There was no test data, so we report validation scores, "
+            f"{conditions.correction(first)}. The luck was estimated by the bootstrap "
+            "(Tsamardinos et al., 2018)."
         )
     if unseen.baseline and len(datasets) == 1:
-        yield f"The baseline was {name_of(unseen.baseline)}."
+        chosen = "" if first.results["settings"].get("baseline") else "strongest "
+        yield f"The {chosen}baseline was {name_of(unseen.baseline)}."
     if unseen.tests and not unseen.why_untestable:
         unit = "documents" if first.unit == "document" else "blocks of rows"
         test = f"paired randomisation tests over {unit}" if unseen.is_tested else "unpaired z tests"

@@ -53,8 +53,8 @@ def errors(dataset: Dataset) -> Iterator[Block]:
         yield _confusion(cells, found["classes"], source)
     if len(bins := found.get("residuals", ())) > 1:
         caption = (
-            f"The true number minus the prediction {source}, in {len(bins)} groups of rows with "
-            "rising predictions. Above 0, the model predicts too little."
+            f"The true number minus the prediction, in {len(bins)} groups of rows with rising "
+            f"predictions, {source}. Above 0, the model predicts too little."
         )
         yield Picture("residuals", caption, partial(_draw_residuals, bins))
 
@@ -65,15 +65,15 @@ def probabilities(dataset: Dataset) -> Iterator[Block]:
     if (curves := found.get("thresholds")) and len(curves["threshold"]) > 1:
         used = [search.best.get("decoding.threshold", 0.5) for search in searches]
         caption = (
-            f"Scores {source} as the threshold for the positive class changes. The grey line is "
-            f"the model's own{', in each outer fold' * (len(used) > 1)}."
+            f"Scores by the threshold for the positive class, {source}. The grey line is the "
+            f"model's own threshold{', in each outer fold' * (len(used) > 1)}."
         )
         yield Picture("threshold", caption, partial(_draw_thresholds, dataset, curves, used))
     if len(bins := found.get("calibration", ())) > 1:
         of = "positive" if "thresholds" in found else "likeliest"
         caption = (
-            f"Calibration {source}: how often the {of} class is right, by its predicted "
-            "probability. Lines are 95% intervals. Ranges with under ten rows are left out."
+            f"Calibration: how often the {of} class is right, by its predicted probability, "
+            f"{source}. Lines are 95% intervals. Ranges with under ten rows are left out."
         )
         yield Picture("calibration", caption, partial(_draw_calibration, bins))
 

@@ -25,7 +25,7 @@ from metaopt.report.study.blocks import (
     seeds_note,
     unsigned,
 )
-from metaopt.report.study.conditions import F_SCORES, plain_name
+from metaopt.report.study.conditions import F_SCORES, correction, plain_name
 from metaopt.report.study.questions import LEVEL, contenders
 from metaopt.report.study.unseen import Unseen
 from metaopt.report.study.verdict import name_of
@@ -100,8 +100,9 @@ def _main_figure(test: Entry, metric: str) -> str:
 
 
 def _names(system: System) -> dict[str, Cell]:
-    learner = None if system.method == "rules" else system.learner
-    return {"Learner": learner, "Strategy": system.strategy or None}
+    if system.strategy == BUILT_IN or system.method == "rules":
+        return {"Learner": system.title, "Strategy": None}
+    return {"Learner": system.learner, "Strategy": system.strategy}
 
 
 def _against_baseline(unseen: Unseen, system: System, cell: Number | None) -> Number | None:
@@ -138,7 +139,7 @@ def scores(dataset: Dataset) -> Iterator[Block]:
     mark_best(dataset.scale, rows, "Test" if unseen.is_tested else "Expected")
     caption = "Each strategy's model. Seconds include the selection and the final fit."
     if any(search.expected for search in dataset.searches):
-        caption += " Expected is the validation score, corrected for the search."
+        caption += f" Expected is the validation score, {correction(dataset)}."
     yield Table("scores", caption + note + _marks_note(unseen, rows), rows)
     for system in dataset.systems:
         if warnings := [search.overfitting for search in system.searches if search.overfitting]:
@@ -178,26 +179,28 @@ def _system_row(unseen: Unseen, system: System) -> dict[str, Cell]:
     }
     kinds = [kind for kind in KINDS if kind != "holdout"]  # holdouts differ between strategies
     on_unseen = {
-        "Expected": score(scale, fmean(expected)) if len(expected) == len(searches) else None,
         "Test": score(scale, unseen.test_score(system)),
+        "Expected": score(scale, fmean(expected)) if len(expected) == len(searches) else None,
     }
     judged = "Test" if unseen.is_tested else "Expected"
     spread = score(unsigned(scale), stdev(by_seed)) if by_seed[1:] else None
     return {
         **_names(system),
-        **(dict.fromkeys(of_search) if system.strategy == BUILT_IN else of_search),
-        **{k.title(): score(scale, system.mean(k), system.is_optimistic(k)) for k in kinds},
         **on_unseen,
         judged: _against_baseline(unseen, system, on_unseen[judged]),
+        **{k.title(): score(scale, system.mean(k), system.is_optimistic(k)) for k in kinds[::-1]},
+        **(dict.fromkeys(of_search) if system.strategy == BUILT_IN else of_search),
         "Test SD over seeds": spread,
     }
 
 
 def significance(dataset: Dataset) -> Iterator[Block]:
     unseen = Unseen(dataset)
-    if len(contenders(dataset)[1]) < 2 or unseen.why_untestable or not unseen.tests:
+    question, rivals = contenders(dataset)
+    if len(rivals) < 2 or unseen.why_untestable or not unseen.tests:
         return
-    rows = [_test_row(unseen, *pair) for pair in unseen.tests]
+    main_first = sorted(unseen.tests, key=lambda pair: unseen.tests[pair]["question"] != question)
+    rows = [_test_row(unseen, *pair) for pair in main_first]
     test = "an unpaired z test"
     if unseen.is_tested:
         unit = "test document" if dataset.unit == "document" else "test block"
