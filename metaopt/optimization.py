@@ -78,9 +78,10 @@ def optimize(
         A trial that takes longer fails. Trials then run in separate processes.
     racing : bool
         Drop a candidate after any fold on which it is clearly behind.
-    select : {"best", "robust", "blend"}, optional
-        What becomes the model: the strategy's winner, one finalist chosen so as to discount luck,
-        or a weighted mean of several. By default "blend" for `auto`, and otherwise "best".
+    select : {"best", "highest", "robust", "blend"}, optional
+        What becomes the model: the winner if it clearly beats the start, the winner in any case,
+        one finalist chosen so as to discount luck, or a weighted mean of several. By default
+        "blend" for `auto`, and otherwise "best".
     max_members : int
         The largest number of models in a blend.
     tune_decoding : bool, optional

@@ -119,8 +119,41 @@ POOLS = {
         *entries("kernel", KERNEL, (0.3, 1.0, 0.5, 500), (0.03, 1.0, 1.0, 1200)),
         *entries("logistic", "C", (1.0,)),
     ],
-    "pairs": [],
+    "pairs": [
+        *entries("boosting", SAMPLING, ("ranking", 0.1), ("ranking", 0.4), ("all", None)),
+        *entries(
+            "boosting",
+            f"{BOOSTING} early_stopping {SAMPLING}",
+            (300, 0.1, 63, 30, 100.0, 0.4, 1.0, False, "ranking", 0.1),
+            (300, 0.1, 63, 20, 10.0, 0.2, 1.0, False, "ranking", 0.2),
+            (300, 0.1, 12, 20, 10.0, 0.3, 1.0, False, "ranking", 0.2),
+            (600, 0.05, 31, 20, 30.0, 1.0, 0.15, False, "ranking", 0.1),
+            (150, 0.1, 31, 20, 10.0, 0.15, 1.0, False, "all", None),
+        ),
+        *entries(
+            "bagging",
+            f"{BAGGING} {SAMPLING}",
+            (30, "sqrt", 1, False, True, 2.0, "ranking", 0.1),
+            (60, 0.3, 2, True, False, 0.5, "ranking", 0.1),
+            (30, 0.3, 3, False, True, 0.5, "ranking", 0.4),
+        ),
+        *entries("logistic", f"C {SAMPLING}", (1.0, "ranking", 0.2), (0.1, "ranking", 0.2)),
+        *entries(
+            "network",
+            f"{NETWORK} {SAMPLING}",
+            (64, 2, 6, 0.003, 0.1, "ranking", 0.1),
+            (128, 2, 15, 0.003, 0.2, "ranking", 0.1),
+        ),
+    ],
 }
+# `auto` has no C4.5, so these only open the searches of that learner. They won on development draws.
+C45_ON_PAIRS = entries(
+    "c45",
+    f"prune confidence min_leaf_weight binary_splits laplace {SAMPLING}",
+    (False, None, 12, True, None, "ranking", 0.6),
+    (None, 0.03, 25, None, True, "all", None),
+    (False, None, 30, True, True, "ranking", 0.6),
+)
 
 
 def data_sets(pool: str) -> list[str]:
@@ -149,6 +182,7 @@ def stored(pool: str, name: str) -> Stored:
         trainer.get_ready(split.train)
     for entry in missing:
         values = for_numbers(entry) if problem.task.target == "numbers" else entry
+        values = {name: value for name, value in values.items() if value is not None}
         candidate, began = problem.complete(metaopt.Candidate(values)), time.process_time()
         scores = [trainer.scores(candidate, split) for split in splits]
         seconds = time.process_time() - began

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from pool import FOLDER, POOLS, Entry, Stored, for_numbers
+from pool import C45_ON_PAIRS, FOLDER, POOLS, Entry, Stored, for_numbers
 from scipy.optimize import nnls
 
 LEFT_OUT = Path(__file__).with_name("left_out.json")
@@ -53,7 +53,7 @@ def loss(data: Errors, chosen: list[int]) -> float:
 def learn(kind: str, data_sets: list[Errors]) -> list[int]:
     """The first candidate may be the only one, so it is one that seldom does badly.
 
-    On large data that is the default booster, whose trees grow with the rows beyond any table here.
+    Except on small tables that is the default booster, whose trees grow with the rows.
     """
     cost = np.mean([data.cost for data in data_sets], axis=0)
 
@@ -63,7 +63,7 @@ def learn(kind: str, data_sets: list[Errors]) -> list[int]:
 
     alone = np.array([[loss(data, [each]) for each in range(len(cost))] for data in data_sets])
     regrets = np.quantile(alone - np.median(alone, axis=1, keepdims=True), 0.75, axis=0)
-    chosen = [0 if kind.startswith("large") else int(np.argmin(regrets + 0.05 * np.log(cost)))]
+    chosen = [int(np.argmin(regrets + 0.05 * np.log(cost))) if kind.startswith("small") else 0]
     while len(chosen) < min(SIZE, len(cost)):
         after = losses(chosen)
         gains = (after[chosen[0]] - after + 3e-4) / np.log1p(cost / cost[chosen].sum())
@@ -82,7 +82,8 @@ def kind_of(pool: str, stored: Stored) -> str:
 
 def candidates(kind: str, positions: list[int]) -> list[Entry]:
     pool = POOLS[kind.partition("-")[0]]
-    chosen = [{k: v for k, v in pool[each].items() if v is not None} for each in positions]
+    given = [pool[each] for each in positions] + C45_ON_PAIRS * (kind == "pairs")
+    chosen = [{k: v for k, v in each.items() if v is not None} for each in given]
     return list(map(for_numbers, chosen)) if kind.endswith("numbers") else chosen
 
 

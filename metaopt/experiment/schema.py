@@ -261,9 +261,10 @@ class Validation(Section):
     """How often the data is divided into folds, each time differently."""
     racing: bool | Literal["each-fold"] = False
     """Whether to drop a candidate after any fold on which it is clearly behind."""
-    select: Literal["best", "robust", "blend"] | None = None
-    """What becomes the model: the strategy's winner, one finalist chosen so as to discount luck,
-    or a weighted mean of several. By default `"blend"` for `auto`, and otherwise `"best"`."""
+    select: Literal["best", "highest", "robust", "blend"] | None = None
+    """What becomes the model: the winner if it clearly beats the start, the winner in any case, one
+    finalist chosen so as to discount luck, or a weighted mean of several. By default `"blend"` for
+    `auto`, and otherwise `"best"`."""
     max_members: Count = MAX_MEMBERS
     """The largest number of models in a blend."""
     tune_decoding: bool | None = None

@@ -49,8 +49,8 @@ class Plan:
             raise UserError(
                 f"the seed must be a whole number from 0 to 2³¹ - 1, not {self.seed!r}."
             )
-        if self.selection not in get_args(Select):
-            raise unknown_name("value of select", str(self.selection), get_args(Select))
+        if self._select not in get_args(Select):
+            raise unknown_name("value of select", str(self._select), get_args(Select))
         if self.racing not in (True, False, "each-fold"):
             raise UserError(f"racing must be true or false, not {self.racing!r}.")
         if self.racing and self.problem.objectives.are_several:
@@ -63,6 +63,11 @@ class Plan:
 
     @property
     def selection(self) -> Select:
+        """`highest` is `best` without the need for evidence."""
+        return "best" if self._select == "highest" else self._select
+
+    @property
+    def _select(self) -> Select:
         return self.select or self.strategy.default_select
 
     @property
@@ -72,7 +77,8 @@ class Plan:
 
     @property
     def needs_evidence(self) -> bool:
-        return self.strategy.needs_evidence and not self.problem.objectives.are_several
+        is_waived = self._select == "highest" or self.problem.objectives.are_several
+        return self.strategy.needs_evidence and not is_waived
 
     def clock(self, cores: int, trainer: Trainer) -> Clock:
         fits = {

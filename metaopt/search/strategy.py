@@ -21,7 +21,7 @@ from metaopt.space import Candidate, Dimension, Space, Value, Values
 
 ChildRuns = Literal["all", "best"]
 Need = Literal["features", "sampling", "weights", "decoding"]
-Select = Literal["best", "robust", "blend"]
+Select = Literal["best", "highest", "robust", "blend"]
 
 _IDLE_ROUNDS = 200
 
@@ -192,7 +192,7 @@ class SearchStrategy(ABC):
     child_runs : {"best", "all"}
         The default for the `child_runs` of `optimize`. A subclass may set these, and also the
         properties, as class attributes.
-    default_select : {"best", "robust", "blend"}
+    default_select : {"best", "highest", "robust", "blend"}
         The default for its `select`.
     is_exhaustive : bool
         Whether it tries every combination. `MetaSearchCV` then does as `GridSearchCV` does.

@@ -341,3 +341,10 @@ def test_on_noise_neither_a_long_search_nor_its_history_raises_expected():
         )
     best, *expected = np.mean(found, axis=0)
     assert best > 0.65 and max(expected) < 0.58
+
+
+def test_a_lead_within_the_noise_wins_only_under_highest():
+    problem = Problem(Table(*noise(200)), "c45", "accuracy")
+    kept, highest = (quietly(problem, "random", max_trials=6, select=s) for s in (None, "highest"))
+    assert kept.best.candidate == kept.trials[0].candidate
+    assert highest.best.score == max(trial.score for trial in highest.trials) > kept.best.score
