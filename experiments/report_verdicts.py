@@ -34,13 +34,17 @@ def mended(counts, share, rng):
 
 
 def study(run, metric, design, share=0.0):
-    """Two learners, each at defaults and optimised, or else optimised with several seeds."""
+    """Two learners, each at defaults and optimised, or else optimised with several seeds.
+
+    Blocks of rows stand in for documents. A test set is as large as its training data.
+    """
     (folds, seeds), rng = design, np.random.default_rng(0)
     names = [(learner, "optuna", seed) for learner in "ab" for seed in range(seeds)]
     names += [(learner, "default", 0) for learner in "ab"] * (seeds == 1)
     searches = [
         search(learner, strategy, 0.4, 0.5, seed=seed, fold=fold if folds else None)
         | {"test_counts": mended(counts, share * is_better, rng).tolist()}
+        | {"problem": {"task": "coreference", "validation": "3 folds", "documents": len(counts)}}
         | ({"trials": [None] * 2, "scores": {"folds": 0.5, "test": 0.5}} if is_searched else {})
         for (learner, strategy, seed), system in zip(names, run[folds], strict=False)
         for is_searched in [strategy == "optuna"]
@@ -54,14 +58,20 @@ def main_lead(unseen):
     return unseen.lead(*unseen.dataset.optimised.values())
 
 
-def smallest_lead(runs, metric, design):
-    low, high = 0.0, 0.8
+def smallest_lead(runs, metric, design, equal):
+    """Bisect the share of mended errors. `equal` has the runs' leads with none mended."""
+    low, high, smallest = 0.0, 0.8, np.nan
     for _ in range(HALVINGS):
         share = (low + high) / 2
-        found = np.mean([main_lead(study(run, metric, design, share)).sign > 0 for run in runs])
-        low, high = (low, share) if found >= POWER else (share, high)
-    sizes = [[main_lead(study(run, metric, design, s)).size for run in runs] for s in (high, 0)]
-    return np.mean(sizes[0]) - np.mean(sizes[1])
+        leads = [main_lead(study(run, metric, design, share)) for run in runs[:RUNS_FOR_POWER]]
+        if np.mean([lead.sign > 0 for lead in leads]) < POWER:
+            low = share
+        else:
+            high, smallest = (
+                share,
+                np.mean([a.size - b.size for a, b in zip(leads, equal, strict=False)]),
+            )
+    return smallest
 
 
 if __name__ == "__main__":
@@ -71,8 +81,9 @@ if __name__ == "__main__":
         runs = [pickle.loads(path.read_bytes()) for path in paths]
         for title, design in DESIGNS.items():
             studies = [study(run, metric, design) for run in runs]
-            winners = np.mean([main_lead(each).is_significant for each in studies])
+            equal = list(map(main_lead, studies))
+            winners = np.mean([lead.is_significant for lead in equal])
             claims = np.mean([any(u.lead(*p).is_significant for p in u.tests) for u in studies])
-            lead = smallest_lead(runs[:RUNS_FOR_POWER], metric, design)
+            lead = np.nan if case == "noise" else smallest_lead(runs, metric, design, equal)
             figures = (f"{100 * each:.1f}" for each in (winners, claims, lead))
             print(case, title, len(runs), *figures, sep=", ", flush=True)

@@ -7,7 +7,7 @@ from metaopt.report.study.sections.importance import settings
 from metaopt.report.study.sections.overtuning import overtuning
 from metaopt.report.study.sections.spread import spreads
 from metaopt.report.study.unseen import Unseen
-from tests.report.studies import REVERSAL, counts, opening, search, trial, write
+from tests.report.studies import REVERSAL, counts, opening, page_text, search, trial, write
 
 pytestmark = pytest.mark.slow
 
@@ -105,6 +105,20 @@ def test_the_documents_needed_are_those_of_the_textbook_formula(tmp_path):
     deviation = np.std(np.subtract(a, b)[:, 0])
     needed = ((norm.ppf(0.975) + norm.ppf(0.8)) * deviation / 2) ** 2
     assert int(text.partition("about ")[2].split()[0]) == pytest.approx(needed, rel=0.1)
+
+
+def test_one_fit_on_little_data_needs_a_larger_lead(tmp_path):
+    def tested(training):
+        problem = {"task": "coreference", "validation": "3 folds", "documents": str(training)}
+        own = {"a": noisy(0.58, 0), "b": noisy(0.50, 1)}
+        searches = [search(n, "default", 0.5, each, problem=problem) for n, each in own.items()]
+        (dataset,) = write(tmp_path, searches).datasets
+        return Unseen(dataset).lead(*dataset.systems), opening(dataset)[1]
+
+    (much, _), (little, text) = tested(20_000), tested(10)
+    assert little.error == pytest.approx(3**0.5 * much.error, rel=0.01)
+    assert much.is_significant and not little.is_significant and "times as much data" in text
+    assert "with its variance multiplied by 3." in page_text(tmp_path)
 
 
 def test_a_score_has_the_interval_of_its_standard_error(tmp_path):

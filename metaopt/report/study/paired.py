@@ -16,7 +16,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.metrics import Comparison, Counts, Metric
 from metaopt.metrics.base import ArrayMetric
 from metaopt.metrics.significance import Draws
-from metaopt.report.study.questions import LEVEL, Test, corrected, pairs, units_needed
+from metaopt.report.study.questions import LEVEL, Test, contenders, corrected, pairs, units_needed
 from metaopt.results.study import Dataset, System, grouped
 
 _SWAPS, _SAMPLES = 4_000, 1_000
@@ -51,6 +51,8 @@ def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
             entry |= _interval(metric, resampled, factor)
     if not asked:
         return found
+    if len(dataset.repetitions) == 1 and len(contenders(dataset)[1]) > 1:
+        factor = found["variance_factor"] = 1 + _test_per_training(dataset, units)
 
     places = np.array([[systems.index(system) for system in pair] for _, *pair in asked])
     sampling = np.nanvar(_gaps(draws.resampled, places), axis=1) * units / (units - 1)
@@ -67,7 +69,7 @@ def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
     for (question, first, second), place, own in zip(asked, places, sampling, strict=True):
         size, p = draws.difference(*place), draws.p(*place)
         error, freedom = _combined([(factor * own, units - 1), *(further if own or size else ())])
-        if error > 0 and len(dataset.repetitions) > 1:
+        if error > 0 and (factor > 1 or len(dataset.repetitions) > 1):
             p = max(p, float(2 * stdtr(freedom, -abs(size) / error)))
         margin = float(stdtrit(freedom, 1 - LEVEL / 2)) * error
         test: Test = {"question": question, "first": first.names, "second": second.names, "p": p}
@@ -75,6 +77,12 @@ def paired_tests(dataset: Dataset, metric: Metric) -> dict[str, Any]:
         test |= {"difference": size, "low": size - margin, "high": size + margin, "error": error}
         tests.append(test)
     return found | {"tests": corrected(dataset, score, tests)}
+
+
+def _test_per_training(dataset: Dataset, units: int) -> float:
+    """Nadeau and Bengio's term. One fit cannot show how another would differ, so it is assumed."""
+    tested = units if dataset.unit == "document" else dataset.searches[0].test_rows
+    return tested / dataset.training_size[0] if tested and dataset.training_size else 0.0
 
 
 def _gaps(scores: Floats, places: Any) -> Floats:

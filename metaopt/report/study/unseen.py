@@ -62,6 +62,11 @@ class Unseen:
     def units(self) -> int:
         return int(self._stored.get("units", 0))
 
+    @property
+    def variance_factor(self) -> float:
+        """By how much the tests' variance was raised, to allow for the training data."""
+        return float(self._stored.get("variance_factor", 1))
+
     @cached_property
     def why_untestable(self) -> str | None:
         """Explain why no difference can be significant and how to fix that, or return None."""

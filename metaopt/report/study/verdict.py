@@ -259,7 +259,7 @@ def _data_needed(unseen: Unseen, lead: Lead, rival: str) -> str:
     if growth > _MOST_GROWTH:
         return f"To show so small a difference from {rival} would take over 100 times as much data."
     needed = f"{float(f'{growth:.2g}'):g} times as much data"
-    if unseen.size:
+    if unseen.size and unseen.variance_factor == 1:  # or else the training data must grow too
         count, unit = unseen.size
         needed = counted(max(round(float(f"{growth * count:.2g}")), count + 1), unit)
     text = f"If the difference from {rival} is real, about {needed} would show it"

@@ -202,7 +202,8 @@ def _between(benchmark: Benchmark) -> tuple[str, list[str]]:
         headline = f"No clear winner over {ranking.size} data sets"
         p = p_value(ranking.corrected[first, close[0]])
         text += f" {first} is not significantly ahead of {few(close)}"
-        text += f" (against {close[0]}, corrected {p})."
+        text += f" ({f'against {close[0]}, ' * (len(close) > 1)}corrected {p})."
+        text += f" It beats {few(beaten)} significantly." if beaten else ""
         if ranking.size < (needed := units_needed(len(ranking.pairs))):
             text += f" It takes at least {needed} data sets for any difference to be significant."
     else:

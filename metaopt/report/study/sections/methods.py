@@ -180,8 +180,16 @@ def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
                 "A difference also had to pass a t test that adds the variance between "
                 f"{describe_repetitions(first)} to that over {unit}."
             )
-        elif factor := (first.significance or {}).get("variance_factor"):
-            yield f"A difference also had to pass a t test with {factor:.3g} times its variance."
+        elif unseen.variance_factor > 1:
+            factor = (
+                "1 + test size / training size"
+                if datasets[1:] and is_current
+                else f"{unseen.variance_factor:.3g}"
+            )
+            yield (
+                "To allow for the draw of the training data, a difference also had to pass a t "
+                f"test with its variance multiplied by {factor}."
+            )
     benchmark = Benchmark(datasets)
     if benchmark.are_independent and (benchmark.rankings or benchmark.gains):
         has_friedman = any(ranking.friedman for ranking in benchmark.rankings.values())
