@@ -86,3 +86,20 @@ def test_the_bar_and_the_seconds_cover_the_final_fit(capsys):
     assert result.seconds > result.trials[-1].elapsed + 0.5
     (state,) = [each for each in capsys.readouterr().err.split("\r") if "fitting the" in each]
     assert "%" not in state
+
+
+@pytest.mark.parametrize("mentions", ["gold", "predicted"])
+def test_the_baseline_of_a_resolver_is_what_the_strategy_rules_scores(
+    run, tmp_path, sample, mentions
+):
+    metaopt.write_corpus(sample[0][:3], "few.conllu")
+    results = run(
+        "data={train='few.conllu', test='metaopt-sample/test', window=5}",
+        f"data.mentions='{mentions}'",
+        "learners=['c45']",
+        "strategies=['default', 'rules']",
+    )
+    default, rules = results["results"]
+    assert default["baseline"]["scores"]["test"] == rules["scores"]["test"]
+    assert f"against {rules['scores']['test']:.2%} for the rules" in page_text(tmp_path)
+    assert [row["Learner"] for row in exported(tmp_path, "standard")] == ["c45", "rules"]
