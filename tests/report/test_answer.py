@@ -56,7 +56,7 @@ def test_gains_count_from_the_rules_unless_another_baseline_is_chosen(tmp_path):
     rules = {"name": "rules", "scores": {"test": 0.63}, "expected": None, "test": None}
     searches = [each | {"baseline": rules, "baseline_counts": counts(0.63)} for each in REVERSAL]
     headline, text = opening(write(tmp_path, searches).datasets[0])
-    assert headline.endswith("but is not above the rules")
+    assert headline.endswith("but is not better than the rules")
     assert "baseline is the rules (63.00%)" in text and "is worse by 5.00 points" in text
     assert "At defaults, lazy and eager score worse than the rules" in text
     for name in ("eager", "eager, default"):

@@ -47,7 +47,9 @@ def verdict(unseen: Unseen) -> tuple[str, list[str]]:
     if baseline and baseline not in ranked and not headline.startswith("No "):
         lead = unseen.lead(best, baseline)
         if lead.sign < 1 and "harms" not in headline:
-            headline += f", but is not {'clearly ' * (lead.size > 0)}above {name_of(baseline)}"
+            is_own = baseline == default
+            headline += f", but is not {'clearly ' * (lead.size > 0)}better than "
+            headline += "its defaults" if is_own else name_of(baseline)
     paragraphs = opening, *further, " ".join(_baselines(unseen, question, ranked))
     return headline, [each.strip() for each in paragraphs if each.strip()]
 

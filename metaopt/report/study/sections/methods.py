@@ -73,17 +73,18 @@ def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
     yield from [f"Further settings were {'; '.join(others)}."] if others else []
     if costs := settings["metric"].get("costs"):
         each = (
-            f"{c:g} for {said} in place of {true}"
+            f"{c:g} for mistaking class {true} for {said}"
             for true in costs
             for said, c in costs[true].items()
         )
-        yield f"A prediction cost {listed(each)}."
+        yield f"The costs were {listed(each)}."
 
 
 def _features(used: Sequence[str], given: Sequence[str] | None, is_table: bool) -> str:
     """What is given may name sets of features."""
     if not given:
-        return f"We used {counted(len(used), 'column' if is_table else 'default feature')}."
+        kind = "column" if is_table else "default feature"
+        return f"We used {counted(len(used), kind)}{' as features' * is_table}."
     chosen = "" if set(given) <= set(used) else ", chosen by these names and sets"
     return f"We used {counted(len(used), 'feature')}{chosen}: {listed(given)}."
 
