@@ -54,6 +54,7 @@ nav:
       - tables.md
       - tasks.md
       - strategies.md
+      - comparing.md
       - scikit-learn.md
       - long-searches.md
       - mlflow.md
@@ -92,4 +93,5 @@ nav:
       - Zhao and Ng: experiments/zhao-ng.md
       - Hoste and Daelemans: experiments/hoste-daelemans.md
       - experiments/learners.md
+      - experiments/report.md
       - experiments/benchmarks/README.md
