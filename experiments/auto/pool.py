@@ -146,7 +146,7 @@ POOLS = {
         ),
     ],
 }
-# `auto` has no C4.5, so these only open the searches of that learner. They won on development draws.
+# `auto` has no C4.5, so these only open its own searches. They won on development draws.
 C45_ON_PAIRS = entries(
     "c45",
     f"prune confidence min_leaf_weight binary_splits laplace {SAMPLING}",

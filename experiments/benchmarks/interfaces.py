@@ -28,7 +28,7 @@ from sklearn.tree import DecisionTreeClassifier
 import metaopt
 
 SMALL, LARGE, TRIALS = 2000, 100_000, 20
-LEARNERS = ("boosting", "bagging", "kernel", "logistic", "network", "c45")
+LEARNERS = ("boosting", "bagging", "kernel", "logistic", "c45")
 STRATEGIES = ("random", "genetic", "optuna", "mmst", "auto")
 EXPERIMENT = """learners = ["c45"]
 strategies = [{name = "random", trials = 10}]
@@ -77,7 +77,7 @@ def in_python() -> Iterator[Row]:
     for rows in (SMALL, LARGE):
         X, y = table(rows)
         floor = seconds(partial(peer.fit, X, y))
-        for name in filter(metaopt.learners.learner_names().__contains__, LEARNERS):
+        for name in LEARNERS:
             learner = metaopt.get_learner(name).estimator
             learner.fit(X[:300], y[:300])  # compiles
             yield f"`{name}`, {rows:,} rows", seconds(partial(learner.fit, X, y)), "one fit", floor
