@@ -26,27 +26,7 @@ markdown_extensions:
 
 hooks: [docs/hooks.py]
 
-plugins:
-  - search
-  - mkdocstrings:
-      handlers:
-        python:
-          paths: [.]
-          options:
-            allow_inspection: false  # read the source, and import nothing
-            docstring_style: numpy
-            docstring_section_style: list
-            docstring_options: {warn_missing_types: false}
-            extensions: [docs/griffe_extension.py]
-            filters: ["!^_"]
-            members_order: source
-            merge_init_into_class: true
-            separate_signature: true
-            show_root_heading: true
-            show_root_full_path: false
-            show_source: false
-
-nav:
+nav:  # docs/hooks.py adds the pages of experiments/
   - Guide:
       - Overview: index.md
       - tutorial.md
@@ -78,18 +58,4 @@ nav:
       - reference/mlflow.md
       - reference/stored-files.md
       - reference/interfaces.md
-      - Python API:
-          - metaopt: reference/api/metaopt.md
-          - strategies: reference/api/strategies.md
-          - metaopt.coreference: reference/api/coreference.md
-          - metaopt.learners: reference/api/learners.md
-          - metaopt.metrics: reference/api/metrics.md
-          - metaopt.testing: reference/api/testing.md
-  - Experiments:
-      - Overview: experiments/README.md
-      - experiments/auto/README.md
-      - experiments/tables/README.md
-      - Zhao and Ng: experiments/zhao-ng.md
-      - Hoste and Daelemans: experiments/hoste-daelemans.md
-      - experiments/learners.md
-      - experiments/benchmarks/README.md
+      - reference/api.md

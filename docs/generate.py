@@ -17,6 +17,7 @@ from pydantic import BaseModel
 from pydantic.fields import FieldInfo
 from typer.main import get_command
 
+import metaopt
 from metaopt import SearchStrategy, get_learner, get_strategy
 from metaopt.cli import app
 from metaopt.coreference import BUILT_IN_FEATURES
@@ -27,6 +28,7 @@ from metaopt.metrics import METRICS
 from metaopt.search import STRATEGIES
 
 REFERENCE = Path(__file__).with_name("reference")
+WITH_MEMBERS = (metaopt.Model, metaopt.Result)
 _PART = re.compile(r"(<!-- generated: (\w+) ?(\S*) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
@@ -146,9 +148,45 @@ def encoder_features() -> str:
 
 
 def api(module: str) -> str:
-    """One mkdocstrings directive for each public name."""
-    names = sorted(importlib.import_module(module).__all__, key=str.lower)
-    return "\n\n".join(f"::: {module}.{name}" for name in names)
+    """Each public name that `metaopt` itself does not export too, with its call and summary."""
+    package, lines = importlib.import_module(module), []
+    for name in sorted(package.__all__, key=str.lower):
+        public = getattr(package, name)
+        if package is metaopt or getattr(metaopt, name, None) is not public:
+            lines.append(f"- {_entry(name, public)}")
+        if inspect.isclass(public) and public in WITH_MEMBERS:
+            members = [member for member in dir(public) if not member.startswith("_")]
+            found = {member: getattr(public, member) for member in members}
+            lines += [f"    - {_entry(*each)}" for each in found.items() if _summary_of(each[1])]
+    return "\n".join(lines)
+
+
+def _entry(name: str, public: Any) -> str:
+    return f"`{name}{_signature(public)}` {_summary_of(public)}".rstrip()
+
+
+def _summary_of(public: object) -> str:
+    """Empty for a constant or a type alias, whose docstring is that of its type."""
+    is_defined = inspect.isclass(public) or inspect.isroutine(public)
+    return " ".join(summary(public).split()) if is_defined or isinstance(public, property) else ""
+
+
+def _signature(public: Any) -> str:
+    """Without the types, which would triple its length. Empty for what only metaopt constructs."""
+    if not (inspect.isfunction(public) or inspect.isclass(public)):
+        return ""
+    if inspect.isclass(public) and issubclass(public, Exception):
+        return ""
+    parameters = inspect.signature(public).parameters
+    if any(name.startswith("_") for name in parameters):
+        return ""
+    bare = [each.replace(annotation=each.empty) for each in parameters.values()]
+    shown = [
+        each.replace(default=...) if re.search(r"<\w+>|\w\(", repr(each.default)) else each
+        for each in bare
+        if each.name != "self"
+    ]
+    return str(inspect.Signature(shown)).replace("Ellipsis", "...")  # defaults that are objects
 
 
 GENERATORS: dict[str, Callable[..., str]] = {

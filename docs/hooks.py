@@ -1,4 +1,4 @@
-"""MkDocs hooks that add the pages of experiments/ to the site, although they are outside docs/."""
+"""MkDocs hooks that add the pages and images of experiments/, outside docs/, to the site."""
 
 from pathlib import Path
 from typing import Any
@@ -9,9 +9,18 @@ from mkdocs.structure.files import File, Files
 ROOT = Path(__file__).parents[1]
 
 
+def _experiments(*suffixes: str) -> list[str]:
+    found = (file for suffix in suffixes for file in ROOT.glob(f"experiments/**/*.{suffix}"))
+    paths = (file.relative_to(ROOT).as_posix() for file in found)
+    return sorted(path for path in paths if "/results/" not in path)  # which a run writes
+
+
+def on_config(config: MkDocsConfig) -> None:
+    config.nav = [*(config.nav or []), {"Experiments": _experiments("md")}]
+
+
 def on_files(files: Files, config: MkDocsConfig) -> Files:
-    for page in sorted(ROOT.glob("experiments/**/*.md")):
-        path = page.relative_to(ROOT).as_posix()
+    for path in _experiments("md", "png", "svg"):
         files.append(File(path, str(ROOT), config.site_dir, config.use_directory_urls))
     return files
 

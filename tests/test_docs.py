@@ -168,7 +168,6 @@ def test_the_source_files_that_a_page_names_exist(page):
         ("README.md", "docs"),
         ("docs/index.md", "docs"),
         ("docs/reference/index.md", "docs/reference"),
-        ("docs/reference/index.md", "docs/reference/api"),
         ("experiments/README.md", "experiments"),
     ],
 )
@@ -236,7 +235,10 @@ def test_every_environment_variable_is_named():
     assert not set(re.findall(r"METAOPT_[A-Z_]+", source)) - named_on("commands.md")
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda p: p.name)
+EXPERIMENTS = [p for p in sorted(ROOT.glob("experiments/*.toml")) if "[data]" in p.read_text()]
+
+
+@pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda p: p.name)
 def test_an_experiment_finds_its_data_in_the_corpora_folder(path, shared, monkeypatch):
     monkeypatch.setenv("METAOPT_CORPORA", str(shared / "corpora"))
     experiment = load_experiment(path)
