@@ -29,14 +29,14 @@ hooks: [docs/hooks.py]
 nav:  # docs/hooks.py adds the pages of experiments/
   - Guide:
       - Overview: index.md
-      - tutorial.md
-      - concepts.md
       - tables.md
-      - tasks.md
+      - tutorial.md
+      - comparing.md
+      - mlflow.md
       - strategies.md
+      - concepts.md
       - scikit-learn.md
       - long-searches.md
-      - mlflow.md
       - extending.md
       - architecture.md
   - Reference:

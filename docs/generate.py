@@ -9,6 +9,7 @@ import importlib
 import inspect
 import json
 import re
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
@@ -41,6 +42,8 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def as_toml(value: Any) -> str:
     """A default as it is written in an experiment file."""
+    if isinstance(value, tuple) and len(value) > 5:  # such as the values of δ, in even steps
+        return f"`[{value[0]}, {value[1]}, …, {value[-1]}]`"
     return f"`{json.dumps(value, default=lambda named: named.name)}`"
 
 
@@ -49,30 +52,41 @@ def summary(documented: object) -> str:
 
 
 def commands() -> str:
-    return "\n\n".join(_command_sections("metaopt", get_command(app)))
+    """An option that several commands share is explained once."""
+    named = dict(_named_commands("metaopt", get_command(app)))
+    del named["metaopt predict"]  # the page says that it is `resolve`
+    uses = Counter(_row(each) for command in named.values() for each in command.params)
+    shared = [row for row, count in uses.items() if count > 1 and row[0].startswith("`--")]
+    parts = ["## Options of several commands", table(["Option", "Meaning"], shared)]
+    for name, command in named.items():
+        parts += [f"## `{name}`", inspect.cleandoc(command.help)]
+        parts.append(f"`{' '.join([name, *map(_synopsis, command.params)])}`")
+        if own := [row for row in map(_row, command.params) if row not in shared]:
+            parts.append(table(["Argument or option", "Meaning"], own))
+    return "\n\n".join(parts)
 
 
-def _command_sections(name: str, command: Any) -> Iterator[str]:
-    if hasattr(command, "commands"):
-        for word, subcommand in command.commands.items():
-            sections = list(_command_sections(f"{name} {word}", subcommand))
-            yield from sections[:3] if word == "predict" else sections  # it has those of resolve
-        return
-    arguments = [each for each in command.params if each.param_type_name == "argument"]
-    usage = [_usage(each) if each.required else f"[{_usage(each)}]" for each in arguments]
-    if len(arguments) < len(command.params):
-        usage.append("[OPTIONS]")
-    yield f"## `{name}`"
-    yield inspect.cleandoc(command.help)
-    yield f"```text\n{' '.join([name, *usage])}\n```"
-    rows = ([f"`{_usage(each)}`", _help(each)] for each in command.params)
-    yield table(["Argument or option", "Meaning"], rows)
+def _named_commands(name: str, command: Any) -> Iterator[tuple[str, Any]]:
+    if not hasattr(command, "commands"):
+        yield name, command
+    for word, subcommand in getattr(command, "commands", {}).items():
+        yield from _named_commands(f"{name} {word}", subcommand)
+
+
+def _row(parameter: Any) -> tuple[str, str]:
+    return f"`{_usage(parameter)}`", _help(parameter)
+
+
+def _synopsis(parameter: Any) -> str:
+    if parameter.param_type_name == "option":
+        return f"[{parameter.opts[0]}]"
+    return _usage(parameter) if parameter.required else f"[{_usage(parameter)}]"
 
 
 def _usage(parameter: Any) -> str:
     placeholder = parameter.metavar or parameter.name.upper()
     if parameter.param_type_name == "argument":
-        return placeholder + ("..." if parameter.nargs == -1 else "")
+        return placeholder.rstrip(".") + ("..." if parameter.nargs == -1 else "")
     flags = " / ".join([*parameter.opts, *parameter.secondary_opts])
     return flags if parameter.is_flag else f"{flags} {placeholder}"
 
