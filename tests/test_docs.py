@@ -184,6 +184,13 @@ def test_the_generated_parts_are_up_to_date():
         assert regenerated(text) == text, f"{page.name} is out of date: run `make docs`"
 
 
+def test_the_architecture_lists_the_layers_in_their_order():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    layers = re.findall(r"\w+", " ".join(contracts["contracts"][0]["layers"]))
+    table = PAGES["docs/architecture.md"].read_text().partition("## The path")[0]
+    assert re.findall(r"\w+", " ".join(re.findall(r"^\| (`.*?) \|", table, re.M))) == layers
+
+
 def named_on(*pages):
     """The words that these pages of the reference set as code."""
     text = "".join(PAGES[f"docs/reference/{page}"].read_text() for page in pages)
