@@ -43,7 +43,7 @@ def write_environment(folder: Path, modules: set[str], reader: Any, is_local: bo
         copied.append("metaopt")
     if isinstance(reader, Resolver) and reader.neural:
         names |= _dependencies("neural")
-    if isinstance(reader, Resolver) and (pipeline := reader.settings.pipeline):
+    if isinstance(reader, Resolver) and isinstance(pipeline := reader.settings.pipeline, str):
         names |= _dependencies("text")
         if pipeline.isidentifier() and is_local:
             copied.append(pipeline)
