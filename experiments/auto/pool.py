@@ -119,8 +119,8 @@ POOLS = {
         *entries("kernel", KERNEL, (0.3, 1.0, 0.5, 500), (0.03, 1.0, 1.0, 1200)),
         *entries("logistic", "C", (1.0,)),
     ],
-    "pairs": [
-        *entries("boosting", SAMPLING, ("ranking", 0.1), ("ranking", 0.4), ("all", None)),
+    "pairs": [  # training on all pairs has a lower squared error, but it links worse and is slow
+        *entries("boosting", SAMPLING, ("ranking", 0.1), ("ranking", 0.4)),
         *entries(
             "boosting",
             f"{BOOSTING} early_stopping {SAMPLING}",
@@ -128,7 +128,6 @@ POOLS = {
             (300, 0.1, 63, 20, 10.0, 0.2, 1.0, False, "ranking", 0.2),
             (300, 0.1, 12, 20, 10.0, 0.3, 1.0, False, "ranking", 0.2),
             (600, 0.05, 31, 20, 30.0, 1.0, 0.15, False, "ranking", 0.1),
-            (150, 0.1, 31, 20, 10.0, 0.15, 1.0, False, "all", None),
         ),
         *entries(
             "bagging",
@@ -182,7 +181,6 @@ def stored(pool: str, name: str) -> Stored:
         trainer.get_ready(split.train)
     for entry in missing:
         values = for_numbers(entry) if problem.task.target == "numbers" else entry
-        values = {name: value for name, value in values.items() if value is not None}
         candidate, began = problem.complete(metaopt.Candidate(values)), time.process_time()
         scores = [trainer.scores(candidate, split) for split in splits]
         seconds = time.process_time() - began

@@ -215,6 +215,7 @@ class Problem:
         }
         problem = copy.copy(self)
         problem.space = (self.space | dimensions).with_defaults(starts)
+        problem._started = self._started | known.keys()  # a plan without its task asks again
         vars(problem).pop("decodings", None)
         if isinstance(folds := defaults.get("folds"), int) and self._open_folds is not None:
             problem._folds = self._open_folds._replace(parts=folds)

@@ -218,7 +218,9 @@ class Selector:
             return replace(selection, why_no_expected=f"the metric failed: {format_error(cause)}")
 
     def _growth(self, selection: Selection, final: Trial) -> float:
-        if self.runner.clock.keeps([trial for trial, _ in selection.members]):
+        switches = final.candidate.values.group("features").values()
+        learns_nothing = bool(switches) and not any(switches)
+        if learns_nothing or self.runner.clock.keeps([trial for trial, _ in selection.members]):
             return 1.0
         return len(self.plan.problem.task.training) / fmean(len(split.train) for split in final.on)
 

@@ -47,7 +47,7 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any, callbacks: Callbacks) -> E
     splitter = check_cv(search.cv, data.y, classifier=is_classifier(estimator))
     cv = as_splits(splitter.split(data.X, data.y, **routed.splitter.split), data)
 
-    if search.select not in (None, "best") and is_classifier(estimator) and y is not None:
+    if search.select in ("robust", "blend") and is_classifier(estimator) and y is not None:
         check_classification_targets(y)
     obstacle = _obstacle_to_predictions(search, data)
     select, tunes = _selection(search, strategy, obstacle)
@@ -65,7 +65,7 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any, callbacks: Callbacks) -> E
     settings = Settings(
         error_score=_error_score(search.error_score),
         refit=bool(search.refit) and not callable(search.refit),
-        from_predictions=tunes or select != "best",
+        from_predictions=tunes or select in ("robust", "blend"),
         processes=Processes(effective_n_jobs(search.n_jobs) if is_local else 1),
         callbacks=callbacks,
         is_isolated=bool(budget.max_trial_seconds),
@@ -165,10 +165,10 @@ def _obstacle_to_predictions(search: Any, data: Data) -> str | None:
 
 def _selection(search: Any, strategy: SearchStrategy, obstacle: str | None) -> tuple[Any, bool]:
     """The strategy's defaults apply where predictions surely suffice to score a model."""
-    asked = search.select not in (None, "best") or search.tune_decoding
-    if asked and obstacle:
+    needs_predictions = search.select in ("robust", "blend")
+    if (needs_predictions or search.tune_decoding) and obstacle:
         raise UserError(f"this search cannot blend, select robustly or tune decoding: {obstacle}.")
-    if callable(search.refit) and search.select not in (None, "best"):
+    if callable(search.refit) and needs_predictions:
         raise UserError(f"refit and select={search.select!r} both choose the model. Give only one.")
     scorers = scorers_by_name(search).values() or [check_scoring(search.estimator, search.scoring)]
     is_safe = not obstacle and all(type(s).__module__.startswith("sklearn.") for s in scorers)

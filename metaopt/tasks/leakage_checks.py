@@ -56,7 +56,7 @@ def check_repeats(source: str, role: str, new: NDArray[Any], known: NDArray[Any]
         raise same_data(source, role)
     warn_of_leak(
         f"{source}: {repeats} of {len(new)} {role} rows repeat a row that the search also "
-        "uses, so scores on them will be too high. Remove them from one side."
+        "uses, so scores on them will be too high. Remove the repeats."
     )
 
 

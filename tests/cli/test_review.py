@@ -118,7 +118,7 @@ def test_the_report_stands_alone_in_chromium(results, browser, tmp_path):
         assert box["y"] + box["height"] < 800
         assert page.evaluate("document.documentElement.scrollWidth") == width
     for entry in results["results"]:
-        assert f"{100 * entry['scores']['test']:.2f}" in page.inner_text("#scores")
+        assert f"{entry['scores']['test']:.4f}"[:-1] in page.inner_text("#scores")
     assert "9 test documents" in page.inner_text("#significance")
     for section in (
         "spread-within-a-learner",
@@ -127,7 +127,7 @@ def test_the_report_stands_alone_in_chromium(results, browser, tmp_path):
         "down-sampling",
     ):
         assert page.eval_on_selector(f"#{section} img", "image => image.naturalWidth") > 300
-    assert " then " in page.inner_text("#rules-and-trees")
+    assert " then " in page.inner_text("#models")
     with page.expect_download() as download:
         page.locator("#best-so-far").get_by_text("PDF").click()
     assert Path(download.value.path()).read_bytes().startswith(b"%PDF")

@@ -119,6 +119,7 @@ def child_runs(results):
 
 
 def test_processes_give_the_results_of_a_serial_run(project, capfd):
+    before = set(psutil.Process().children())
     serial = project.run(text=FOLDS, out="serial")
     assert set(project.fits) == {str(os.getpid())}
     capfd.readouterr()
@@ -130,7 +131,8 @@ def test_processes_give_the_results_of_a_serial_run(project, capfd):
     assert child_runs(parallel) == child_runs(serial)
     shown = capfd.readouterr()
     assert not shown.out and "/4 searches" in shown.err and "trials/s" not in shown.err
-    assert not [child for child in psutil.Process().children() if "serve" in str(child.cmdline())]
+    left = set(psutil.Process().children()) - before
+    assert not [child for child in left if "serve" in str(child.cmdline())]
 
     assert substance(project.run(text=FOLDS, jobs=2)) == substance(serial) and not project.fits
     shutil.rmtree(project.folder / "out/tree_random_seed0_fold1")  # is pooled with a kept fold
@@ -190,7 +192,7 @@ def test_a_rerun_fits_only_what_has_changed(project):
     assert not is_fitted_again()
     project.table("test.csv", range(200, 221))
     changed = is_fitted_again()
-    assert len(project.fits) == 1  # the winner alone, since the journal still holds
+    assert len(project.fits) == 3  # the winner on its two folds and on all rows; no other trial
     assert changed["results"][0]["test"] != first["results"][0]["test"]
     assert is_fitted_again("budget.max_trials=2")["results"][0]["trials"] == 2
     assert is_fitted_again()

@@ -29,7 +29,7 @@ def test_the_report_pools_outer_folds_as_the_results_do(tmp_path, monkeypatch):
         shown = [float(row["Test"]) / 100 for row in csv.DictReader(file) if row["Strategy"]]
     pooled = [entry["scores"]["test"] for entry in results["pooled"]]
     assert shown == pytest.approx(pooled, abs=1e-6)
-    (test,) = results["significance"][0]["tests"]
+    test = results["significance"][0]["tests"][0]
     assert abs(test["difference"]) == pytest.approx(abs(pooled[0] - pooled[1]))
     assert read_results(tmp_path / "out")["score_test"].tolist() == pooled
     assert read_results(tmp_path / "out", by_fold=True)["fold"].tolist() == [0, 0, 1, 1, 2, 2]

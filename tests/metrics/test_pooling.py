@@ -67,7 +67,7 @@ def test_one_of_several_classes_may_be_rare():
 
 def test_folds_that_have_every_class_are_averaged():
     rows = table(41, 20)
-    problem = Problem(Table(rows, features=["x"]), GaussianNB(), "roc_auc")
+    problem = Problem(Table(rows, features=["x"]), GaussianNB(), "roc_auc", folds=3)
     own = cross_val_score(
         GaussianNB(), rows[["x"]], rows.label, scoring="roc_auc", cv=splits_of(problem)
     )

@@ -114,9 +114,10 @@ def test_a_larger_budget_extends_and_a_replay_keeps_the_true_time(small_task, tm
     long = quietly(problem, IN_TURN, out=tmp_path, assess=True)
     assert course(long) == course(quietly(problem, IN_TURN))
     assert len(records(tmp_path)) == 6 and long.seconds > short.seconds > 0
-    assert quietly(problem, IN_TURN, out=tmp_path).seconds == long.seconds
-    assert quietly(problem, IN_TURN, out=tmp_path, max_trials=3).seconds == short.seconds
-    hurried = quietly(problem, IN_TURN, out=tmp_path, max_seconds=short.seconds)
+    for first, options in ((long, {}), (short, {"max_trials": 3})):
+        again = quietly(problem, IN_TURN, out=tmp_path, **options)
+        assert again.seconds >= again.trials[-1].elapsed == first.trials[-1].elapsed
+    hurried = quietly(problem, IN_TURN, out=tmp_path, max_seconds=short.trials[-1].elapsed)
     assert course(hurried) == course(short)
 
 

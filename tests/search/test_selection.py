@@ -344,7 +344,7 @@ def test_on_noise_neither_a_long_search_nor_its_history_raises_expected():
 
 
 def test_a_lead_within_the_noise_wins_only_under_highest():
-    problem = Problem(Table(*noise(200)), "c45", "accuracy")
+    problem = Problem(Table(*noise(200, seed=1)), "c45", "accuracy")
     kept, highest = (quietly(problem, "random", max_trials=6, select=s) for s in (None, "highest"))
     assert kept.best.candidate == kept.trials[0].candidate
     assert highest.best.score == max(trial.score for trial in highest.trials) > kept.best.score

@@ -14,11 +14,8 @@ from tests.searching import Scripted, best_of, leaf_weights, quietly
 
 pytestmark = pytest.mark.slow
 
-THRESHOLDS = Scripted(
-    lambda run: best_of(
-        run.evaluate([run.start.replace({"decoding.threshold": t}) for t in (0.5, 1, 0.4)])
-    )
-)
+DECODINGS = [{"decoding.decoder": "best-first", "decoding.threshold": t} for t in (0.5, 1, 0.4)]
+THRESHOLDS = Scripted(lambda run: best_of(run.evaluate(map(run.start.replace, DECODINGS))))
 
 
 def children():
@@ -44,8 +41,7 @@ def test_a_stuck_or_crashing_trial_fails_alone_and_leaves_no_process(small_task,
         return fault() if all(len(chain) == 1 for chain in response) else 1.0
 
     def script(run):
-        tried = [run.start.replace({"decoding.threshold": t}) for t in (0.5, 1, 0.4)]
-        return best_of(run.evaluate(tried, run.training))
+        return best_of(run.evaluate(map(run.start.replace, DECODINGS), run.training))
 
     before = children()
     result = quietly(

@@ -92,7 +92,8 @@ def test_after_an_upgrade_a_few_trials_run_again(name, search, worked, monkeypat
     assert before.best.candidate in worked and len(worked) < 8 < len(before.trials)
     worked.clear()
     after = search()
-    assert course(after) == course(before) and after.seconds == before.seconds
+    assert course(after) == course(before)
+    assert after.trials[-1].elapsed == before.trials[-1].elapsed
     assert worked <= {after.best.candidate}  # on the folds, for `expected`
 
 
@@ -168,4 +169,4 @@ def test_a_journal_survives_a_new_default(search, worked, monkeypatch):
     upgrade(monkeypatch)
     monkeypatch.setattr(Problem, "describe", lambda p, old=Problem.describe: old(p) | {"space": ""})
     with pytest.warns(Notice, match="the search resumes"):
-        assert search().seconds == before.seconds
+        assert search().trials[-1].elapsed == before.trials[-1].elapsed

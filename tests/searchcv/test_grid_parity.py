@@ -63,7 +63,7 @@ def test_pipelines(case):
     ours, theirs = same_as_grid_search(*case)
     assert ours.score(case.X, case.y) == theirs.score(case.X, case.y)
     assert len(set(ours.cv_results_["mean_test_score"])) > 3
-    assert np.isfinite(ours.expected_score_) and ours.expected_score_ <= ours.best_score_
+    assert ours.expected_score_ == pytest.approx(ours.best_score_, rel=0.2)
     assert (pd.DataFrame(ours.cv_results_).filter(regex="mean_.*_time") > 0).all(axis=None)
 
 

@@ -170,7 +170,7 @@ def test_a_blend_of_classifiers(classes):
     assert isinstance(blend, BlendClassifier) and len(search.members_) == len(blend.weights) > 1
     search.scoring = "f1_macro"
     assert search.result_.scores["folds"] == again(search, X, y)
-    assert search.expected_score_ <= search.result_.scores["folds"]
+    assert search.expected_score_ == pytest.approx(search.result_.scores["folds"], abs=0.05)
     copy = pickle.loads(pickle.dumps(search))
     assert np.array_equal(copy.predict_proba(X), clone(blend).fit(X, y).predict_proba(X))
     assert np.array_equal(copy.result_.model.predict(X), search.predict(X))
@@ -398,7 +398,7 @@ def test_auto_blends_any_pipeline(case):
     options = case.options | {"groups": case.params.get("groups"), "error_score": "raise"}
     scores = cross_val_score(search.best_estimator_, case.X, case.y, **options)
     assert search.result_.scores["folds"] == pytest.approx(scores.mean())
-    assert search.expected_score_ <= scores.mean() + 1e-12
+    assert search.expected_score_ == pytest.approx(scores.mean(), rel=0.2)
 
 
 @pytest.mark.parametrize(

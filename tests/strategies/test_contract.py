@@ -101,10 +101,11 @@ def run_of(small_task):
     ],
 )
 def test_the_contract_catches_a_strategy_that_breaks_it(run_of, script, check, advice):
-    run = run_of(Scripted(script))
+    run = run_of(strategy := Scripted(script))
+    fixtures = (run, strategy) if script is swallowing_the_budget else (run,)
     run(max_trials=1)  # as the test before it does
     with pytest.raises((AssertionError, metaopt.UserError), match=advice):
-        getattr(StrategyContract(), check)(run)
+        getattr(StrategyContract(), check)(*fixtures)
 
 
 @pytest.mark.filterwarnings("ignore::metaopt.Notice")

@@ -43,7 +43,7 @@ def test_a_grid_too_large_to_list_still_obeys_the_budget(small_task):
 
 def test_random_leaves_other_groups_alone(small_task):
     result = quietly(Problem(small_task, "c45"), RandomSearch(trials=6), tune_decoding=False)
-    assert set(tried(result, "decoding.decoder", "decoding.threshold")) == {("best-first", 0.2)}
+    assert set(tried(result, "decoding.decoder", "decoding.threshold")) == {("consistent", 0.2)}
     assert len(result.trials) == 6 and len(set(tried(result, "learner.min_leaf_weight"))) > 3
 
 
@@ -83,4 +83,4 @@ def test_a_chain_carries_its_winner_on_under_one_budget(small_task):
     assert all(each.candidate.values.group("learner") == carried for each in chained.trials[5:])
     with pytest.raises(UserError, match="Did you mean 'threshold'"):
         get_strategy("chain", steps=["treshold"])
-    assert [step.name for step in get_strategy("chain").steps] == ["genetic", "mmst-links"]
+    assert [step.name for step in get_strategy("chain").steps] == ["genetic", "mmst"]
