@@ -7,6 +7,7 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # What may be missing even where everything is installed.
 EXPECTED_SKIPS = ("../shared", "a script builds", "Hugging Face's hub", "MLflow opens only")
+EXPECTED_SKIPS += ("test_docs.py runs the same",)
 EXPECTED_SKIPS += ("array_api input", "the budget ends the search first", "before a trial can fail")
 
 

@@ -64,6 +64,11 @@ def test_the_rules_chains_are_the_closure_of_same_entity(sample):
     assert np.array_equal(chains[table.anaphor] == chains[table.antecedent], table.codes[:, 0])
 
 
+def test_the_rules_expect_no_gain_from_more_training_data(sample):
+    result = quietly(Problem(Coreference(sample[0]), "c45"), "rules")
+    assert result.expected.score == pytest.approx(result.scores["folds"])
+
+
 def test_a_table_has_no_rules():
     table = metaopt.Table(pd.DataFrame({"x": np.arange(40) % 7, "y": ["a", "b"] * 20}), "y")
     with pytest.raises(UserError, match="rules resolves coreference"):

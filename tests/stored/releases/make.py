@@ -77,6 +77,22 @@ def table_models():
         yield name, [model.predict("test.csv").tolist(), model.predict_proba("test.csv").tolist()]
 
 
+def model_of_numbers():
+    """Its columns are of every kind."""
+    rows = pd.read_csv("train.csv")
+    rows["day"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(rows.index * 37 % 400, "D")
+    rows["mass"] = [f"{abs(x):.1f} kg" for x in rows["x"]]
+    rows["tags"] = rows["colour"] + ";" + rows["grade"] + ";" + rows["class"]
+    rows["note"] = [
+        f"a {r.colour} one of {r.grade} grade, {r.n} of lot {r.Index}" for r in rows.itertuples()
+    ]
+    rows.to_csv("raw.csv", index=False)
+    problem = metaopt.Problem(metaopt.Table("raw.csv", "x"))
+    model = metaopt.optimize(problem, max_trials=6, max_members=3, **ALONE).model
+    model.save("numbers.metaopt")
+    return {"numbers": model.predict("raw.csv").tolist()}
+
+
 def coreference_blend():
     """Most of its mention network's embeddings are zeroed, or they would take megabytes."""
     train, test = metaopt.sample_corpus()
@@ -119,6 +135,7 @@ if __name__ == "__main__":
         run_studies()
         expected = {
             "models": dict(table_models()),
+            "numbers": model_of_numbers(),
             "coreference": coreference_blend(),
             "searches": dict(searches()),
         }

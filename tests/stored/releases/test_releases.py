@@ -47,6 +47,9 @@ def test_table_models_predict_what_they_did(expected):
         model = metaopt.load_model(f"{name}.metaopt", trust=name != "classes")
         assert model.predict("test.csv").tolist() == classes, name
         np.testing.assert_allclose(model.predict_proba("test.csv"), probabilities, atol=1e-9)
+    for name, numbers in expected.get("numbers", {}).items():
+        predicted = metaopt.load_model(f"{name}.metaopt").predict("raw.csv")
+        np.testing.assert_allclose(predicted, numbers, atol=1e-5)
 
 
 def test_a_coreference_blend_scores_what_it_did(expected):
@@ -114,8 +117,9 @@ def test_the_manuals_python_runs(manual, sample, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["tutorial", "extending"])
-def test_the_manuals_commands_run(unpacked, tmp_path, name):
-    page = unpacked / f"manual/docs/{name}.md"
+def test_the_manuals_commands_run(manual, tmp_path, name):
+    if not (page := manual.get(f"docs/{name}")):
+        pytest.skip("test_docs.py runs the same code")
     for block in filter(file_name, blocks(page, "(?:python|toml)")):
         (file := tmp_path / file_name(block)).parent.mkdir(parents=True, exist_ok=True)
         file.write_text(block)
