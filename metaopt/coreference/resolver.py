@@ -149,7 +149,7 @@ class Linker:
 
         kept = kept_mentions(table, mention_scores, values)
         is_anaphor = kept & np_types.mentions_of(settings.np_type, table)
-        known = linking.Constraints(table.identities, table.claims)
+        known = table.constraints
         anaphors, antecedents, all_scores = [], [], [np.empty(0)]
         for batch in _batches(table, is_anaphor, kept, settings.window):
             scores = self.score(rows(batch))

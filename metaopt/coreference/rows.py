@@ -45,7 +45,7 @@ class MentionRows(PairRows):
         self.n_items, self._kept = len(mentions), kept[mentions]
         self._entities = table.entities[mentions]
         self._mention_codes = mention_scores.codes[mentions]
-        self.constraints = Constraints(table.identities[mentions], table.claims[mentions])
+        self.constraints = Constraints(*(each[mentions] for each in table.constraints))
         renumbered = np.zeros(len(kept), np.int32)
         renumbered[mentions] = np.arange(len(mentions))
 

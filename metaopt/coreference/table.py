@@ -17,6 +17,7 @@ from metaopt.coreference.mentions.detection import CANDIDATES_PER_WORD, detect
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus.document import Document, Mention
 from metaopt.errors import UserError, unknown_name
+from metaopt.tasks.linking import Constraints
 
 _MATCHES_PER_KEY = 2
 _KEYS = ("text", "lemma", "entity", "last_name")
@@ -49,7 +50,7 @@ class PairTable:
         Whether the mentions are predicted rather than gold.
     cues, forms, rivals : ndarray
         The input of the mention model. Spans with the same head have the same number in `rivals`.
-    identities, claims : ndarray
+    identities, claims, nearby : ndarray
         What the decoder `consistent` knows of each mention.
     entities : ndarray of shape (mentions,)
         Each mention's rule-based entity, numbered within its document.
@@ -74,8 +75,13 @@ class PairTable:
     rivals: NDArray[np.int32]
     identities: NDArray[np.int32]
     claims: NDArray[np.int32]
+    nearby: NDArray[np.int32]
     entities: NDArray[np.int32]
     unpaired: tuple[DocumentMentions, ...] = ()
+
+    @property
+    def constraints(self) -> Constraints:
+        return Constraints(self.identities, self.claims, self.nearby)
 
     @property
     def mention_documents(self) -> NDArray[np.intp]:
@@ -192,6 +198,7 @@ def build_table(
         cues=np.ascontiguousarray(np.vstack(all_cues or [np.empty((0, 0), np.uint16)])),
         identities=np.concatenate([each.identities for each in known] or [anaphor]),
         claims=np.concatenate([each.claims for each in known] or [np.empty((0, 0, 2), np.int32)]),
+        nearby=np.concatenate([each.nearby for each in known] or [anaphor]),
         entities=_concatenated(analysed, "entity", np.int32),
         forms=_concatenated(analysed, "form", np.uint8),
         rivals=_concatenated(analysed, "primary", np.int32)

@@ -26,11 +26,13 @@ class Constraints(NamedTuple):
 
     Items with the same identity are one entity. An identity is 0 if it is unknown, and `ALONE` for
     an item that takes no link. `claims` has the shape items × claims × 2, and holds a small key, or
-    0 for none, and a value. No cluster has two values for one key.
+    0 for none, and a value. No cluster has two values for one key. An item prefers the `nearby`
+    items just before it to all others.
     """
 
     identities: Items
     claims: Items
+    nearby: Items
 
     def joins(self, anaphor: Items, antecedent: Items) -> Mask:
         own = self.identities[anaphor]
@@ -70,15 +72,17 @@ def best_first(pairs: ScoredPairs) -> Mask:
 def consistent(pairs: ScoredPairs) -> Mask:
     """Link each anaphor to its best positive antecedent whose cluster does not clash with its own.
 
-    Items of one identity are linked first, and then the pairs from the highest score down. Without
-    constraints, the links are those of `best_first`.
+    Items of one identity are linked first, then nearby pairs, and then the others, each from the
+    highest score down. Without constraints, the links are those of `best_first`.
     """
     if pairs.constraints is None:
         return best_first(pairs)
-    (scores, anaphor, antecedent, threshold), (identities, claims) = pairs[:4], pairs.constraints
+    scores, anaphor, antecedent, threshold = pairs[:4]
+    identities, claims, nearby = pairs.constraints
     certain, likely = _proposals(scores, anaphor, antecedent, threshold, identities)
-    by_score = np.argsort(scores[likely], kind="stable")[::-1]  # on a tie, the closer one wins
-    proposals = np.concatenate([certain, likely[by_score]])
+    is_nearby = anaphor[likely] - antecedent[likely] <= nearby[anaphor[likely]]
+    order = np.lexsort((scores[likely], is_nearby))[::-1]  # on a tie, the closer one wins
+    proposals = np.concatenate([certain, likely[order]])
     return _merge_unless_clashing(proposals, len(certain), anaphor, antecedent, claims)
 
 

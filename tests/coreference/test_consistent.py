@@ -20,7 +20,7 @@ def decoded(decoder, scores, anaphor, antecedent, constraints):
     return linking.clusters(linked, anaphor, antecedent, len(constraints.identities)).tolist()
 
 
-def by_definition(scores, pairs, identities, claims):
+def by_definition(scores, pairs, identities, claims, nearby):
     chain_of, has_link = [{item} for item in range(len(identities))], set()
 
     def join(one, other):
@@ -34,7 +34,8 @@ def by_definition(scores, pairs, identities, claims):
     for one, other in pairs:
         if identities[one] == identities[other] > 0:
             join(one, other)
-    for score, (one, other) in sorted(zip(scores, pairs, strict=True), reverse=True):
+    is_nearby = [one - other <= nearby[one] for one, other in pairs]
+    for _, score, (one, other) in sorted(zip(is_nearby, scores, pairs, strict=True), reverse=True):
         is_free = one not in has_link and ALONE not in identities[[one, other]]
         if score > 0.5 and is_free and join(one, other):
             has_link.add(one)
@@ -49,10 +50,11 @@ def test_the_decoder_equals_its_definition(seed):
     identities = rng.choice(np.array([0, 0, 0, 0, 1, 2, ALONE], np.int32), 12)
     claims = rng.integers(1, 3, (12, 3, 2), np.int32)
     claims[:, :, 0] = (claims[:, :, 0] + [0, 2, 4]) * (rng.random((12, 3)) < 0.4)
-    found = decoded("consistent", scores, anaphor, antecedent, Constraints(identities, claims))
+    constraints = Constraints(identities, claims, rng.integers(0, 3, 12, np.int32))
+    found = decoded("consistent", scores, anaphor, antecedent, constraints)
     pairs = list(zip(anaphor.tolist(), antecedent.tolist(), strict=True))
-    assert found == by_definition(scores, pairs, identities, claims)
-    given = scores, anaphor, antecedent, Constraints(0 * identities, 0 * claims)
+    assert found == by_definition(scores, pairs, *constraints)
+    given = scores, anaphor, antecedent, Constraints(*(0 * each for each in constraints))
     assert decoded("consistent", *given) == decoded("best-first", *given)
 
 
@@ -61,9 +63,8 @@ def chains_under(marked, score):
     text = re.sub(r"/\d", "", marked)
     document = parse_text(text, "en_core_web_sm")
     table = build_table([document], "predicted", language="en")
-    constraints = Constraints(table.identities, table.claims)
     scores = score(len(table.labels))
-    chains = decoded("consistent", scores, table.anaphor, table.antecedent, constraints)
+    chains = decoded("consistent", scores, table.anaphor, table.antecedent, table.constraints)
     ends = {mark.start() - 2 * n: mark[1] for n, mark in enumerate(re.finditer(r"/(\d)", marked))}
     found = {}
     for mention, chain in zip(table.mentions[0], chains, strict=True):
@@ -100,9 +101,21 @@ def test_no_scores_join_what_a_reader_keeps_apart(marked):
             assert (entity == other) == (chain == its_chain)
 
 
+@pytest.mark.slow
+@needs_pipeline
+def test_a_pronoun_prefers_its_own_sentence():
+    document = parse_text("Tom said that he won. John said that he lost.", "en_core_web_sm")
+    table = build_table([document], "predicted", language="en")
+    assert [document.words[each.head] for each in table.mentions[0]] == ["Tom", "he", "John", "he"]
+    scores = np.where(table.antecedent == 1, 0.9, 0.6)
+    chains = decoded("consistent", scores, table.anaphor, table.antecedent, table.constraints)
+    assert chains == [0, 0, 2, 2]
+
+
 def test_the_rules_allow_the_chains_of_the_sample_corpus(sample):
     table = build_table(sample[0] + sample[1])
-    constraints = Constraints(table.identities, table.claims)
-    found = decoded("consistent", table.labels * 1.0, table.anaphor, table.antecedent, constraints)
+    found = decoded(
+        "consistent", table.labels * 1.0, table.anaphor, table.antecedent, table.constraints
+    )
     _, firsts, chain = np.unique(table.key_chains, return_index=True, return_inverse=True)
     assert np.mean(found == firsts[chain]) > 0.99

@@ -38,7 +38,7 @@ def constraints(tree: Tree, mentions: DocumentMentions) -> Constraints:
     # An "I" makes the claims of its speaker, who may not pass the mention filter.
     firsts, speakers = rules.quoted_firsts()
     claims[firsts] = np.where(claims[firsts, :, :1] > 0, claims[firsts], claims[speakers])
-    return Constraints(rules.identities(), claims)
+    return Constraints(rules.identities(), claims, rules.nearby())
 
 
 class _Rules:
@@ -73,6 +73,12 @@ class _Rules:
             if _is_first_name(self._tree, self._head[index]):
                 identities[index] = ALONE
         return identities.astype(np.int32)
+
+    def nearby(self) -> Array:
+        """A "he" or "she" prefers the mentions of its own sentence."""
+        sentence = self._columns["sentence"]
+        earlier = np.arange(len(sentence)) - np.searchsorted(sentence, sentence)
+        return (earlier * np.isin(self._form, (Form.HE, Form.SHE))).astype(np.int32)
 
     def agreement(self) -> Iterator[Claim]:
         """Without word lists, gender is grammatical, and differs among one entity's nouns."""
