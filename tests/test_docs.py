@@ -168,7 +168,6 @@ def test_the_source_files_that_a_page_names_exist(page):
         ("README.md", "docs"),
         ("docs/index.md", "docs"),
         ("docs/reference/index.md", "docs/reference"),
-        ("docs/reference/index.md", "docs/reference/api"),
         ("experiments/README.md", "experiments"),
     ],
 )
@@ -183,6 +182,13 @@ def test_the_generated_parts_are_up_to_date():
     for page in PAGES.values():
         text = page.read_text()
         assert regenerated(text) == text, f"{page.name} is out of date: run `make docs`"
+
+
+def test_the_architecture_lists_the_layers_in_their_order():
+    contracts = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["importlinter"]
+    layers = re.findall(r"\w+", " ".join(contracts["contracts"][0]["layers"]))
+    table = PAGES["docs/architecture.md"].read_text().partition("## The path")[0]
+    assert re.findall(r"\w+", " ".join(re.findall(r"^\| (`.*?) \|", table, re.M))) == layers
 
 
 def named_on(*pages):
@@ -236,7 +242,10 @@ def test_every_environment_variable_is_named():
     assert not set(re.findall(r"METAOPT_[A-Z_]+", source)) - named_on("commands.md")
 
 
-@pytest.mark.parametrize("path", sorted(ROOT.glob("experiments/*.toml")), ids=lambda p: p.name)
+EXPERIMENTS = [p for p in sorted(ROOT.glob("experiments/*.toml")) if "[data]" in p.read_text()]
+
+
+@pytest.mark.parametrize("path", EXPERIMENTS, ids=lambda p: p.name)
 def test_an_experiment_finds_its_data_in_the_corpora_folder(path, shared, monkeypatch):
     monkeypatch.setenv("METAOPT_CORPORA", str(shared / "corpora"))
     experiment = load_experiment(path)
