@@ -7,7 +7,7 @@ from metaopt.report.study.sections.importance import settings
 from metaopt.report.study.sections.overtuning import overtuning
 from metaopt.report.study.sections.spread import spreads
 from metaopt.report.study.unseen import Unseen
-from tests.report.studies import REVERSAL, counts, opening, search, trial, write
+from tests.report.studies import REVERSAL, counts, opening, page_text, search, trial, write
 
 pytestmark = pytest.mark.slow
 
@@ -29,10 +29,8 @@ def test_a_reversal_is_reported_with_what_tuning_gains(tmp_path):
     assert "lazy is first at defaults, and eager once optimised. Both leads are signif" in text
     assert "+6.00 to +13.00 points" in text and "span 1.00 points" in text
     assert "tuning gains more than the gap" in text
-    assert (
-        "strongest baseline is lazy with default, at 46.00%. The best system is better by 12"
-        in text
-    )
+    assert "strongest baseline is lazy at defaults (46.00%)" in text
+    assert "Against it, eager after optimisation is better by 12" in text
 
 
 def test_a_reversal_within_the_noise_is_called_that(tmp_path):
@@ -58,18 +56,22 @@ def test_gains_count_from_the_rules_unless_another_baseline_is_chosen(tmp_path):
     rules = {"name": "rules", "scores": {"test": 0.63}, "expected": None, "test": None}
     searches = [each | {"baseline": rules, "baseline_counts": counts(0.63)} for each in REVERSAL]
     headline, text = opening(write(tmp_path, searches).datasets[0])
-    assert headline.endswith("but is not above the rules")
-    assert "baseline is the rules, at 63.00%. The best system is worse by 5.00 points" in text
+    assert headline.endswith("but is not better than the rules")
+    assert "baseline is the rules (63.00%)" in text and "is worse by 5.00 points" in text
+    assert "At defaults, lazy and eager score worse than the rules" in text
     for name in ("eager", "eager, default"):
         text = opening(write(tmp_path, searches, baseline=name).datasets[0])[1]
-        assert "chosen baseline is eager with default, at 45.00%" in text
+        assert "chosen baseline is eager at defaults (45.00%)" in text
         assert "the rules would score 63.00%" in text
 
 
 def test_the_strategy_rules_is_no_learners_optimised_system(tmp_path):
-    (dataset,) = write(tmp_path, [*REVERSAL, search("lazy", "rules", 0.9, 0.5)]).datasets
+    rules = [search(learner, "rules", 0.9, 0.5) for learner in ("lazy", "eager")]
+    (dataset,) = write(tmp_path, [*rules, *REVERSAL]).datasets
+    assert [system.title for system in dataset.systems[4:]] == ["rules"]
+    assert "rules beats" not in opening(dataset)[1] and "beats rules" not in opening(dataset)[1]
     assert dataset.optimised["lazy"].strategy == "genetic"
-    assert "baseline is the rules, at 50.00%" in opening(dataset)[1]
+    assert "baseline is the rules (50.00%)" in opening(dataset)[1]
 
 
 def test_validation_picks_the_strategy_and_the_test_data_names_the_winner(tmp_path):
@@ -103,6 +105,20 @@ def test_the_documents_needed_are_those_of_the_textbook_formula(tmp_path):
     deviation = np.std(np.subtract(a, b)[:, 0])
     needed = ((norm.ppf(0.975) + norm.ppf(0.8)) * deviation / 2) ** 2
     assert int(text.partition("about ")[2].split()[0]) == pytest.approx(needed, rel=0.1)
+
+
+def test_one_fit_on_little_data_needs_a_larger_lead(tmp_path):
+    def tested(training):
+        problem = {"task": "coreference", "validation": "3 folds", "documents": str(training)}
+        own = {"a": noisy(0.58, 0), "b": noisy(0.50, 1)}
+        searches = [search(n, "default", 0.5, each, problem=problem) for n, each in own.items()]
+        (dataset,) = write(tmp_path, searches).datasets
+        return Unseen(dataset).lead(*dataset.systems), opening(dataset)[1]
+
+    (much, _), (little, text) = tested(20_000), tested(10)
+    assert little.error == pytest.approx(3**0.5 * much.error, rel=0.01)
+    assert much.is_significant and not little.is_significant and "times as much data" in text
+    assert "with its variance multiplied by 3." in page_text(tmp_path)
 
 
 def test_a_score_has_the_interval_of_its_standard_error(tmp_path):
