@@ -23,7 +23,7 @@ class Recipe(NamedTuple):
 
 RECIPES = {
     "en": Recipe("en", "ontogum", window=150, minutes=2),
-    "en-large": Recipe("en", "ontogum", 100, 25, "FacebookAI/roberta-base", all_mentions="gum"),
+    "en-large": Recipe("en", "ontogum", 100, 40, "FacebookAI/roberta-base", all_mentions="gum"),
     "nl": Recipe("nl", "openboek", window=100, minutes=2),
     "nl-large": Recipe("nl", "openboek", 120, 8, "FacebookAI/xlm-roberta-base"),
 }
