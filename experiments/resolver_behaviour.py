@@ -2,7 +2,7 @@
 
     python experiments/resolver_behaviour.py MODEL ... [--show]
 
-The cases are made by rule from the templates in resolver_behaviour.toml, and are model-labelled.
+The cases are made by rule from the templates in cases/behaviour.toml, and are model-labelled.
 A case is right if all marked phrases with one number are in one chain, and no chain has two
 numbers. No model is trained on them.
 """
@@ -19,6 +19,7 @@ from typing import NamedTuple
 import metaopt
 from metaopt._utils.formatting import text_table
 
+TEMPLATES = Path(__file__).parent / "cases" / "behaviour.toml"
 FILLINGS = 6  # of each template
 MARK = re.compile(r"\[([^\]]+)\](\d)")
 
@@ -31,7 +32,7 @@ class Case(NamedTuple):
 
 
 def cases() -> Iterator[Case]:
-    content = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    content = tomllib.loads(TEMPLATES.read_text(encoding="utf-8"))
     lists = {name: words.split() for name, words in content.pop("words").items()}
     for group, kinds in content.items():
         for kind, templates in kinds.items():
