@@ -16,13 +16,8 @@ from metaopt._utils.folders import corpora_folder
 
 OUT = Path(__file__).with_name("samples")
 ROWS = 900
-DOCUMENTS, WORDS = 18, 12_000  # a sample has at least these many
-TEXTS = {
-    "gum": "gum/train",
-    "litbank": "litbank/conll",
-    "norwegian": "languages/no_bokmaalnarc/train.conllu.xz",
-    "spanish": "languages/es_ancora/train.conllu.xz",
-}
+DOCUMENTS = 18
+TEXTS = {"gum": "gum/train", "litbank": "litbank/conll"}
 
 
 def sample_rows(path: Path) -> pd.DataFrame:
@@ -34,9 +29,7 @@ def sample_rows(path: Path) -> pd.DataFrame:
 
 def sample_documents(path: Path) -> list[metaopt.Document]:
     documents = metaopt.read_corpus(path)
-    shuffled = [documents[i] for i in np.random.default_rng(0).permutation(len(documents))]
-    words = np.cumsum([len(document.words) for document in shuffled])
-    return shuffled[: max(DOCUMENTS, np.searchsorted(words, WORDS) + 1)]
+    return [documents[i] for i in np.random.default_rng(0).permutation(len(documents))[:DOCUMENTS]]
 
 
 def main() -> None:

@@ -161,7 +161,7 @@ def for_goal(part: str, goal_of: Callable[..., recipes.Goal], datasets: Iterable
 
     usual = "accuracy" if part == "macro-f1" else "f1"
     systems = {"auto": partial(optimised, None), f"auto for {usual}": partial(optimised, usual)}
-    return Part(datasets, 2, {"recipe": recipe, **systems})
+    return Part(datasets, 1, {"recipe": recipe, **systems})
 
 
 def goals(two: pd.Index, many: pd.Index) -> dict[str, Part]:
@@ -236,7 +236,10 @@ def parts() -> dict[str, Part]:
             },
         ),
         **{f"gum-{each}": named(["gum"], 4, each) for each in ("c45", "boosting")},
-        **{f"tables-{each}": named(two, 2, each) for each in ("c45", "boosting")},
+        **{
+            f"tables-{each}": named(two, draws, each)
+            for each, draws in (("c45", 6), ("boosting", 1))
+        },
         **goals(two, many),
     }
 

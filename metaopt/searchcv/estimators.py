@@ -97,6 +97,13 @@ class BlendClassifier(ClassifierMixin, _Blend):
         self.estimators, self.weights = estimators, weights
         self.threshold, self.offsets, self.rule = threshold, offsets, rule
 
+    def __getattr__(self, name: str) -> Any:
+        """With one member, its fitted attributes and its `named_steps` are the blend's."""
+        members = vars(self).get("estimators_", ())
+        if len(members) == 1 and name[0] != "_" and (name[-1] == "_" or name == "named_steps"):
+            return getattr(members[0], name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
     def predict(self, X: Any) -> NDArray[Any]:
         """Return the class of each row of `X`."""
         from metaopt.tasks import decoding

@@ -414,3 +414,10 @@ def test_auto_returns_the_plain_winner_if_it_cannot_blend(estimator, space, opti
     search = searched(estimator, space, y=y, strategy="auto", **options)
     assert type(search.best_estimator_) is type(estimator)
     assert search.best_score_ == again(search, y=y)
+
+
+def test_a_classifier_with_a_tuned_threshold_keeps_its_fitted_attributes():
+    X, y = np.random.default_rng(0).normal(size=(100, 3)), np.arange(100) % 2
+    best = MetaSearchCV(LogisticRegression(), strategy="random", max_trials=3).fit(X, y)
+    assert best.best_estimator_.coef_ is best.best_estimator_.estimators_[0].coef_
+    assert not hasattr(best.best_estimator_, "sparsify")
