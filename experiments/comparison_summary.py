@@ -1,8 +1,9 @@
-"""Print the tables of the comparison of learners and of reweighting.
+"""Print the tables of the comparison of learners.
 
     python experiments/comparison_summary.py [RESULTS_FOLDER ...]
 
-The scores of the given folders are first added to comparison.csv.
+The scores of the given folders are first added to comparison.csv. A standard error is over the
+data sets, or over the data sets and seeds if there are fewer than five data sets.
 """
 
 import json
@@ -11,31 +12,32 @@ from pathlib import Path
 
 import pandas as pd
 
-from metaopt.report.study.paired import holm
-from metaopt.report.study.ranks import Ranking, SignedRanks
+from metaopt.report.study.ranks import Ranking
 
 SCORES = Path(__file__).with_name("comparison.csv")
-KEYS = ["study", "dataset", "learner", "strategy"]
+KEYS = ["study", "dataset", "seed", "learner", "strategy"]
 
 
 def pooled_scores(folder: str) -> pd.DataFrame:
     results = json.loads(Path(folder, "results.json").read_text())
     rows = [
-        [results["name"], *(each[key] for key in KEYS[1:])]
-        + [round(100 * each["scores"][kind], 4) for kind in ("folds", "test")]
+        [results["name"], *(each[key] for key in KEYS[1:]), each["baseline"]["name"]]
+        + [round(100 * score, 2) for score in scores]
         for each in results["pooled"]
+        for scores in [
+            (each["baseline"]["scores"]["test"], *map(each["scores"].get, ("folds", "test")))
+        ]
     ]
-    return pd.DataFrame(rows, columns=[*KEYS, "validation", "unseen"])
+    return pd.DataFrame(rows, columns=[*KEYS, "baseline", "its score", "validation", "unseen"])
 
 
-def with_error(differences: pd.Series) -> str:
-    return f"{differences.mean():+.2f} ± {differences.sem():.2f}"
-
-
-def compare_learners(scores: pd.DataFrame) -> None:
-    wide = scores.pivot(index="dataset", columns=["strategy", "learner"])
+def compare(scores: pd.DataFrame) -> None:
+    wide = scores.pivot(
+        index=["dataset", "seed"], columns=["strategy", "learner"], values=["validation", "unseen"]
+    )
+    if scores.dataset.nunique() >= 5:
+        wide = wide.groupby("dataset").mean()
     default, tuned = wide.unseen["default"], wide.unseen["genetic"]
-    gains = tuned - default
     before, after = (Ranking(each.to_dict("list")) for each in (default, tuned))
     table = {
         "default": default.mean(),
@@ -43,30 +45,14 @@ def compare_learners(scores: pd.DataFrame) -> None:
         "rank before": before.mean_ranks,
         "rank after": after.mean_ranks,
         "validation gain": (wide.validation["genetic"] - wide.validation["default"]).mean(),
-        "unseen gain": gains.apply(with_error),
-        "p": pd.Series(holm([SignedRanks.of(gains[each]).p for each in gains]), gains.columns),
+        "unseen gain": (tuned - default).mean(),
+        "±": (tuned - default).sem(),
     }
-    print(pd.DataFrame(table).sort_values("rank after").round(4).to_string())
-    for stage, ranking in (("Defaults", before), ("Optimised", after)):
-        different = [" > ".join(pair) for pair in ranking.pairs if ranking.differ(*pair)]
-        print(f"{stage}: Friedman {ranking.friedman}; {', '.join(different)}")
-    changes = sum(not a & b for a, b in zip(before.winners, after.winners, strict=True))
-    print(f"The first learner changes on {changes} of {before.size} data sets.")
-    if len(default) < 6:
-        print(wide.unseen.T.sort_index(level=1).round(1).to_string())
-
-
-def compare_reweighting(scores: pd.DataFrame) -> None:
-    wide = scores.pivot(index="dataset", columns=["learner", "strategy"], values="unseen")
-    for learner in scores.learner.unique():
-        own = wide[learner]
-        print(
-            f"{learner}: threshold {own.threshold.mean():.2f}",
-            f"reweighting {with_error(own.reweighting - own.threshold)}",
-            f"auto {with_error(own.auto - own.threshold)}",
-            f"reweighting against auto {with_error(own.reweighting - own.auto)}",
-            sep=", ",
-        )
+    print(pd.DataFrame(table).sort_values("rank after").round(2).to_string())
+    print(scores.groupby("baseline")["its score"].mean().round(2).to_string())
+    for stage, each in (("defaults", default), ("optimised", tuned)):
+        lead = each["memory"] - each["ripper"]
+        print(f"memory minus ripper, {stage}: {lead.mean():+.2f} ± {lead.sem():.2f}")
 
 
 def main() -> None:
@@ -76,7 +62,7 @@ def main() -> None:
     scores.to_csv(SCORES, index=False)
     for study, own in scores.groupby("study"):
         print(f"\n{study}")
-        (compare_learners if str(study).startswith("comparison") else compare_reweighting)(own)
+        compare(own)
 
 
 if __name__ == "__main__":

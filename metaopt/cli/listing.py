@@ -2,10 +2,14 @@
 
 import inspect
 from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Argument
 
+from metaopt._utils.files import write_text
+from metaopt._utils.folders import cache_folder
 from metaopt._utils.formatting import text_table
 from metaopt._utils.registry import Registry
 from metaopt.errors import UserError, notify, unknown_name
@@ -27,12 +31,35 @@ def list_parts(
     }
     if kind is not None and kind not in tables:
         raise unknown_name("kind of component", kind, tables)
+    if (kept := _cache_file(kind)) and kept.exists():
+        print(kept.read_text(encoding="utf-8"))
+        return
     chosen = tables.values() if kind is None else [tables[kind]]
-    print(
-        "\n\n".join(
-            text_table(headings, list(rows()), left=len(headings)) for headings, rows in chosen
-        )
+    text = "\n\n".join(
+        text_table(titles, list(rows()), left=len(titles)) for titles, rows in chosen
     )
+    print(text)
+    if kept:
+        with suppress(UserError):  # the cache may be read-only
+            write_text(kept, text)
+
+
+def _cache_file(kind: str | None) -> Path | None:
+    """Loading every part takes seconds. Other packages' parts may change, so they are not kept."""
+    from importlib.metadata import distributions
+
+    from metaopt._utils.digests import digest, package_digest
+
+    points = [
+        each
+        for package in distributions()
+        for each in package.entry_points
+        if each.group.startswith("metaopt.")
+    ]
+    if any(not each.value.startswith("strategies.") for each in points):
+        return None
+    key = digest(kind, *map(repr, points), *map(package_digest, (".", "../strategies")))
+    return cache_folder() / "lists" / f"{key}.txt"
 
 
 def _learners() -> Iterator[Row]:

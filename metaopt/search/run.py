@@ -1,5 +1,6 @@
 """Run one search from start to end: the strategy, selection, the final fit, and the test."""
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,6 +33,7 @@ from metaopt.search.trial import Trial, lead_of
 from metaopt.space import Candidate, Value
 from metaopt.tasks import Applied, TrainingData, Units
 
+_TRAINING_SCORE_ROWS = 600_000
 # In standard errors. Documents differ so much that a real lead on a few of them seldom reaches two.
 _EVIDENCE = {"rows": 2.0, "documents": 1.0}
 
@@ -75,8 +77,9 @@ def run_search(
         if problem.task.target == "classes" and any(t.candidate.steps for t in runner.trials):
             count = partial(trainer.weight_counts, train=training)
             weights = count(Candidate(best.candidate.values)), count(best.candidate)
-        if assess and not (plan.selection == "best" and selection.is_refitted):
-            on_training = partial(_training_score, selection, trainer, training, problem.metric)
+        is_large = problem.task.n_rows > _TRAINING_SCORE_ROWS and best.scored_on in ("folds", "dev")
+        if assess and (is_large or not (plan.selection == "best" and selection.is_refitted)):
+            on_training = partial(_training_score, selection, trainer, training, problem)
             scores |= {"train": interruptibly(on_training)}
         elif assess:
             scores = scores | _training_and_validation_scores(best, splits, runner) | scores
@@ -190,8 +193,12 @@ def _haste(selection: Selection, model: Model) -> str:
     )
 
 
-def _training_score(selection: Selection, trainer: Trainer, train: Units, metric: Metric) -> float:
-    split = Split(train, train, "train")
+def _training_score(
+    selection: Selection, trainer: Trainer, train: Units, problem: Problem
+) -> float:
+    """On a sample of large data, where scoring all of it would take as long as the search."""
+    step, metric = math.ceil(problem.task.n_rows / _TRAINING_SCORE_ROWS), problem.metric
+    split = Split(train, train[::step], "train")
     scores = sum(weight * trainer.scores(each, split) for each, weight in selection.candidates)
     first = selection.candidates[0][0]
     parts = trainer.parts(np.asarray(scores), first, split, [first.decoding])

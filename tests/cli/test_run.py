@@ -104,6 +104,7 @@ def test_a_mistake_ends_with_status_2_before_any_work(cli, study, tmp_path):
 
 def test_list_shows_every_kind_of_part(cli):
     printed = cli("list").stdout
+    assert cli("list").stdout == printed != cli("list", "metrics").stdout  # now from the cache
     for word in ("ripper", "loss_ratio", "beam_size = 6", "b3-all", "positional"):
         assert word in printed
 

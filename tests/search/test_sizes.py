@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import pytest
 
-from metaopt import Problem, Table, get_learner
+from metaopt import Coreference, Problem, Table, get_learner
 from metaopt._utils import clock
 from tests.searching import quietly
 
@@ -88,3 +88,11 @@ def test_compiling_takes_nothing_from_a_budget(monkeypatch):
     assert time.now() == 10
     time.resume()
     assert time.now() == 17
+
+
+def test_the_training_score_of_large_data_is_that_of_a_sample(sample, monkeypatch):
+    problem = Problem(Coreference(sample[0][:6]), "c45")
+    monkeypatch.setattr("metaopt.search.run._TRAINING_SCORE_ROWS", problem.task.n_rows // 2 + 1)
+    result = quietly(problem, "threshold", assess=True)
+    scores = result.model.evaluate(sample[0][:6:2])
+    assert result.scores["train"] == pytest.approx(scores["conll"]["f1"])

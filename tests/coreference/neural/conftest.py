@@ -5,6 +5,7 @@ import pytest
 def save_encoder(sample):
     """Write a small BERT with random weights, whose vocabulary splits the rarer words."""
     torch, transformers = map(pytest.importorskip, ["torch", "transformers"])
+    torch.set_num_threads(1)  # beside another test's process, two threads are many times slower
     words = [word for document in sample[0] for word in document.words]
     letters = sorted(set("".join(words)))
     common = sorted({word for word in words if words.count(word) > 2} - set(letters))
