@@ -35,7 +35,7 @@ from metaopt.tasks import linking, sampling
 from metaopt.tasks.folds import random_blocks
 from metaopt.tasks.memory import MemoryEstimate, require_room
 from metaopt.tasks.splitters import GivenFolds
-from metaopt.tasks.task import Applied, Prepared, Reader, Task, Units, keeps_warnings
+from metaopt.tasks.task import Prepared, Task, Units, keeps_warnings
 
 if TYPE_CHECKING:
     from metaopt.coreference.neural.sources import Source
@@ -302,24 +302,6 @@ class Coreference(Task):
     def uses_rules(self) -> bool:
         """Whether a learner can use the rule-based entities, through any built-in feature."""
         return any(column.name in feature_sets.ON_RULES for column in self.columns)
-
-    def rules_baseline(self, test: Any, reader: Reader | None = None) -> Applied:
-        """Resolve annotated documents as the strategy `rules` does.
-
-        Parameters
-        ----------
-        test : iterable of Document
-        reader : Reader, optional
-            The `reader` of a model of this task. It saves training the mention filter again.
-
-        Returns
-        -------
-        Applied
-            Its attributes are the `response` and the `comparison`.
-        """
-        reader = reader or self.prepare(self.training, 0).reader
-        values = Values({**self.space.complete({}), "decoding.decoder": linking.RULES})
-        return reader.apply(test, values, lambda rows: np.zeros(len(rows.ids)))
 
     def fingerprints(self, most: int | None = None) -> list[int]:
         """Hash the documents' words, so that a later search can tell which ones this one saw.

@@ -1,7 +1,7 @@
 """Build the tasks and test data that an experiment's [data] and outer folds describe."""
 
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress, product
@@ -90,10 +90,6 @@ class Source:
                 for path in paths
             ),
         )
-
-
-def data_splits(experiment: Experiment) -> Iterator[DataSplit]:
-    return (source.load() for source in sources(experiment))
 
 
 def sources(experiment: Experiment) -> list[Source]:

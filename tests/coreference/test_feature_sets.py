@@ -49,8 +49,7 @@ def test_the_rules_need_no_learner_and_no_feature(sample, mentions, tmp_path):
         assert model.fitted.estimator is None
         model.save(tmp_path / "model.metaopt")
         responses = metaopt.load_model(tmp_path / "model.metaopt").resolve(test)
-        found += [responses, task.rules_baseline(test).response]
-        found += [task.rules_baseline(test, model.reader).response]
+        found.append(responses)
     assert len({tuple(each.chains for each in responses) for responses in found}) == 1
     assert metaopt.score(test, responses, "conll")["conll"]["f1"] > 0.5
 
@@ -58,7 +57,7 @@ def test_the_rules_need_no_learner_and_no_feature(sample, mentions, tmp_path):
 def test_the_rules_chains_are_the_closure_of_same_entity(sample):
     (document,) = sample[1][:1]
     table = build_table([document], features=["same_entity"])
-    (response,) = Coreference(sample[0][:2]).rules_baseline([document]).response
+    response = quietly(Problem(Coreference(sample[0][:3]), "c45"), "rules").model.resolve(document)
     chain_of = {mention: n for n, chain in enumerate(response.chains) for mention in chain}
     chains = np.array([chain_of[mention] for mention in table.mentions[0]])
     assert np.array_equal(chains[table.anaphor] == chains[table.antecedent], table.codes[:, 0])

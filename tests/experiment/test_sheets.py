@@ -3,12 +3,16 @@ import pytest
 
 from metaopt import Notice, OwnPairs, UserError
 from metaopt.experiment import load_experiment, run_experiment
-from metaopt.experiment.data import data_splits
+from metaopt.experiment.data import sources
 from metaopt.report.closing import closing_table
 from tests.tasks.test_own_pairs import linkage
 from tests.tasks.test_table import table
 
 PAIRS = 'task = "pairs"\ntrain = "pairs.csv"\ntrain_clusters = "gold.csv"\n'
+
+
+def data_splits(experiment):
+    return (source.load() for source in sources(experiment))
 
 
 def experiment(tmp_path, data):

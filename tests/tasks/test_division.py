@@ -7,7 +7,7 @@ from sklearn.model_selection import KFold
 
 from metaopt import Notice, Problem, Table, UserError
 from metaopt.experiment import load_experiment
-from metaopt.experiment.data import data_splits
+from metaopt.experiment.data import sources
 
 pytestmark = pytest.mark.filterwarnings("error::metaopt.Notice")
 RNG = np.random.default_rng(0)
@@ -131,7 +131,7 @@ def test_a_named_time_orders_shuffled_rows_and_decides_over_groups():
 def outer_folds(frame, folder):
     frame.to_csv(folder / "t.csv", index=False)
     (folder / "e.toml").write_text('data = {train = "t.csv"}\nvalidation = {outer_folds = 3}')
-    for split in data_splits(load_experiment(folder / "e.toml")):
+    for split in (each.load() for each in sources(load_experiment(folder / "e.toml"))):
         training = split.task.rows(split.task.training, {}).cells.sheet
         yield split.task, *(sheet.frame.index - 2 for sheet in (training, split.test))
 
