@@ -1,6 +1,6 @@
 """Print the tables of zhao-ng.md, in Markdown, from the output folders of `metaopt run`.
 
-python experiments/zhao_ng_2010_tables.py paper|claims|links|metrics FOLDER...
+python experiments/zhao_ng_2010_tables.py paper|claims|gains FOLDER...
 """
 
 import argparse
@@ -17,7 +17,6 @@ Entry = dict[str, Any]
 Rows = Iterator[list[str]]
 
 LEAF = "-leaf"  # ends the label of a strategy that also tunes C4.5's leaf weight
-METRICS = ("muc", "b3", "ceafe", "lea")
 
 
 class Run:
@@ -58,11 +57,11 @@ def _paper_cell(run: Run, entry: Entry) -> str:
 
 
 def claims(runs: list[Run]) -> Rows:
-    """What each search of `mmst` did on the training data and on the held-out third."""
-    yield ["Data", "Strategy", "Training gain", "Settings above both baselines", "Positives' share"]
+    """What each search of `mmst-2010` did on the training data and on the held-out third."""
+    yield ["Data", "Training gain", "Settings above both baselines", "Positives' share"]
     for run in runs:
         for (_, strategy), entry in run.entries.items():
-            if strategy.removesuffix(LEAF) == "mmst":
+            if strategy == "mmst-2010":
                 tables = entry["tables"]
                 bar = max(row["score"] for row in tables["mmst_baselines"])
                 above = [row["score"] > bar for row in tables["mmst_tuning"]]
@@ -70,41 +69,27 @@ def claims(runs: list[Run]) -> Rows:
                 before, after = 100 * np.loadtxt(shares, delimiter=",", skiprows=1)
                 yield [
                     f"{run.name}, {run.metric}",
-                    f"`{strategy}`",
                     f"{100 * (entry['scores']['train'] - entry['start_scores']['train']):+.1f}",
                     f"{sum(above)} of {len(above)}",
                     f"{before:.2f} → {after:.2f}",
                 ]
 
 
-def links(runs: list[Run]) -> Rows:
-    yield ["Data", "Learner", "`threshold`", "`mmst-links`", "Steps", "Gain", "p"]
+def gains(runs: list[Run]) -> Rows:
+    """`mmst-links` against the baseline with the best test score, without and with a tuned leaf."""
+    yield ["Data", "Gain", "With a tuned leaf weight"]
     for run in runs:
-        for (learner, strategy), entry in run.entries.items():
-            if strategy.startswith("mmst-links"):
-                control = "threshold" + (LEAF if strategy.endswith(LEAF) else "")
-                gain = run.gain(entry, control)
-                scores = (each["scores"]["test"] for each in (run.entries[learner, control], entry))
-                yield [
-                    f"{run.name}, {run.metric}",
-                    learner + strategy.removeprefix("mmst-links"),
-                    *(f"{100 * score:.2f}" for score in scores),
-                    str(len(entry["steps"])),
-                    f"{100 * gain.difference:+.2f} [{100 * gain.low:.2f}, {100 * gain.high:.2f}]",
-                    f"{gain.p:.4f}",
-                ]
-
-
-def metrics(runs: list[Run]) -> Rows:
-    yield ["Strategy", "Optimised", *METRICS]
-    for key in runs[0].entries:
-        for run in runs:
-            scores = (run.entries[key]["test"][name]["f1"] for name in METRICS)
-            yield [f"`{key[1]}`", run.metric, *(f"{100 * score:.1f}" for score in scores)]
+        row = [f"{run.name}, {run.metric}"]
+        for suffix in ("", LEAF):
+            names = (name + suffix for name in ("soon", "default", "threshold"))
+            best = max(names, key=lambda name: run.entries["c45", name]["scores"]["test"])
+            gain = run.gain(run.entries["c45", f"mmst-links{suffix}"], best)
+            row += [f"{100 * gain.difference:+.1f} [{100 * gain.low:.1f}, {100 * gain.high:.1f}]"]
+        yield row
 
 
 def main() -> None:
-    tables = {table.__name__: table for table in (paper, claims, links, metrics)}
+    tables = {table.__name__: table for table in (paper, claims, gains)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=tables)
     parser.add_argument("runs", metavar="FOLDER", nargs="+", type=Run)

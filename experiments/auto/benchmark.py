@@ -207,35 +207,30 @@ def parts() -> dict[str, Part]:
                 "LightGBM": peer(peers.one_lightgbm, 0, LARGE),
                 "auto in its time": partial(beside_lightgbm, 1),
                 "auto in five times that": partial(beside_lightgbm, 5),
-                **{f"auto {s} s": ours(size=LARGE, max_seconds=s) for s in (15, 60)},
-                **peers_at(LARGE, 15, 60),
+                "auto 60 s": ours(size=LARGE, max_seconds=60),
+                **peers_at(LARGE, 60),
             },
         ),
-        "ablation": Part(
-            small,
-            1,
-            {
-                "10 trials": ten_trials(),
-                "no blend": ten_trials(select="best"),
-                "no portfolio": ten_trials(strategy=Auto(portfolio=())),
-                "30 trials": ours(max_trials=30),
-            },
-        ),
-        "numbers": Part(having("kind == 'numbers' and time != time"), 2, {"auto": ten_trials()}),
+        "classes": Part(small, 1, {"auto": ten_trials()}),
+        "many-rows": Part(large, 1, {"auto": ours(size=LARGE, max_seconds=3)}),
+        "numbers": Part(having("kind == 'numbers' and time != time"), 1, {"auto": ten_trials()}),
         "raw": Part(
-            having("is_raw and kind != 'numbers' and time != time"), 4, {"auto": ten_trials()}
+            having("is_raw and kind != 'numbers' and time != time"), 3, {"auto": ten_trials()}
         ),
         "in-time": Part(having("time == time"), 12, {"auto": ten_trials()}),
-        "coreference": Part(TEXTS, 6, {"auto": ten_trials()}),
+        "coreference": Part(TEXTS, 4, {"auto": ten_trials()}),
         "noise": Part(
             two,
-            2,
+            1,
             {
                 "genetic": partial(on_noise, "c45", "genetic", 600),
                 "auto": partial(on_noise, "auto", "auto", 20),
             },
         ),
-        **{f"gum-{each}": named(["gum"], 4, each) for each in ("c45", "boosting")},
+        **{
+            f"gum-{each}": named(["gum"], draws, each)
+            for each, draws in (("c45", 4), ("boosting", 2))
+        },
         **{
             f"tables-{each}": named(two, draws, each)
             for each, draws in (("c45", 6), ("boosting", 1))

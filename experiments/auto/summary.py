@@ -14,14 +14,14 @@ import numpy as np
 import pandas as pd
 
 FOLDER = Path(__file__).parent
-CONTROLS = ("recipe", "LightGBM", "0.1", "default, tuned", "10 trials", "Optuna 10 s")
+CONTROLS = ("recipe", "LightGBM", "0.1", "default, tuned", "Optuna 10 s")
 COLOURS = {"auto": "C0", "Optuna": "C1", "FLAML": "C2", "AutoGluon": "C4", "LightGBM": "0.4"}
 
 
 def on_one_scale(runs: pd.DataFrame) -> pd.DataFrame:
     """Shares become percent. A loss becomes its logarithm, so that gaps are about percent of it."""
     figures = ["held_out", "search", "expected", "low", "high"]
-    is_loss = runs.part == "large"
+    is_loss = runs.part.isin(["large", "many-rows"])
     is_percent = runs.part.isin(runs.part[runs.system == "recipe"])
     scaled = runs.copy()
     scaled.loc[~is_percent & ~is_loss, figures] *= 100

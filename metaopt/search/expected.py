@@ -27,9 +27,9 @@ _COVERAGE = 0.9
 _ROUNDS = 200
 _MIN_ROWS = 3
 _SEEN = 1 - 1 / math.e  # the share of the rows that a round draws
-# These were fitted on the development draws of experiments/auto.
+# These were fitted on other draws than those that experiments/auto reports for `expected`.
 _OPENING, _LUCK_PER_RECORD = 10, 0.12
-_FOLDS_VARIANCE = 1.3  # over that of resampling their rows, since the folds' models vary too
+_FOLDS_VARIANCE = 2.0  # over that of resampling their rows, since the folds' models vary too
 DECODING_LUCK = 0.6
 
 
