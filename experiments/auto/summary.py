@@ -35,9 +35,9 @@ def gaps(part: pd.DataFrame) -> pd.DataFrame:
     paired = scores.sub(scores[control], axis=0)
     if part.dataset.nunique() > 1:
         paired = paired.groupby("dataset").mean()
-    return pd.DataFrame(
-        {"gap": paired.mean(), "±": paired.sem(), "median": paired.median(), "worst": paired.min()}
-    )
+    quartiles = paired.quantile([0.25, 0.5, 0.75]).T.set_axis(["Q1", "median", "Q3"], axis=1)
+    means = pd.DataFrame({"gap": paired.mean(), "±": paired.sem(), "worst": paired.min()})
+    return means.join(quartiles)
 
 
 def table(part: pd.DataFrame) -> pd.DataFrame:
@@ -61,7 +61,7 @@ def draw(runs: pd.DataFrame) -> None:
     figure, panels = plt.subplots(1, 2, figsize=(9, 3.6), layout="constrained")
     titles = {
         "small": ("31 tables of up to 1,000 rows", "F1 above Optuna at 10 s"),
-        "large": ("10 tables of 12,000 to 60,000 rows", "Loss below one LightGBM (log ratio, %)"),
+        "large": ("10 tables of 13,000 to 60,000 rows", "Loss below one LightGBM (log ratio, %)"),
     }
     for axes, (name, (title, label)) in zip(panels, titles.items(), strict=True):
         part = runs[runs.part == name]
@@ -70,10 +70,12 @@ def draw(runs: pd.DataFrame) -> None:
         for tool, colour in COLOURS.items():
             if tool in tools.groups:
                 own = tools.get_group(tool).sort_values("seconds")
-                axes.errorbar(own.seconds, own.gap, own["±"], fmt="o-", color=colour, label=tool)
+                bars = [own["median"] - own.Q1, own.Q3 - own["median"]]
+                axes.errorbar(own.seconds, own["median"], bars, fmt="o-", color=colour, label=tool)
         axes.set(xscale="log", title=title, ylabel=label, xlabel="Median seconds, on one core")
         axes.xaxis.set_major_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
+    figure.suptitle("Medians and quartiles over the tables")
     panels[1].legend(frameon=False)
     figure.savefig(FOLDER / "time.png", dpi=110)
 
