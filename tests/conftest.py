@@ -7,7 +7,7 @@ import pytest
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 # What may be missing even where everything is installed.
 EXPECTED_SKIPS = ("../shared", "a script builds", "Hugging Face's hub", "MLflow opens only")
-EXPECTED_SKIPS += ("test_docs.py runs the same",)
+EXPECTED_SKIPS += ("test_docs.py runs the same", "empty parameter set for (case)")
 EXPECTED_SKIPS += ("array_api input", "the budget ends the search first", "before a trial can fail")
 
 
@@ -46,6 +46,7 @@ def shared():
 def _no_trace_outside(tmp_path, monkeypatch):
     """No test logs to the developer's MLflow, or leaves records for their next search to send."""
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # the manual's own tests run without ours
     monkeypatch.setenv("MLFLOW_DISABLE_TELEMETRY", "true")
     monkeypatch.setenv("METAOPT_CACHE", str(tmp_path.with_name(f"{tmp_path.name}-cache")))
     monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path.with_name(f"{tmp_path.name}-state")))

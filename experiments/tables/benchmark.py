@@ -171,7 +171,7 @@ if __name__ == "__main__":
     parser.add_argument("suite", choices=[*SYSTEMS, "summary"])
     parser.add_argument("corpora", type=Path, nargs="?", help="holds raw-tables and large-tables")
     parser.add_argument("--systems", nargs="+")
-    parser.add_argument("--draws", type=int, nargs="+", default=[0, 1, 2])
+    parser.add_argument("--draws", type=int, nargs="+", default=[0])
     parser.add_argument("--out", type=Path, default=RESULTS)
     given = parser.parse_args()
     warnings.simplefilter("ignore")

@@ -79,7 +79,8 @@ def test_members_agree_on_the_mention_threshold(sample):
     result = quietly(Problem(task, "c45"), Auto(6), test=sample[1][:2])
     tried = [trial.candidate.values["mentions.threshold"] for trial in result.trials]
     assert len(set(tried)) == 3 and len(set(tried[3:])) == 1
-    assert {m.values["mentions.threshold"] for m, _ in result.model.members} == {tried[-1]}
+    models = [result.model, *(member for member, _ in result.model.members)]
+    assert {model.values["mentions.threshold"] for model in models} == {tried[-1]}
 
 
 @pytest.mark.slow
