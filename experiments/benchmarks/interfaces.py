@@ -42,7 +42,7 @@ COMMANDS = {  # each with its peer or floor
     "`list`": ("list", "importing Typer", "import typer"),
     "`run`, ten trials, nothing compiled": (f"{RUN} first", "one fit", FIT),
     "`run` again, in a new folder": (f"{RUN} second", "one fit", FIT),
-    "`fit`, 30 trials": ("fit rows.csv --label label --jobs 1 --out third", "one fit", FIT),
+    "`fit`, 100 trials": ("fit rows.csv --label label --jobs 1 --out third", "one fit", FIT),
     "`resolve`, one row": ("resolve blend one.csv --out one-out.csv", "predicting it", PREDICT),
 }
 Row = tuple[str, float, str, float]  # the work and its time; the peer and its time

@@ -1,7 +1,7 @@
 """What `assess` measures on unseen data: a baseline beside the model, and what the model needs."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -20,12 +20,13 @@ from metaopt.search.result import Assessment, Result, Tested
 from metaopt.search.selection import Selection
 from metaopt.search.splits import Split, disjoint_runs
 from metaopt.search.task_trainer import TaskTrainer
-from metaopt.space import Values
+from metaopt.space import Candidate, Values
 from metaopt.tasks import Rows, Units
 from metaopt.tasks.decoding import calibrated
 
 RULES = "rules"
 _ENOUGH_ROWS = 1000  # to measure importances on
+_QUICK_SECONDS = 5
 _ROWS_FOR_CONSTANT, _MOST_CLASSES = 20_000, 20
 
 
@@ -53,13 +54,23 @@ class Assessor:
         def folds() -> Iterator[tuple[list[tuple[Model, float]], Rows]]:
             seen = 0
             for split in self._validation:
-                members = self.selection.candidates
+                members = self._at_hand(split)
                 rows = self.trainer.rows(self.model.values, split)
                 yield [(self.trainer.model(each, split.train), w) for each, w in members], rows
                 if (seen := seen + len(rows.ids)) >= _ENOUGH_ROWS:
                     return
 
         return importances(list(folds()))
+
+    def _at_hand(self, split: Split) -> Sequence[tuple[Candidate, float]]:
+        """The members whose fits on this fold are cached or quick, or else the heaviest."""
+        members = zip(self.selection.candidates, self.selection.members, strict=True)
+        kept = [
+            (each, weight)
+            for (each, weight), (trial, _) in members
+            if trial.seconds < _QUICK_SECONDS or self.trainer.has_model(each, split.train)
+        ] or self.selection.candidates[:1]
+        return [(each, weight / sum(w for _, w in kept)) for each, weight in kept]
 
     def _compared(self, test: Any, tested: Tested | None) -> Assessment | None:
         if tested is None and not self._validation:

@@ -10,7 +10,9 @@ from sklearn.dummy import DummyClassifier
 import metaopt
 from metaopt.errors import UserError
 from metaopt.experiment import load_experiment, run_experiment
+from metaopt.search.task_trainer import TaskTrainer
 from tests.report.studies import exported, page_text
+from tests.searching import quietly
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::metaopt.errors.Notice")]
 
@@ -103,3 +105,14 @@ def test_the_baseline_of_a_resolver_is_what_the_strategy_rules_scores(
     assert default["baseline"]["scores"]["test"] == rules["scores"]["test"]
     assert f"against {rules['scores']['test']:.2%} for the rules" in page_text(tmp_path)
     assert [row["Learner"] for row in exported(tmp_path, "standard")] == ["c45", "rules"]
+
+
+def test_importances_do_not_fit_slow_members_again(monkeypatch):
+    fitted, model = [], TaskTrainer.model
+    monkeypatch.setattr("metaopt.search.assessment._QUICK_SECONDS", 0)
+    monkeypatch.setattr(TaskTrainer, "has_model", lambda *_: False)
+    monkeypatch.setattr(TaskTrainer, "model", lambda *a: fitted.append(a[1]) or model(*a))
+    problem = metaopt.Problem(metaopt.Table(rows(200, 0).drop(columns="dear"), "price"), folds=2)
+    result = quietly(problem, "auto", max_trials=8, assess=True)
+    assert len(fitted) == len(result.members) + 2 > 3  # the heaviest again on each fold
+    assert max(result.importances, key=result.importances.get) == "cause"
