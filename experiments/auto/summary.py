@@ -76,7 +76,7 @@ def draw(runs: pd.DataFrame) -> None:
         axes.xaxis.set_major_formatter("{x:g}")
         axes.spines[["top", "right"]].set_visible(False)
     figure.suptitle("Medians and quartiles over the tables")
-    panels[1].legend(frameon=False)
+    panels[1].legend(frameon=False, loc="upper left")
     figure.savefig(FOLDER / "time.png", dpi=110)
 
 
