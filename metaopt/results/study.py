@@ -117,8 +117,12 @@ class System:
     searches: Sequence[StoredSearch] = field(compare=False)
 
     @property
+    def learns_nothing(self) -> bool:
+        return self.strategy == BUILT_IN or self.method == "rules"
+
+    @property
     def title(self) -> str:
-        if self.strategy == BUILT_IN or self.method == "rules":
+        if self.learns_nothing:
             return self.strategy or self.learner
         return f"{self.learner}, {self.strategy or 'optimised'}"
 

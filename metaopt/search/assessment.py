@@ -23,8 +23,8 @@ from metaopt.search.task_trainer import TaskTrainer
 from metaopt.space import Candidate, Values
 from metaopt.tasks import Rows, Units
 from metaopt.tasks.decoding import calibrated
+from metaopt.tasks.linking import RULES
 
-RULES = "rules"
 _ENOUGH_ROWS = 1000  # to measure importances on
 _QUICK_SECONDS = 5
 _ROWS_FOR_CONSTANT, _MOST_CLASSES = 20_000, 20

@@ -33,6 +33,7 @@ from metaopt.space import Choice, Dimension, Space
 from metaopt.tasks import decoding, sampling
 
 _FAILURES_TO_GIVE_UP = 25
+_FROM_PREDICTIONS = ("robust", "blend")  # the values of `select` that need more than scores
 # The classes whose `score` is accuracy or R², as a blend's is.
 _USUAL_SCORES = ("ClassifierMixin", "RegressorMixin", "KNeighborsClassifier")
 
@@ -47,7 +48,7 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any, callbacks: Callbacks) -> E
     splitter = check_cv(search.cv, data.y, classifier=is_classifier(estimator))
     cv = as_splits(splitter.split(data.X, data.y, **routed.splitter.split), data)
 
-    if search.select in ("robust", "blend") and is_classifier(estimator) and y is not None:
+    if search.select in _FROM_PREDICTIONS and is_classifier(estimator) and y is not None:
         check_classification_targets(y)
     obstacle = _obstacle_to_predictions(search, data)
     select, tunes = _selection(search, strategy, obstacle)
@@ -65,7 +66,7 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any, callbacks: Callbacks) -> E
     settings = Settings(
         error_score=_error_score(search.error_score),
         refit=bool(search.refit) and not callable(search.refit),
-        from_predictions=tunes or select in ("robust", "blend"),
+        from_predictions=tunes or select in _FROM_PREDICTIONS,
         processes=Processes(effective_n_jobs(search.n_jobs) if is_local else 1),
         callbacks=callbacks,
         is_isolated=bool(budget.max_trial_seconds),
@@ -165,7 +166,7 @@ def _obstacle_to_predictions(search: Any, data: Data) -> str | None:
 
 def _selection(search: Any, strategy: SearchStrategy, obstacle: str | None) -> tuple[Any, bool]:
     """The strategy's defaults apply where predictions surely suffice to score a model."""
-    needs_predictions = search.select in ("robust", "blend")
+    needs_predictions = search.select in _FROM_PREDICTIONS
     if (needs_predictions or search.tune_decoding) and obstacle:
         raise UserError(f"this search cannot blend, select robustly or tune decoding: {obstacle}.")
     if callable(search.refit) and needs_predictions:

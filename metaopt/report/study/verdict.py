@@ -56,7 +56,7 @@ def verdict(unseen: Unseen) -> tuple[str, list[str]]:
 
 def name_of(system: System, question: str = "") -> str:
     """The shortest name that tells it from the other systems of the question."""
-    if system.strategy == BUILT_IN or system.method == "rules":
+    if system.learns_nothing:
         return _FLOORS.get(system.title, system.title)
     if question in STAGES or question == "strategies":
         return system.learner if question in STAGES else str(system.strategy)

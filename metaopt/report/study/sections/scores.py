@@ -100,7 +100,7 @@ def _main_figure(test: Entry, metric: str) -> str:
 
 
 def _names(system: System) -> dict[str, Cell]:
-    if system.strategy == BUILT_IN or system.method == "rules":
+    if system.learns_nothing:
         return {"Learner": system.title, "Strategy": None}
     return {"Learner": system.learner, "Strategy": system.strategy}
 
