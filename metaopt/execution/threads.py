@@ -1,5 +1,8 @@
 """Run jobs on this machine's cores. The kernels release the GIL, so threads share one table."""
 
+import atexit
+import ctypes
+import platform
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
@@ -12,7 +15,7 @@ T = TypeVar("T")
 Job = TypeVar("Job")
 
 POLL_SECONDS = 0.2  # Python handles a signal only while its main thread is awake
-_NAME = "metaopt job"
+_NAME, _BACKGROUND = "metaopt job", "metaopt background"
 
 
 @dataclass(frozen=True)
@@ -89,7 +92,7 @@ def in_background(work: Callable[[], T]) -> Future[T]:
         except BaseException as cause:  # the caller should see a learner's sys.exit too
             future.set_exception(cause)
 
-    threading.Thread(target=run, daemon=True).start()
+    threading.Thread(target=run, name=_BACKGROUND, daemon=True).start()
     return future
 
 
@@ -99,3 +102,16 @@ def interruptibly(work: Callable[[], T]) -> T:
     while not wait([future], POLL_SECONDS).done:
         pass
     return future.result()
+
+
+@atexit.register
+def _protect_running_threads() -> None:
+    """Skip the exit handlers of C libraries if one of our threads may still be inside them.
+
+    OpenBLAS unmaps its buffers at exit, which crashes a job that was left running. glibc calls
+    the newest handler first, with the exit status, after Python's own shutdown.
+    """
+    is_running = any(thread.name in (_NAME, _BACKGROUND) for thread in threading.enumerate())
+    if is_running and platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.on_exit(libc._exit, None)
