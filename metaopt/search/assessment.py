@@ -98,8 +98,7 @@ class Assessor:
         return on[: disjoint_runs(on)[0].stop]
 
     def _scores(self, split: Split, _: Rows) -> Floats:
-        each = (w * self.trainer.scores(own, split) for own, w in self.selection.candidates)
-        return calibrated(np.asarray(sum(each)), self.model.values)
+        return calibrated(self.selection.scores(self.trainer, split), self.model.values)
 
     def _on_validation(self, values: Values, score: Callable[[Split, Rows], Floats]) -> Comparison:
         sides = ((split, self.trainer.rows(values, split)) for split in self._validation)

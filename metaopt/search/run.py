@@ -199,9 +199,8 @@ def _training_score(
     """On a sample of large data, where scoring all of it would take as long as the search."""
     step, metric = math.ceil(problem.task.n_rows / _TRAINING_SCORE_ROWS), problem.metric
     split = Split(train, train[::step], "train")
-    scores = sum(weight * trainer.scores(each, split) for each, weight in selection.candidates)
     first = selection.candidates[0][0]
-    parts = trainer.parts(np.asarray(scores), first, split, [first.decoding])
+    parts = trainer.parts(selection.scores(trainer, split), first, split, [first.decoding])
     return metric.value(joined_counts(metric, parts).sum(axis=0))
 
 

@@ -29,8 +29,10 @@ from metaopt.search.plan import RETESTED, Plan
 from metaopt.search.predictions import Predictions
 from metaopt.search.runner import TrialRunner
 from metaopt.search.splits import Split
+from metaopt.search.trainer import Trainer
 from metaopt.search.trial import Trial, lead_of
 from metaopt.space import Candidate, Value
+from metaopt.tasks.task import Scores
 
 SHARED_GROUPS = ("mentions.", "decoding.")  # all members of a blend have the same values here
 _ROBUST_FINALISTS = 20
@@ -57,6 +59,11 @@ class Selection:
     @property
     def candidates(self) -> list[tuple[Candidate, float]]:
         return [(t.candidate.with_decoding({}).replace(self.shared), w) for t, w in self.members]
+
+    def scores(self, trainer: Trainer, split: Split) -> Scores:
+        """The weighted mean of the members' scores on a split, before any calibration."""
+        own = (weight * trainer.scores(each, split) for each, weight in self.candidates)
+        return np.asarray(sum(own))
 
 
 @dataclass(frozen=True)
