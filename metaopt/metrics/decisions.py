@@ -111,7 +111,7 @@ class Decisions:
         -------
         ndarray of shape (n_groups, len(terms))
         """
-        weights = np.ones(len(self.labels)) if self.weights is None else self.weights
+        weights = weights_of(self)
         sums = [np.bincount(self.groups, weights * term, self.n_groups) for term in terms]
         return np.column_stack(sums).astype(float, copy=False)
 
@@ -176,6 +176,10 @@ class Decisions:
         labels, predicted = indices[self.labels], indices[self.predicted]
         renumbered = replace(self, labels=labels, predicted=predicted, scores=scores)
         return replace(renumbered, classes=classes, own_values=())
+
+
+def weights_of(rows: Decisions) -> Floats:
+    return np.ones(len(rows.labels)) if rows.weights is None else rows.weights
 
 
 def by_class(scores: Floats) -> Floats:

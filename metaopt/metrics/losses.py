@@ -11,7 +11,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError
 from metaopt.metrics.base import ArrayMetric, Counts, ratios
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.decisions import Decisions
+from metaopt.metrics.decisions import Decisions, weights_of
 from metaopt.metrics.scale import AGREEMENT, LOSS, SHARE, Scale
 
 _TINY = float(np.finfo(np.float64).eps)
@@ -28,7 +28,7 @@ class AUC(ArrayMetric):
 
     def counts(self, comparison: Comparison) -> Counts:
         rows = comparison.classes_for(self.name)
-        weights = np.ones(len(rows.labels)) if rows.weights is None else rows.weights
+        weights = weights_of(rows)
         present, table = np.flatnonzero(np.bincount(rows.labels, weights)), rows.probabilities
         if len(present) < 2:
             return rows.summed(np.nan, 1)

@@ -18,7 +18,7 @@ from metaopt.learners.margins import margins_from_scores
 from metaopt.metrics import classes, losses
 from metaopt.metrics.base import Counts, Metric, WholeSplit
 from metaopt.metrics.comparison import Comparison
-from metaopt.metrics.decisions import Decisions
+from metaopt.metrics.decisions import Decisions, weights_of
 from metaopt.metrics.scale import AGREEMENT, NEGATED_LOSS
 
 _OF_CLUSTERS = re.compile(r"(rand|mutual_info|homogeneity|completeness|v_measure|mallows)_score")
@@ -128,14 +128,13 @@ class Scorer(WholeSplit, ScorerFacts):
                 raise
         # Log loss finds the classes in the truth, so add a row of no weight for each absent one.
         every = np.append(np.arange(len(rows.labels)), np.zeros_like(rows.absent))
-        weights = np.ones(len(rows.labels)) if rows.weights is None else rows.weights
         padded = replace(
             rows,
             labels=np.append(rows.labels, rows.absent),
             predicted=rows.predicted[every],
             groups=rows.groups[every],
             scores=None if rows.scores is None else rows.scores[every],
-            weights=np.pad(weights, (0, len(rows.absent))),
+            weights=np.pad(weights_of(rows), (0, len(rows.absent))),
         )
         try:
             return self._apply(padded)

@@ -1,7 +1,6 @@
 """Summarise a model's predictions on unseen data. No figure here describes a single row."""
 
 from collections import Counter
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,8 @@ import numpy as np
 from metaopt._utils.arrays import Floats
 from metaopt.metrics import Comparison, Decisions, Metric
 from metaopt.metrics.base import ratios
+from metaopt.metrics.confusions import at_thresholds, totals_of
+from metaopt.metrics.decisions import weights_of
 
 _FEWEST_IN_BIN, _BINS = 10, 10
 _MOST_CLASSES, _MOST_CONFUSIONS, _MOST_WORDS = 12, 15, 3
@@ -23,11 +24,11 @@ def diagnose(comparison: Comparison, metric: Metric) -> dict[str, Any]:
     rows = comparison.rows("the report")
     if rows.are_numbers:
         return {"residuals": _residuals(rows)}
-    weights = np.ones(len(rows.labels)) if rows.weights is None else rows.weights
+    weights = weights_of(rows)
     found = {**_confusion(rows, weights), "calibration": _calibration(rows, weights)}
     if rows.has_positive and rows.width == 2:
         own = metric.equivalent if comparison.key is None else None
-        found["thresholds"] = _thresholds(rows, weights, own)
+        found["thresholds"] = _thresholds(rows, own)
     return found
 
 
@@ -64,30 +65,21 @@ def _calibration(rows: Decisions, weights: Floats) -> list[dict[str, float]]:
     ]
 
 
-def _thresholds(rows: Decisions, weights: Floats, metric: Metric | None) -> dict[str, list[float]]:
+def _thresholds(rows: Decisions, metric: Metric | None) -> dict[str, list[float]]:
     """Recall, precision and, if a threshold decides it, the metric's value."""
-    chances, is_positive = rows.probabilities[:, 1], rows.labels == 1
     low = _THRESHOLDS[0] * 0.8 ** np.arange(20, 0, -1)  # rare or costly classes need these
     thresholds = np.concatenate([low, _THRESHOLDS])
-    passed = np.searchsorted(thresholds, chances)
-    sides = (weights * ~is_positive, weights * is_positive)
-    below = np.cumsum([np.bincount(passed, each, len(thresholds) + 1) for each in sides], axis=1)
-    negative, positive = below[:, :-1], below[:, -1:] - below[:, :-1]
-    used = positive.sum(axis=0) > 0
+    matrices = at_thresholds(rows, thresholds)
+    correct, predicted = matrices[:, 1, 1], matrices[:, :, 1].sum(axis=1)
     found = {
         "threshold": thresholds,
-        "recall": ratios(positive[1], positive[1] + negative[1]),
-        "precision": ratios(positive[1], positive.sum(axis=0)),
+        "recall": ratios(correct, matrices[:, 1].sum(axis=1)),
+        "precision": ratios(correct, predicted),
     }
     if metric is not None and metric.reads == "confusion":
-        # Each threshold counts as a document with one weighted row for each cell of its matrix.
-        matrices = np.stack([negative.T, positive.T], axis=-1)
-        groups, labels, predicted = np.indices(matrices.shape).reshape(3, -1)
-        cells = replace(rows, labels=labels, predicted=predicted, groups=groups, scores=None)
-        cells = replace(cells, n_groups=len(matrices), weights=matrices.ravel())
-        counts = metric.counts(Comparison.from_decisions(cells))
-        found["value"] = np.array([metric.value(each) for each in counts])
-    return {name: each[used].tolist() for name, each in found.items()}
+        totals = totals_of(metric, rows, matrices)
+        found["value"] = np.array([metric.value(each) for each in totals])
+    return {name: each[predicted > 0].tolist() for name, each in found.items()}
 
 
 def _residuals(rows: Decisions) -> list[dict[str, Any]]:

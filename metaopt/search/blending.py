@@ -12,6 +12,7 @@ import numpy as np
 
 from metaopt._utils.arrays import Floats
 from metaopt.metrics import Comparison, Decisions, Metric
+from metaopt.metrics.decisions import weights_of
 from metaopt.metrics.losses import Brier, MeanLoss, NumericLoss
 from metaopt.tasks.task import Scores
 
@@ -70,7 +71,7 @@ class Blender:
         ]
         truth = None if sides[0][0] is None else sides[0][0][some]
         table = np.array([predicted[some] for _, predicted in sides])
-        weights = np.ones(table.shape[1]) if rows.weights is None else rows.weights[some]
+        weights = weights_of(rows)[some]
         return lambda picks: (
             metric.losses(truth, (picks @ table + table) / (picks.sum() + 1)) @ weights
         )

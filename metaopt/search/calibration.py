@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
 from metaopt.metrics import Decisions
+from metaopt.metrics.decisions import weights_of
 from metaopt.tasks.decoding import Decoding, numbered
 
 _ROWS = 10_000  # that the fit reads, about
@@ -43,7 +44,7 @@ class Calibration(NamedTuple):
 
 def _sample(rows: Decisions) -> tuple[NDArray[Any], Floats]:
     """Rows that keep all of a rare class, and weights that make up for those left out."""
-    weights = np.ones(len(rows.labels)) if rows.weights is None else rows.weights
+    weights = weights_of(rows)
     chances = np.ones(len(weights))
     if len(weights) > _ROWS:
         labels = rows.labels.astype(np.intp)

@@ -7,8 +7,10 @@ from functools import cache, cached_property
 import numpy as np
 
 from metaopt._utils.arrays import Floats
-from metaopt.metrics import Comparison, Counts, Decisions, Metric
+from metaopt.metrics import Counts, Decisions, Metric
 from metaopt.metrics.classes import Constraint
+from metaopt.metrics.confusions import at_thresholds, totals_of
+from metaopt.metrics.decisions import weights_of
 from metaopt.metrics.pooling import Part, joined_counts
 from metaopt.metrics.significance import lead
 from metaopt.search.decoding_grid import DecodingGrid
@@ -21,7 +23,7 @@ from metaopt.tasks import decoding
 from metaopt.tasks.decoding import THRESHOLD, Decoding
 from metaopt.tasks.task import Scores
 
-CLEARLY = 2.0  # standard errors
+_CLEARLY = 2.0  # standard errors
 
 
 def pooled(
@@ -55,13 +57,13 @@ def best_place(
         plain, is_safe = replace(grid, risky=range(0)), np.arange(len(measured)) >= len(grid.risky)
         safe = best_place(plain, metric, np.where(is_safe, measured, -np.inf), counts)
         best = best_place(plain, metric, measured, counts)
-        return best if lead(metric, counts(best), counts(safe)) > CLEARLY else safe
+        return best if lead(metric, counts(best), counts(safe)) > _CLEARLY else safe
     top = int(grid.peaks(measured[:, np.newaxis], 0)[0, 0])
     for narrowing in (1, 0.5):
         place = int(grid.peaks((measured if guide is None else guide)[:, None], narrowing)[0, 0])
         if measured[place] >= measured[top]:
             return place
-        if lead(metric, counts(top), counts(place), noise(top)) < CLEARLY:
+        if lead(metric, counts(top), counts(place), noise(top)) < _CLEARLY:
             return place
     return top
 
@@ -151,7 +153,7 @@ class Predictions:
             scores = np.array([each.score for each in self.trials(grid.decodings)])
             return trial(best_place(grid, metric, scores, counts))
         matrices = _confusions(self.rows, grid.decodings)
-        totals = _totals(quick, self.rows, matrices)
+        totals = totals_of(quick, self.rows, matrices)
         if isinstance(quick, Constraint):
             return trial(int(grid.peaks(quick.safe_scores(totals)[:, np.newaxis], 0)[0, 0]))
         if grid.calibration is None:
@@ -159,14 +161,13 @@ class Predictions:
         # Half of each label is replaced by its probability. So the rare errors that the
         # validation data happens to lack still count.
         chances = decoding.calibrated(self.rows.probabilities[:, 1], grid.calibration.decoding)
-        expected = _totals(quick, self.rows, _confusions(self.rows, grid.decodings, chances))
+        expected = totals_of(quick, self.rows, _confusions(self.rows, grid.decodings, chances))
 
         def one_more_error(place: int) -> float:
             weight = matrices[place].sum() / len(chances)
             worse = matrices[place] + weight * np.array([[[0, 1], [0, 0]], [[0, 0], [1, 0]]])
-            return float(
-                quick.score(totals[place]) - quick.scores(_totals(quick, self.rows, worse)).min()
-            )
+            lowest = quick.scores(totals_of(quick, self.rows, worse)).min()
+            return float(quick.score(totals[place]) - lowest)
 
         guide = quick.scores((totals + expected) / 2)
         return trial(best_place(grid, metric, quick.scores(totals), counts, guide, one_more_error))
@@ -174,24 +175,9 @@ class Predictions:
 
 def _confusions(rows: Decisions, decodings: list[Decoding], truth: Floats | None = None) -> Floats:
     """Each decoding's confusion matrix. `truth` is each row's chance of being positive."""
-    weights, width = np.ones(len(rows.labels)) if rows.weights is None else rows.weights, rows.width
-    if THRESHOLD not in decodings[0]:
-        table = rows.probabilities
-        decided = (decoding.classes(decoding.calibrated(table, each), each) for each in decodings)
-        cells = [np.bincount(rows.labels * width + each, weights, width**2) for each in decided]
-        return np.reshape(cells, (-1, width, width))
-    thresholds = np.array([each[THRESHOLD] for each in decodings], float)
-    ordered, positives = np.sort(thresholds), weights * (rows.labels if truth is None else truth)
-    passed = np.searchsorted(ordered, rows.probabilities[:, 1])
-    sides = (weights - positives, positives)
-    below = np.cumsum([np.bincount(passed, each, len(ordered) + 1) for each in sides], axis=1)
-    negative = below[:, np.searchsorted(ordered, thresholds)].T
-    return np.stack([negative, below[:, -1] - negative], axis=-1)
-
-
-def _totals(metric: Metric, rows: Decisions, matrices: Floats) -> Counts:
-    """Count each confusion matrix as a document that has one weighted row for each cell."""
-    groups, labels, predicted = cells = np.nonzero(matrices)
-    sides = replace(rows, labels=labels, predicted=predicted, groups=groups, scores=None)
-    weighted = replace(sides, n_groups=len(matrices), weights=matrices[cells])
-    return metric.counts(Comparison.from_decisions(weighted))
+    if THRESHOLD in decodings[0]:
+        return at_thresholds(rows, np.array([each[THRESHOLD] for each in decodings], float), truth)
+    table, weights, width = rows.probabilities, weights_of(rows), rows.width
+    decided = (decoding.classes(decoding.calibrated(table, each), each) for each in decodings)
+    cells = [np.bincount(rows.labels * width + each, weights, width**2) for each in decided]
+    return np.reshape(cells, (-1, width, width))
