@@ -40,7 +40,7 @@ def scores_from_margins(margins: ArrayLike) -> Floats:
 
 def margins_from_scores(scores: ArrayLike) -> Floats:
     """The inverse of `scores_from_margins`. In a matrix, each row's largest margin is 0."""
-    scores = np.asarray(scores, float)
+    scores = np.asarray(scores, float).clip(0, 1)  # a mean or a tuned threshold may lie outside
     with np.errstate(divide="ignore"):
         rival = np.log1p(-scores) if scores.ndim < 2 else np.log(scores.max(axis=1, keepdims=True))
         return _expanded(np.log(scores) - rival)

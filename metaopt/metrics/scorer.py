@@ -23,7 +23,6 @@ from metaopt.metrics.scale import AGREEMENT, NEGATED_LOSS
 
 _OF_CLUSTERS = re.compile(r"(rand|mutual_info|homogeneity|completeness|v_measure|mallows)_score")
 
-
 # The built-in metrics that scikit-learn's scorers equal on one split, but for sign or a root.
 _EQUIVALENTS: dict[str, type[Metric]] = {
     "accuracy": classes.Accuracy,
@@ -42,7 +41,6 @@ _EQUIVALENTS: dict[str, type[Metric]] = {
     "neg_mean_squared_log_error": losses.RMSLE,
     "neg_root_mean_squared_log_error": losses.RMSLE,
 }
-_INSIDE = 1e-300, 1 - 1e-16  # so that a margin is finite
 _OF_SHARES = re.compile("accuracy|f1|fbeta|precision|recall|jaccard|auc|corrcoef|kappa|r2")
 
 
@@ -63,22 +61,20 @@ class ScorerFacts(Metric):
     A scorer has no public way to tell these, so one that hides them counts as unknown.
     """
 
+    _equivalent: type[Metric] | None = None
+
     def take_facts(self, scorer: Any) -> None:
         self._equivalent = _EQUIVALENTS.get(scorer) if isinstance(scorer, str) else None
         scorer = get_scorer(scorer)
-        function = getattr(getattr(scorer, "_score_func", None), "__name__", "")
-        is_known = getattr(getattr(scorer, "_score_func", None), "__module__", "").startswith(
-            "sklearn."
-        )
+        function = getattr(scorer, "_score_func", None)
+        is_known = getattr(function, "__module__", "").startswith("sklearn.")
         methods = np.ravel(getattr(scorer, "_response_method", "predict"))
         if "predict" not in methods:
             self.reads = "ranks" if "decision_function" in methods else "probabilities"
         if getattr(scorer, "_sign", 1) < 0:
             self.scale = NEGATED_LOSS
-        elif is_known and _OF_SHARES.search(function):
+        elif is_known and _OF_SHARES.search(getattr(function, "__name__", "")):
             self.scale = AGREEMENT
-
-    _equivalent: type[Metric] | None = None
 
     @property
     def equivalent(self) -> Metric:
@@ -181,7 +177,7 @@ class KnownClasses(ClassifierMixin, BaseEstimator):
 
     def decision_function(self, X: Any) -> Floats:
         table = self.predict_proba(X)
-        return margins_from_scores((table[:, 1] if table.shape[1] == 2 else table).clip(*_INSIDE))
+        return margins_from_scores(table[:, 1] if table.shape[1] == 2 else table)
 
 
 def _require_same(X: Any, known: Any) -> None:

@@ -125,9 +125,9 @@ class BlendClassifier(ClassifierMixin, _Blend):
 
     def decision_function(self, X: Any) -> Floats:
         """Return the margins or log probabilities for `X`, moved by the threshold or offsets."""
-        margins = margins_from_scores(self._scores(X).clip(1e-300, 1 - 1e-16))
+        margins = margins_from_scores(self._scores(X))
         if margins.ndim == 1:
-            return margins - margins_from_scores(np.clip(self.threshold, 1e-300, 1 - 1e-16))
+            return margins - margins_from_scores(self.threshold)
         return np.asarray(margins + (0 if self.offsets is None else np.array(self.offsets)))
 
     def _scores(self, X: Any) -> Floats:
