@@ -59,7 +59,7 @@ class Auto(SearchStrategy):
         opening = take(_opening(run, known), max(len(known), _MIN_OPENING))
         trials = [*run.history, *_evaluate_opening(run, opening)]
         while batch := take(_neighbours(run, trials), _BATCH_SIZE):
-            trials += run.evaluate(batch, racing=len(run.objectives) == 1)
+            trials += run.evaluate(batch, racing=True)
         return best_trial(trials)
 
 

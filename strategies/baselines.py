@@ -42,7 +42,7 @@ class Soon(Published):
     """
 
     def search(self, run: Search) -> Trial:
-        if "decoding.decoder" not in run.space:
+        if not run.facts.has_pairs:
             raise UserError("soon needs pairs of mentions, and a table has none. Use default.")
         values = {"sampling.scheme": "soon", "decoding.decoder": "closest-first"}
         return run.evaluate([run.start.replace(values)])[0]

@@ -1,7 +1,5 @@
 """Greedy feature selection, as in section 4.1 of Hoste and Daelemans (2005)."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from metaopt import Candidate, Search, Trial
@@ -69,20 +67,7 @@ def _neighbours(run: Search, candidate: Candidate, may_add: bool) -> dict[str, T
         for name, is_used in used.items()
         if (may_drop if is_used else may_add) and (not is_used) in run.space[name]
     ]
-    trials = run.evaluate(_Switched(candidate, names)) if names else []
+    # A list of them would be quadratic in size.
+    switched = (candidate.replace({name: not used[name]}) for name in names)
+    trials = run.evaluate(switched) if names else []
     return dict(zip(names, trials, strict=True))
-
-
-@dataclass(frozen=True)
-class _Switched:
-    """The candidate with each feature switched in turn. A list would be quadratic in size."""
-
-    candidate: Candidate
-    names: list[str]
-
-    def __iter__(self) -> Iterator[Candidate]:
-        values = self.candidate.values
-        return (self.candidate.replace({name: not values[name]}) for name in self.names)
-
-    def __len__(self) -> int:
-        return len(self.names)

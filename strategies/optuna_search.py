@@ -34,10 +34,8 @@ if TYPE_CHECKING:
 
 _LOGGING_LOCK = threading.Lock()
 _WARM_UP_TRIALS, _KNOWN_TRIALS = 20, 6
-_GROUPS_THAT_PAY = {
-    False: ("learner",),
-    True: ("features", "learner", "sampling"),
-}  # by `has_pairs`
+# By `has_pairs`.
+_GROUPS_THAT_PAY = {False: ("learner",), True: ("features", "learner", "sampling")}
 
 
 @validated

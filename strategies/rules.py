@@ -16,5 +16,5 @@ class Rules(SearchStrategy):
         if not run.facts.has_pairs:
             raise UserError("rules resolves coreference, and a table has none. Use default.")
         # Without features, no learner is fitted.
-        unused = {name: False for name in run.space if name.startswith("features.")}
+        unused = dict.fromkeys(run.space.names("features"), False)
         return run.evaluate([run.start.replace({**unused, "decoding.decoder": "rules"})])[0]

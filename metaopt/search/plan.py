@@ -141,8 +141,8 @@ class Plan:
 
 
 def _attributes(strategy: SearchStrategy) -> dict[str, Any]:
-    """Not `settings()`, which may give only the name of a nested strategy."""
-    return {name: value for name, value in vars(strategy).items() if name[0] != "_"}
+    """Not its own `settings()`, which may give only the name of a nested strategy."""
+    return SearchStrategy.settings(strategy)
 
 
 def _without_length(value: Any) -> Any:
