@@ -71,7 +71,8 @@ def plan_of(search: Any, X: Any, y: Any, routed: Any, callbacks: Callbacks) -> E
         callbacks=callbacks,
         is_isolated=bool(budget.max_trial_seconds),
     )
-    metric = _metric(search, data, cv[0], learner.build(learner.space.complete({}), 0))
+    first = learner.build(learner.space.complete({}), 0)
+    metric = _metric(search, data, cv[0], first, has_usual_score=obstacle is None)
     problem = EstimatorProblem(data, learner, metric, cv, others, settings)
     # A grid's invalid combinations come in runs, and may come first.
     problem.failures_to_give_up = float("inf") if is_grid else _FAILURES_TO_GIVE_UP
@@ -227,7 +228,7 @@ def _check_columns_can_go(estimator: Any, data: Data) -> None:
         )
 
 
-def _metric(search: Any, data: Data, split: Split, first: Any) -> MeanScore:
+def _metric(search: Any, data: Data, split: Split, first: Any, has_usual_score: bool) -> MeanScore:
     scoring, refit, named = search.scoring, search.refit, scorers_by_name(search)
     scorer = check_scoring(
         search.estimator, named or scoring, raise_exc=search.error_score == "raise"
@@ -246,13 +247,13 @@ def _metric(search: Any, data: Data, split: Split, first: Any) -> MeanScore:
         keys.sort(key=lambda key: key != refit)
     elif keys and refit and not callable(refit):
         raise UserError(f"with several scores, refit must be False or name one of {keys}.")
-    if scoring is None and data.classes is not None and not _obstacle_to_predictions(search, data):
+    if scoring is None and data.classes is not None and has_usual_score:
         scoring = "accuracy"
     name = keys[0] if keys else scoring if isinstance(scoring, str) else "score"
     metric = MeanScore(scorer, name, keys, bool(search.return_train_score))
     # The scorer of the main score tells which decoding to tune.
     main = scoring.get(name) if isinstance(scoring, Mapping) else name if named else scoring
-    if main is None and not _obstacle_to_predictions(search, data):
+    if main is None and has_usual_score:
         main = "r2"
     metric.take_facts(main)
     return metric

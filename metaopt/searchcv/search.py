@@ -54,9 +54,10 @@ class MetaSearchCV(BaseSearchCV):
         else the first.
     max_trials, max_seconds, max_trial_seconds, racing, max_members, history, client
         As for `optimize`.
-    select : {"best", "robust", "blend"}, optional
+    select : {"best", "highest", "robust", "blend"}, optional
         What becomes `best_estimator_`. By default the strategy's choice, but "best" if the scorer
-        might need more of an estimator than its predictions.
+        might need more of an estimator than its predictions. Here "best" and "highest" are the
+        same: the winner need not lead the start clearly.
     tune_decoding : bool, optional
         Let each trial choose a classifier's threshold, or its class offsets, without a new fit.
         Its default is found like that of `select`.
