@@ -31,7 +31,10 @@ def part_of(metric: Metric, comparison: Comparison) -> Part:
     if needs_pooling(metric, comparison):
         return Part(None, comparison)
     is_kept = _averages_rows(metric, comparison)
-    return Part(counts_of(metric, comparison), comparison if is_kept else None)
+    counts = counts_of(metric, comparison)
+    if not metric.per_document:  # a resample must take all of the split, or none of it
+        counts = np.concatenate([counts.sum(axis=0, keepdims=True), np.zeros_like(counts[1:])])
+    return Part(counts, comparison if is_kept else None)
 
 
 def joined_counts(metric: Metric, parts: Sequence[Part]) -> Counts:

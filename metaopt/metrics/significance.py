@@ -147,8 +147,9 @@ def lead(metric: Metric, first: Counts, second: Counts, noise: float = 0.0) -> f
 
 
 def standard_error(metric: Metric, counts: Counts) -> float:
-    """Return the jackknife standard error of one score."""
-    counts = counts if metric.per_document else counts[counts.any(axis=1)]
+    """Return the jackknife standard error of a score on one split, or 0 if it has no parts."""
+    if not metric.per_document:
+        return 0.0
     return math.sqrt((len(counts) - 1) * np.var(metric.scores(counts.sum(axis=0) - counts)))
 
 

@@ -1,6 +1,7 @@
 """Scorers of scikit-learn, where a fold lacks a class."""
 
 import json
+from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -118,3 +119,13 @@ def test_outer_folds_are_scored_together(tmp_path, monkeypatch, metric):
     assert results["pooled"][0]["scores"]["test"] == 0.5
     assert results["significance"][0]["scores"][0]["by_seed"] == [0.5]
     json.dumps(results, allow_nan=False)
+
+
+def test_a_mean_with_a_scorer_is_resampled_by_folds_as_the_scorer_is():
+    """f1_micro is accuracy, but has a score only for a whole fold."""
+    task = Table(table(900, 600).drop(columns="site"))
+    alone, mean = (
+        quietly(Problem(task, GaussianNB(), metric), "default").expected
+        for metric in ("f1_micro", {"accuracy": 1, "f1_micro": 1})
+    )
+    assert astuple(mean) == pytest.approx(astuple(alone))
