@@ -35,6 +35,8 @@ _VERSIONS = {"metaopt_code", "libraries"}
 # `own_code` covers the source of a learner's base classes, and any default may change.
 _DEFAULTS = {"strategy_settings", "learner_settings", "space", "tune_decoding"}
 _MAY_CHANGE_ON_UPGRADE = {*_VERSIONS, "own_code", *_DEFAULTS}
+# `own_code` covers these whole objects, also if they are built in.
+_IN_OWN_CODE = {"metric", "objective", "learner", "strategy"}
 
 
 def open_journal(folder: Path, plan: Plan, batches: BatchRunner) -> Journal:
@@ -76,7 +78,9 @@ def _migrate(path: Path, others: list[Path], plan: Plan, batches: BatchRunner) -
     # Once the search has run under today's releases, any further change is the user's own edit.
     current = [other for other in same if not _is_upgrade(changes[other])]
     earlier = max(current or same or others, key=lambda other: other.stat().st_mtime)
-    message = f"{path.parent}: since the last run, these changed: {', '.join(changes[earlier])}."
+    is_explained = any(name.removesuffix("_settings") in _IN_OWN_CODE for name in changes[earlier])
+    named = [name for name in changes[earlier] if not (name == "own_code" and is_explained)]
+    message = f"{path.parent}: since the last run, these changed: {', '.join(named)}."
     if _is_upgrade(changes[earlier]):
         check = recheck(read_records(earlier), plan, batches)
         if check.records:

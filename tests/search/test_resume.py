@@ -229,3 +229,20 @@ def test_a_metric_with_another_private_setting_starts_afresh(small_task, tmp_pat
     whole = best(1.0).score
     with pytest.warns(Notice, match="these changed: own_code"):
         assert best(0.5).score == whole / 2 > 0
+
+
+@pytest.mark.parametrize(
+    ("learner", "metric", "strategy", "named"),
+    [
+        ("c45", "muc", "default", "metric, metric_settings"),
+        ("c45", metaopt.get_metric("b3", 2), "default", "metric_settings"),
+        ("logistic", "b3", "default", "learner, learner_settings, space"),
+        ("c45", "b3", "threshold", "strategy, tune_decoding"),
+    ],
+)
+def test_another_built_in_part_is_no_change_of_own_code(
+    small_task, tmp_path, learner, metric, strategy, named
+):
+    quietly(Problem(small_task, "c45", "b3"), "default", out=tmp_path)
+    with pytest.warns(Notice, match=rf"these changed: {named}\. The search starts afresh"):
+        quietly(Problem(small_task, learner, metric), strategy, out=tmp_path)
