@@ -31,10 +31,7 @@ def part_of(metric: Metric, comparison: Comparison) -> Part:
     if needs_pooling(metric, comparison):
         return Part(None, comparison)
     is_kept = _averages_rows(metric, comparison)
-    counts = counts_of(metric, comparison)
-    if not metric.per_document:  # a resample must take all of the split, or none of it
-        counts = np.concatenate([counts.sum(axis=0, keepdims=True), np.zeros_like(counts[1:])])
-    return Part(counts, comparison if is_kept else None)
+    return Part(_split_counts(metric, comparison), comparison if is_kept else None)
 
 
 def joined_counts(metric: Metric, parts: Sequence[Part]) -> Counts:
@@ -43,7 +40,7 @@ def joined_counts(metric: Metric, parts: Sequence[Part]) -> Counts:
     if len(counts) == len(parts):
         return np.concatenate(counts, dtype=float)
     whole = Comparison.joined([part.comparison for part in parts if part.comparison])
-    pooled = counts_of(metric, whole)
+    pooled = _split_counts(metric, whole)
     if needs_pooling(metric, whole):
         if np.isnan(pooled).any():
             raise UserError(absence_warning(metric, whole, "validation"))
@@ -74,6 +71,14 @@ def absence_warning(metric: Metric, comparison: Comparison, role: str) -> str:
 def is_undefined(metric: Metric, comparison: Comparison) -> bool:
     """Whether the metric has no value here, as AUC on one class."""
     return needs_pooling(metric, comparison) and bool(np.isnan(metric.counts(comparison)).any())
+
+
+def _split_counts(metric: Metric, comparison: Comparison) -> Counts:
+    """If only their sum has a meaning, the first row holds it, so that no resample divides it."""
+    counts = counts_of(metric, comparison)
+    if metric.per_document:
+        return counts
+    return np.concatenate([counts.sum(axis=0, keepdims=True), np.zeros_like(counts[1:])])
 
 
 def _averages_rows(metric: Metric, comparison: Comparison) -> bool:
