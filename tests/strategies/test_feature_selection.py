@@ -11,6 +11,7 @@ SCORES = {"abcd": 1, "bcd": 3, "cd": 4, "d": 5, "ad": 6, "a": 2}
 
 def climb(strategy):
     def evaluate(candidates):
+        candidates = list(candidates)
         names = [
             "".join(k for k, on in c.values.group("features").items() if on) for c in candidates
         ]
