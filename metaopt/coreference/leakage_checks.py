@@ -17,9 +17,9 @@ _MAX_DOCUMENTS = 50  # a trigram in more documents is ordinary language, and slo
 
 
 def copy_groups(documents: Sequence[Document]) -> NDArray[np.int32]:
-    """Return for each document the first one that it repeats, wholly or mostly, or itself."""
-    copies = _near_copies(documents) | _exact_copies(documents)
-    later, earlier = np.array([list(copies), list(copies.values())], np.int32)
+    """Return for each document the first one that copies or near copies join it to, or itself."""
+    copies = _near_copies(documents) + _exact_copies(documents)
+    later, earlier = np.array(copies, np.int32).reshape(-1, 2).T.copy()
     return clusters(np.ones(len(copies), np.bool_), later, earlier, len(documents))
 
 
@@ -37,7 +37,7 @@ def check_unseen(documents: Sequence[Document], used: Sequence[Document], role: 
     """Refuse documents that mostly repeat the used ones, and warn if some do."""
     every = [*used, *documents]
     exact, near = (
-        {later: earlier for later, earlier in found.items() if later >= len(used) > earlier}
+        {later: earlier for later, earlier in found if later >= len(used) > earlier}
         for found in (_exact_copies(every), _near_copies(every))
     )
     near = {later: earlier for later, earlier in near.items() if later not in exact}
@@ -57,15 +57,15 @@ def check_unseen(documents: Sequence[Document], used: Sequence[Document], role: 
             warn_of_leak(message)
 
 
-def _exact_copies(documents: Sequence[Document]) -> dict[int, int]:
+def _exact_copies(documents: Sequence[Document]) -> list[tuple[int, int]]:
     """Compare the words, since a copy under another name also inflates scores."""
     firsts: dict[tuple[str, ...], int] = {}
     originals = [firsts.setdefault(document.words, n) for n, document in enumerate(documents)]
-    return {later: earlier for later, earlier in enumerate(originals) if later != earlier}
+    return [(later, earlier) for later, earlier in enumerate(originals) if later != earlier]
 
 
-def _near_copies(documents: Sequence[Document]) -> dict[int, int]:
-    """Map each document to an earlier one that it mostly repeats, or that it contains."""
+def _near_copies(documents: Sequence[Document]) -> list[tuple[int, int]]:
+    """Pair each document with every earlier one that it mostly repeats, or that it contains."""
     trigrams = list(map(_trigrams, documents))
     rows = np.repeat(np.arange(len(documents)), list(map(len, trigrams)))
     _, columns, spread = np.unique(
@@ -77,8 +77,8 @@ def _near_copies(documents: Sequence[Document]) -> dict[int, int]:
     shared, sizes = tril(holds @ holds.T, -1), np.bincount(rows, minlength=len(documents))
     shorter = np.minimum(sizes[shared.row], sizes[shared.col])
     close = np.flatnonzero(shared.data >= np.maximum(_NEAR_SHARE * shorter, _MIN_SHARED))
-    close = close[np.argsort(shared.data[close], kind="stable")]  # the closest is entered last
-    return dict(zip(shared.row[close].tolist(), shared.col[close].tolist(), strict=True))
+    close = close[np.argsort(shared.data[close], kind="stable")]  # the closest comes last
+    return list(zip(shared.row[close].tolist(), shared.col[close].tolist(), strict=True))
 
 
 def _trigrams(document: Document) -> NDArray[np.int64]:

@@ -5,6 +5,7 @@ import pytest
 
 import metaopt
 from metaopt import Coreference, Notice, Problem, UserError
+from metaopt.coreference.leakage_checks import check_unseen, copy_groups
 from strategies.trials import AS_PUBLISHED
 from tests.searching import quietly, trial_of
 
@@ -170,3 +171,17 @@ def test_copies_of_a_text_never_validate_one_another(sample):
         task.check_unseen(train[:2])
     with pytest.warns(Notice, match="1 of 3 test documents repeat a text"):
         task.check_unseen([train[0], *sample[1][1:3]])
+
+
+def test_a_text_stays_with_all_the_texts_that_it_contains(sample):
+    chapters, others = sample[0][:3], sample[0][3:6]
+    words = tuple(word for each in chapters for word in each.words)
+    book = metaopt.Document("book", words, (0,))
+    assert copy_groups([*chapters, *others, book]).tolist() == [0, 0, 0, 3, 4, 5, 0]
+
+
+def test_a_test_text_that_contains_a_training_text_and_a_longer_test_text_is_found(sample):
+    seen, unseen = sorted(sample[0][:2], key=lambda each: len(each.words))
+    both = metaopt.Document("both", seen.words[:80] + unseen.words, (0,))
+    with pytest.warns(Notice, match="1 of 2 test documents are near copies"):
+        check_unseen([unseen, both], [seen], "test")
