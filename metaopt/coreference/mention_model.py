@@ -15,6 +15,7 @@ from metaopt.coreference.table import PairTable
 from metaopt.errors import UserError
 
 _VERSION = 1  # increase it with any change to the cues, the targets or the network
+_FILE = "mentions/mentions.npz"  # in a model's archive
 _FOLDS = 3
 _LEVELS = 10  # bins for a probability; more did not improve scores on dev data
 
@@ -101,7 +102,7 @@ class MentionModel:
         codes = np.minimum(probabilities * _LEVELS, _LEVELS - 1).astype(np.uint8)
         return MentionScores(keep.copy(), codes)
 
-    def save(self, archive: zipfile.ZipFile, prefix: str) -> None:
+    def save(self, archive: zipfile.ZipFile) -> None:
         """Store the network, without the out-of-fold predictions."""
         used = np.flatnonzero(self._network.embeddings.any(axis=1))
         buffer = io.BytesIO()
@@ -113,11 +114,11 @@ class MentionModel:
             embeddings=self._network.embeddings[used],
             output=self._network.output,
         )
-        archive.writestr(f"{prefix}mentions.npz", buffer.getvalue())
+        archive.writestr(_FILE, buffer.getvalue())
 
     @classmethod
-    def load(cls, archive: zipfile.ZipFile, prefix: str) -> "MentionModel":
-        stored = np.load(io.BytesIO(archive.read(f"{prefix}mentions.npz")), allow_pickle=False)
+    def load(cls, archive: zipfile.ZipFile) -> "MentionModel":
+        stored = np.load(io.BytesIO(archive.read(_FILE)), allow_pickle=False)
         if stored["version"] != _VERSION:
             raise UserError(
                 f"{archive.filename}: its mention model has format {stored['version']}, and this "

@@ -53,10 +53,10 @@ class Resolver(Reader):
                 f"this model links only the anaphors that are {self.settings.np_type}, so its "
                 "chains are partial. For full chains, use the combined model of all three types."
             )
-        return resolve([self.linker(values, score)], data)
+        return resolve([Linker(self, values, score)], data)
 
     def apply(self, data: Any, values: Values, score: Callable[[Rows], Scores]) -> Applied:
-        return apply_linkers([self.linker(values, score)], data)
+        return apply_linkers([Linker(self, values, score)], data)
 
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
         """A specialist's chains are partial, so cluster metrics are not reported for it."""
@@ -84,7 +84,7 @@ class Resolver(Reader):
 
     def save(self, archive: zipfile.ZipFile) -> None:
         self.settings.save(archive)
-        self.mention_model.save(archive, "mentions/")
+        self.mention_model.save(archive)
         if self.neural:
             archive.writestr(_NETWORKS, self.neural.to_bytes())
 
@@ -95,24 +95,10 @@ class Resolver(Reader):
             from metaopt.coreference.neural.model import NeuralModel
 
             neural = NeuralModel.from_bytes(archive.read(_NETWORKS), settings)
-        return cls(settings, MentionModel.load(archive, "mentions/"), neural)
+        return cls(settings, MentionModel.load(archive), neural)
 
     def parsing_with(self, pipeline: str) -> "Resolver":
         return replace(self, settings=replace(self.settings, pipeline=pipeline))
-
-    def linker(self, values: Values, score: Callable[[Rows], Scores]) -> "Linker":
-        return Linker(self.settings, self.mention_model, self.neural, values, score)
-
-
-@dataclass(frozen=True)
-class Linker:
-    """Links the mentions of one document. Its methods give each mention's chain, or -1 for none."""
-
-    settings: Settings
-    mention_model: MentionModel
-    neural: "NeuralModel | None"
-    values: Values
-    score: Callable[[Rows], Scores]
 
     def table(self, parsed: Document, *, paired: bool) -> PairTable:
         """Only annotated documents are `paired`, but with an encoder every table has pairs."""
@@ -129,11 +115,21 @@ class Linker:
             paired=paired,
         )
 
+
+@dataclass(frozen=True)
+class Linker:
+    """Links the mentions of one document. Its methods give each mention's chain, or -1 for none."""
+
+    resolver: Resolver
+    values: Values
+    score: Callable[[Rows], Scores]
+
     def link_all_pairs(self, table: PairTable, parsed: Document) -> tuple[Items, Decisions]:
         """Score the whole table at once, and also return the decision on every pair."""
-        table, values = np_types.rows_of(self.settings.np_type, table), self.values
-        mention_scores = self.mention_model.apply(table)
-        rows = MentionRows(table, [parsed], (0,), mention_scores, self.settings, values)
+        settings, values = self.resolver.settings, self.values
+        table = np_types.rows_of(settings.np_type, table)
+        mention_scores = self.resolver.mention_model.apply(table)
+        rows = MentionRows(table, [parsed], (0,), mention_scores, settings, values)
         scores = self.score(rows)
         return rows.chains(scores, values), rows.decisions(scores, values)
 
@@ -141,21 +137,19 @@ class Linker:
         """Score pairs in batches to bound memory. Most decoders need only the positive pairs."""
         if not table.unpaired:
             return self.link_all_pairs(table, parsed)[0]
-        settings, values = self.settings, self.values
-        mention_scores = self.mention_model.apply(table)
+        settings, values = self.resolver.settings, self.values
+        mention_scores = self.resolver.mention_model.apply(table)
 
         def rows(some: PairTable) -> MentionRows:
             return MentionRows(some, [parsed], (0,), mention_scores, settings, values)
 
         kept = kept_mentions(table, mention_scores, values)
         is_anaphor = kept & np_types.mentions_of(settings.np_type, table)
-        known = table.constraints
         anaphors, antecedents, all_scores = [], [], [np.empty(0)]
         for batch in _batches(table, is_anaphor, kept, settings.window):
             scores = self.score(rows(batch))
-            needed = decoding.decisions(scores, values) | known.joins(
-                batch.anaphor, batch.antecedent
-            )
+            needed = table.constraints.joins(batch.anaphor, batch.antecedent)
+            needed |= decoding.decisions(scores, values)
             needed |= values["decoding.decoder"] not in linking.READS_POSITIVES_ONLY
             anaphors.append(batch.anaphor[needed])
             antecedents.append(batch.antecedent[needed])
@@ -166,27 +160,27 @@ class Linker:
 
 def resolve(linkers: Sequence[Linker], data: Any) -> Any:
     """Return a document with chains for one text or document, and a list for several."""
-    settings, responses = linkers[0].settings, []
-    documents, parsed = prepare_input(data, settings)
+    resolver, responses = linkers[0].resolver, []
+    documents, parsed = prepare_input(data, resolver.settings)
     for document, with_syntax in zip(documents, track(parsed, "Resolving"), strict=True):
-        table = linkers[0].table(with_syntax, paired=False)
+        table = resolver.table(with_syntax, paired=False)
         parts = [linker.link_in_batches(table, with_syntax) for linker in linkers]
-        responses.append(Resolved.of(document, _chains(table, parts), settings.language))
+        responses.append(Resolved.of(document, _chains(table, parts), resolver.settings.language))
     return responses[0] if is_single(data) else responses
 
 
 def apply_linkers(linkers: Sequence[Linker], data: Any) -> Applied:
     """Resolve annotated documents, and compare the response with their own chains."""
-    settings, responses, decisions = linkers[0].settings, [], []
-    key, parsed = prepare_input(as_documents(data), settings, cache=True)
+    resolver, responses, decisions = linkers[0].resolver, [], []
+    key, parsed = prepare_input(as_documents(data), resolver.settings, cache=True)
     for document, with_syntax in zip(key, track(parsed, "Resolving"), strict=True):
-        table = linkers[0].table(with_syntax, paired=True)
+        table = resolver.table(with_syntax, paired=True)
         parts, decided = zip(
             *(linker.link_all_pairs(table, with_syntax) for linker in linkers), strict=True
         )
         responses.append(document.with_chains(_chains(table, parts)))
         decisions.append(_merged_decisions(decided))
-    comparison = compare(key, responses, settings.matching)
+    comparison = compare(key, responses, resolver.settings.matching)
     return Applied(responses, comparison.with_decisions(Decisions.joined(decisions)))
 
 

@@ -45,20 +45,19 @@ class CombinedModel:
                 f"{', '.join(np_types) or 'nothing'}. Optimise each of task.specialists()."
             )
         self.specialists = {each: models[np_types.index(each)] for each in NP_TYPES}
-        first, *others = (linker.settings for linker in self._linkers())
+        readers = list(map(_reader, models))
+        first, *others = (each.settings for each in readers)
         if different := sorted({name for each in others for name in first.differences(each)}):
             raise UserError(
                 f"the specialists differ in their {', '.join(different)}, so they do not share "
                 "their pairs. Take all three from one task.specialists()."
             )
-        reader = _reader(models[0])
-        networks = (_reader(model).neural for model in models)
-        if len({each and each.to_bytes() for each in networks}) > 1:
+        if len({each.neural and each.neural.to_bytes() for each in readers}) > 1:
             raise UserError(
                 "the specialists have different networks over their encoder, so they do not share "
                 "their pairs. Optimise all three on one task, with one seed."
             )
-        self.reader = replace(reader, settings=replace(reader.settings, np_type=None))
+        self.reader = replace(readers[0], settings=replace(first, np_type=None))
 
     def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
         """Predict the chains of new texts or documents. Parameters and result: `Model.resolve`."""
@@ -93,7 +92,7 @@ class CombinedModel:
     def _linkers(self, annotate: str | None = None) -> list[Linker]:
         readers = ((_reader(model), model) for model in self.specialists.values())
         return [
-            (reader.parsing_with(annotate) if annotate else reader).linker(m.values, m._score)
+            Linker(reader.parsing_with(annotate) if annotate else reader, m.values, m._score)
             for reader, m in readers
         ]
 

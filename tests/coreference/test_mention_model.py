@@ -50,9 +50,9 @@ def test_gold_mentions_are_all_kept():
 def test_a_loaded_model_gives_the_same_scores(table, tmp_path):
     model = MentionModel.fit(table, range(4), 1)
     with zipfile.ZipFile(tmp_path / "model.zip", "w") as archive:
-        model.save(archive, "task/")
+        model.save(archive)
     with zipfile.ZipFile(tmp_path / "model.zip") as archive:
-        loaded = MentionModel.load(archive, "task/")
+        loaded = MentionModel.load(archive)
     assert np.array_equal(loaded.apply(table).keep, model.apply(table).keep)
     assert np.array_equal(loaded.apply(table).codes, model.apply(table).codes)
 
