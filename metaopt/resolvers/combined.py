@@ -8,7 +8,8 @@ from typing import Any
 from metaopt.coreference.np_types import NP_TYPES
 from metaopt.coreference.resolver import Linker, Resolver, apply_linkers, resolve
 from metaopt.errors import UserError
-from metaopt.metrics import Comparison
+from metaopt.metrics import Comparison, Metric, MetricSpec
+from metaopt.metrics.scoring import choose_metrics
 from metaopt.model import storage
 from metaopt.model.model import Model
 from metaopt.tasks import Applied
@@ -63,9 +64,11 @@ class CombinedModel:
         """Predict the chains of new texts or documents. Parameters and result: `Model.resolve`."""
         return resolve(self._linkers(annotate), data)
 
-    def evaluate(self, data: Any) -> dict[str, Any]:
+    def evaluate(
+        self, data: Any, metrics: MetricSpec | Iterable[MetricSpec] = ()
+    ) -> dict[str, Any]:
         """Score the model on annotated documents. Parameters and result: `Model.evaluate`."""
-        return self.scores(self.apply(data).comparison)
+        return self._scores(choose_metrics(metrics), self.apply(data).comparison)
 
     def apply(self, data: Any) -> Applied:
         """Predict, and compare the response with the key. Parameters and result: `Model.apply`."""
@@ -73,8 +76,7 @@ class CombinedModel:
 
     def scores(self, comparison: Comparison) -> dict[str, Any]:
         """Compute the metrics of a comparison. Parameters and result: `Model.scores`."""
-        metrics = [model.metric for model in self.specialists.values() if model.metric]
-        return self.reader.scores(comparison, metrics[:1])
+        return self._scores([], comparison)
 
     def describe(self) -> str | None:
         """Return the trees or rules of the specialists as text, or None if they have none."""
@@ -88,6 +90,10 @@ class CombinedModel:
     def __repr__(self) -> str:
         parts = ", ".join(f"{model!r} for {name}" for name, model in self.specialists.items())
         return f"<CombinedModel: {parts}>"
+
+    def _scores(self, further: Iterable[Metric], comparison: Comparison) -> dict[str, Any]:
+        own = [model.metric for model in self.specialists.values() if model.metric]
+        return self.reader.scores(comparison, [*further, *own[:1]])
 
     def _linkers(self, annotate: str | None = None) -> list[Linker]:
         readers = ((_reader(model), model) for model in self.specialists.values())

@@ -155,3 +155,10 @@ def test_models_that_do_not_belong_together_are_refused():
         CombinedModel([*gold[:2], predicted[2]])
     with pytest.raises(UserError, match=r"result\.model"):
         CombinedModel(searched("gold"))
+
+
+def test_a_combined_model_computes_further_metrics(sample):
+    model, test = combined(), sample[1][:2]
+    expected = metaopt.score(test, model.resolve(test), ["b3-all"])
+    assert "b3-all" not in model.evaluate(test)
+    assert model.evaluate(test, "b3-all")["b3-all"] == expected["b3-all"]
