@@ -29,7 +29,7 @@ _STEP_WORDS = 1200  # a longer document is divided, which bounds the memory
 _WINDOW = 200  # mentions
 _CANDIDATES_PER_WORD, _CANDIDATES_PER_MENTION = 0.3, 1.5  # the larger number counts
 # The span detector's targets, and then whether any mention has the span.
-_TARGET_WEIGHTS = 0.5 * np.array([1, 0.3, 0.3, 1], np.float32)
+_TARGET_WEIGHTS = 0.5 * np.array([*spans.TARGET_WEIGHTS, 1], np.float32)
 
 
 class _Passage:
@@ -54,10 +54,9 @@ def fine_tuned(
     rng, (tokeniser, network) = np.random.default_rng(seed), load_anew(encoder)
     some = (documents[number].words[:500] for number in rng.permutation(len(documents))[:20])
     sample = [states.uncached_states(words, tokeniser, network, encoder.version) for words in some]
-    width, heads = sample[0].dtype["state"].shape[0], sample[0].dtype["back"].shape[0]
-    categories = [len(feature.values) for feature in BUILT_IN_FEATURES]
+    width, heads = states.width_and_heads(sample[0])
     detector = training.initialised(lambda: SpanDetector(width, len(_TARGET_WEIGHTS)), rng)
-    ranker = training.initialised(lambda: Ranker(width, heads, categories), rng)
+    ranker = training.initialised(lambda: Ranker(width, heads, BUILT_IN_FEATURES), rng)
     adapters = training.initialised(lambda: Adapters.of(network), rng)
     detector.reader.calibrate(sample)
     ranker.reader.calibrate(sample)

@@ -24,7 +24,7 @@ from metaopt.coreference.neural.eight_bits import to_eight_bits
 from metaopt.coreference.neural.encoder import GLOBAL_STATE, Encoder, load, load_anew
 from metaopt.coreference.neural.ranker import Candidates, Example, Mentions, Ranker
 from metaopt.coreference.neural.spans import Sentence, SpanDetector
-from metaopt.coreference.neural.states import uncached_states, windows, word_states
+from metaopt.coreference.neural.states import uncached_states, width_and_heads, windows, word_states
 from metaopt.coreference.rows import plausible_pairs
 from metaopt.coreference.settings import Settings
 from metaopt.coreference.syntax.tree import Tree
@@ -78,7 +78,7 @@ class NeuralModel:
         held_out = [fold_of.get(unit) for unit in range(len(documents))]
         others = [[unit for unit in train if fold_of[unit] != fold] for fold in range(len(folds))]
         states, generator = word_states(documents, encoder), np.random.default_rng(seed)
-        width, heads = states[0].dtype["state"].shape[0], states[0].dtype["back"].shape[0]
+        width, heads = width_and_heads(states[0])
         model = cls(encoder, [], [])
 
         sentences = _sentences(documents, states, settings)
@@ -97,7 +97,7 @@ class NeuralModel:
         examples = list(map(Example, candidates, *parts))
         for units in others:
             (rng,) = generator.spawn(1)
-            ranker = training.initialised(lambda: Ranker(width, heads, _categories(settings)), rng)
+            ranker = training.initialised(lambda: Ranker(width, heads, built_in(settings)), rng)
             ranker.reader.calibrate([states[unit] for unit in units])
             ranker.fit([examples[unit] for unit in units], rng)
             model.rankers.append(ranker)
@@ -164,14 +164,14 @@ class NeuralModel:
                 f"formats up to {FORMAT}. Upgrade metaopt."
             )
         width, heads, folds = facts["width"], facts["heads"], range(facts["folds"])
-        tuned, categories = facts.get("tuning"), _categories(settings)
+        tuned, features = facts.get("tuning"), built_in(settings) if settings else BUILT_IN_FEATURES
         detects = tuned or settings is None or settings.mentions == "predicted"
 
         def built() -> NeuralModel:
             return NeuralModel(
                 Encoder(**{"version": 1} | facts["encoder"]),
                 [SpanDetector(width, spans.TARGETS + bool(tuned)) for _ in folds if detects],
-                [Ranker(width, heads, categories) for _ in folds],
+                [Ranker(width, heads, features) for _ in folds],
                 tuned and Tuning(Adapters(tuned["shapes"]), tuned["texts"]),
             )
 
@@ -239,10 +239,6 @@ def _table(
 
 def built_in(settings: Settings) -> list[Feature]:
     return [feature for feature in settings.features if feature in BUILT_IN_FEATURES]
-
-
-def _categories(settings: Settings | None) -> list[int]:
-    return [len(each.values) for each in (built_in(settings) if settings else BUILT_IN_FEATURES)]
 
 
 def _unbiased(networks: list[Network], held_out: int | None) -> list[Network]:

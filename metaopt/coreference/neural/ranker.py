@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from metaopt._utils.jit import kernel
+from metaopt.coreference.features import Feature
 from metaopt.coreference.mentions.columns import Array
 from metaopt.coreference.neural import training
 from metaopt.coreference.neural.training import Rng, StateReader, dropout
@@ -48,10 +49,9 @@ class Example(NamedTuple):
 
 
 class Ranker(nn.Module):
-    """`categories` has the number of values of each nominal feature, and 0 for a numeric one."""
-
-    def __init__(self, width: int, heads: int, categories: Sequence[int]) -> None:
+    def __init__(self, width: int, heads: int, features: Sequence[Feature]) -> None:
         super().__init__()
+        categories = [len(feature.values) for feature in features]  # 0 for a numeric one
         self.heads, self.categories = heads, np.array(categories, np.int64)
         self.reader = StateReader(width)
         self.project = nn.Linear(2 * width, _WIDTH)

@@ -18,7 +18,8 @@ from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus import Document, Mention
 
 MAX_WORDS = 60  # of a mention
-TARGETS = 3
+TARGET_WEIGHTS = (1, 0.3, 0.3)  # in the loss: a mention, anaphoric, continued
+TARGETS = len(TARGET_WEIGHTS)
 _NESTED = 0.25  # the probability that a span needs if a likelier one has the same head
 _WIDTH, _SPAN_WIDTH = 256, 128
 _BUCKETS = 2048
@@ -101,7 +102,7 @@ class SpanDetector(nn.Module):
             some = joined([examples[index] for index in batch])
             is_certain = (some.spans[:, 4] > 0) | some.labels[:, 0]
             used = is_certain | (rng.random(len(is_certain)) < _SAMPLED)
-            weights = np.where(is_certain[used], 1, 1 / _SAMPLED)[:, None] * [1, 0.3, 0.3]
+            weights = np.where(is_certain[used], 1, 1 / _SAMPLED)[:, None] * TARGET_WEIGHTS
             return functional.binary_cross_entropy_with_logits(
                 self(some._replace(spans=some.spans[used]), rng).float(),
                 torch.from_numpy(some.labels[used]).float(),
@@ -146,13 +147,11 @@ def find_mentions(
     mentions, found = [], [np.empty((0, TARGETS), np.float32)]
     for numbers in training.consecutive_batches(np.arange(len(sizes)), sizes, _BATCH_WORDS):
         batch = joined([document[number] for number in numbers])
-        probabilities = np.mean([each.probabilities(batch) for each in detectors], axis=0)[
-            :, :TARGETS
-        ]
+        probabilities = np.mean([each.probabilities(batch) for each in detectors], axis=0)
         kept = np.sort(likeliest(batch, probabilities[:, 0], least))
         spans = batch.spans[kept, :2] + sizes[: numbers[0]].sum()
         mentions += [Mention(first, last + 1) for first, last in spans.tolist()]
-        found.append(probabilities[kept])
+        found.append(probabilities[kept, :TARGETS])
     return mentions, np.concatenate(found)
 
 

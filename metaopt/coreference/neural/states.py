@@ -77,6 +77,11 @@ def uncached_states(words: Sequence[str], tokeniser: Any, network: Any, version:
     return np.concatenate(parts)[: len(words)]
 
 
+def width_and_heads(states: Array) -> tuple[int, int]:
+    """Return the length of a word's state, and the number of attention heads."""
+    return states.dtype["state"].shape[0], states.dtype["back"].shape[0]
+
+
 def _cached(
     folder: Path, words: Sequence[str], encoder: Encoder, advance: Callable[[int], object]
 ) -> Array:
@@ -108,12 +113,10 @@ def _make_room(folder: Path, minute: float) -> None:
     evict(folder, MAX_BYTES)
 
 
-def _encode(
-    words: Sequence[str], tokeniser: Any, network: Any, version: int = Encoder.version
-) -> Iterator[Array]:
+def _encode(words: Sequence[str], tokeniser: Any, network: Any, version: int) -> Iterator[Array]:
     """Yield the records of consecutive words."""
     for window in windows(words, tokeniser, network, version):
-        yield _window_records(network, *window)
+        yield _window_records(network, window)
 
 
 def windows(words: Sequence[str], tokeniser: Any, network: Any, version: int) -> Iterator[Window]:
@@ -139,9 +142,7 @@ def windows(words: Sequence[str], tokeniser: Any, network: Any, version: int) ->
         done += len(new)
 
 
-def _pieces(
-    words: Sequence[str], tokeniser: Any, version: int = Encoder.version
-) -> tuple[Array, Array]:
+def _pieces(words: Sequence[str], tokeniser: Any, version: int) -> tuple[Array, Array]:
     """Return the pieces and the word of each. Every word gets at least one piece.
 
     A piece that is only the space before a word counts with the word before it.
@@ -168,11 +169,11 @@ def _pieces(
 
 
 @torch.inference_mode()
-def _window_records(network: Any, ids: list[int], shift: int, word_of: Array, new: Array) -> Array:
-    state, back, attention = window_states(network, Window(ids, shift, word_of, new))
+def _window_records(network: Any, window: Window) -> Array:
+    state, back, attention = window_states(network, window)
     shape = back.shape[1:]
     layout = [("state", "f2", state.shape[1]), ("back", "i2", shape), ("attention", "u1", shape)]
-    records = np.zeros(len(new), layout)
+    records = np.zeros(len(window.new), layout)
     records["state"], records["back"] = state.clamp(-6e4, 6e4).half().numpy(), back
     records["attention"] = attention.round().numpy()
     return records

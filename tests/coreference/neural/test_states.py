@@ -163,7 +163,7 @@ def test_words_keep_their_spaces_and_have_a_piece_with_letters():
     own.pre_tokenizer = pre_tokenizers.ByteLevel(add_prefix_space=False)
     own.decoder = decoders.ByteLevel()
     tokeniser = transformers.PreTrainedTokenizerFast(tokenizer_object=own)
-    ids, word_of = states._pieces(["b", "a", "ba"], tokeniser)
+    ids, word_of = states._pieces(["b", "a", "ba"], tokeniser, version=2)
     assert ids.tolist() == own.encode(" b a ba").ids
     assert word_of.tolist() == [-1, 0, 1, 1, 2, 2]
     assert states._pieces(["b", "a"], tokeniser, version=1)[0].tolist() == [2, 1]
