@@ -14,7 +14,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.coreference.categories import Type
 from metaopt.coreference.languages import UNDETERMINED, choose_language, get_language
 from metaopt.coreference.mentions.agreement import agreement
-from metaopt.coreference.mentions.wording import proper_name
+from metaopt.coreference.mentions.wording import proper_name, without_titles
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus import Document, Mention
 from metaopt.errors import notify
@@ -107,6 +107,5 @@ def _description(tree: Tree, mention: Mention) -> Description:
     if not isinstance(head, int):
         head = tree.head_of(Mention(*mention.minimum) if mention.minimum else mention)
     name = proper_name(tree, start, end, head)
-    parts = [word for word in name if tree.lower[word].rstrip(".") not in tree.language.titles]
-    heads = tuple(tree.lemmas[word] for word in parts or [head])
+    heads = tuple(tree.lemmas[word] for word in without_titles(tree, name) or [head])
     return Description(int(agreement(tree, start, end, head, name).type), heads)

@@ -34,27 +34,30 @@ class Resolved(Document):
 
         That is the chain's first name, or else its first noun phrase. Reflexives stay.
         """
-        replacer, (text, offsets) = _Replacer(self), text_and_offsets(self)
-        parts, done = [], 0
-        for word in sorted(replacer.main_of):
-            parts += [text[done : offsets[word][0]], replacer.replacement(word)]
-            done = offsets[word][1]
-        return "".join([*parts, text[done:]])
+        return _Replacer(self).replaced_text()
 
 
 class _Replacer:
     def __init__(self, document: Resolved) -> None:
         self._tree = Tree(document, get_language(document.language))
         self._text, self._offsets = text_and_offsets(document)
-        self.main_of = dict(each for chain in document.chains for each in self._pronouns(chain))
+        self._main_of = dict(each for chain in document.chains for each in self._pronouns(chain))
 
-    def replacement(self, pronoun: int, depth: int = 0) -> str:
-        tree, main, text = self._tree, self.main_of[pronoun], ""
+    def replaced_text(self) -> str:
+        parts, done = [], 0
+        for word in sorted(self._main_of):
+            start, end = self._offsets[word]
+            parts += [self._text[done:start], self._replacement(word)]
+            done = end
+        return "".join([*parts, self._text[done:]])
+
+    def _replacement(self, pronoun: int, depth: int = 0) -> str:
+        tree, main, text = self._tree, self._main_of[pronoun], ""
         for word in main:
             gap = self._text[self._offsets[word - 1][1] : self._offsets[word][0]]
-            is_nested = word in self.main_of and depth < _MAX_NESTING
+            is_nested = word in self._main_of and depth < _MAX_NESTING
             text += " " * (word > main[0] and any(map(str.isspace, gap)))
-            text += self.replacement(word, depth + 1) if is_nested else tree.words[word]
+            text += self._replacement(word, depth + 1) if is_nested else tree.words[word]
         if self._opens_sentence(pronoun):
             text = text[0].upper() + text[1:]
         elif self._opens_sentence(main[0]) and self._is_common_word(main[0]):
@@ -98,7 +101,7 @@ class _Replacer:
         return word == start or tree.words[word - 1] in ('"', "“")
 
     def _is_common_word(self, word: int) -> bool:
-        is_plain = word not in self.main_of and not any(
+        is_plain = word not in self._main_of and not any(
             map(str.isupper, self._tree.words[word][1:])
         )
         return is_plain and self._tree.tags[word] in ("DET", "PRON", "NOUN", "NUM")

@@ -12,7 +12,7 @@ from metaopt.coreference.categories import Form, Gender, Kind, Number, Role, Typ
 from metaopt.coreference.languages import WITH_WORD_LISTS
 from metaopt.coreference.mentions.columns import Array, DocumentMentions
 from metaopt.coreference.mentions.speakers import find_quotations
-from metaopt.coreference.mentions.wording import proper_name
+from metaopt.coreference.mentions.wording import proper_name, without_titles
 from metaopt.coreference.syntax.tree import Tree
 from metaopt.corpus import Document, Mention
 from metaopt.tasks.linking import ALONE, Constraints, clusters
@@ -31,10 +31,8 @@ def constraints(tree: Tree, mentions: DocumentMentions) -> Constraints:
     found = [*rules.agreement(), *rules.speakers(), *rules.names(), *rules.binding()]
     claims = np.zeros((len(mentions.mentions), len(found), 2), np.int32)
     for rule, (key, value) in enumerate(found):
-        claims[:, rule, 0], claims[:, rule, 1] = (
-            ((key + 1) * len(found) + rule) * (value != 0),
-            value,
-        )
+        claims[:, rule, 0] = ((key + 1) * len(found) + rule) * (value != 0)
+        claims[:, rule, 1] = value
     # An "I" makes the claims of its speaker, who may not pass the mention filter.
     firsts, speakers = rules.quoted_firsts()
     claims[firsts] = np.where(claims[firsts, :, :1] > 0, claims[firsts], claims[speakers])
@@ -140,8 +138,7 @@ class _Rules:
         """Return the first and the last part of a name, and whether it is that of a person."""
         tree, language = self._tree, self._tree.language
         start, end, head = (self._columns[name][index] for name in ("start", "end", "head"))
-        words = proper_name(tree, start, end, head)
-        words = [word for word in words if tree.lower[word].rstrip(".") not in language.titles]
+        words = without_titles(tree, proper_name(tree, start, end, head))
         tagged = [word for word in words if tree.names[word][2:] in ("PERSON", "PER")]
         listed = [word for word in words if tree.lower[word] in language.first_names]
         own = tagged or [word for word in words if word >= min(listed, default=0)]

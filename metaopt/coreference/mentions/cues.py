@@ -69,7 +69,7 @@ def cues(tree: Tree, columns: Columns) -> NDArray[np.uint16]:
         (relation[_branch(start - 1, head, above)], relation[_branch(start, head, above)]),
         (relation[_branch(end - 1, head, above)], rivals > 1, columns["type"]),
     ]
-    return np.column_stack([_bucket(number, parts) for number, parts in enumerate(templates)])
+    return _buckets(templates)
 
 
 def word_cues(tree: Tree) -> NDArray[np.uint16]:
@@ -85,14 +85,18 @@ def word_cues(tree: Tree) -> NDArray[np.uint16]:
         (tag, *_occurrences(tree, words)),
         (np.diff(tree.sentence, prepend=-1), np.diff(tree.sentence, append=-1) != 0),
     ]
-    return np.column_stack([_bucket(number, parts) for number, parts in enumerate(templates)])
+    return _buckets(templates)
 
 
 def detector_cues(logits: Array, forms: Array) -> NDArray[np.uint16]:
     """Return further cues of mentions, from the span detector's log odds of its targets."""
     bins = [np.round(scale * each).astype(np.int64) for each in logits.T for scale in (0.7, 2)]
     templates = [*((each,) for each in bins), (bins[0], forms)]
-    return np.column_stack([_bucket(1000 + n, parts) for n, parts in enumerate(templates)])
+    return _buckets(templates, first=1000)
+
+
+def _buckets(templates: Sequence[tuple[Array, ...]], first: int = 0) -> NDArray[np.uint16]:
+    return np.column_stack([_bucket(*each) for each in enumerate(templates, first)])
 
 
 def _bucket(number: int, parts: tuple[Array, ...]) -> NDArray[np.uint16]:

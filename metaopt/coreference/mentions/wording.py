@@ -47,6 +47,10 @@ def proper_name(tree: Tree, start: int, end: int, head: int) -> list[int]:
     return list(range(first, last + 1))
 
 
+def without_titles(tree: Tree, name: list[int]) -> list[int]:
+    return [word for word in name if tree.lower[word].rstrip(".") not in tree.language.titles]
+
+
 def mention_strings(
     tree: Tree, start: int, end: int, head: int, name: list[int]
 ) -> tuple[Strings, list[int], list[int]]:
@@ -55,7 +59,7 @@ def mention_strings(
     kept = [w for w in range(start, end) if w == head or tags[w] not in ("DET", "PUNCT", "PART")]
     core_end = name[-1] if name else head
     lemma = tree.lemmas[head]
-    parts = [lower[word] for word in name if lower[word].rstrip(".") not in language.titles]
+    parts = [lower[word] for word in without_titles(tree, name)]
     title = lower[name[0]].rstrip(".") if len(parts) < len(name) else ""
     parts = parts or [lower[word] for word in name]
     full_name = " ".join(parts)
