@@ -137,9 +137,7 @@ class Coreference(Task):
         # With an encoder each split finds its own mentions, and this table only describes the data.
         described = "gold" if encoder else mentions
         full_table = cached_table(parsed, described, language, window, extra_features)
-        self.table = _without(full_table, excluded)
-        self.n_rows = int(self.table.row_starts[len(self.training)])
-        self.positive_share = _positive_share(self.table, len(training))
+        self._set_table(_without(full_table, excluded))
         has_singletons = _marks_singletons(training)
         self.settings = Settings(
             mentions=mentions,
@@ -218,7 +216,7 @@ class Coreference(Task):
             "data": digest(len(self.training), *content),
             "features": digest(self.columns, *arrays),
             "documents": str(len(self.training)),
-            "pairs": str(table.row_starts[len(self.training)]),
+            "pairs": str(self.n_rows),
             "mentions": settings.mentions,
             "language": settings.language,
             "window": str(settings.window),
@@ -335,11 +333,13 @@ class Coreference(Task):
             )
         return _as_own_pairs(self.table, self.documents[: len(self.training)])
 
+    def _set_table(self, table: PairTable) -> None:
+        self.table, self.n_rows = table, int(table.row_starts[len(self.training)])
+        self.positive_share = int(table.labels[: self.n_rows].sum()) / max(self.n_rows, 1)
+
     def _specialist(self, np_type: str) -> "Coreference":
         task = copy.copy(self)
-        task.table = np_types.rows_of(np_type, self.table)
-        task.n_rows = int(task.table.row_starts[len(self.training)])
-        task.positive_share = _positive_share(task.table, len(self.training))
+        task._set_table(np_types.rows_of(np_type, self.table))
         if not task.positive_share:
             raise UserError(
                 f"no training pair links an anaphor of the type {np_type}, so its specialist has "
@@ -356,9 +356,8 @@ class Coreference(Task):
             dimensions["mentions.threshold"] = Real(0.02, 0.9, default=start)
         for column in self.columns:
             dimensions[f"features.{column.name}"] = Choice([True, False], default=True)
-        can_rank = self._encoder or set(RANKING_FEATURES) <= {
-            column.name for column in self.columns
-        }
+        names = {column.name for column in self.columns}
+        can_rank = self._encoder or names.issuperset(RANKING_FEATURES)
         schemes = ["soon", "ranking"] if can_rank else ["soon"]
         decoders = {"decoding.decoder": _Decoders(list(linking.DECODERS), default="closure")}
         return Space(dimensions | sampling.dimensions(*schemes) | linking.DIMENSIONS | decoders)
@@ -398,11 +397,6 @@ def _without(table: PairTable, excluded: set[str]) -> PairTable:
         return table
     features = tuple(table.features[j] for j in kept)
     return replace(table, codes=table.codes.take(kept, axis=1), features=features)
-
-
-def _positive_share(table: PairTable, documents: int) -> float:
-    labels = table.labels[: table.row_starts[documents]]
-    return int(labels.sum()) / max(len(labels), 1)
 
 
 def _memory_need(
