@@ -34,7 +34,12 @@ def read_text(path: Path, encoding: str | None = None) -> str:
 
     A byte-order mark overrules `encoding`. Pass None if users have no option of that name.
     """
-    text = _decode(_read_bytes(path), path, encoding)
+    return text_of(_read_bytes(path), path, encoding)
+
+
+def text_of(data: bytes, path: Path, encoding: str | None) -> str:
+    """Decode bytes as `read_text` does. Errors name `path`."""
+    text = _decode(data, path, encoding)
     if "\r" not in text:
         return text
     # Windows turns "\r\n" into "\r\r\n" when it is written in text mode.
