@@ -1,25 +1,20 @@
 """Read plain text files, and distinguish them from corpus files."""
 
-import io
 import os
 import re
 import sys
 from pathlib import Path
 
-from metaopt._utils.files import peek, read_text, without_compression_suffix
+from metaopt._utils.files import peek, read_text, text_of, without_compression_suffix
 from metaopt.corpus import formats
 from metaopt.corpus.document import Document
 from metaopt.corpus.files import parse_corpus
+from metaopt.corpus.formats.names import stem_of
 from metaopt.corpus.formats.reading import join_places
 from metaopt.errors import UserError, notify
 
-_SUFFIXES = (
-    "",
-    ".txt",
-    ".text",
-    ".md",
-    ".markdown",
-)  # in a folder, only these files are read as text
+# In a folder, only these files are read as text.
+_SUFFIXES = ("", ".txt", ".text", ".md", ".markdown")
 _MARKUP = re.compile(r'[\s\[]*\{\s*"|\s*<(\?xml|!doctype|html)|\{\\rtf|%PDF', re.IGNORECASE)
 # Five cells between tabs, an empty coreference cell after a word or its number, or a comment.
 _ROW = re.compile(
@@ -37,12 +32,7 @@ def holds_corpus(path: Path) -> bool:
 
 def read_texts(files: list[Path], encoding: str = "utf-8") -> dict[str, str]:
     """Map ids to texts. Among several files, those not named as text are skipped."""
-    several = len(files) > 1
-    named = [
-        file
-        for file in files
-        if _uncompressed_name(file).suffix.lower() in _SUFFIXES or not several
-    ]
+    named = [file for file in files if len(files) == 1 or _is_named_as_text(file)]
     texts = {file: _plain(read_text(file, encoding), file) for file in named}
     if not texts:
         raise UserError(
@@ -57,11 +47,7 @@ def read_texts(files: list[Path], encoding: str = "utf-8") -> dict[str, str]:
 def read_standard_input(skip_broken: bool, encoding: str) -> list[Document] | dict[str, str]:
     """Return the documents of a corpus, or else the text by its id."""
     path = Path("standard input")
-    try:
-        text = io.StringIO(sys.stdin.buffer.read().decode(encoding), newline=None).read()
-    except (LookupError, UnicodeError) as error:
-        raise UserError(f"{path}: {error}. Name its encoding, as in --encoding cp1252.") from error
-    text = text.removeprefix("\ufeff")
+    text = text_of(sys.stdin.buffer.read(), path, encoding)
     if formats.detect(text):
         return parse_corpus([(path, text)], skip_broken, encoding)
     return {"text": _plain(text, path)}
@@ -84,12 +70,12 @@ def _plain(text: str, path: Path) -> str:
 
 def _ids(files: list[Path]) -> list[str]:
     """Use the file stems, or the paths from the common folder if two stems are equal."""
-    stems = [_uncompressed_name(file).stem for file in files]
+    stems = [stem_of(file) for file in files]
     if len(set(stems)) == len(stems):
         return stems
     folder = os.path.commonpath([file.absolute() for file in files])
     return [file.absolute().relative_to(folder).as_posix() for file in files]
 
 
-def _uncompressed_name(path: Path) -> Path:
-    return Path(without_compression_suffix(path.name))
+def _is_named_as_text(path: Path) -> bool:
+    return Path(without_compression_suffix(path.name)).suffix.lower() in _SUFFIXES

@@ -129,9 +129,11 @@ def test_a_piped_text_needs_neither_pytorch_nor_the_search(cli, model, monkeypat
     assert not imported & {"torch.nn", "mlflow", "matplotlib", "metaopt.search", "metaopt.report"}
 
 
-def test_a_piped_corpus(model, sample, monkeypatch):
-    metaopt.write_corpus(sample[1], "in.conllu")
-    with Path("in.conllu").open() as piped:
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-16", "\r\n")])
+def test_a_piped_corpus(model, sample, monkeypatch, encoding, newline):
+    metaopt.write_corpus(sample[1], file := Path("in.conllu"))
+    file.write_text(file.read_text("utf-8"), encoding, newline=newline)
+    with file.open() as piped:
         monkeypatch.setattr("sys.stdin", piped)
         assert resolved(model, "-") == metaopt.to_json(trained().resolve(sample[1]))["documents"]
 
