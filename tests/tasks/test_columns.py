@@ -128,6 +128,28 @@ def test_the_format_of_a_date_can_be_given_and_is_kept():
         model.predict({"c": ["04/11/2020", "11/23/2020"]})
 
 
+@pytest.mark.parametrize("stray", [None, "unknown", "99/9/99999"])
+@pytest.mark.parametrize("form", ["%d/%m/%Y", "%Y-%m-%d %H:%M"])
+def test_new_dates_are_never_lost_to_their_format(form, stray):
+    cells = np.where(np.arange(120) % 30, TIMES.strftime(form), stray)
+    model = model_of(pd.DataFrame({"c": cells, "label": TIMES.day + RNG.random(120) * 9}))
+    for cell in (44139, 45101, 44139.5, "44139,25", 1601011200, 1601011200000, "11/23/2020"):
+        with pytest.raises(UserError, match=r"row 1: 'c' is '.*', and the model reads %Y-%m-%d"):
+            model.predict({"c": ["2020-11-04", cell]})
+    written, iso, odd, empty = model.predict({"c": ["4 Nov 2020", "2020-11-04", stray, None]})
+    assert written == iso != odd == empty
+
+
+def test_a_duration_without_a_unit_is_refused(model):
+    new = messy(3).drop(columns="label")
+    for cell in (0.0625, 90, "1,5"):
+        with pytest.raises(UserError, match=r"row 0: 'wait' is '.*', and the model reads 1:30:00"):
+            model.predict(new.assign(wait=cell))
+    with pytest.warns(Notice, match="'wait' should be a duration, and is '-1'"):
+        found = model.predict(new.assign(wait=-1))
+    assert np.array_equal(found, model.predict(new.assign(wait=None)))
+
+
 @pytest.mark.parametrize(
     "form",
     ["{:.1f} kg", "tensor({:.1f})", "EUR {:.1f}", "{:.1f}-900 m", "<{:.1f}", "{:,.1f}kWh"],

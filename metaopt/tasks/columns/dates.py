@@ -18,7 +18,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.errors import UserError, notify
 from metaopt.learners import Column
 from metaopt.tasks.columns.fields import Field
-from metaopt.tasks.sheets import Sheet
+from metaopt.tasks.sheets import Sheet, numerals
 from metaopt.tasks.sheets.sheet import Distinct
 
 Times = NDArray[np.datetime64]  # as a clock in the field's zone shows them
@@ -33,9 +33,11 @@ _SHORT_YEAR = re.compile(
     r"^((?:\d\d?\W+(?:\d\d?|[A-Za-z]+)|[A-Za-z]+(?:\W+\d\d?)?)\W+)(\d\d)(?=$| )"
 )
 _DURATION = re.compile(r".*(\d:\d\d:\d|\d ?(days?|hours?|hrs?|min|sec|[hs]\b))|-?P(\d+DT|T\d)")
+_BARE_NUMBER = re.compile(r"[-+]?[\d.,]+")
 _READABLE_SHARE = 0.9
 _SAMPLE = 200
 _GUESSES = 12
+_UNKNOWN_UNIT = "a bare number, such as a spreadsheet's, does not say what it counts"
 _WEEKDAYS = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
 
 
@@ -70,6 +72,7 @@ class Date(Field):
     origin: str = "1970-01-01"
     parts: tuple[str, ...] = ()
     has_strays: bool = False  # training had cells that are no dates
+    stray_shapes: tuple[str, ...] = ()  # cells like those are missing, rather than in a new format
 
     @classmethod
     def of(cls, sheet: Sheet, name: str, given: str | None, *, is_named: bool) -> "Date | None":
@@ -83,10 +86,13 @@ class Date(Field):
             formats = (given,) if given else _formats(sheet, name, found, is_named)
             if formats is None:
                 return None
-            usual = Counter(filter(None, _split_offsets(found.texts)[1])).most_common(1)
-            date = cls(name, formats, usual[0][0] if usual else None, has_strays=True)
-            times = date.times(sheet)
-            date = replace(date, has_strays=bool(np.isnat(times[found.codes >= 0]).any()))
+            walls, offsets = _split_offsets(found.texts)
+            times = _parse(walls, formats)
+            usual = Counter(filter(None, offsets)).most_common(1)
+            shapes = tuple(sorted(set(map(_shape, walls[np.isnat(times)]))))
+            zone = usual[0][0] if usual else None
+            date = cls(name, formats, zone, has_strays=bool(shapes), stray_shapes=shapes)
+            times = date._in_zone(times, offsets)
         if not len(known := times[~np.isnat(times)]):
             return None
         span = (known.max() - known.min()) / _DAY
@@ -127,16 +133,20 @@ class Date(Field):
         found = sheet.distinct(self.name)
         walls, offsets = _split_offsets(found.texts)
         times = _parse(walls, self.formats)
-        if (strays := np.isnat(times)).any() and not self.has_strays:
-            times[strays] = self._strays(sheet, found, walls, strays)
+        unread = np.flatnonzero(np.isnat(times))
+        if strays := [place for place in unread if _shape(walls[place]) not in self.stray_shapes]:
+            times[strays] = self._strays(sheet, walls, strays)
+        times = np.append(self._in_zone(times, offsets), np.datetime64("NaT", "us"))[found.codes]
+        if not self.has_strays:
+            self.warn_of_unreadable(sheet, np.isnat(times) & (found.codes >= 0), "a date")
+        return times
+
+    def _in_zone(self, times: Times, offsets: NDArray[Any]) -> Times:
         if self.zone and (is_zoned := offsets != "").any():
             codes, zones = pd.factorize(offsets[is_zoned])
             shifts = pd.to_timedelta([pd.Timestamp(0, tz=zone).utcoffset() for zone in zones])
             instants = pd.DatetimeIndex(times[is_zoned] - shifts.to_numpy()[codes], tz="UTC")
             times[is_zoned] = self._on_clock(instants)
-        times = np.append(times, np.datetime64("NaT", "us"))[found.codes]
-        if not self.has_strays:
-            self.warn_of_unreadable(sheet, np.isnat(times) & (found.codes >= 0), "a date")
         return times
 
     def _on_clock(self, times: pd.DatetimeIndex) -> Times:
@@ -144,21 +154,17 @@ class Date(Field):
             times = (times.tz_convert(self.zone) if self.zone else times).tz_localize(None)
         return np.asarray(times.to_numpy(_UNIT))
 
-    def _strays(
-        self, sheet: Sheet, found: Distinct, walls: NDArray[Any], strays: NDArray[np.bool_]
-    ) -> Times:
+    def _strays(self, sheet: Sheet, walls: NDArray[Any], strays: list[int]) -> Times:
         """Read dates in a new format one by one, unless their day could be their month.
 
         With dots, the day comes first.
         """
-        for place in np.flatnonzero(strays):
+        forms = " or ".join(dict.fromkeys(["%Y-%m-%d", *self.formats]))
+        for place in strays:
             if _DAY_AND_MONTH.match(walls[place]):
-                forms = " or ".join(["%Y-%m-%d", *self.formats])
-                raise UserError(
-                    f"{sheet.location((found.codes == place).argmax())}: {self.name!r} is "
-                    f"{found.texts[place]!r}, and the model reads {forms}. Write it so, or its day "
-                    "could be taken for its month."
-                )
+                raise _refusal(self, sheet, place, forms, "its day could be taken for its month")
+            if _is_count(walls[place]):
+                raise _refusal(self, sheet, place, forms, _UNKNOWN_UNIT)
         guesses = [(text, _guess(text)) for text in walls[strays]]
         return np.concatenate([_parse([text], [_swapped(form or _ISO)]) for text, form in guesses])
 
@@ -191,9 +197,31 @@ class Duration(Field):
         if (column := sheet.column(self.name)).dtype.kind == "m":
             return pd.TimedeltaIndex(column)
         found = sheet.distinct(self.name)
-        spans = _durations([*found.texts, ""])[found.codes]
+        spans = _durations([*found.texts, ""])
+        for place in np.flatnonzero(spans[:-1].isna()):
+            if _is_count(found.texts[place]):
+                raise _refusal(self, sheet, place, "1:30:00 or 90 min", _UNKNOWN_UNIT)
+        spans = spans[found.codes]
         self.warn_of_unreadable(sheet, spans.isna() & (found.codes >= 0), "a duration")
         return spans
+
+
+def _refusal(field: Field, sheet: Sheet, place: int, forms: str, reason: str) -> UserError:
+    """The error for the distinct text at `place`, which would otherwise be misread or lost."""
+    found = sheet.distinct(field.name)
+    return UserError(
+        f"{sheet.location((found.codes == place).argmax())}: {field.name!r} is "
+        f"{found.texts[place]!r}, and the model reads {forms}. Write it so: {reason}."
+    )
+
+
+def _is_count(text: str) -> bool:
+    """Whether it counts days or seconds, as a spreadsheet does. 0 and -1 stand for no value."""
+    return bool(numerals.parse([text.replace(",", ".")], ".")[0] > 0)
+
+
+def _shape(text: str) -> str:
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d", "0", text[:50]))
 
 
 def _zone_name(zone: Any) -> str | None:
@@ -207,7 +235,8 @@ def _zone_name(zone: Any) -> str | None:
 def _durations(texts: list[str]) -> pd.TimedeltaIndex:
     """A bare number has no unit, and pandas would take it for nanoseconds."""
     with warnings.catch_warnings(action="ignore"):
-        return pd.to_timedelta([None if t.isdigit() else t for t in texts], errors="coerce")
+        with_units = [None if _BARE_NUMBER.fullmatch(text) else text for text in texts]
+        return pd.to_timedelta(with_units, errors="coerce")
 
 
 def _formats(sheet: Sheet, name: str, found: Distinct, is_named: bool) -> tuple[str, ...] | None:
