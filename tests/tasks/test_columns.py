@@ -171,6 +171,11 @@ def test_a_number_is_converted_to_the_usual_unit(usual, small):
     assert features(cells)["c (number)"].tolist() == [*range(1, 99), 0.5]
 
 
+def test_percentages_have_one_scale_with_and_without_words():
+    cells = ["<1%", *(f"{each}%" for each in range(2, 99)), "99% or more"]
+    assert features(cells)["c (number)"].tolist() == [*range(1, 100)]
+
+
 def test_a_word_among_dates_is_a_missing_date():
     cells = np.where(np.arange(120) % 4, TIMES.strftime("%Y-%m-%d"), "unknown")
     assert features(cells)["c (weekday)"].isna().sum() == 30

@@ -75,15 +75,13 @@ class Quantity(Field):
 
     def encode(self, sheet: Sheet) -> Floats:
         found = sheet.distinct(self.name, self.values)
-        numbers, whole = (
-            _numbers(found.texts, self.places, self.decimal),
-            numerals.parse(found.texts, self.decimal),
-        )
+        numbers = _numbers(found.texts, self.places, self.decimal)
+        # 8% is 8 here, as it is among words, or it would be less than <1%.
+        whole = numerals.parse((text.replace("%", "") for text in found.texts), self.decimal)
         numbers[:, 0] = np.where(np.isfinite(whole), whole, numbers[:, 0])  # such as (3) or 1 200
         if factors := dict(self.factors):
-            numbers *= np.array([factors.get(unit_of(text), 1.0) for text in found.texts])[
-                :, np.newaxis
-            ]
+            sizes = np.array([factors.get(unit_of(text), 1.0) for text in found.texts])
+            numbers *= sizes[:, np.newaxis]
         parts = [found.by_row(numbers)]
         if self.values:
             parts.insert(0, self._lookup.codes(found))
