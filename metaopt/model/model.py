@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NoReturn
 
 import numpy as np
@@ -173,8 +173,9 @@ class Model(Described):
         dict
             The figures of each metric by its name, as in `scores["muc"]["f1"]`.
         """
-        further = (*self.objectives, *choose_metrics(metrics))
-        return replace(self, objectives=further).scores(self.apply(data).comparison)
+        # Of two metrics with one name, such as Fβ for two betas, the later is reported.
+        further = [*self._own_metrics, *choose_metrics(metrics)]
+        return self.reader.scores(self.apply(data).comparison, further)
 
     def apply(self, data: Any) -> Applied:
         """Predict for labelled data, and compare the response with the key.
@@ -204,7 +205,7 @@ class Model(Described):
         dict
             As for `evaluate`.
         """
-        return self.reader.scores(comparison, list(filter(None, (*self.objectives, self.metric))))
+        return self.reader.scores(comparison, self._own_metrics)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load_model` reads.
@@ -217,6 +218,10 @@ class Model(Described):
 
     def _learned(self) -> str | None:
         return self.fitted.describe(self.reader.class_names)
+
+    @property
+    def _own_metrics(self) -> list[Metric]:
+        return list(filter(None, (*self.objectives, self.metric)))
 
     @property
     def _parts(self) -> storage.Parts:

@@ -132,3 +132,12 @@ def test_an_experiment_finds_the_metric_and_each_data_sets_label(tmp_path, monke
     assert results["metric"] == "rmse"
     expected = oracle.root_mean_squared_error(*sides)
     assert results["pooled"][0]["scores"]["test"] == pytest.approx(expected)
+
+
+def test_a_metric_that_is_asked_for_replaces_the_models_own_of_that_name():
+    own, asked = (metaopt.get_metric("pinball", quantile=each) for each in (0.9, 0.2))
+    model = quietly(Problem(Table(houses(), "price"), "linear", own), "default").model
+    new = houses(seed=1)
+    for metrics, quantile in [((), 0.9), (asked, 0.2)]:
+        loss = oracle.mean_pinball_loss(new.price, model.predict(new), alpha=quantile)
+        assert model.evaluate(new, metrics)["pinball"]["score"] == pytest.approx(loss)
