@@ -66,8 +66,10 @@ def test_a_measurement_that_all_columns_follow_makes_no_groups():
 def test_one_label_alone_makes_groups_only_of_an_identifier():
     frame = noise(400).assign(label=RNG.integers(2, size=100)[OWNER])
     assert are_apart(Table(frame.assign(patient=OWNER)), OWNER)
-    with pytest.warns(Notice, match="one 'product' nearly always share their label"):
-        assert not Table(frame.assign(product=[f"p{n}" for n in OWNER])).division
+    for products in ([f"p{n}" for n in OWNER], OWNER * 7):
+        with pytest.warns(Notice, match="one 'product' nearly always share their label"):
+            assert not Table(frame.assign(product=products)).division
+    assert not Table(frame.assign(height=OWNER, label=OWNER + noise(400).x0 * 3)).warnings
 
 
 @pytest.mark.parametrize(

@@ -123,10 +123,10 @@ def _related_rows(sheet: Sheet, survey: Survey, keys: Keys, truth: NDArray[Any])
         is_named = bool(ID_NAME.fullmatch(name) or _PERSON_NAME.fullmatch(name))
         if not is_named and codes.max() < max(2 * _MIN_COUNT, len(codes) / _LARGE_GROUP):
             continue
-        labels, others = likeness.within(field, codes)
+        labels, others, next_labels = likeness.within(field, codes)
         if (labels > _ALIKE_LABELS and others > _NEAR_COPIES) or (is_named and labels > _ONE_LABEL):
             found.append((not is_named, codes.max(), name, codes))
-        elif labels > _ONE_LABEL and not field.is_ordered:
+        elif labels > _ONE_LABEL and next_labels <= _ALIKE_LABELS:
             doubtful.append(name)
     if found:
         *_, name, codes = min(found, key=lambda each: each[:2])
@@ -163,8 +163,11 @@ class _Likeness:
     truth: NDArray[Any]
     hashes: NDArray[np.uint64]
 
-    def within(self, field: Field, codes: Codes) -> tuple[float, float]:
-        """Return the likeness of their labels, and that of their other features."""
+    def within(self, field: Field, codes: Codes) -> tuple[float, float, float]:
+        """Return the likeness of their labels, of their other features, and to the next labels.
+
+        Those are of the rows with the next value, which are alike too if it is a measurement.
+        """
         rng = np.random.default_rng(0)
         rows = rng.choice(len(codes), min(len(codes), 10 * _MAX_PAIRS), replace=False)
         member = np.empty(codes.max() + 1, np.intp)
@@ -173,16 +176,19 @@ class _Likeness:
         partners = member[codes[rows]]
         is_pair = self.hashes[rows] != self.hashes[partners]  # copies are kept together anyway
         if is_pair.mean() < _MIN_RELATED:
-            return 0.0, 0.0
+            return 0.0, 0.0, 0.0
         strangers = rng.permutation(rows)[is_pair][:_MAX_PAIRS]
         rows, partners = rows[is_pair][:_MAX_PAIRS], partners[is_pair][:_MAX_PAIRS]
-        labels = _likeness(self.truth[[rows, partners, strangers]], self.truth.dtype.kind == "f")
-        if not labels or labels <= _ALIKE_LABELS:
-            return 0.0, 0.0
+        if (labels := self._of_labels(rows, partners, strangers)) <= _ALIKE_LABELS:
+            return 0.0, 0.0, 0.0
         others = self._of_features(field, rows, partners, strangers)
-        if field.is_ordered:  # rows with the next measurement are alike too, unlike the next id's
-            others -= self._of_features(field, rows, member[np.abs(codes[rows] - 1)], strangers)
-        return labels, others
+        if not field.is_ordered:
+            return labels, others, 0.0
+        with_next = rows, member[np.abs(codes[rows] - 1)], strangers
+        return labels, others - self._of_features(field, *with_next), self._of_labels(*with_next)
+
+    def _of_labels(self, *rows: Codes) -> float:
+        return _likeness(self.truth[list(rows)], self.truth.dtype.kind == "f") or 0.0
 
     def _of_features(self, field: Field, *rows: Codes) -> float:
         each = [
