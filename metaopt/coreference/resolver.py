@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from metaopt._utils.progress import progress_bar, track
 from metaopt.coreference import np_types
+from metaopt.coreference.annotation import Pipeline
 from metaopt.coreference.features import POINTWISE, Pairs
 from metaopt.coreference.inputs import as_documents, is_single, prepare_input
 from metaopt.coreference.mention_model import MentionModel
@@ -97,7 +98,7 @@ class Resolver(Reader):
             neural = NeuralModel.from_bytes(archive.read(_NETWORKS), settings)
         return cls(settings, MentionModel.load(archive, "mentions/"), neural)
 
-    def parsing_with(self, pipeline: str) -> "Resolver":
+    def parsing_with(self, pipeline: Pipeline) -> "Resolver":
         return replace(self, settings=replace(self.settings, pipeline=pipeline))
 
     def linker(self, values: Values, score: Callable[[Rows], Scores]) -> "Linker":

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,9 @@ from metaopt.space import Values
 from metaopt.tasks import Applied, Reader, Rows
 from metaopt.tasks.decoding import calibrated
 from metaopt.tasks.task import Scores
+
+if TYPE_CHECKING:
+    from metaopt.coreference.annotation import Pipeline
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +66,7 @@ class Model(Described):
     objectives: tuple[Metric, ...] = ()
 
     def resolve(
-        self, data: Any, *, annotate: str | None = None, probabilities: bool = False
+        self, data: Any, *, annotate: "Pipeline | None" = None, probabilities: bool = False
     ) -> Any:
         """Predict for new data.
 
@@ -72,9 +75,9 @@ class Model(Described):
         data
             For coreference: a text or a `Document`, an iterable of either, or a mapping from ids
             to texts. For other tasks: data in the form that the task was given.
-        annotate : str, optional
-            A spaCy pipeline to parse the input with, instead of using the model's pipeline or the
-            documents' own syntax. For coreference only.
+        annotate : str or spacy.Language, optional
+            A spaCy pipeline, or its name, to parse the input with, instead of using the model's
+            pipeline or the documents' own syntax. For coreference only.
         probabilities : bool
             For a table, add a column for each class. For own pairs, return a row for each pair
             instead of each item, with its `probability`, `linked` and `same_cluster`.

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from metaopt.coreference.annotation import Pipeline
 from metaopt.coreference.np_types import NP_TYPES
 from metaopt.coreference.resolver import Linker, Resolver, apply_linkers, resolve
 from metaopt.errors import UserError
@@ -60,7 +61,7 @@ class CombinedModel:
             )
         self.reader = replace(reader, settings=replace(reader.settings, np_type=None))
 
-    def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
+    def resolve(self, data: Any, *, annotate: "Pipeline | None" = None) -> Any:
         """Predict the chains of new texts or documents. Parameters and result: `Model.resolve`."""
         return resolve(self._linkers(annotate), data)
 
@@ -90,7 +91,7 @@ class CombinedModel:
         parts = ", ".join(f"{model!r} for {name}" for name, model in self.specialists.items())
         return f"<CombinedModel: {parts}>"
 
-    def _linkers(self, annotate: str | None = None) -> list[Linker]:
+    def _linkers(self, annotate: "Pipeline | None" = None) -> list[Linker]:
         readers = ((_reader(model), model) for model in self.specialists.values())
         return [
             (reader.parsing_with(annotate) if annotate else reader).linker(m.values, m._score)

@@ -120,8 +120,8 @@ class Reader(ABC):
         """What a printed tree calls the classes, if they are not just linked or not."""
         return None
 
-    def parsing_with(self, pipeline: str) -> "Reader":
-        """Return a reader that parses its input with this spaCy pipeline."""
+    def parsing_with(self, pipeline: Any) -> "Reader":
+        """Return a reader that parses its input with this spaCy pipeline, or one so named."""
         raise UserError("only a coreference model parses its input. Leave out annotate.")
 
     @abstractmethod
