@@ -1,6 +1,7 @@
 """C4.5 as a scikit-learn classifier."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from statistics import NormalDist
 from typing import Self
 
@@ -15,6 +16,7 @@ from metaopt.learners.c45.tree import NODE, TOLERANCE, Node, probabilities
 from metaopt.learners.parameters import require_boolean, require_number
 
 
+@dataclass(eq=False, repr=False)
 class C45(CodedClassifier):
     """Quinlan's C4.5 decision tree (release 8), as Weka's J48 grows and prunes it.
 
@@ -43,23 +45,13 @@ class C45(CodedClassifier):
     sky = sun: out (2.0)
     """
 
-    def __init__(
-        self,
-        confidence: float = 0.25,
-        min_leaf_weight: float = 2.0,
-        prune: bool = True,
-        subtree_raising: bool = True,
-        binary_splits: bool = False,
-        laplace: bool = False,
-        categorical_features: CategoricalFeatures = None,
-    ) -> None:
-        self.confidence = confidence
-        self.min_leaf_weight = min_leaf_weight
-        self.prune = prune
-        self.subtree_raising = subtree_raising
-        self.binary_splits = binary_splits
-        self.laplace = laplace
-        self.categorical_features = categorical_features
+    confidence: float = 0.25
+    min_leaf_weight: float = 2.0
+    prune: bool = True
+    subtree_raising: bool = True
+    binary_splits: bool = False
+    laplace: bool = False
+    categorical_features: CategoricalFeatures = None
 
     def fit(self, X: ArrayLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
         """Learn the tree.

@@ -1,6 +1,7 @@
 """Memory-based learning as a scikit-learn classifier, with TiMBL's voting and tie-breaking."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ BATCH = 2048  # queries searched at a time, which limits memory
 TIE_MARGIN = 1 + 1e-6  # the ratio of a tie's winner to the runner-up; it survives float32 rounding
 
 
+@dataclass(eq=False, repr=False)
 class MemoryBased(CodedClassifier):
     """TiMBL's IB1: all training rows at the `k` nearest distances vote for their class.
 
@@ -53,23 +55,13 @@ class MemoryBased(CodedClassifier):
     [1]
     """
 
-    def __init__(
-        self,
-        k: int = 1,
-        metric: str = "overlap",
-        weighting: str = "gain_ratio",
-        voting: str = "majority",
-        decay: float = 1.0,
-        mvdm_min_count: int = 1,
-        categorical_features: CategoricalFeatures = None,
-    ) -> None:
-        self.k = k
-        self.metric = metric
-        self.weighting = weighting
-        self.voting = voting
-        self.decay = decay
-        self.mvdm_min_count = mvdm_min_count
-        self.categorical_features = categorical_features
+    k: int = 1
+    metric: str = "overlap"
+    weighting: str = "gain_ratio"
+    voting: str = "majority"
+    decay: float = 1.0
+    mvdm_min_count: int = 1
+    categorical_features: CategoricalFeatures = None
 
     def check_parameters(self) -> None:
         """Raise `UserError` if a parameter is invalid."""

@@ -1,6 +1,7 @@
 """RIPPER as a scikit-learn classifier, and the loop that learns rules for each class in turn."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -29,6 +30,7 @@ _SYMBOLS = {EQUAL: "=", NOT_EQUAL: "!=", AT_MOST: "<=", AT_LEAST: ">="}
 CLASS_ORDERS = ("+freq", "-freq", "mdl")
 
 
+@dataclass(eq=False, repr=False)
 class Ripper(CodedClassifier):
     """Cohen's rule learner. The first rule that covers a row decides it.
 
@@ -65,25 +67,14 @@ class Ripper(CodedClassifier):
     otherwise out (covers 60, 0 wrong)
     """
 
-    def __init__(
-        self,
-        class_order: str = "+freq",
-        negative_tests: bool = False,
-        simplification: float = 1.0,
-        min_coverage: float = 1,
-        passes: int = 2,
-        loss_ratio: float = 1.0,
-        categorical_features: CategoricalFeatures = None,
-        random_state: Any = 0,
-    ) -> None:
-        self.class_order = class_order
-        self.negative_tests = negative_tests
-        self.simplification = simplification
-        self.min_coverage = min_coverage
-        self.passes = passes
-        self.loss_ratio = loss_ratio
-        self.categorical_features = categorical_features
-        self.random_state = random_state
+    class_order: str = "+freq"
+    negative_tests: bool = False
+    simplification: float = 1.0
+    min_coverage: float = 1
+    passes: int = 2
+    loss_ratio: float = 1.0
+    categorical_features: CategoricalFeatures = None
+    random_state: Any = 0
 
     def check_parameters(self) -> None:
         """Raise `UserError` if a parameter is invalid."""
