@@ -29,3 +29,8 @@ class Column:
         object.__setattr__(self, "nominal", bool(self.nominal))
         if self.values is not None:
             object.__setattr__(self, "values", tuple(map(str, self.values)))
+
+
+def origin_of(column: Column) -> str:
+    """The name of the user's column that this one is, or is made from."""
+    return column.source or column.name

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
-from metaopt.learners.column import Column
+from metaopt.learners.column import Column, origin_of
 from metaopt.learners.frames import (
     FrameInput,
     UserData,
@@ -28,6 +28,7 @@ from metaopt.learners.parameters import (
     accepts,
     estimator_type,
     final_step,
+    library_of,
     parameters_of,
     parts_of,
     set_parameters,
@@ -97,7 +98,7 @@ class SklearnAdapter:
             extras[f"{prefix}groups"] = groups
         self.as_frame_ = needs_names(self.estimator, names)
         if data and isinstance(table, pd.DataFrame):
-            used = list(dict.fromkeys(column.source or column.name for column in self.columns))
+            used = list(dict.fromkeys(map(origin_of, self.columns)))
             as_array = data.is_array and not self.as_frame_
             self.frame_input_ = FrameInput.of(self.estimator, table, used, as_array=as_array)
         else:
@@ -215,7 +216,7 @@ def _takes_nan(estimator: Any) -> bool:
 
 def _use_one_thread(estimator: Any) -> None:
     for part in parts_of(estimator):
-        in_sklearn = type(part).__module__.startswith("sklearn.")  # only there does None mean 1
+        in_sklearn = library_of(part) == "sklearn"  # only there does None mean 1
         for name, value in parameters_of(part).items():
             if name in _THREAD_PARAMETERS and not (value is None and in_sklearn):
                 set_parameters(part, {name: 1})

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from pandas.api.types import is_numeric_dtype
 
 from metaopt.errors import UserError
-from metaopt.learners.column import Column
+from metaopt.learners.column import Column, origin_of
 from metaopt.learners.encoding import value_name
-from metaopt.learners.parameters import parameters_of, parts_of
+from metaopt.learners.parameters import library_of, parameters_of, parts_of
 
 _ENCODERS = {"ColumnTransformer", "OneHotEncoder", "OrdinalEncoder", "TargetEncoder"}
 _VECTORIZERS = {"CountVectorizer", "HashingVectorizer"}  # TfidfVectorizer is a CountVectorizer
@@ -45,7 +45,7 @@ class UserData:
 def reads_columns(estimator: Any) -> bool:
     """Whether it has a step that selects or encodes columns, or one that may: the user's own."""
     return any(
-        _is_a(part, _READERS) or (_is_step(part) and not _is_from_sklearn(part))
+        _is_a(part, _READERS) or (_is_step(part) and library_of(part) != "sklearn")
         for part in parts_of(estimator)
     )
 
@@ -61,16 +61,16 @@ def column_settings(estimator: Any) -> list[str]:
 
 
 def needs_names(estimator: Any, names: Collection[str]) -> bool:
-    selectors = [part for part in parts_of(estimator) if _is_a(part, {"ColumnTransformer"})]
-    by_rule = any(callable(columns) for each in selectors for _, _, columns in each.transformers)
-    return by_rule or not named_columns(estimator).isdisjoint(names)
+    return any(map(callable, _selections(estimator))) or not named_columns(estimator).isdisjoint(
+        names
+    )
 
 
 def one_for_each(names: Sequence[str], columns: Sequence[Column]) -> list[int]:
     """The feature that stands for each of the user's columns, or -1 if it is not used."""
     places: dict[str, int] = {}
     for place, column in enumerate(columns):
-        if (name := column.source or column.name) not in places or "(prediction" in column.name:
+        if (name := origin_of(column)) not in places or "(prediction" in column.name:
             places[name] = place
     return [places.get(name, -1) for name in names]
 
@@ -85,13 +85,11 @@ def named_columns(estimator: Any) -> set[str]:
             for item in [*value, *value.values()] if isinstance(value, Mapping) else value:
                 yield from strings(item)
 
-    names: set[str] = set()
+    names = set(strings(_selections(estimator)))
     for part in parts_of(estimator):
-        if _is_a(part, {"ColumnTransformer"}):
-            names.update(strings([columns for _, _, columns in part.transformers]))
-        elif not hasattr(part, "steps"):
+        if not (hasattr(part, "steps") or _is_a(part, {"ColumnTransformer"})):
             for value in parameters_of(part).values():
-                if _is_step(part) or not (isinstance(value, str) and _is_from_sklearn(part)):
+                if _is_step(part) or not (isinstance(value, str) and library_of(part) == "sklearn"):
                     names.update(strings(value))
     return names
 
@@ -123,17 +121,15 @@ class FrameInput:
                 "column under features, or select it with a ColumnTransformer."
             )
         dtypes = {name: _value_dtype(frame[name]) for name in used}
-        selectors = [part for part in parts_of(estimator) if _is_a(part, {"ColumnTransformer"})]
-        takes_any_columns = _is_a(first := _first_step(estimator), _ENCODERS) and all(
-            callable(columns) for part in selectors for _, _, columns in part.transformers
-        )
+        first = _first_step(estimator)
+        takes_any_columns = _is_a(first, _ENCODERS) and all(map(callable, _selections(estimator)))
         own = [(name, frame[name].dtype) for name in used]
         categories = tuple(each for each in own if isinstance(each[1], pd.CategoricalDtype))
         if is_one_text or (takes_any_columns and isinstance(getattr(first, "categories", ""), str)):
             return cls(tuple(used), dtypes, {}, is_one_text, categories, as_array)
         unused = (cells for name, cells in frame.items() if name not in dtypes)
         constants = {cells.name: cells.take([cells.notna().argmax()]) for cells in unused}
-        for part in selectors:  # a constant text may leave a vectorizer no vocabulary
+        for part in _selectors(estimator):  # a constant text may leave a vectorizer no vocabulary
             part.transformers = [
                 (name, "drop" if isinstance(column, str) and column in constants else step, column)
                 for name, step, column in part.transformers
@@ -155,6 +151,15 @@ class FrameInput:
 
     def chunks(self, frame: pd.DataFrame) -> list[slice]:
         return [slice(start, start + _CHUNK_ROWS) for start in range(0, len(frame), _CHUNK_ROWS)]
+
+
+def _selectors(estimator: Any) -> list[Any]:
+    return [part for part in parts_of(estimator) if _is_a(part, {"ColumnTransformer"})]
+
+
+def _selections(estimator: Any) -> list[Any]:
+    """The columns of each step of each `ColumnTransformer`: names, positions or a rule."""
+    return [columns for part in _selectors(estimator) for _, _, columns in part.transformers]
 
 
 def _converted(column: pd.Series, trained: Any) -> pd.Series:
@@ -196,7 +201,3 @@ def _is_step(part: Any) -> bool:
 
 def _is_a(part: Any, names: set[str]) -> bool:
     return any(kind.__name__ in names for kind in type(part).__mro__)
-
-
-def _is_from_sklearn(part: Any) -> bool:
-    return type(part).__module__.startswith("sklearn.")

@@ -61,14 +61,14 @@ def _plain_parameters(kind: Any) -> list[str] | None:
 def parameter_names(estimator: Any) -> list[str]:
     """The names that `set_parameters` takes. CatBoost lists only those that were given."""
     prefix, last = final_step(estimator)
-    unlisted = inspect.signature(type(last)).parameters if _library(last) == "catboost" else ()
+    unlisted = inspect.signature(type(last)).parameters if library_of(last) == "catboost" else ()
     return [*parameters_of(estimator, deep=True), *(prefix + name for name in unlisted)]
 
 
 def overriding_alias(estimator: Any, name: str) -> str | None:
     """Another name under which the parameter was given, so that setting `name` would not count."""
     prefix, last = final_step(estimator)
-    aliases = _ALIASES.get(_library(last), {}).get(name.removeprefix(prefix), "").split()
+    aliases = _ALIASES.get(library_of(last), {}).get(name.removeprefix(prefix), "").split()
     return next((alias for alias in aliases if parameters_of(last).get(alias) is not None), None)
 
 
@@ -90,7 +90,7 @@ def estimator_type(estimator: Any) -> str | None:
         return getattr(last, "_estimator_type", None)
 
 
-def _library(estimator: Any) -> str:
+def library_of(estimator: Any) -> str:
     return type(estimator).__module__.partition(".")[0]
 
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from metaopt.learners.builtin import builtin_name
-from metaopt.learners.parameters import final_step, overriding_alias, parameters_of
+from metaopt.learners.builtin import builtin_name, public_name
+from metaopt.learners.parameters import final_step, library_of, overriding_alias, parameters_of
 from metaopt.learners.predictor import TRANSFORMS
 from metaopt.space import Choice, Dimension, Integer, Real, Space
 
@@ -149,12 +149,11 @@ def usual_space(estimator: Any) -> Space:
 
 def _dimensions(estimator: Any) -> Dimensions:
     if name := builtin_name(estimator):
-        own = _BUILT_IN[name.replace("linear", "logistic").removesuffix("-regressor")]
+        own = _BUILT_IN[public_name(name).replace("linear", "logistic")]
         is_open = getattr(estimator, "loss", "log") != "log"  # that loss has its own transform
         return {**own, "target_transform": Choice(TRANSFORMS)} if is_open else own
-    kind = type(estimator)
-    for start, dimensions in _LIBRARIES.get(kind.__module__.partition(".")[0], {}).items():
-        if re.fullmatch(f"({start})(Classifier|Regressor)?", kind.__name__):
+    for start, dimensions in _LIBRARIES.get(library_of(estimator), {}).items():
+        if re.fullmatch(f"({start})(Classifier|Regressor)?", type(estimator).__name__):
             return dimensions
     return {}
 

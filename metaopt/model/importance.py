@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from metaopt._utils.arrays import Floats
+from metaopt.learners.column import origin_of
 from metaopt.model.model import Model
 from metaopt.tasks import Rows
 from metaopt.tasks.folds import strata_of
@@ -77,7 +78,7 @@ def _predictions(
     predict = fitted.scores if fitted.predicts_numbers else fitted.probabilities
     before, places = predict(table, groups), defaultdict(list)
     for place, column in enumerate(fitted.columns):
-        places[column.source or column.name].append(place)
+        places[origin_of(column)].append(place)
 
     def changes(names: list[str]) -> Iterator[tuple[str, Scores]]:
         for start in range(0, len(names), _FEATURES_AT_ONCE):

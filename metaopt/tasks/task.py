@@ -20,6 +20,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError, recorded_leaks
 from metaopt.learners import Column, Fitted, Learner
+from metaopt.learners.column import origin_of
 from metaopt.learners.frames import UserData
 from metaopt.metrics import Comparison, Metric
 from metaopt.space import Outcome, Space, Value, Values
@@ -281,7 +282,7 @@ class Task(TrainingData):
 
 def feature_name(column: Column) -> str:
     """The dimension that switches the column, and all others from the same source, on or off."""
-    return f"features.{column.source or column.name}"
+    return f"features.{origin_of(column)}"
 
 
 def keeps_warnings(init: Init) -> Init:

@@ -16,6 +16,7 @@ from metaopt._utils.arrays import Floats
 from metaopt._utils.digests import digest
 from metaopt.errors import UserError
 from metaopt.learners import Column
+from metaopt.learners.column import origin_of
 from metaopt.space import Choice, Dimension, Values
 from metaopt.tasks.columns.dates import Date, Duration
 from metaopt.tasks.columns.fields import Category, Field, Number
@@ -177,7 +178,7 @@ class Cells:
 
     def frame(self, columns: Iterable[Column], rows: NDArray[Any]) -> pd.DataFrame:
         """Return the columns from which these features are made."""
-        return self._typed[list(dict.fromkeys(c.source or c.name for c in columns))].take(rows)
+        return self._typed[list(dict.fromkeys(map(origin_of, columns)))].take(rows)
 
     def comparable(self) -> list[Floats]:
         return [field.keys(self.sheet) for field in self.encoder.fields]
