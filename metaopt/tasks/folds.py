@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from metaopt.errors import UserError
 
-Units = NDArray[np.intp]  # of each row
+RowUnits = NDArray[np.intp]  # the unit of each row
 
 COUNT_BLOCKS = 200  # without groups, a metric is counted per block, which keeps trials small
 MAX_GROUPS = 1000  # more are dealt into blocks too
@@ -20,7 +20,11 @@ _NEVER_SCORED = 0.5  # the earliest share of the rows
 
 
 def outer_fold(
-    units: Units, fold: int, n_folds: int, unit_name: str, classes: NDArray[np.intp] | None = None
+    units: RowUnits,
+    fold: int,
+    n_folds: int,
+    unit_name: str,
+    classes: NDArray[np.intp] | None = None,
 ) -> NDArray[np.bool_]:
     """Return a mask of the test rows of one outer fold. It depends on no seed.
 
@@ -50,7 +54,7 @@ def strata_of(truth: NDArray[Any]) -> NDArray[np.intp]:
     return np.unique(np.searchsorted(edges, truth), return_inverse=True)[1]
 
 
-def stratified_blocks(classes: NDArray[np.intp]) -> Units:
+def stratified_blocks(classes: NDArray[np.intp]) -> RowUnits:
     """Assign rows to random blocks that each contain only one class."""
     units = classes * _BLOCKS_PER_CLASS
     for rows in pd.Series(classes).groupby(classes).indices.values():
@@ -58,7 +62,7 @@ def stratified_blocks(classes: NDArray[np.intp]) -> Units:
     return np.unique(units, return_inverse=True)[1]
 
 
-def majority_classes(units: Units, classes: NDArray[np.intp]) -> NDArray[np.intp]:
+def majority_classes(units: RowUnits, classes: NDArray[np.intp]) -> NDArray[np.intp]:
     """Return the most frequent class in each unit, and of several the first."""
     width = classes.max() + 1
     cells, counts = np.unique(units * width + classes, return_counts=True)
@@ -66,13 +70,13 @@ def majority_classes(units: Units, classes: NDArray[np.intp]) -> NDArray[np.intp
     return np.asarray(cells[np.diff(cells // width, prepend=-1) > 0] % width)
 
 
-def periods(times: NDArray[Any], count: int = _PERIODS) -> Units:
+def periods(times: NDArray[Any], count: int = _PERIODS) -> RowUnits:
     """Number about `count` periods with equally many rows. Equal times share one."""
     earlier_rows = np.searchsorted(np.sort(times), times)
     return np.unique(earlier_rows * count // len(times), return_inverse=True)[1]
 
 
-def forward_folds(period: Units, count: int) -> list[range]:
+def forward_folds(period: RowUnits, count: int) -> list[range]:
     """The periods that each fold scores: the later half of the rows, or as near as they allow."""
     starts = np.bincount(period).cumsum()[:-1] / len(period)  # of the periods from 1 on
     if not len(starts):

@@ -122,7 +122,7 @@ def links(scores: Scores, anaphor: Items, antecedent: Items, values: Values, *kn
         raise UserError("rules resolves coreference, and own pairs have no rules. Use default.")
     if name not in DECODERS:
         raise unknown_name("decoder", name, DECODERS)
-    threshold = float(values.number("decoding.threshold"))
+    threshold = float(values.number(THRESHOLD))
     return DECODERS[name](ScoredPairs(scores, anaphor, antecedent, threshold, *known))
 
 

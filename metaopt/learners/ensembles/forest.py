@@ -86,4 +86,5 @@ def _flatten(forest: Any, one_hot: OneHot, encoding: Encoding, classes: int) -> 
             values=tree.value[:, 0] @ outputs,
         )
         trees.append(nodes)
-    return Trees.of(trees, [[code] for code in range(subset_of.max() + 1)])
+    codes = subset_of.max() + 1
+    return Trees.of(trees, np.eye(codes, max(codes, 1), dtype=np.bool_))

@@ -32,17 +32,13 @@ class Trees(NamedTuple):
     subsets: NDArray[np.bool_]  # by subset and code; a larger code is in no subset
 
     @classmethod
-    def of(cls, trees: Sequence[Nodes], subsets: Sequence[Sequence[int]]) -> "Trees":
+    def of(cls, trees: Sequence[Nodes], subsets: NDArray[np.bool_]) -> "Trees":
         """Join trees whose nodes are each numbered from 0."""
         sizes = [len(tree.column) for tree in trees]
         starts = starts_of(sizes)
         nodes = Nodes(*(np.concatenate(arrays) for arrays in zip(*trees, strict=True)))
         nodes.children[:] += np.repeat(starts[:-1], sizes)[:, np.newaxis]
-        width = 1 + max((code for codes in subsets for code in codes), default=0)
-        members = np.zeros((len(subsets), width), np.bool_)
-        for row, codes in zip(members, subsets, strict=True):
-            row[list(codes)] = True
-        return cls(starts, nodes, members)
+        return cls(starts, nodes, subsets)
 
     def outputs(self, X: Matrix) -> Floats:
         """The mean of the leaf values that each row reaches."""

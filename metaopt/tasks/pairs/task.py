@@ -19,7 +19,6 @@ from metaopt.space import Space, Value, Values
 from metaopt.tasks import leakage_checks, linking, sampling
 from metaopt.tasks.columns import ColumnOptions, Encoder, Matrix, Survey
 from metaopt.tasks.folds import random_blocks
-from metaopt.tasks.leakage_checks import fingerprints_of
 from metaopt.tasks.linking import Items
 from metaopt.tasks.pairs.graph import Graph, Layout, find_layout
 from metaopt.tasks.pairs.leakage_checks import (
@@ -193,7 +192,7 @@ class OwnPairs(Task, Prepared):
         self._read_held_out(test, "test")
 
     def fingerprints(self, most: int | None = None) -> list[int]:
-        return fingerprints_of(self._seen[0][0].sheet.frame, most)
+        return leakage_checks.fingerprints_of(self._seen[0][0].sheet.frame, most)
 
     def check_folds(self, folds: Sequence[Units]) -> None:
         if self.reader.layout.blocks:

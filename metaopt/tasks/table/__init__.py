@@ -1,4 +1,4 @@
-"""The task of classifying the rows of a table."""
+"""The task of predicting a class or a number for each row of a table."""
 
 from metaopt.tasks.table.reader import TableReader
 from metaopt.tasks.table.task import Table

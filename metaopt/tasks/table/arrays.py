@@ -17,7 +17,7 @@ from metaopt.tasks.sheets.sheet import check_size
 
 @dataclass(frozen=True)
 class Inputs:
-    """The form of the training data. Models of the first release lack it."""
+    """The form of the training data. A model of the first release has no `columns`."""
 
     columns: tuple[str, ...] = ()  # what the columns of an array stand for
 

@@ -81,7 +81,7 @@ class TableReader(TabularReader):
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
         if isinstance(target := self.target, Numbers):
             return self._scores(comparison, ["rmse", "mae", "r2"], further, "target:numbers")
-        averaged = f"positive:{target.names[1]}" if target.is_binary else "average:macro"
+        averaged = "average:macro" if target.positive is None else f"positive:{target.positive}"
         return self._scores(comparison, ["accuracy", "fbeta"], further, averaged)
 
     @classmethod

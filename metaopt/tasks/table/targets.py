@@ -71,8 +71,8 @@ class Classes:
         return cls(label, tuple(names), False, declared, _own_values(sheet, label, names))
 
     @property
-    def is_binary(self) -> bool:
-        return len(self.names) == 2
+    def positive(self) -> str | None:
+        return self.names[1] if len(self.names) == 2 else None
 
     @cached_property
     def values(self) -> NDArray[Any]:
@@ -124,6 +124,8 @@ class Numbers:
     """A quantity to predict."""
 
     kind: ClassVar[Kind] = "numbers"
+    positive: ClassVar[None] = None
+    order: ClassVar[tuple[str, ...]] = ()
 
     label: str
     names: tuple[str, ...] = field(default=(), init=False)

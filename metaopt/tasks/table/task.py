@@ -19,7 +19,6 @@ from metaopt.metrics import Metric
 from metaopt.space import Space, Values
 from metaopt.tasks import decoding, folds, leakage_checks, sampling
 from metaopt.tasks.columns import ColumnOptions, Encoder, Survey
-from metaopt.tasks.leakage_checks import fingerprints_of
 from metaopt.tasks.memory import MemoryEstimate
 from metaopt.tasks.sheets import Sheet, Source, read_sheet
 from metaopt.tasks.sheets.sheet import Distinct
@@ -200,7 +199,7 @@ class Table(Task, Prepared):
             return self
         task = copy.copy(self)
         task._survey = survey
-        task._encode(self._seen[0].cells.sheet)
+        task._encode(self._sheet)
         return task
 
     def in_folds(self, count: int) -> tuple[Self, GivenFolds | None]:
@@ -212,7 +211,7 @@ class Table(Task, Prepared):
 
     def divided_by(self, splitter: Splitter) -> tuple[Self, GivenFolds]:
         label, groups = self.reader.target.label, self.reader.groups
-        sheet, name = self._seen[0].cells.sheet, splitter_name(splitter)
+        sheet, name = self._sheet, splitter_name(splitter)
         if is_positional(splitter) and len(sheet) < self._given.n_rows:
             raise UserError(
                 f"{sheet.source}: some rows were left out, so the positions in {name} would mean "
@@ -237,7 +236,7 @@ class Table(Task, Prepared):
 
     def outer_fold(self, fold: int, count: int) -> tuple[Self, Sheet]:
         """Return the task of one outer fold, and its test rows. They are divided as folds are."""
-        division, sheet = self._division, self._seen[0].cells.sheet
+        division, sheet = self._division, self._sheet
         if division.times is None:
             classes = self.reader.target.names
             strata = (
@@ -253,9 +252,8 @@ class Table(Task, Prepared):
                 )
             is_test, is_training = np.isin(period, scored[fold]), period < scored[fold].start
         task, target = copy.copy(self), self.reader.target
-        positive = target.names[1] if len(target.names) == 2 else None  # the same in every fold
         given = replace(self._given, sheet=sheet.subset(is_training), kind=target.kind)
-        task._given = replace(given, positive=positive)
+        task._given = replace(given, positive=target.positive)  # the same in every fold
         keeps_warnings(Table._build)(task, target.kind, division.of_rows(is_training))
         task.warnings = tuple(dict.fromkeys(self.warnings + task.warnings))
         if len(task.reader.target.names) <= 2 < len(target.names):
@@ -272,7 +270,7 @@ class Table(Task, Prepared):
         self._read_held_out(test, "test")
 
     def fingerprints(self, most: int | None = None) -> list[int]:
-        return fingerprints_of(self._seen[0].cells.sheet.frame, most)
+        return leakage_checks.fingerprints_of(self._sheet.frame, most)
 
     def user_data(self, frame: Callable[[], pd.DataFrame]) -> UserData:
         target = self.reader.target
@@ -297,7 +295,6 @@ class Table(Task, Prepared):
         parts = [(rows.target.names, rows.truth, rows.groups) for rows in seen]
         weights = [rows.weights for rows in seen if rows.weights is not None]
         matrices, sheets = [r.matrix for r in seen], [r.cells.sheet for r in seen]
-        order = target.order if isinstance(target, Classes) else ()
         return {
             "task": "table",
             "data": digest(*(each for part in parts for each in part), *weights),
@@ -305,10 +302,15 @@ class Table(Task, Prepared):
             "rows": str(self.n_rows),
             "label": target.label,
             "classes": str(len(target.names)),
-            "positive": target.names[1] if len(target.names) == 2 else "None",
-            **({"order": ", ".join(order)} if order else {}),
+            "positive": str(target.positive),
+            **({"order": ", ".join(target.order)} if target.order else {}),
             **({"units": digest(self._units)} if self._is_divided else {}),
         }
+
+    @property
+    def _sheet(self) -> Sheet:
+        """The training rows that have a label."""
+        return self._seen[0].cells.sheet
 
     def _build(self, kind: Kind, division: Division | None = None) -> None:
         """Find the target, the columns and, unless it is given, the division."""
@@ -351,7 +353,7 @@ class Table(Task, Prepared):
             self._use_units(folds.stratified_blocks(strata)[together])
         self._encode(sheet)
 
-    def _use_units(self, units: folds.Units) -> None:
+    def _use_units(self, units: folds.RowUnits) -> None:
         self._units, self.strata = units, folds.majority_classes(units, self._strata)
         self.training = tuple(range(units.max() + 1))
         self.dev = () if self._given.dev is None else (len(self.training),)
@@ -403,5 +405,5 @@ class Table(Task, Prepared):
             leakage_checks.warn_of_shared_groups(
                 sheet.source, role, sheet.distinct(groups).texts, known
             )
-        self._seen[0].cells.sheet.forget()
+        self._sheet.forget()
         return rows
