@@ -20,7 +20,7 @@ from metaopt.tasks.decoding import calibrated
 from metaopt.tasks.task import Scores
 
 if TYPE_CHECKING:
-    from metaopt.coreference.annotation import Pipeline
+    from spacy.language import Language
 
 
 @dataclass(frozen=True, repr=False)
@@ -66,7 +66,7 @@ class Model(Described):
     objectives: tuple[Metric, ...] = ()
 
     def resolve(
-        self, data: Any, *, annotate: "Pipeline | None" = None, probabilities: bool = False
+        self, data: Any, *, annotate: "str | Language | None" = None, probabilities: bool = False
     ) -> Any:
         """Predict for new data.
 

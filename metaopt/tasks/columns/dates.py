@@ -133,7 +133,7 @@ class Date(Field):
         found = sheet.distinct(self.name)
         walls, offsets = _split_offsets(found.texts)
         times = _parse(walls, self.formats)
-        unread = np.flatnonzero(np.isnat(times))
+        unread = np.flatnonzero(np.isnat(times)).tolist()
         if strays := [place for place in unread if _shape(walls[place]) not in self.stray_shapes]:
             times[strays] = self._strays(sheet, walls, strays)
         times = np.append(self._in_zone(times, offsets), np.datetime64("NaT", "us"))[found.codes]
@@ -198,7 +198,7 @@ class Duration(Field):
             return pd.TimedeltaIndex(column)
         found = sheet.distinct(self.name)
         spans = _durations([*found.texts, ""])
-        for place in np.flatnonzero(spans[:-1].isna()):
+        for place in np.flatnonzero(spans[:-1].isna()).tolist():
             if _is_count(found.texts[place]):
                 raise _refusal(self, sheet, place, "1:30:00 or 90 min", _UNKNOWN_UNIT)
         spans = spans[found.codes]
