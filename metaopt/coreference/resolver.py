@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from metaopt._utils.progress import progress_bar, track
 from metaopt.coreference import np_types
+from metaopt.coreference.annotation import Pipeline
 from metaopt.coreference.features import POINTWISE, Pairs
 from metaopt.coreference.inputs import as_documents, is_single, prepare_input
 from metaopt.coreference.mention_model import MentionModel
@@ -61,7 +62,7 @@ class Resolver(Reader):
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
         """A specialist's chains are partial, so cluster metrics are not reported for it."""
         usual = choose_metrics(["pairwise"] if self.settings.np_type else [*STANDARD, "pairwise"])
-        metrics = list({metric.name: metric for metric in (*further, *usual)}.values())
+        metrics = list({metric.name: metric for metric in (*usual, *further)}.values())
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
         return {**scores, "signature": signature(self.settings.matching)}
 
@@ -97,7 +98,7 @@ class Resolver(Reader):
             neural = NeuralModel.from_bytes(archive.read(_NETWORKS), settings)
         return cls(settings, MentionModel.load(archive), neural)
 
-    def parsing_with(self, pipeline: str) -> "Resolver":
+    def parsing_with(self, pipeline: Pipeline) -> "Resolver":
         return replace(self, settings=replace(self.settings, pipeline=pipeline))
 
     def table(self, parsed: Document, *, paired: bool) -> PairTable:

@@ -162,3 +162,10 @@ def test_a_combined_model_computes_further_metrics(sample):
     expected = metaopt.score(test, model.resolve(test), ["b3-all"])
     assert "b3-all" not in model.evaluate(test)
     assert model.evaluate(test, "b3-all")["b3-all"] == expected["b3-all"]
+
+
+def test_a_requested_metric_replaces_the_standard_one_of_its_name(sample):
+    model, test = combined(), sample[1][:2]
+    found = model.evaluate(test, metaopt.get_metric("muc", beta=2))["muc"]
+    precision, recall = found["precision"], found["recall"]
+    assert found["score"] == pytest.approx(5 * precision * recall / (4 * precision + recall))
