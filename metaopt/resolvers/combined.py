@@ -5,10 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
+from metaopt.coreference.annotation import Pipeline
 from metaopt.coreference.np_types import NP_TYPES
 from metaopt.coreference.resolver import Linker, Resolver, apply_linkers, resolve
 from metaopt.errors import UserError
-from metaopt.metrics import Comparison
+from metaopt.metrics import Comparison, Metric, MetricSpec
+from metaopt.metrics.scoring import choose_metrics
 from metaopt.model import storage
 from metaopt.model.model import Model
 from metaopt.tasks import Applied
@@ -45,28 +47,29 @@ class CombinedModel:
                 f"{', '.join(np_types) or 'nothing'}. Optimise each of task.specialists()."
             )
         self.specialists = {each: models[np_types.index(each)] for each in NP_TYPES}
-        first, *others = (linker.settings for linker in self._linkers())
+        readers = list(map(_reader, models))
+        first, *others = (each.settings for each in readers)
         if different := sorted({name for each in others for name in first.differences(each)}):
             raise UserError(
                 f"the specialists differ in their {', '.join(different)}, so they do not share "
                 "their pairs. Take all three from one task.specialists()."
             )
-        reader = _reader(models[0])
-        networks = (_reader(model).neural for model in models)
-        if len({each and each.to_bytes() for each in networks}) > 1:
+        if len({each.neural and each.neural.to_bytes() for each in readers}) > 1:
             raise UserError(
                 "the specialists have different networks over their encoder, so they do not share "
                 "their pairs. Optimise all three on one task, with one seed."
             )
-        self.reader = replace(reader, settings=replace(reader.settings, np_type=None))
+        self.reader = replace(readers[0], settings=replace(first, np_type=None))
 
-    def resolve(self, data: Any, *, annotate: str | None = None) -> Any:
+    def resolve(self, data: Any, *, annotate: "Pipeline | None" = None) -> Any:
         """Predict the chains of new texts or documents. Parameters and result: `Model.resolve`."""
         return resolve(self._linkers(annotate), data)
 
-    def evaluate(self, data: Any) -> dict[str, Any]:
+    def evaluate(
+        self, data: Any, metrics: MetricSpec | Iterable[MetricSpec] = ()
+    ) -> dict[str, Any]:
         """Score the model on annotated documents. Parameters and result: `Model.evaluate`."""
-        return self.scores(self.apply(data).comparison)
+        return self._scores(choose_metrics(metrics), self.apply(data).comparison)
 
     def apply(self, data: Any) -> Applied:
         """Predict, and compare the response with the key. Parameters and result: `Model.apply`."""
@@ -74,8 +77,7 @@ class CombinedModel:
 
     def scores(self, comparison: Comparison) -> dict[str, Any]:
         """Compute the metrics of a comparison. Parameters and result: `Model.scores`."""
-        metrics = [model.metric for model in self.specialists.values() if model.metric]
-        return self.reader.scores(comparison, metrics[:1])
+        return self._scores([], comparison)
 
     def describe(self) -> str | None:
         """Return the trees or rules of the specialists as text, or None if they have none."""
@@ -90,10 +92,14 @@ class CombinedModel:
         parts = ", ".join(f"{model!r} for {name}" for name, model in self.specialists.items())
         return f"<CombinedModel: {parts}>"
 
-    def _linkers(self, annotate: str | None = None) -> list[Linker]:
+    def _scores(self, further: Iterable[Metric], comparison: Comparison) -> dict[str, Any]:
+        own = [model.metric for model in self.specialists.values() if model.metric]
+        return self.reader.scores(comparison, [*own[:1], *further])
+
+    def _linkers(self, annotate: "Pipeline | None" = None) -> list[Linker]:
         readers = ((_reader(model), model) for model in self.specialists.values())
         return [
-            (reader.parsing_with(annotate) if annotate else reader).linker(m.values, m._score)
+            Linker(reader.parsing_with(annotate) if annotate else reader, m.values, m._score)
             for reader, m in readers
         ]
 
