@@ -12,8 +12,10 @@ from statistics import fmean, median
 from typing import Any, TypeVar
 
 from metaopt.metrics import Scale
+from metaopt.tasks.linking import RULES
 
 K = TypeVar("K", bound=Hashable)
+T = TypeVar("T")
 
 # A seed and an outer fold. All searches of one repetition use the same splits.
 Repetition = tuple[int, int | None]
@@ -87,6 +89,10 @@ class StoredSearch:
         return len(self.trials) > 1 or self.method in ("auto", "threshold")
 
     @property
+    def is_rules(self) -> bool:
+        return self.method == RULES
+
+    @property
     def models(self) -> list[tuple[dict[str, Any], float]]:
         """The values and weight of each model, of which a blend has several."""
         return [(each["values"], each["weight"]) for each in self.members] or [(self.best, 1.0)]
@@ -118,7 +124,12 @@ class System:
 
     @property
     def learns_nothing(self) -> bool:
-        return self.strategy == BUILT_IN or self.method == "rules"
+        return self.strategy == BUILT_IN or self.is_rules
+
+    @property
+    def is_rules(self) -> bool:
+        """As the baseline beside every search, or as a strategy."""
+        return self.learner == RULES if self.strategy == BUILT_IN else self.searches[0].is_rules
 
     @property
     def title(self) -> str:
@@ -198,7 +209,7 @@ class Dataset:
         """The rules are the same with every learner, so they come once, and last."""
         pairs = grouped(self.searches, lambda search: (search.learner, search.strategy))
         found = [System(*names, searches) for names, searches in pairs.items()]
-        rules = [system for system in found if system.method == "rules"]
+        rules = [system for system in found if system.is_rules]
         return [system for system in found if system not in rules] + rules[:1]
 
     @property
@@ -214,7 +225,7 @@ class Dataset:
     @cached_property
     def floor(self) -> System | None:
         """The baseline that learns nothing: the rules, or the best constant."""
-        if ran := [system for system in self.systems if system.method == "rules"]:
+        if ran := [system for system in self.systems if system.is_rules]:
             return ran[0]
         first = [own[0] for own in grouped(self.searches, lambda s: s.repetition).values()]
         searches = [
@@ -248,7 +259,7 @@ class Dataset:
         """
         chosen, kind = {}, self.validation
         for learner, searches in self.learners.items():
-            learned = (s for s in searches if kind in s.scores and s.method != "rules")
+            learned = (s for s in searches if kind in s.scores and not s.is_rules)
             repetitions = grouped(learned, lambda search: search.repetition)
             is_complete = len(repetitions) == len({search.repetition for search in searches})
             if is_complete and any(search.is_search for search in searches):
@@ -303,12 +314,15 @@ def baseline_names(learner: str, strategy: str) -> list[str]:
     return [learner, strategy, f"{learner}, {strategy}"]
 
 
-def grouped(
-    searches: Iterable[StoredSearch], key: Callable[[StoredSearch], K]
-) -> dict[K, list[StoredSearch]]:
-    groups: dict[K, list[StoredSearch]] = defaultdict(list)
-    for search in searches:
-        groups[key(search)].append(search)
+def by_title(results: Mapping[str, Any], key: str) -> dict[str, dict[str, Any]]:
+    """The experiment file's "learners" or "strategies", by the names that the results have."""
+    return {each.get("label") or each["name"]: each for each in results["settings"].get(key, ())}
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    groups: dict[K, list[T]] = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
     return dict(groups)
 
 

@@ -12,13 +12,14 @@ from metaopt.report.study.conditions import correction, few, metric_name
 from metaopt.report.study.questions import contenders
 from metaopt.report.study.unseen import POWER, Estimate, Lead, Unseen
 from metaopt.results.study import BUILT_IN, System
+from metaopt.tasks.linking import RULES
 
 STAGES = {"optimised": " after optimisation", "defaults": " at defaults"}
-_FLOORS = {"constant": "the best constant", "rules": "the rules"}
+_FLOORS = {"constant": "the best constant", RULES: "the rules"}
 _FLOORS |= {"no links": "linking nothing", "all links": "linking every pair"}
 _MEANINGS = {
     "constant": " A constant gives every row the same prediction.",
-    "rules": " The rules learn nothing, and some of the model's features rest on them.",
+    RULES: " The rules learn nothing, and some of the model's features rest on them.",
 }
 _MOST_GROWTH = 100  # times as much data; beyond it, an estimate means nothing
 

@@ -45,7 +45,7 @@ def _rows(unseen: Unseen) -> Rows:
         return {}
     # A constant is seldom near, and would squeeze the rest.
     drawn = [*rivals, *dataset.defaults.values()]
-    rules = dataset.floor if dataset.floor and dataset.floor.title == "rules" else None
+    rules = dataset.floor if dataset.floor and dataset.floor.is_rules else None
     for system, found in unseen.ranked(filter(None, [unseen.baseline, rules])).items():
         if system not in drawn and system.title != "constant":
             rows[system.title] = {"baseline": found}

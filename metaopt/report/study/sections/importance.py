@@ -19,7 +19,7 @@ _FEWEST_TRIALS, _BINS = 10, 3
 
 def features(dataset: Dataset) -> Iterator[Block]:
     """One table has what became of each column, and what it is worth to each learner."""
-    first = {s.learner: s for s in reversed(dataset.systems) if s.method != "rules"}
+    first = {s.learner: s for s in reversed(dataset.systems) if not s.is_rules}
     systems = dict(reversed(first.items())) | dataset.defaults | dataset.optimised
     shares: dict[str, dict[str, float]] = {}
     for learner, system in systems.items():

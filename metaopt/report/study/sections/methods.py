@@ -11,7 +11,8 @@ from metaopt.report.study.questions import LEVEL, contenders
 from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
 from metaopt.report.study.verdict import name_of
-from metaopt.results.study import Dataset, StoredSearch, grouped
+from metaopt.results.study import Dataset, StoredSearch, by_title, grouped
+from metaopt.tasks.linking import RULES
 
 _GROUPS = {
     "features": "the features",
@@ -35,7 +36,7 @@ def methods(datasets: Sequence[Dataset]) -> Iterator[Block]:
 def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
     first, search = datasets[0], datasets[0].searches[0]
     settings, problem = first.results["settings"], search.problem
-    entries = {e.get("label") or e["name"]: e for e in settings.get("learners", ())}
+    entries = by_title(first.results, "learners")
     learners = [_with_settings(name, entries.get(name, {})) for name in first.learners]
     yield (
         f"We {'compared the learners' if len(learners) > 1 else 'trained the learner'} "
@@ -56,7 +57,7 @@ def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
     ]
     if names and (len(datasets) == 1 or "features" in settings["data"]):
         yield _features(names, settings["data"].get("features"), "label" in problem)
-    if (search.baseline or {}).get("name") == "rules":
+    if (search.baseline or {}).get("name") == RULES:
         yield "Some features rest on metaopt's rule-based entities."
     scoring = list(conditions.scoring(first))
     yield f"The metric was {conditions.metric_name(first)}" + (
@@ -95,8 +96,7 @@ def _in_words(value: Any) -> str:
 
 def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
     first, searches = datasets[0], [s for dataset in datasets for s in dataset.searches]
-    settings = first.results["settings"]
-    entries = {e.get("label") or e["name"]: e for e in settings.get("strategies", ())}
+    settings, entries = first.results["settings"], by_title(first.results, "strategies")
     for title, own in grouped(searches, lambda search: search.strategy).items():
         name = _with_settings(title, entries.get(title, {}))
         yield f"The strategy {name} {'. It '.join(_did(own))}."
@@ -123,7 +123,7 @@ def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
 def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
     """What one strategy did. Published methods start from their own values."""
     first = searches[0]
-    if first.method == "rules":
+    if first.is_rules:
         yield "linked the rule-based entities, and learned nothing"
         return
     is_search = any(search.is_search for search in searches)

@@ -73,7 +73,7 @@ def spreads(dataset: Dataset) -> dict[str, Spread]:
     for search in dataset.searches:
         trials[search.problem["validation"]] += len(search.curve(kind))
     usual = [s for s in dataset.searches if s.problem["validation"] == trials.most_common(1)[0][0]]
-    learned = (search for search in usual if search.method != "rules")
+    learned = (search for search in usual if not search.is_rules)
     for learner, searches in grouped(learned, lambda search: search.learner).items():
         repetitions = grouped(searches, lambda search: search.repetition).values()
         scores = [_distinct_scores(each, kind) for each in repetitions]
