@@ -10,6 +10,7 @@ from sklearn.dummy import DummyClassifier
 import metaopt
 from metaopt.errors import UserError
 from metaopt.experiment import load_experiment, run_experiment
+from metaopt.report.closing import closing_table
 from metaopt.search.task_trainer import TaskTrainer
 from tests.report.studies import exported, page_text
 from tests.searching import quietly
@@ -39,9 +40,12 @@ def run(tmp_path, monkeypatch):
 
 def test_numbers_open_with_the_training_median_for_a_baseline(run, tmp_path):
     options = "data.label='price'", "data.ignore='dear'", "data.test='new.csv'"
-    (entry,) = run("learners=['linear']", "metric='mae'", *options)["results"]
+    results = run("learners=['linear']", "metric='mae'", *options)
+    (entry,) = results["results"]
     error = (rows(100, 1).price - rows(150, 0).price.median()).abs().mean()
     assert entry["baseline"]["scores"]["test"] == pytest.approx(error)
+    (row,) = (line.split() for line in closing_table(results).splitlines() if "(baseline)" in line)
+    assert row[0] == "constant" and float(row[-1]) == pytest.approx(error, abs=1e-3)
     text = page_text(tmp_path)
     assert f"MAE to expect: {entry['scores']['test']:.4f}, against {error:.4f} for the" in text
     columns = {row["Column"]: row for row in exported(tmp_path, "importances")}
@@ -98,10 +102,13 @@ def test_the_baseline_of_a_resolver_is_what_the_strategy_rules_scores(
     results = run(
         "data={train='few.conllu', test='metaopt-sample/test', window=5}",
         f"data.mentions='{mentions}'",
-        "learners=['c45']",
-        "strategies=['default', 'rules']",
+        "learners=['c45', 'logistic']",
+        "strategies=[{name='default', learners=['c45']}, 'rules']",
     )
-    default, rules = results["results"]
+    default, rules, _ = results["results"]
+    printed = [line.split() for line in closing_table(results).splitlines()[3:6]]
+    assert [row[:2] for row in printed] == [["c45", "default"], ["rules", "(baseline)"], []]
+    assert f"{100 * rules['scores']['test']:.2f}" in printed[1]
     assert default["baseline"]["scores"]["test"] == rules["scores"]["test"]
     assert f"against {rules['scores']['test']:.2%} for the rules" in page_text(tmp_path)
     assert [row["Learner"] for row in exported(tmp_path, "standard")] == ["c45", "rules"]
@@ -116,3 +123,10 @@ def test_importances_do_not_fit_slow_members_again(monkeypatch):
     result = quietly(problem, "auto", max_trials=8, assess=True)
     assert len(fitted) == len(result.members) + 2 > 3  # the heaviest again on each fold
     assert max(result.importances, key=result.importances.get) == "cause"
+
+
+def test_the_table_says_so_if_a_constraint_has_no_chance(run):
+    options = "data.label='dear'", "metric={name='recall_at_precision', precision=0.9}"
+    results = run("learners=['c45']", *options)
+    results["results"][0]["expected"]["chance"] = 0.0
+    assert "with a chance of 0%" in closing_table(results)
