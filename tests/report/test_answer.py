@@ -4,7 +4,9 @@ from scipy.stats import norm
 
 from metaopt.report.study.conditions import caveats, context, corpus, division
 from metaopt.report.study.sections.importance import settings
+from metaopt.report.study.sections.methods import methods
 from metaopt.report.study.sections.overtuning import overtuning
+from metaopt.report.study.sections.scores import scores
 from metaopt.report.study.sections.spread import spreads
 from metaopt.report.study.unseen import Unseen
 from tests.report.studies import REVERSAL, counts, opening, page_text, search, trial, write
@@ -209,3 +211,35 @@ def test_the_setting_that_decides_the_score_is_the_one_that_mattered(tmp_path):
     ((row,),) = (table.rows for table in settings(dataset))
     assert row["Setting"] == "learner.x"
     assert float(row["Best values"].split()[0]) > 0.6 and row["Explained (%)"].value > 85
+
+
+def test_no_ranking_reverses_without_a_deficit_at_defaults(tmp_path):
+    tied = [search("lazy", "default", 0.47, 0.45), *REVERSAL[1:]]
+    without_default = [*REVERSAL[:2], REVERSAL[3]]
+    for searches in (tied, without_default):
+        assert opening(write(tmp_path, searches).datasets[0])[0] == "eager wins after optimisation"
+
+
+def test_strategies_that_beat_the_default_are_not_said_to_equal_it(tmp_path):
+    others = [each | {"strategy": "optuna"} for each in REVERSAL[1::2]]
+    text = opening(write(tmp_path, [*REVERSAL, *others]).datasets[0])[1]
+    assert "Among the strategies other than the defaults, no difference is significant" in text
+
+
+def test_a_default_with_tuned_decoding_is_starred_and_described_as_that(tmp_path):
+    tuned = {"chosen_by": ["folds"], "start": {"decoding.threshold": 0.2}}
+    datasets = write(tmp_path, [each | tuned for each in REVERSAL]).datasets
+    (paragraph,) = methods(datasets)
+    assert "default tuned only the decoding, and started from decoding.threshold" in paragraph.text
+    assert next(scores(datasets[0])).is_optimistic("Default, folds")
+
+
+def test_the_methods_state_only_what_holds_on_every_data_set(tmp_path):
+    def on(language, threshold):
+        problem = {"task": "coreference", "validation": "dev", "window": "9", "language": language}
+        best = {"decoding.decoder": "closest", "decoding.threshold": threshold}
+        return search("a", "default", 0.5, dataset=language, problem=problem, best=best)
+
+    (paragraph,) = methods(write(tmp_path, [on("en", 0.2), on("nl", 0.5)]).datasets)
+    assert "(language: en and nl)" in paragraph.text
+    assert "searched nothing, and used decoding.decoder = closest. " in paragraph.text

@@ -101,3 +101,10 @@ def test_one_learners_strategies_are_ranked_and_only_one_data_set_is_drawn(tmp_p
     assert (tmp_path / "report-d3/answer-d3.pdf").exists()
     with pytest.raises(UserError, match="data set"):
         write_report(tmp_path, "d9")
+
+
+def test_a_tie_at_defaults_is_no_reversal(tmp_path):
+    tied = {"scores": {"folds": 0.1, "test": 0.1}, "test_counts": counts(0.1, 1)}
+    searches = [s | tied if s["strategy"] == "default" else s for s in benchmark(2)]
+    (opening,) = answer(write(tmp_path, searches).datasets)
+    assert opening.sentences[1].startswith("At defaults, a, b and c share the best mean rank")

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from metaopt._utils.formatting import counted
 from metaopt.metrics import Scale
-from metaopt.results.study import Dataset
+from metaopt.results.study import Dataset, System
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,6 +124,10 @@ def score(scale: Scale, own: float | None, is_optimistic: bool = False) -> Numbe
         return None
     text = re.sub("^-", "−", scale.format(scale.value(own)))
     return Number(float(f"{shown(scale, own):.8g}"), text, OPTIMISTIC * is_optimistic)
+
+
+def mean_score(scale: Scale, system: System | None, kind: str) -> Number | None:
+    return system and score(scale, system.mean(kind), system.is_optimistic(kind))
 
 
 def unsigned(scale: Scale) -> Scale:

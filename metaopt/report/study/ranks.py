@@ -56,6 +56,12 @@ class Ranking:
         means = stats.rankdata(-self._table, axis=0).mean(axis=1).tolist()
         return dict(sorted(zip(self.scores, means, strict=True), key=lambda pair: pair[1]))
 
+    @property
+    def leaders(self) -> list[str]:
+        """The learners with the best mean rank."""
+        best = min(self.mean_ranks.values())
+        return [name for name, rank in self.mean_ranks.items() if rank == best]
+
     @cached_property
     def winners(self) -> list[set[str]]:
         """The learners with the highest score, for each data set."""

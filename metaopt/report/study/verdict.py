@@ -115,8 +115,11 @@ def _between(unseen: Unseen, question: str, ranked: list[System]) -> tuple[str, 
         headline = f"No clear winner: the data cannot separate {first} from {few(close)}"
         return headline, f"{text} {_data_needed(unseen, over[close[0]], close[0])}".strip()
     text += " It is significantly ahead of every other." * (len(over) > 1)
-    before = next(iter(unseen.ranked(unseen.dataset.defaults.values())), best)
-    is_reversed = question == "optimised" and before.learner != best.learner
+    before = {
+        s.learner: e.score for s, e in unseen.ranked(unseen.dataset.defaults.values()).items()
+    }
+    is_behind = best.learner in before and before[best.learner] < max(before.values())
+    is_reversed = question == "optimised" and is_behind
     return f"{first} wins{stage}{', which reverses the ranking' * is_reversed}", text
 
 
@@ -205,7 +208,9 @@ def _strategies(unseen: Unseen) -> str:
     if not asked or unseen.why_untestable:
         return ""
     found = "; ".join(f"{win} for {few(learners)}" for win, learners in wins.items())
-    return f"Among the strategies, {found or 'no difference is significant'}."
+    # Their differences from the defaults are another question.
+    others = " other than the defaults" * bool(unseen.dataset.defaults)
+    return f"Among the strategies{others}, {found or 'no difference is significant'}."
 
 
 def _baselines(unseen: Unseen, question: str, ranked: list[System]) -> Iterator[str]:

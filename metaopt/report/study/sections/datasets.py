@@ -212,9 +212,12 @@ def _between(benchmark: Benchmark) -> tuple[str, list[str]]:
         text += f" {first} beats every other significantly (largest corrected {p})."
     sentences = [text]
     if (changes := benchmark.winner_changes) is not None:
-        leader = next(iter(benchmark.rankings[DEFAULTS].mean_ranks))
-        start = f"{leader} is also first at defaults"
-        if leader != first:
+        leader, *tied = benchmark.rankings[DEFAULTS].leaders
+        if tied:
+            start = f"At defaults, {few([leader, *tied])} share the best mean rank"
+        elif leader in ranking.leaders:
+            start = f"{leader} is also first at defaults"
+        else:
             start = f"The ranking reverses: at defaults, {leader} has the best mean rank"
         sentences.append(
             f"{start}. Optimisation changes the best learner on {changes} of {ranking.size} data "

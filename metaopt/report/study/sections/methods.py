@@ -51,7 +51,8 @@ def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
         yield f"The label was {problem['label']} ({kind}{positive})."
     if window := problem.get("window"):
         earlier = "all earlier ones" if window == "None" else f"a window of {window} earlier ones"
-        yield f"Each mention was paired with {earlier} (language: {problem['language']})."
+        languages = dict.fromkeys(each.searches[0].problem["language"] for each in datasets)
+        yield f"Each mention was paired with {earlier} (language: {listed(languages)})."
     names = [
         name.removeprefix("features.") for name in search.start if name.startswith("features.")
     ]
@@ -122,18 +123,19 @@ def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
 
 def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
     """What one strategy did. Published methods start from their own values."""
-    first = searches[0]
-    if first.is_rules:
+    if searches[0].is_rules:
         yield "linked the rule-based entities, and learned nothing"
         return
-    is_search = any(search.is_search for search in searches)
-    values = first.start if is_search or first.scored_on in first.chosen_by else first.best
-    own = [f"{key} = {values[key]}" for key in _BY_STRATEGY if key in values]
-    if not is_search:
-        yield "searched nothing" + (f", and used {listed(own)}" if own else "")
+    start = _shared_values([search.start for search in searches])
+    if not any(search.is_search for search in searches):
+        if any(search.scored_on in search.chosen_by for search in searches):
+            yield "tuned only the decoding" + (f", and started from {start}" if start else "")
+        else:
+            used = _shared_values([search.best for search in searches])
+            yield "searched nothing" + (f", and used {used}" if used else "")
         return
-    if "decoding.decoder" in values:
-        yield f"started from {listed(own)}"
+    if start and "decoding.decoder" in searches[0].start:
+        yield f"started from {start}"
     trials, seconds = fmean(len(s.trials) for s in searches), fmean(s.seconds for s in searches)
     on_average = " on average" * (len(searches) > 1)
     made = f"made {counted(round(trials), 'trial')} in {seconds:,.1f} s{on_average}"
@@ -148,6 +150,13 @@ def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
         yield f"chose {listed(dict.fromkeys(chosen))}"
     if (most := max(len(search.members) for search in searches)) > 1:
         yield f"blended {'up to ' * (len(searches) > 1)}{most} models"
+
+
+def _shared_values(candidates: Sequence[dict[str, Any]]) -> str:
+    """Those of `_BY_STRATEGY` that hold for every learner, data set and repetition."""
+    first = candidates[0]
+    keys = [k for k in _BY_STRATEGY if k in first and all(c.get(k) == first[k] for c in candidates)]
+    return listed(f"{key} = {first[key]}" for key in keys) if keys else ""
 
 
 def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:

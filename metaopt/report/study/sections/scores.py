@@ -20,6 +20,7 @@ from metaopt.report.study.blocks import (
     difference,
     mark_best,
     marked,
+    mean_score,
     probability,
     score,
     seeds_note,
@@ -155,7 +156,7 @@ def _learner_row(unseen: Unseen, learner: str) -> dict[str, Cell]:
     return {
         "Learner": learner,
         "Chosen strategy": ", ".join(chosen) or None,
-        f"Default, {kind}": score(scale, default.mean(kind) if default else None),
+        f"Default, {kind}": mean_score(scale, default, kind),
         f"Optimised, {kind}": score(scale, best.mean(kind) if best else None, is_optimistic=True),
         "Default, test": score(scale, unseen.test_score(default)),
         "Optimised, test": score(scale, unseen.test_score(best)),
@@ -188,7 +189,7 @@ def _system_row(unseen: Unseen, system: System) -> dict[str, Cell]:
         **_names(system),
         **on_unseen,
         judged: _against_baseline(unseen, system, on_unseen[judged]),
-        **{k.title(): score(scale, system.mean(k), system.is_optimistic(k)) for k in kinds[::-1]},
+        **{k.title(): mean_score(scale, system, k) for k in kinds[::-1]},
         **(dict.fromkeys(of_search) if system.strategy == BUILT_IN else of_search),
         "Test SD over seeds": spread,
     }

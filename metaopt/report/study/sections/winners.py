@@ -13,6 +13,7 @@ from metaopt.report.study.blocks import (
     Number,
     Table,
     averaging_note,
+    mean_score,
     score,
 )
 from metaopt.report.study.unseen import Unseen
@@ -49,8 +50,8 @@ def _selection_row(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Strategy": system.strategy,
         "Features": len(_features(system.searches[0])),
         "Kept": Number(round(kept, 1), f"{round(kept, 1):g}"),
-        f"Default, {kind}": score(scale, default.mean(kind) if default else None),
-        f"Selected, {kind}": score(scale, system.mean(kind), system.is_optimistic(kind)),
+        f"Default, {kind}": mean_score(scale, default, kind),
+        f"Selected, {kind}": mean_score(scale, system, kind),
         "Default, test": score(scale, unseen.test_score(default)),
         "Selected, test": score(scale, unseen.test_score(system)),
     }
