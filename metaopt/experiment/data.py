@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from metaopt._utils.digests import digest
+from metaopt.coreference.leakage_checks import copy_groups
 from metaopt.coreference.task import Coreference, named_encoder
 from metaopt.corpus import read_corpus
 from metaopt.errors import UserError
@@ -130,7 +131,7 @@ def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tu
     )
     if outer:
         with located(experiment.path, "validation.outer_folds"):
-            is_test = outer_fold(np.arange(len(train)), *outer, "document")
+            is_test = outer_fold(copy_groups(train), *outer, "distinct document")
         train, test = list(compress(train, ~is_test)), list(compress(train, is_test))
     with located(experiment.path, "data"):
         task = Coreference(

@@ -1,10 +1,12 @@
 import csv
+from dataclasses import replace
 
 import pytest
 
 from metaopt import Document, Mention, read_corpus, read_results, write_corpus
 from metaopt.errors import Notice
 from metaopt.experiment import load_experiment, run_experiment
+from metaopt.experiment.data import sources
 
 pytestmark = pytest.mark.slow
 
@@ -63,3 +65,12 @@ def test_a_response_with_crossing_mentions_does_not_end_the_run(tmp_path, monkey
         assert entry["response"] is None
     else:
         assert set(read_corpus(entry["response"])[0].mentions) == set(documents[4].mentions)
+
+
+def test_outer_folds_keep_the_copies_of_a_text_together(tmp_path, sample):
+    first, *others = sample[0][:4]
+    documents = [first, replace(first, id="copy", source=None), *others]
+    write_corpus(documents, tmp_path / "texts.jsonlines")
+    (tmp_path / "e.toml").write_text('data.train = "texts.jsonlines"\nvalidation.outer_folds = 2')
+    folds = [each.load().test for each in sources(load_experiment(tmp_path / "e.toml"))]
+    assert [sum(each.words == first.words for each in fold) for fold in folds] == [2, 0]
