@@ -4,11 +4,11 @@ import importlib
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
-from statistics import NormalDist, fmean
+from statistics import NormalDist
 from typing import Any
 
 import numpy as np
@@ -20,8 +20,8 @@ from metaopt.coreference.np_types import NP_TYPES
 from metaopt.errors import unknown_name
 from metaopt.experiment.loading import Experiment, located
 from metaopt.experiment.names import Names
-from metaopt.metrics import Comparison, Counts, Metric, Scale
-from metaopt.metrics.pooling import is_mean_of_splits
+from metaopt.experiment.pooling import Entry, OuterFold, OuterFoldPool
+from metaopt.metrics import Metric, Scale
 from metaopt.metrics.significance import standard_error
 from metaopt.model import Model
 from metaopt.optimization import fit_candidate
@@ -29,7 +29,6 @@ from metaopt.report.front import front_entries
 from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
 from metaopt.resolvers.combined import CombinedModel
-from metaopt.results.diagnosis import diagnose
 from metaopt.results.files import FORMAT, write_results
 from metaopt.results.storage import amend_search, load_study, store_search
 from metaopt.results.study import baseline_names
@@ -39,19 +38,7 @@ from metaopt.search.result import Tested
 from metaopt.search.run import score_on_test
 from metaopt.tracking.store import tracking_uri
 
-Entry = dict[str, Any]  # one result in results.json
-
 _WRITE_PAUSE = 50  # times as long as the last write, since the file grows with each search
-
-
-@dataclass(frozen=True)
-class OuterFold:
-    """What is pooled with the other outer folds."""
-
-    comparison: Comparison
-    baseline: Comparison | None
-    scores: Callable[[Comparison], dict[str, Any]]
-    further: Sequence[Metric] = ()
 
 
 @dataclass(frozen=True)
@@ -105,10 +92,9 @@ class Results:
         self._searches: list[Entry] = []
         self._combined: list[Entry] = []
         self._specialists: dict[Names, list[Result]] = defaultdict(list)
-        self._pool = OuterFoldPool(experiment.metric, experiment.file.validation.outer_folds)
-        self._combined_pool = OuterFoldPool(
-            experiment.metric, experiment.file.validation.outer_folds
-        )
+        folds = experiment.file.validation.outer_folds
+        self._pool = OuterFoldPool(experiment.metric, folds)
+        self._combined_pool = OuterFoldPool(experiment.metric, folds)
         self._significance: list[dict[str, Any]] | None = None
         self._scales: dict[str, Scale] = {}
         self._report: str | None = None
@@ -271,83 +257,3 @@ def _save_model(model: Model | CombinedModel, test: Tested | None, out: Path, fo
         "response": response and str(response),
         "folder": folder,
     }
-
-
-def _mean_expected(estimates: list[dict[str, float] | None]) -> dict[str, float] | None:
-    known = [each for each in estimates if each]
-    if len(known) < len(estimates):
-        return None
-    return {
-        key: fmean(each[key] for each in known) for key in known[0] if known[0][key] is not None
-    }
-
-
-class OuterFoldPool:
-    """Scores a system's outer folds as one corpus, once its last fold has ended."""
-
-    def __init__(self, metric: Metric, outer_folds: int | None) -> None:
-        self.pooled: list[Entry] = []
-        self._metric, self._outer_folds = metric, outer_folds
-        self._waiting: dict[Names, list[tuple[Entry, OuterFold]]] = defaultdict(list)
-
-    def add(self, names: Names, entry: Entry, fold: OuterFold) -> dict[str, Entry]:
-        """After the last fold, return what changes in each fold's `search.json`, by its folder.
-
-        Its counts become its part of the pooled ones: a fold that lacks a class has fewer columns.
-        """
-        if names.fold is None:
-            return {}
-        system = replace(names, fold=None)
-        self._waiting[system].append((entry, fold))
-        if names.fold + 1 != self._outer_folds:
-            return {}
-        entries, folds = zip(*self._waiting.pop(system), strict=True)
-        whole, figures, shares = self._pooled([each.comparison for each in folds], fold)
-        kinds = set.intersection(*(set(each["scores"]) for each in entries))
-        means = {kind: fmean(each["scores"][kind] for each in entries) for kind in sorted(kinds)}
-        self.pooled.append(
-            {
-                **{key: name for key, name in asdict(system).items() if key != "fold"},
-                "folds": len(entries),
-                "trials": sum(each["trials"] for each in entries),
-                "seconds": sum(each["seconds"] for each in entries),
-                "scored_on": entries[0]["scored_on"],
-                "chosen_by": sorted({kind for each in entries for kind in each["chosen_by"]}),
-                "scores": means | figures["scores"],
-                "test": figures["test"],
-                "expected": _mean_expected([each.get("expected") for each in entries]),
-                "warnings": list(dict.fromkeys(w for each in entries for w in each["warnings"])),
-                "baseline": None,
-            }
-        )
-        changes = {
-            e["folder"]: {"test_counts": own} for e, own in zip(entries, shares, strict=True)
-        }
-        if all(baselines := [each.baseline for each in folds]):
-            _, figures, shares = self._pooled(baselines, fold)
-            self.pooled[-1]["baseline"] = entry["baseline"] | figures
-            diagnosis = diagnose(whole, self._metric)
-            for own, counts in zip(changes.values(), shares, strict=True):
-                own |= {"baseline_counts": counts, "diagnosis": diagnosis}
-        return changes
-
-    def _pooled(
-        self, parts: Sequence[Comparison], fold: OuterFold
-    ) -> tuple[Comparison, Entry, list[Any]]:
-        """Return the parts as one, its scores, and each part's rows of its counts."""
-        whole = Comparison.joined(parts)
-        figures = fold.scores(whole)
-        for metric in (*fold.further, self._metric):
-            counts = _pooled_counts(metric, parts, whole)
-            value = metric.value(counts.sum(axis=0))
-            if "score" in figures.get(metric.name, ()):
-                figures[metric.name]["score"] = value
-        shares = np.split(counts, np.cumsum([part.n_groups for part in parts])[:-1])
-        return whole, {"scores": {"test": value}, "test": figures}, [s.tolist() for s in shares]
-
-
-def _pooled_counts(metric: Metric, parts: Sequence[Comparison], whole: Comparison) -> Counts:
-    """As in validation, so that no AUC ranks the scores of different models together."""
-    if all(is_mean_of_splits(metric, part) for part in parts):
-        return np.concatenate([metric.counts(part) for part in parts])
-    return metric.counts(whole)

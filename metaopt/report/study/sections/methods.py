@@ -6,9 +6,9 @@ from typing import Any
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study import conditions
+from metaopt.report.study.benchmark import Benchmark
 from metaopt.report.study.blocks import Block, Paragraph, describe_repetitions, listed
 from metaopt.report.study.questions import LEVEL, contenders
-from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
 from metaopt.report.study.verdict import name_of
 from metaopt.results.study import Dataset, StoredSearch, by_title, grouped

@@ -8,9 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
 from metaopt.report.plotting import GREY
+from metaopt.report.study.benchmark import Benchmark
 from metaopt.report.study.blocks import Block, Picture, seeds_note
 from metaopt.report.study.drawing import add_legend, line_style, narrow_figure
-from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
 from metaopt.results.study import Dataset, System
 
