@@ -1,6 +1,5 @@
 """`metaopt score`: score responses against a key, and compare them."""
 
-import atexit
 import gc
 import json
 import sys
@@ -50,7 +49,6 @@ def score(
 ) -> None:
     """Score responses against a key, and test their differences."""
     gc.disable()  # scoring makes no reference cycles, and collection takes a fifth of the time
-    atexit.register(gc.freeze)  # skips the collection at exit
 
     from metaopt.corpus import Document, locate, read_corpus
     from metaopt.metrics import Matching, compare, counts_of

@@ -15,11 +15,11 @@ from metaopt.coreference.leakage_checks import copy_groups
 from metaopt.coreference.task import Coreference, named_encoder
 from metaopt.corpus import read_corpus
 from metaopt.errors import UserError
-from metaopt.experiment.loading import FOLD, Experiment, find_files, located
-from metaopt.experiment.schema import FILE_KEYS, ROLES, DataSection
+from metaopt.experiment.loading import FOLD, Experiment, find_files, located, sheet_of
+from metaopt.experiment.schema import FILE_KEYS, ROLES, TABULAR_KEYS, DataSection
 from metaopt.tasks import OwnPairs, Table, Task
 from metaopt.tasks.folds import outer_fold
-from metaopt.tasks.sheets import Sheet, read_sheet
+from metaopt.tasks.sheets import Sheet
 
 Files = dict[str, list[Path]]  # by their key under [data]
 Fold = tuple[int, int]  # the outer fold to split off the training data, and the number of folds
@@ -99,7 +99,9 @@ def sources(experiment: Experiment) -> list[Source]:
     folds = [None] if count is None else list(range(count))
     datasets = [None] if data.datasets is None else list(data.datasets)
     files = {
-        (dataset, fold): {key: _find_files(experiment, key, dataset, fold) for key in FILE_KEYS}
+        (dataset, fold): {
+            key: find_files(experiment.path, data, key, dataset, fold) for key in FILE_KEYS
+        }
         for dataset, fold in product(datasets, folds)
     }
     first, last = files[datasets[0], folds[0]], files[datasets[0], folds[-1]]
@@ -113,12 +115,6 @@ def sources(experiment: Experiment) -> list[Source]:
         outer = (fold, count) if count and fold is not None and first == last else None
         found.append(Source(experiment, paths, outer, dataset, fold))
     return found
-
-
-def _find_files(
-    experiment: Experiment, role: str, dataset: str | None, fold: int | None
-) -> list[Path]:
-    return find_files(experiment.path, experiment.file.data, role, dataset, fold)
 
 
 def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tuple[Task, Any]:
@@ -162,7 +158,7 @@ def _table(
 ) -> tuple[Task, Any]:
     data = experiment.file.data
     with located(experiment.path, "data"):
-        train = experiment.read_ahead.pop(tuple(files["train"]), None) or _sheet(
+        train = experiment.read_ahead.pop(tuple(files["train"]), None) or sheet_of(
             files["train"], data
         )
         options = _options(data, "order", "positive", "weights", "time", "target")
@@ -208,23 +204,9 @@ def _split_by_document(
 
 
 def _read(paths: list[Path], data: DataSection) -> Sheet | None:
-    return _sheet(paths, data) if paths else None
-
-
-def _sheet(paths: list[Path], data: DataSection) -> Sheet:
-    return read_sheet(paths, data.decimal, data.encoding, data.missing)
+    return sheet_of(paths, data) if paths else None
 
 
 def _options(data: DataSection, *further: str) -> dict[str, Any]:
-    keys = {
-        "groups",
-        "features",
-        "ignore",
-        "nominal",
-        "text",
-        "dates",
-        "decimal",
-        "encoding",
-        "missing",
-    }
-    return data.model_dump(include={*keys, *further}, exclude_none=True)
+    keys = {*TABULAR_KEYS, "features", "encoding", *further}
+    return data.model_dump(include=keys, exclude_none=True)

@@ -19,11 +19,11 @@ from metaopt._utils.digests import digest, file_digest, package_digest
 from metaopt._utils.files import write_bytes
 from metaopt.execution.threads import in_background
 from metaopt.experiment.outputs import Finding
+from metaopt.results.files import SEARCH
 from metaopt.tracking.outbox import state_folder
 from metaopt.tracking.store import Store, tracking_uri
 
 _RECORD = ".finished"
-_POOLED = "search.json"  # pooling the outer folds rewrites it
 _SECRET_BYTES = 32
 _PATIENCE_SECONDS = 15
 
@@ -81,9 +81,10 @@ class Finished:
 
 
 def _files(folder: Path) -> dict[str, str]:
+    """The digest of each file. Pooling the outer folds rewrites `search.json`, so it has none."""
     paths = (path for path in folder.rglob("[!.]*") if path.is_file())
     return {
-        path.relative_to(folder).as_posix(): "" if path.name == _POOLED else file_digest(path)
+        path.relative_to(folder).as_posix(): "" if path.name == SEARCH else file_digest(path)
         for path in paths
     }
 

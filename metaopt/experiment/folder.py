@@ -20,7 +20,8 @@ _LIMITS = ("budget.max_trials", "budget.max_seconds")  # a larger one only exten
 
 def keep_earlier_results(out: Path, file: ExperimentFile, data: Mapping[str, str]) -> None:
     """Set the folder's results aside, unless this experiment repeats or extends them."""
-    if not any((out / name).exists() for name in ("report", "report.html", RESULTS)):
+    outputs = [name for name in ("report", "report.html", RESULTS) if (out / name).exists()]
+    if not outputs:
         return
     try:
         content, before = read(out / RESULTS), read_results_file(out)
@@ -43,9 +44,8 @@ def keep_earlier_results(out: Path, file: ExperimentFile, data: Mapping[str, str
             shutil.copytree(
                 out / name, kept / name, ignore=shutil.ignore_patterns(".*", "journal-*")
             )
-        for name in ("report", "report.html", RESULTS):
-            if (out / name).exists():
-                (out / name).rename(kept / name)
+        for name in outputs:
+            (out / name).rename(kept / name)
     except OSError as error:
         raise UserError(
             f"{out} holds the results of {cause}, which cannot be set aside: {error}. Choose "

@@ -132,6 +132,10 @@ def find_files(
         return [file for spec in specs for file in locate(spec, base, folder)]
 
 
+def sheet_of(files: list[Path], data: DataSection) -> Sheet:
+    return read_sheet(files, data.decimal, data.encoding, data.missing)
+
+
 def _with_table_metric(path: Path, file: ExperimentFile, read_ahead: Sheets) -> ExperimentFile:
     """The usual metric of a table depends on its label. The first data set decides."""
     data, given = file.data, file.metric.model_fields_set
@@ -146,7 +150,7 @@ def _with_table_metric(path: Path, file: ExperimentFile, read_ahead: Sheets) -> 
         files = find_files(path, data, "train", dataset, fold)
     if files and kind is None and "beta" not in given:
         with located(path, "data"):
-            sheet = read_sheet(files, data.decimal, data.encoding, data.missing)
+            sheet = sheet_of(files, data)
             kind = likely_kind(sheet, find_label(sheet, data.label_of(dataset)))
         read_ahead[tuple(files)] = sheet
     name = "fbeta" if "beta" in given else "rmse" if kind == "numbers" else "accuracy"
@@ -158,9 +162,14 @@ def _task_of(data: dict[str, Any], base: Path) -> str:
         return "pairs"
     train = data.get("train")
     spec = str(train[0] if isinstance(train, list) and train else train)
-    found = matches(re.sub(r"\{(fold|dataset)\}", "*", spec), base) if spec else []
+    found = _all_matches(spec, base)
     is_table = any(_TABLE_FILE.fullmatch(str(name)) for name in (spec, *found[-1:]))
     return "table" if is_table or "label" in data else "coreference"
+
+
+def _all_matches(spec: str, base: Path) -> list[Path]:
+    """The files of every fold and data set."""
+    return matches(re.sub(r"\{(fold|dataset)\}", "*", spec), base) if spec else []
 
 
 @contextmanager
@@ -242,8 +251,7 @@ def _resolve_from_cwd(paths: Any, text: str) -> Any:
     if isinstance(paths, list):
         return [_resolve_from_cwd(path, str(path)) for path in paths]
     path = paths if isinstance(paths, str) else text
-    exists = path and matches(re.sub(r"\{(fold|dataset)\}", "*", path), Path.cwd())
-    return str(Path(path).expanduser().absolute()) if exists else path
+    return str(Path(path).expanduser().absolute()) if _all_matches(path, Path.cwd()) else path
 
 
 def _entry_index(entries: list[Any], step: str, assignment: str) -> int:

@@ -26,6 +26,7 @@ from metaopt.metrics.significance import standard_error
 from metaopt.model import Model
 from metaopt.optimization import fit_candidate
 from metaopt.report.front import front_entries
+from metaopt.report.model_file import MODEL_FILE
 from metaopt.report.search_files import selection_entry
 from metaopt.report.study.paired import paired_tests
 from metaopt.resolvers.combined import CombinedModel
@@ -249,7 +250,7 @@ def _test_score(test: Tested | None) -> dict[str, float]:
 
 
 def _save_model(model: Model | CombinedModel, test: Tested | None, out: Path, folder: str) -> Entry:
-    model.save(path := out / folder / "model.metaopt")
+    model.save(path := out / folder / MODEL_FILE)
     response = test and model.reader.write_response(test.response, out / folder / "response")
     return {
         "test": test and test.scores,

@@ -87,11 +87,11 @@ SpaceTable = dict[str, Annotated[DimensionEntry, BeforeValidator(_as_options)]]
 
 ROLES = ("train", "dev", "test")
 FILE_KEYS = (*ROLES, *(f"{role}_clusters" for role in ROLES))
-_TABULAR_KEYS = {"groups", "ignore", "nominal", "text", "dates", "decimal", "missing"}
+TABULAR_KEYS = {"groups", "ignore", "nominal", "text", "dates", "decimal", "missing"}
 _COMMON_KEYS = {"task", "train", "dev", "test", "datasets", "features", "encoding"}
 _TASK_KEYS = {  # all remaining keys belong to coreference
-    "table": _TABULAR_KEYS | {"label", "target", "order", "weights", "time", "positive"},
-    "pairs": _TABULAR_KEYS
+    "table": TABULAR_KEYS | {"label", "target", "order", "weights", "time", "positive"},
+    "pairs": TABULAR_KEYS
     | {"train_clusters", "dev_clusters", "test_clusters", "ids", "item", "cluster", "ordered"},
 }
 

@@ -82,7 +82,7 @@ def _with_baselines(entries: Sequence[Entry], strategies: Mapping[str, Entry]) -
         names = {"dataset": own[0]["dataset"], "seed": own[0]["seed"], "strategy": "(baseline)"}
         if rules:
             yield {**rules[0], **names, "learner": rules[0]["strategy"]}
-        elif baseline := own[0].get("baseline"):
+        elif (baseline := own[0].get("baseline")) and (baseline["scores"] or baseline["expected"]):
             yield {**baseline, **names, "learner": baseline["name"], "chosen_by": []}
 
 

@@ -47,7 +47,7 @@ class Delivery:
         params = {k: v for k, v in search.run.params.items() if k not in self._run.data.params}
         store.log(self.run_id, params=params, tags={PARENT: parent} if parent else {})
         self._data = _as_linked(search.data, self._run)
-        self._log_data(self.run_id)
+        store.log_data(self.run_id, self._data)
 
     def send_trials(self) -> Iterator[None]:
         """Send what is missing so far. Yield after each write, so that the caller can stop.
@@ -114,10 +114,6 @@ class Delivery:
         others = [point for point in points if point not in of_model]
         self._store.log(self.run_id, tags=self._tags, points=others)
 
-    def _log_data(self, run_id: str) -> None:
-        if self._data:
-            self._store.log_data(run_id, self._data)
-
     def _mark_running(self) -> None:
         if not self._is_running and self._search.run.ended is None:
             self._store.client.update_run(self.run_id, status="RUNNING")
@@ -137,7 +133,7 @@ class Delivery:
         child = child or self._store.create(self._experiment, trial, self.run_id)
         points = [point for point in trial.points if point[0] not in child.data.metrics]
         self._store.log(child.info.run_id, params=trial.params, points=points)
-        self._log_data(child.info.run_id)
+        self._store.log_data(child.info.run_id, self._data)
         self._store.end(child.info.run_id, trial)
 
     def _delete_outdated_trials(self) -> None:

@@ -197,10 +197,12 @@ class Store:
             synchronous=True,
         )
 
-    def log_data(self, run_id: str, data: DataRecord) -> None:
-        """Link a run to its data set. Doing so again changes nothing."""
+    def log_data(self, run_id: str, data: DataRecord | None) -> None:
+        """Link a run to its data set, if that is known. Doing so again changes nothing."""
         from mlflow.entities import Dataset, DatasetInput
 
+        if data is None:
+            return
         # MLflow needs a source. "code" is its kind for data without an address.
         source, profile = json.dumps({"tags": {}}), json.dumps(data.sizes)
         dataset = Dataset(data.name, data.digest, "code", source, profile=profile)

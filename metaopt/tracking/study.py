@@ -4,8 +4,8 @@ A system is a learner with a strategy on one data set. If it has a single search
 """
 
 import time
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -13,6 +13,7 @@ from typing import Any
 from metaopt._utils.digests import digest
 from metaopt.errors import notify
 from metaopt.execution.threads import in_background
+from metaopt.results.study import grouped
 from metaopt.tracking.records import KEY, PARENT, Destination, RunRecord, score_metrics
 from metaopt.tracking.store import Store, cause_of, tracking_uri
 from metaopt.tracking.tracker import folder_id
@@ -93,10 +94,7 @@ def _systems(
 
 
 def _by_system(entries: Sequence[Entry]) -> dict[System, list[Entry]]:
-    systems = defaultdict(list)
-    for entry in entries:
-        systems[entry["dataset"], entry["learner"], entry["strategy"]].append(entry)
-    return systems
+    return grouped(entries, itemgetter("dataset", "learner", "strategy"))
 
 
 def _system_run(system: System, seeds: Sequence[Entry], metric: str) -> RunRecord:

@@ -179,6 +179,10 @@ def marked(cell: Number | None, sign: int) -> Number | None:
     return cell and replace(cell, mark={1: BETTER, -1: WORSE}.get(sign, cell.mark))
 
 
+def mean_count(count: float) -> Number:
+    return Number(round(count, 1), f"{round(count, 1):g}")
+
+
 def probability(p: float) -> Number:
     """Format a p-value with enough digits to show whether it is below 0.05."""
     if p < 0.0001:

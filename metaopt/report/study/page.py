@@ -15,13 +15,7 @@ from metaopt.errors import unknown_name
 from metaopt.report.files import Files, csv_file, replace_files
 from metaopt.report.plotting import figure_style
 from metaopt.report.study import latex
-from metaopt.report.study.blocks import (
-    Cell,
-    Number,
-    Paragraph,
-    Picture,
-    Table,
-)
+from metaopt.report.study.blocks import Cell, Number, Paragraph, Picture, Table
 from metaopt.report.study.conditions import context, corpus, metric, scoring
 from metaopt.report.study.drawing import is_narrow, saved
 from metaopt.report.study.sections import MOST_DRAWN, build_sections

@@ -195,10 +195,8 @@ class Unseen:
         ours, theirs = (self.ranked([system])[system] for system in (first, second))
         # One side of a 90% interval may be clipped.
         sides = (max(abs(end - e.score) for end in e.interval or ()) for e in (ours, theirs))
-        error, size = (
-            math.hypot(*sides) / _Z_90,
-            self.dataset.scale.value(ours.score - theirs.score),
-        )
+        error = math.hypot(*sides) / _Z_90
+        size = self.dataset.scale.value(ours.score - theirs.score)
         p = 2 * _NORMAL.cdf(-abs(size) / error) if error else 1.0
         test = {"question": question, "first": first.names, "second": second.names, "p": p}
         return test | {

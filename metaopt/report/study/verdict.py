@@ -76,8 +76,7 @@ def significant_for(signs: Mapping[str, int]) -> str:
 
 def _one_model(unseen: Unseen, model: System) -> tuple[str, list[str]]:
     dataset, found, floor = unseen.dataset, unseen.ranked([model])[model], unseen.dataset.floor
-    scale, size = dataset.scale, f" ({counted(*unseen.size)})" if unseen.size else ""
-    name = metric_name(dataset)
+    scale, size, name = dataset.scale, _size(unseen), metric_name(dataset)
     headline = f"{name[0].upper()}{name[1:]} to expect: {in_text(scale, found.score)}"
     text = f"This is the score {unseen.source}{size}, which took no part in any choice."
     if not unseen.is_tested:
@@ -237,8 +236,12 @@ def _baselines(unseen: Unseen, question: str, ranked: list[System]) -> Iterator[
         yield f"At defaults, {few(below)} {verb} worse than {name_of(floor)}."
 
 
+def _size(unseen: Unseen) -> str:
+    return f" ({counted(*unseen.size)})" if unseen.size else ""
+
+
 def _basis(unseen: Unseen) -> str:
-    size = f" ({counted(*unseen.size)})" if unseen.size else ""
+    size = _size(unseen)
     if not unseen.is_tested:
         return f"There is no test data. By the expected score, estimated from validation{size}"
     once = " and for these trained models" * (len(unseen.dataset.repetitions) == 1)

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import itemgetter
 from statistics import fmean, stdev
 from typing import Any
 
@@ -20,6 +21,7 @@ from metaopt.report.study.blocks import (
     difference,
     mark_best,
     marked,
+    mean_count,
     mean_score,
     probability,
     score,
@@ -30,7 +32,7 @@ from metaopt.report.study.conditions import F_SCORES, correction, plain_name
 from metaopt.report.study.questions import LEVEL, contenders
 from metaopt.report.study.unseen import Unseen
 from metaopt.report.study.verdict import name_of
-from metaopt.results.study import BUILT_IN, Dataset, Study, System
+from metaopt.results.study import BUILT_IN, Dataset, Study, System, grouped
 from metaopt.search.trial import KINDS
 
 Entry = Mapping[str, Any]
@@ -174,7 +176,7 @@ def _system_row(unseen: Unseen, system: System) -> dict[str, Cell]:
     are_alike = len({search.problem["validation"] for search in dataset.searches}) == 1
     of_search: dict[str, Cell] = {
         "Trials": round(fmean(len(search.trials) for search in searches)),
-        "Blend of": Number(round(models, 1), f"{round(models, 1):g}") if models > 1 else None,
+        "Blend of": mean_count(models) if models > 1 else None,
         "Seconds": Number(round(seconds, 3), f"{seconds:.1f}"),
         "Validated on": None if are_alike else searches[0].problem["validation"],
     }
@@ -214,11 +216,8 @@ def significance(dataset: Dataset) -> Iterator[Block]:
 
 
 def _test_row(unseen: Unseen, first: System, second: System) -> dict[str, Cell]:
-    test, lead, scale = (
-        unseen.tests[first, second],
-        unseen.lead(first, second),
-        unseen.dataset.scale,
-    )
+    test, lead = unseen.tests[first, second], unseen.lead(first, second)
+    scale = unseen.dataset.scale
     low, high = (difference(scale, end) for end in lead.interval or ())
     return {
         "Question": _QUESTIONS.get(test["question"], test["question"].title()),
@@ -240,9 +239,7 @@ def combined(study: Study) -> Iterator[Block]:
     single = [
         entry for entry in _entries_by_seed(study.results) if entry["dataset"].split()[-1] == "all"
     ]
-    systems = defaultdict(list)
-    for entry in (*single, *joined):
-        systems[entry["learner"], entry["strategy"], entry["dataset"]].append(entry)
+    systems = grouped([*single, *joined], itemgetter("learner", "strategy", "dataset"))
     order = list(dict.fromkeys(names[:2] for names in systems))
     caption = (
         "Combined joins the winners of three searches, one for each NP type, into one resolver. "

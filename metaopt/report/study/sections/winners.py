@@ -13,6 +13,7 @@ from metaopt.report.study.blocks import (
     Number,
     Table,
     averaging_note,
+    mean_count,
     mean_score,
     score,
 )
@@ -26,11 +27,7 @@ _MOST_LINES, _MOST_OPEN, _MOST_NAMES = 200, 30, 8
 
 def feature_selection(dataset: Dataset) -> Iterator[Block]:
     """Build the equivalent of table 1 of Hoste and Daelemans."""
-    systems = [
-        system
-        for system in dataset.systems
-        if system.searches[0].method in ("backward", "bidirectional")
-    ]
+    systems = [each for each in dataset.systems if each.method in ("backward", "bidirectional")]
     if not systems:
         return
     caption = (
@@ -49,7 +46,7 @@ def _selection_row(dataset: Dataset, system: System) -> dict[str, Cell]:
         "Learner": system.learner,
         "Strategy": system.strategy,
         "Features": len(_features(system.searches[0])),
-        "Kept": Number(round(kept, 1), f"{round(kept, 1):g}"),
+        "Kept": mean_count(kept),
         f"Default, {kind}": mean_score(scale, default, kind),
         f"Selected, {kind}": mean_score(scale, system, kind),
         "Default, test": score(scale, unseen.test_score(default)),
@@ -109,12 +106,12 @@ def _changes(search: StoredSearch) -> str:
         k: v for k, v in search.best.items() if k not in search.start or search.start[k] != v
     }
     dropped = [
-        k.partition(".")[2] for k, v in changed.items() if k.startswith("features.") and not v
+        k.removeprefix(_PREFIX) for k, v in changed.items() if k.startswith(_PREFIX) and not v
     ]
     parts = [
         f"{name} = {f'{value:.3g}' if isinstance(value, float) else value}"
         for name, value in changed.items()
-        if (value or not name.startswith("features.")) and not TUNED_NAME.fullmatch(name)
+        if (value or not name.startswith(_PREFIX)) and not TUNED_NAME.fullmatch(name)
     ]
     if len(dropped) > _MOST_NAMES:
         parts.append(f"without {len(dropped)} features (see {search.folder}/best.json)")
