@@ -127,7 +127,7 @@ def _coreference(experiment: Experiment, files: Files, outer: Fold | None) -> tu
     )
     if outer:
         with located(experiment.path, "validation.outer_folds"):
-            is_test = outer_fold(copy_groups(train), *outer, "distinct document")
+            is_test = outer_fold(copy_groups(train).astype(np.intp), *outer, "distinct document")
         train, test = list(compress(train, ~is_test)), list(compress(train, is_test))
     with located(experiment.path, "data"):
         task = Coreference(

@@ -127,7 +127,7 @@ def score(scale: Scale, own: float | None, is_optimistic: bool = False) -> Numbe
 
 
 def mean_score(scale: Scale, system: System | None, kind: str) -> Number | None:
-    return system and score(scale, system.mean(kind), system.is_optimistic(kind))
+    return score(scale, system.mean(kind), system.is_optimistic(kind)) if system else None
 
 
 def unsigned(scale: Scale) -> Scale:
