@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from typing import Any, NoReturn
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,9 @@ from metaopt.space import Values
 from metaopt.tasks import Applied, Reader, Rows
 from metaopt.tasks.decoding import calibrated
 from metaopt.tasks.task import Scores
+
+if TYPE_CHECKING:
+    from spacy.language import Language
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,7 +66,7 @@ class Model(Described):
     objectives: tuple[Metric, ...] = ()
 
     def resolve(
-        self, data: Any, *, annotate: str | None = None, probabilities: bool = False
+        self, data: Any, *, annotate: "str | Language | None" = None, probabilities: bool = False
     ) -> Any:
         """Predict for new data.
 
@@ -72,9 +75,9 @@ class Model(Described):
         data
             For coreference: a text or a `Document`, an iterable of either, or a mapping from ids
             to texts. For other tasks: data in the form that the task was given.
-        annotate : str, optional
-            A spaCy pipeline to parse the input with, instead of using the model's pipeline or the
-            documents' own syntax. For coreference only.
+        annotate : str or spacy.Language, optional
+            A spaCy pipeline, or its name, to parse the input with, instead of using the model's
+            pipeline or the documents' own syntax. For coreference only.
         probabilities : bool
             For a table, add a column for each class. For own pairs, return a row for each pair
             instead of each item, with its `probability`, `linked` and `same_cluster`.
@@ -173,8 +176,9 @@ class Model(Described):
         dict
             The figures of each metric by its name, as in `scores["muc"]["f1"]`.
         """
-        further = (*self.objectives, *choose_metrics(metrics))
-        return replace(self, objectives=further).scores(self.apply(data).comparison)
+        # Of two metrics with one name, such as Fβ for two betas, the later is reported.
+        further = [*self._own_metrics, *choose_metrics(metrics)]
+        return self.reader.scores(self.apply(data).comparison, further)
 
     def apply(self, data: Any) -> Applied:
         """Predict for labelled data, and compare the response with the key.
@@ -204,7 +208,7 @@ class Model(Described):
         dict
             As for `evaluate`.
         """
-        return self.reader.scores(comparison, list(filter(None, (*self.objectives, self.metric))))
+        return self.reader.scores(comparison, self._own_metrics)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model to a file that `load_model` reads.
@@ -217,6 +221,10 @@ class Model(Described):
 
     def _learned(self) -> str | None:
         return self.fitted.describe(self.reader.class_names)
+
+    @property
+    def _own_metrics(self) -> list[Metric]:
+        return list(filter(None, (*self.objectives, self.metric)))
 
     @property
     def _parts(self) -> storage.Parts:
