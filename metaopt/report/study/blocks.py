@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from metaopt._utils.formatting import counted
 from metaopt.metrics import Scale
-from metaopt.results.study import Dataset
+from metaopt.results.study import Dataset, System
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -126,6 +126,10 @@ def score(scale: Scale, own: float | None, is_optimistic: bool = False) -> Numbe
     return Number(float(f"{shown(scale, own):.8g}"), text, OPTIMISTIC * is_optimistic)
 
 
+def mean_score(scale: Scale, system: System | None, kind: str) -> Number | None:
+    return score(scale, system.mean(kind), system.is_optimistic(kind)) if system else None
+
+
 def unsigned(scale: Scale) -> Scale:
     """The scale of a distance between scores."""
     return replace(scale, sign=1, factor=abs(scale.factor))
@@ -173,6 +177,10 @@ def mark_best(scale: Scale, rows: Sequence[dict[str, Cell]], *headings: str) -> 
 def marked(cell: Number | None, sign: int) -> Number | None:
     """Mark a score as significantly better, with the sign 1, or worse."""
     return cell and replace(cell, mark={1: BETTER, -1: WORSE}.get(sign, cell.mark))
+
+
+def mean_count(count: float) -> Number:
+    return Number(round(count, 1), f"{round(count, 1):g}")
 
 
 def probability(p: float) -> Number:

@@ -12,13 +12,14 @@ from metaopt.report.study.conditions import correction, few, metric_name
 from metaopt.report.study.questions import contenders
 from metaopt.report.study.unseen import POWER, Estimate, Lead, Unseen
 from metaopt.results.study import BUILT_IN, System
+from metaopt.tasks.linking import RULES
 
 STAGES = {"optimised": " after optimisation", "defaults": " at defaults"}
-_FLOORS = {"constant": "the best constant", "rules": "the rules"}
+_FLOORS = {"constant": "the best constant", RULES: "the rules"}
 _FLOORS |= {"no links": "linking nothing", "all links": "linking every pair"}
 _MEANINGS = {
     "constant": " A constant gives every row the same prediction.",
-    "rules": " The rules learn nothing, and some of the model's features rest on them.",
+    RULES: " The rules learn nothing, and some of the model's features rest on them.",
 }
 _MOST_GROWTH = 100  # times as much data; beyond it, an estimate means nothing
 
@@ -75,8 +76,7 @@ def significant_for(signs: Mapping[str, int]) -> str:
 
 def _one_model(unseen: Unseen, model: System) -> tuple[str, list[str]]:
     dataset, found, floor = unseen.dataset, unseen.ranked([model])[model], unseen.dataset.floor
-    scale, size = dataset.scale, f" ({counted(*unseen.size)})" if unseen.size else ""
-    name = metric_name(dataset)
+    scale, size, name = dataset.scale, _size(unseen), metric_name(dataset)
     headline = f"{name[0].upper()}{name[1:]} to expect: {in_text(scale, found.score)}"
     text = f"This is the score {unseen.source}{size}, which took no part in any choice."
     if not unseen.is_tested:
@@ -114,8 +114,11 @@ def _between(unseen: Unseen, question: str, ranked: list[System]) -> tuple[str, 
         headline = f"No clear winner: the data cannot separate {first} from {few(close)}"
         return headline, f"{text} {_data_needed(unseen, over[close[0]], close[0])}".strip()
     text += " It is significantly ahead of every other." * (len(over) > 1)
-    before = next(iter(unseen.ranked(unseen.dataset.defaults.values())), best)
-    is_reversed = question == "optimised" and before.learner != best.learner
+    before = {
+        s.learner: e.score for s, e in unseen.ranked(unseen.dataset.defaults.values()).items()
+    }
+    is_behind = best.learner in before and before[best.learner] < max(before.values())
+    is_reversed = question == "optimised" and is_behind
     return f"{first} wins{stage}{', which reverses the ranking' * is_reversed}", text
 
 
@@ -204,7 +207,9 @@ def _strategies(unseen: Unseen) -> str:
     if not asked or unseen.why_untestable:
         return ""
     found = "; ".join(f"{win} for {few(learners)}" for win, learners in wins.items())
-    return f"Among the strategies, {found or 'no difference is significant'}."
+    # Their differences from the defaults are another question.
+    others = " other than the defaults" * bool(unseen.dataset.defaults)
+    return f"Among the strategies{others}, {found or 'no difference is significant'}."
 
 
 def _baselines(unseen: Unseen, question: str, ranked: list[System]) -> Iterator[str]:
@@ -231,8 +236,12 @@ def _baselines(unseen: Unseen, question: str, ranked: list[System]) -> Iterator[
         yield f"At defaults, {few(below)} {verb} worse than {name_of(floor)}."
 
 
+def _size(unseen: Unseen) -> str:
+    return f" ({counted(*unseen.size)})" if unseen.size else ""
+
+
 def _basis(unseen: Unseen) -> str:
-    size = f" ({counted(*unseen.size)})" if unseen.size else ""
+    size = _size(unseen)
     if not unseen.is_tested:
         return f"There is no test data. By the expected score, estimated from validation{size}"
     once = " and for these trained models" * (len(unseen.dataset.repetitions) == 1)

@@ -6,12 +6,13 @@ from typing import Any
 
 from metaopt._utils.formatting import counted
 from metaopt.report.study import conditions
+from metaopt.report.study.benchmark import Benchmark
 from metaopt.report.study.blocks import Block, Paragraph, describe_repetitions, listed
 from metaopt.report.study.questions import LEVEL, contenders
-from metaopt.report.study.sections.datasets import Benchmark
 from metaopt.report.study.unseen import Unseen
 from metaopt.report.study.verdict import name_of
-from metaopt.results.study import Dataset, StoredSearch, grouped
+from metaopt.results.study import Dataset, StoredSearch, by_title, grouped
+from metaopt.tasks.linking import RULES
 
 _GROUPS = {
     "features": "the features",
@@ -35,7 +36,7 @@ def methods(datasets: Sequence[Dataset]) -> Iterator[Block]:
 def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
     first, search = datasets[0], datasets[0].searches[0]
     settings, problem = first.results["settings"], search.problem
-    entries = {e.get("label") or e["name"]: e for e in settings.get("learners", ())}
+    entries = by_title(first.results, "learners")
     learners = [_with_settings(name, entries.get(name, {})) for name in first.learners]
     yield (
         f"We {'compared the learners' if len(learners) > 1 else 'trained the learner'} "
@@ -50,13 +51,14 @@ def _data(datasets: Sequence[Dataset]) -> Iterator[str]:
         yield f"The label was {problem['label']} ({kind}{positive})."
     if window := problem.get("window"):
         earlier = "all earlier ones" if window == "None" else f"a window of {window} earlier ones"
-        yield f"Each mention was paired with {earlier} (language: {problem['language']})."
+        languages = dict.fromkeys(each.searches[0].problem["language"] for each in datasets)
+        yield f"Each mention was paired with {earlier} (language: {listed(languages)})."
     names = [
         name.removeprefix("features.") for name in search.start if name.startswith("features.")
     ]
     if names and (len(datasets) == 1 or "features" in settings["data"]):
         yield _features(names, settings["data"].get("features"), "label" in problem)
-    if (search.baseline or {}).get("name") == "rules":
+    if (search.baseline or {}).get("name") == RULES:
         yield "Some features rest on metaopt's rule-based entities."
     scoring = list(conditions.scoring(first))
     yield f"The metric was {conditions.metric_name(first)}" + (
@@ -95,8 +97,7 @@ def _in_words(value: Any) -> str:
 
 def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
     first, searches = datasets[0], [s for dataset in datasets for s in dataset.searches]
-    settings = first.results["settings"]
-    entries = {e.get("label") or e["name"]: e for e in settings.get("strategies", ())}
+    settings, entries = first.results["settings"], by_title(first.results, "strategies")
     for title, own in grouped(searches, lambda search: search.strategy).items():
         name = _with_settings(title, entries.get(title, {}))
         yield f"The strategy {name} {'. It '.join(_did(own))}."
@@ -122,18 +123,19 @@ def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
 
 def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
     """What one strategy did. Published methods start from their own values."""
-    first = searches[0]
-    if first.method == "rules":
+    if searches[0].is_rules:
         yield "linked the rule-based entities, and learned nothing"
         return
-    is_search = any(search.is_search for search in searches)
-    values = first.start if is_search or first.scored_on in first.chosen_by else first.best
-    own = [f"{key} = {values[key]}" for key in _BY_STRATEGY if key in values]
-    if not is_search:
-        yield "searched nothing" + (f", and used {listed(own)}" if own else "")
+    start = _shared_values([search.start for search in searches])
+    if not any(search.is_search for search in searches):
+        if any(search.scored_on in search.chosen_by for search in searches):
+            yield "tuned only the decoding" + (f", and started from {start}" if start else "")
+        else:
+            used = _shared_values([search.best for search in searches])
+            yield "searched nothing" + (f", and used {used}" if used else "")
         return
-    if "decoding.decoder" in values:
-        yield f"started from {listed(own)}"
+    if start and "decoding.decoder" in searches[0].start:
+        yield f"started from {start}"
     trials, seconds = fmean(len(s.trials) for s in searches), fmean(s.seconds for s in searches)
     on_average = " on average" * (len(searches) > 1)
     made = f"made {counted(round(trials), 'trial')} in {seconds:,.1f} s{on_average}"
@@ -148,6 +150,13 @@ def _did(searches: Sequence[StoredSearch]) -> Iterator[str]:
         yield f"chose {listed(dict.fromkeys(chosen))}"
     if (most := max(len(search.members) for search in searches)) > 1:
         yield f"blended {'up to ' * (len(searches) > 1)}{most} models"
+
+
+def _shared_values(candidates: Sequence[dict[str, Any]]) -> str:
+    """Those of `_BY_STRATEGY` that hold for every learner, data set and repetition."""
+    first = candidates[0]
+    keys = [k for k in _BY_STRATEGY if k in first and all(c.get(k) == first[k] for c in candidates)]
+    return listed(f"{key} = {first[key]}" for key in keys) if keys else ""
 
 
 def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
