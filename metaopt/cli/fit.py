@@ -27,7 +27,10 @@ def fit(
     ],
     label: Annotated[str | None, Option(help="The column to predict.")] = None,
     metric: Annotated[
-        str | None, Option(help="What to optimise. Default: rmse, accuracy or conll.")
+        str | None,
+        Option(
+            help="What to optimise; see metaopt list metrics. Default: rmse, accuracy or conll."
+        ),
     ] = None,
     test: Annotated[str | None, Option(help="Data on which to score the model once.")] = None,
     seconds: Annotated[
@@ -66,7 +69,8 @@ def fit(
         print(json.dumps(results | {"columns": columns, "model": model}, indent=2, default=str))
         return
     print(*_column_lines(columns), closing_table(results), sep="\n")
-    print(f"The model is {model}\nThe report is {results['report']}")
+    which = " of the first outer fold" * bool(results["pooled"])
+    print(f"The model{which} is {model}\nThe report is {results['report']}")
     print(f"To change a setting, edit {file} and give it to metaopt run.", file=sys.stderr)
 
 

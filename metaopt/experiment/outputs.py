@@ -34,6 +34,7 @@ from metaopt.results.files import FORMAT, write_results
 from metaopt.results.storage import amend_search, load_study, store_search
 from metaopt.results.study import baseline_names
 from metaopt.search import Problem, Result
+from metaopt.search.expected import lead_error
 from metaopt.search.plan import Plan
 from metaopt.search.result import Tested
 from metaopt.search.run import score_on_test
@@ -99,6 +100,7 @@ class Results:
         self._significance: list[dict[str, Any]] | None = None
         self._scales: dict[str, Scale] = {}
         self._report: str | None = None
+        self._verdict: str | None = None
         self._next_write = 0.0
 
     def add(self, names: Names, outcome: Finding) -> None:
@@ -136,9 +138,12 @@ class Results:
     def finish(self) -> dict[str, Any]:
         """Test the differences, and write the report."""
         from metaopt.report.study.page import write_report  # imports matplotlib
+        from metaopt.report.study.sections import headline
 
-        datasets = load_study(self._out).datasets
-        self._significance = [paired_tests(each, self._experiment.metric) for each in datasets]
+        study, metric = load_study(self._out), self._experiment.metric
+        self._significance = [paired_tests(each, metric) for each in study.datasets]
+        tested = study.results | {"significance": self._significance}
+        self._verdict = headline(replace(study, results=tested))
         self.write()
         self._report = str(write_report(self._out))
         return self.write()
@@ -158,6 +163,7 @@ class Results:
             "pooled": self._pool.pooled,
             "combined": {"results": self._combined, "pooled": self._combined_pool.pooled},
             "significance": self._significance,
+            "verdict": self._verdict,
             "report": self._report,
         }
         write_results(self._out, content)
@@ -215,6 +221,9 @@ def _baseline_entry(result: Result, metric: Metric) -> Entry | None:
         return entry | {"scores": {"test": value}, "test": result.model.scores(assessment.baseline)}
     margin = NormalDist().inv_cdf(0.95) * standard_error(metric, counts)
     low, high = (metric.scale.clip(value + side * margin) for side in (-1, 1))
+    if result.expected:
+        model = metric.counts(assessment.unseen)
+        entry["lead_error"] = lead_error(metric, model, counts, result.expected)
     return entry | {"expected": {"score": value, "low": low, "high": high}}
 
 

@@ -141,9 +141,13 @@ def lead(metric: Metric, first: Counts, second: Counts, noise: float = 0.0) -> f
     gap = metric.score(first.sum(axis=0)) - metric.score(second.sum(axis=0))
     if len(first) < 2 or abs(gap) < _TIE:
         return 0.0 if abs(gap) < _TIE else math.copysign(math.inf, gap)
+    return gap / max(math.hypot(paired_error(metric, first, second), noise), _TIE)
+
+
+def paired_error(metric: Metric, first: Counts, second: Counts) -> float:
+    """Return the jackknife standard error of the difference between two scores."""
     without_one = [metric.scores(each.sum(axis=0) - each) for each in (first, second)]
-    error = math.sqrt((len(first) - 1) * np.var(without_one[0] - without_one[1]))
-    return gap / max(math.hypot(error, noise), _TIE)
+    return math.sqrt((len(first) - 1) * np.var(without_one[0] - without_one[1]))
 
 
 def standard_error(metric: Metric, counts: Counts) -> float:

@@ -55,19 +55,26 @@ def closing_table(results: Mapping[str, Any]) -> str:
     if any(_star(e, kind) == "*" for e in entries for kind in kinds):
         lines.append("* Optimistic: this score uses the data on which the winner was chosen.")
     if estimates:
-        lines.append("Expected: the score on similar unseen data, corrected for the search.")
+        lines.append(
+            "Expected: on similar unseen data, less the search's luck, with all training data."
+        )
     chances = [entry["expected"].get("chance") for entry in entries if entry.get("expected")]
     if chances := [chance for chance in chances if chance is not None]:
         lines.append(
             f"The constraint holds on as much new data with a chance of {min(chances):.0%}."
         )
     lines += dict.fromkeys(each["division"] for each in results["results"] if each["division"])
+    if results["pooled"]:
+        lines.append(
+            "That is within each outer fold. Over those, test scores are pooled, other scores are "
+            "means,\nand trials and seconds are totals."
+        )
     reasons = filter(None, (entry.get("why_no_expected") for entry in entries))
     lines += [f"No expected score: {reason}." for reason in dict.fromkeys(reasons)]
-    if results["pooled"]:
-        lines.append("Test scores are pooled over the outer folds; the other scores are means.")
     warnings = filter(None, (overfitting_warning(each, scale) for each in results["results"]))
     lines += [textwrap.fill(each, width=100, break_on_hyphens=False) for each in warnings]
+    if verdict := results.get("verdict"):
+        lines += ["", textwrap.fill(f"{verdict}.", width=100, break_on_hyphens=False)]
     return "\n".join(lines)
 
 

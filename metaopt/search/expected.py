@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from metaopt._utils.arrays import Floats
 from metaopt.metrics import Counts, Metric
 from metaopt.metrics.classes import Constraint
 from metaopt.metrics.scale import SHARE, Scale
+from metaopt.metrics.significance import paired_error
 from metaopt.search.splits import disjoint_runs
 from metaopt.search.trial import Trial
 
@@ -107,7 +108,8 @@ def estimate(
     luck = sum(_correction(each, _defined(_luck(metric, each, rng))) for each in made)
     luck = max(luck + setting.inherited - setting.lost, 0.0)
     # What more training data gains shrinks with the data's size as the standard error does.
-    score = final.score - luck + math.log(setting.growth) * error
+    learnable = error * np.mean([_without_outlier(metric, each) for each in repeats])
+    score = final.score - luck + math.log(setting.growth) * float(learnable)
     deviation = math.hypot(error * math.sqrt(_FOLDS_VARIANCE + setting.test_variance), luck / 2)
     margin = float(stdtrit(len(repeats[0]) - 1, (1 + _COVERAGE) / 2)) * deviation
     scale = metric.scale
@@ -116,6 +118,31 @@ def estimate(
     low, value, high = sorted(scale.clip(scale.value(score + s * margin)) for s in (-1, 0, 1))
     chance = metric.chance(repeats[0].sum(axis=0)) if isinstance(metric, Constraint) else None
     return Expected(value, low, high, chance)
+
+
+def lead_error(metric: Metric, model: Counts, baseline: Counts, expected: Expected) -> float | None:
+    """The standard error of `expected` less a baseline's score on the same validation data.
+
+    It is widened for few documents, so that a z test acts as a t test.
+    """
+    if not metric.per_document:
+        return None
+    added = metric.scale.value(expected.score) - metric.score(model.sum(axis=0))
+    doubt = max(added, -added / 2)  # more training data may gain nothing, and luck is estimated
+    error = paired_error(metric, model, baseline) * math.sqrt(_FOLDS_VARIANCE)
+    widening = float(stdtrit(len(model) - 1, 0.975) / ndtri(0.975))
+    return widening * math.hypot(error, doubt) if 0 < error < math.inf else None
+
+
+def _without_outlier(metric: Metric, counts: Counts) -> float:
+    """The share of the standard error that stays if no row outweighs all others together.
+
+    One mistyped label can make most of the error, and more training data would not mend it.
+    """
+    left_out = _defined(metric.scores(counts.sum(axis=0) - counts))
+    squares = (left_out - left_out.mean()) ** 2
+    others = squares.sum() - squares.max()
+    return math.sqrt(2 * others / squares.sum()) if squares.max() > others else 1.0
 
 
 def _luck(metric: Metric, choices: Choices, rng: np.random.Generator) -> Floats:

@@ -230,7 +230,7 @@ def test_a_default_with_tuned_decoding_is_starred_and_described_as_that(tmp_path
     tuned = {"chosen_by": ["folds"], "start": {"decoding.threshold": 0.2}}
     datasets = write(tmp_path, [each | tuned for each in REVERSAL]).datasets
     (paragraph,) = methods(datasets)
-    assert "default tuned only the decoding, and started from decoding.threshold" in paragraph.text
+    assert "default tuned only the decoding, and started from a threshold of" in paragraph.text
     assert next(scores(datasets[0])).is_optimistic("Default, folds")
 
 
@@ -242,4 +242,4 @@ def test_the_methods_state_only_what_holds_on_every_data_set(tmp_path):
 
     (paragraph,) = methods(write(tmp_path, [on("en", 0.2), on("nl", 0.5)]).datasets)
     assert "(language: en and nl)" in paragraph.text
-    assert "searched nothing, and used decoding.decoder = closest. " in paragraph.text
+    assert "searched nothing, and used the decoder closest. " in paragraph.text

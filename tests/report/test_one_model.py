@@ -74,6 +74,19 @@ def test_a_feature_that_is_only_memorised_does_not_matter():
     assert metaopt.optimize(problem, "default", assess=True, tracking=False).importances == {}
 
 
+@pytest.mark.parametrize("signal", [0, 1])
+def test_without_test_data_the_model_is_paired_with_its_baseline(run, tmp_path, signal):
+    """A few huge errors, which both make, hide the gain from an unpaired test."""
+    rng = np.random.default_rng(0)
+    cause, shocks = rng.normal(size=600), 100 * rng.normal(size=600) * (rng.random(600) < 0.05)
+    price = signal * cause + rng.normal(size=600) + shocks
+    pd.DataFrame({"cause": cause, "price": price}).to_csv("homes.csv", index=False)
+    results = run("learners=['linear']", "metric='mae'", "data.label='price'")
+    assert results["verdict"].endswith("gain") == (not signal)
+    assert results["verdict"] in page_text(tmp_path)
+    assert results["verdict"] in " ".join(closing_table(results).split())
+
+
 def test_an_unknown_baseline_is_refused_before_any_search(run, tmp_path):
     with pytest.raises(UserError, match=r"at baseline.*Did you mean 'default'"):
         run("data.label='dear'", "baseline='defualt'")
@@ -104,6 +117,7 @@ def test_the_baseline_of_a_resolver_is_what_the_strategy_rules_scores(
         f"data.mentions='{mentions}'",
         "learners=['c45', 'logistic']",
         "strategies=[{name='default', learners=['c45']}, 'rules']",
+        "baseline='logistic, rules'",
     )
     default, rules, _ = results["results"]
     printed = [line.split() for line in closing_table(results).splitlines()[3:6]]
@@ -112,6 +126,7 @@ def test_the_baseline_of_a_resolver_is_what_the_strategy_rules_scores(
     assert default["baseline"]["scores"]["test"] == rules["scores"]["test"]
     assert f"against {rules['scores']['test']:.2%} for the rules" in page_text(tmp_path)
     assert [row["Learner"] for row in exported(tmp_path, "standard")] == ["c45", "rules"]
+    assert "The baseline was the rules" in page_text(tmp_path)
 
 
 def test_importances_do_not_fit_slow_members_again(monkeypatch):

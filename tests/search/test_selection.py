@@ -226,6 +226,14 @@ def test_without_a_choice_expected_adds_only_the_further_training_and_repeats_do
     assert len(thrice.best.split_counts) == len(set(thrice.best.on)) == 9
 
 
+def test_one_mistyped_label_does_not_improve_expected():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1200, 3))
+    y = np.append(0, 80 + X[1:, 0] + rng.normal(size=1199))
+    result = quietly(Problem(Table(X, y), "linear", "rmse"), "default")
+    assert result.expected.score == pytest.approx(result.scores["folds"], rel=0.03)
+
+
 def test_it_says_why_there_is_no_estimate(sample):
     task = metaopt.Coreference(sample[0][:2], dev=sample[0][2:4])
     result = quietly(Problem(task, "c45"), "default")

@@ -29,6 +29,8 @@ def baseline(dataset: Dataset, score: Score) -> System | None:
     """The strongest of the systems that the user named, or else of all baselines."""
     if chosen := dataset.results["settings"].get("baseline"):
         among = [s for s in dataset.systems if chosen in baseline_names(s.learner, str(s.strategy))]
+        # All learners share one system for the strategy `rules`.
+        among = among or [s for s in dataset.systems if chosen.endswith(f", {s.title}")]
         among = [dataset.defaults[chosen]] if chosen in dataset.defaults else among
     else:
         among = [system for system in dataset.systems if system.method in _PLAIN]

@@ -10,7 +10,7 @@ from typing import Any
 from metaopt._utils.formatting import counted
 from metaopt.report.study import questions
 from metaopt.report.study.questions import LEVEL, Test, units_needed
-from metaopt.results.study import Dataset, System
+from metaopt.results.study import BUILT_IN, Dataset, System
 
 POWER = 0.8
 _NORMAL = NormalDist()
@@ -130,7 +130,7 @@ class Unseen:
 
     @cached_property
     def tests(self) -> dict[tuple[System, System], Test]:
-        """Without test data, they are unpaired z tests, which are cautious."""
+        """Without test data, they are z tests of the expected scores."""
         dataset, tests = self.dataset, self._stored.get("tests", [])
         if not self.is_tested:
             asked = questions.pairs(dataset, self.score)
@@ -191,11 +191,17 @@ class Unseen:
         low, high = sorted(self.dataset.scale.value(stored[end]) for end in ("low", "high"))
         return low, high
 
+    def _paired_error(self, first: System, second: System) -> float | None:
+        """Only a model and its own baseline are scored side by side."""
+        model, other = (second, first) if first.strategy == BUILT_IN else (first, second)
+        errors = [(search.baseline or {}).get("lead_error", 0) for search in model.searches]
+        return fmean(errors) if other.strategy == BUILT_IN and all(errors) else None
+
     def _z_test(self, question: str, first: System, second: System) -> Test:
         ours, theirs = (self.ranked([system])[system] for system in (first, second))
         # One side of a 90% interval may be clipped.
         sides = (max(abs(end - e.score) for end in e.interval or ()) for e in (ours, theirs))
-        error = math.hypot(*sides) / _Z_90
+        error = self._paired_error(first, second) or math.hypot(*sides) / _Z_90
         size = self.dataset.scale.value(ours.score - theirs.score)
         p = 2 * _NORMAL.cdf(-abs(size) / error) if error else 1.0
         test = {"question": question, "first": first.names, "second": second.names, "p": p}

@@ -41,7 +41,7 @@ def verdict(unseen: Unseen) -> tuple[str, list[str]]:
         headline, opening = _between(unseen, question, ranked)
         strategies = _strategies(unseen) * (question != "strategies")
         further = [
-            " ".join([*_reversals(unseen), _tuning(unseen)]),
+            " ".join([*_reversals(unseen), _tuning(unseen), *_mixed(unseen)]),
             f"{_harm(unseen)} {strategies}",
         ]
     baseline = unseen.baseline
@@ -184,6 +184,15 @@ def _tuning(unseen: Unseen) -> str:
     exceeds = any(gain.sign > 0 and gain.size > gap for gain in gains.values())
     text += f". At defaults the learners span {amount(scale, gap)}"
     return text + (", so tuning gains more than the gap between learners." if exceeds else ".")
+
+
+def _mixed(unseen: Unseen) -> Iterator[str]:
+    optimised = unseen.dataset.optimised
+    if len(optimised) > 1 and (mixed := [n for n in optimised if not optimised[n].strategy]):
+        yield (
+            f"For {few(mixed)}, validation chose different strategies in different seeds or outer "
+            "folds, so the optimised score is not that of any one strategy."
+        )
 
 
 def _harm(unseen: Unseen) -> str:

@@ -96,6 +96,13 @@ def build_sections(study: Study) -> Iterator[Section]:
     yield Section("Set-up", {None: [winners.problem(study.datasets), winners.settings(study)]})
 
 
+def headline(study: Study) -> str:
+    """The first line of the report."""
+    first, *others = study.datasets
+    blocks = datasets.answer(study.datasets) if others else answer.answer(first)
+    return next(block.headline for block in blocks if isinstance(block, Answer))
+
+
 def _undrawn(blocks: Iterable[Block]) -> Iterator[Block]:
     for block in blocks:
         if not isinstance(block, Picture):

@@ -22,7 +22,8 @@ _COLOURS = {"at defaults": GREY, "other strategies": INK, "baseline": COLOURS[1]
 
 def answer(dataset: Dataset) -> Iterator[Block]:
     unseen = Unseen(dataset)
-    notes = list(caveats([dataset])), division([dataset])
+    inner = " That is within each outer fold." * bool(dataset.outer_folds)
+    notes = list(caveats([dataset])), division([dataset]) + inner
     yield Answer(*verdict(unseen), _picture(unseen), *notes)
 
 

@@ -48,7 +48,9 @@ def features(dataset: Dataset) -> Iterator[Block]:
         effect, data = ("change", "training") if is_old else ("added error", "validation")
         caption += f"Each feature was shuffled among {data} rows. Its importance is its share of "
         caption += f"the {effect}, in percent."
-        caption += f" These are the first of {len(highest)}." * (len(ranked) < len(highest))
+        caption += f" These are the first {len(ranked)} of {len(highest)}." * (
+            len(ranked) < len(highest)
+        )
         caption += averaging_note(dataset)
     if rows:
         yield Table("importances", caption.strip(), rows)

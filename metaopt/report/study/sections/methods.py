@@ -21,7 +21,12 @@ _GROUPS = {
     "mentions": "the mention filter",
     "decoding": "the decoding",
 }
-_BY_STRATEGY = ("sampling.scheme", "decoding.decoder", "decoding.threshold", "mentions.threshold")
+_BY_STRATEGY = {
+    "sampling.scheme": "the sampling scheme {}",
+    "decoding.decoder": "the decoder {}",
+    "decoding.threshold": "a threshold of {}",
+    "mentions.threshold": "a mention threshold of {}",
+}
 # These keys of [data] and [metric] are put into words, or change no score.
 _SAID = {"task", "datasets", "corpora", "encoding", "mentions", "window", "language", "features"}
 _SAID |= {"name", "beta", "match", "singletons", "front_models", "label", "costs"}
@@ -87,8 +92,8 @@ def _features(used: Sequence[str], given: Sequence[str] | None, is_table: bool) 
     if not given:
         kind = "column" if is_table else "default feature"
         return f"We used {counted(len(used), kind)}{' as features' * is_table}."
-    chosen = "" if set(given) <= set(used) else ", chosen by these names and sets"
-    return f"We used {counted(len(used), 'feature')}{chosen}: {listed(given)}."
+    named = (name if name in used else f"metaopt's set {name}" for name in given)
+    return f"We used {counted(len(used), 'feature')}: {listed(named)}."
 
 
 def _in_words(value: Any) -> str:
@@ -101,7 +106,8 @@ def _searches(datasets: Sequence[Dataset]) -> Iterator[str]:
     for title, own in grouped(searches, lambda search: search.strategy).items():
         name = _with_settings(title, entries.get(title, {}))
         yield f"The strategy {name} {'. It '.join(_did(own))}."
-    yield f"We ran the seed{'s' * (len(first.seeds) > 1)} {listed(map(str, first.seeds))}."
+    seeds = listed(map(str, first.seeds))
+    yield f"The random seeds were {seeds}." if first.seeds[1:] else f"The random seed was {seeds}."
     if not any(search.is_search for search in searches):
         return
     yield conditions.division(datasets).replace("Validated", "Trials were validated", 1)
@@ -156,7 +162,7 @@ def _shared_values(candidates: Sequence[dict[str, Any]]) -> str:
     """Those of `_BY_STRATEGY` that hold for every learner, data set and repetition."""
     first = candidates[0]
     keys = [k for k in _BY_STRATEGY if k in first and all(c.get(k) == first[k] for c in candidates)]
-    return listed(f"{key} = {first[key]}" for key in keys) if keys else ""
+    return listed(_BY_STRATEGY[key].format(first[key]) for key in keys) if keys else ""
 
 
 def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
@@ -176,7 +182,7 @@ def _evaluation(datasets: Sequence[Dataset]) -> Iterator[str]:
         yield f"The {chosen}baseline was {name_of(unseen.baseline)}."
     if unseen.tests and not unseen.why_untestable:
         unit = "documents" if first.unit == "document" else "blocks of rows"
-        test = f"paired randomisation tests over {unit}" if unseen.is_tested else "unpaired z tests"
+        test = f"paired randomisation tests over {unit}" if unseen.is_tested else "z tests"
         holm = " after Holm's correction" * (len(unseen.tests) > 1)
         yield f"Differences were judged by two-sided {test}, at {LEVEL}{holm}."
         is_current = "written_in" not in first.results

@@ -68,7 +68,8 @@ def standard(dataset: Dataset) -> Iterator[Block]:
     for heading, (_, key, scale) in columns.items():
         if key not in ("recall", "precision"):  # either is easily had at the other's cost
             mark_best(scale, rows, heading)
-    caption = f"Each model's scores {unseen.source}; shares are in percent."
+    caption = f"Each model's scores {unseen.source}."
+    caption += " All but losses are in percent." * any(s == SHARE for *_, s in columns.values())
     problem = dataset.searches[0].problem
     if "CoNLL" in columns:
         caption += " CoNLL is the mean F1 of MUC, B³ and CEAF-e."
