@@ -110,15 +110,15 @@ def beside_lightgbm(times: int, name: str, draw: int) -> Row:
     return ours(size=LARGE, max_seconds=seconds)(name, draw)
 
 
-def on_noise(learner: str, strategy: str, trials: int, name: str, draw: int) -> Row:
-    """Real features with random labels, so that every model's accuracy is one half."""
+def on_noise(metric: str, learner: str, strategy: str, trials: int, name: str, draw: int) -> Row:
+    """Real features with random labels, so that every model's score is one half."""
     rng = np.random.default_rng([draw, *name.encode()])
     train, held_out = (
         rows.assign(**{"class": rng.permutation(len(rows)) % 2})
         for rows in split_table(name, draw, 300)
     )
     data = Draw(metaopt.Table(train, "class"), held_out)
-    return search(data, learner, "accuracy", strategy, max_trials=trials) | {"held_out": 0.5}
+    return search(data, learner, metric, strategy, max_trials=trials) | {"held_out": 0.5}
 
 
 def named(datasets: Iterable[str], draws: int, learner: str) -> Part:
@@ -222,8 +222,9 @@ def parts() -> dict[str, Part]:
             two,
             1,
             {
-                "genetic": partial(on_noise, "c45", "genetic", 600),
-                "auto": partial(on_noise, "auto", "auto", 20),
+                "genetic": partial(on_noise, "accuracy", "c45", "genetic", 600),
+                "auto": partial(on_noise, "accuracy", "auto", "auto", 20),
+                "auto for AUC": partial(on_noise, "auc", "auto", "auto", 20),
             },
         ),
         **{
