@@ -207,6 +207,7 @@ def parts() -> dict[str, Part]:
                 "LightGBM": peer(peers.one_lightgbm, 0, LARGE),
                 "auto in its time": partial(beside_lightgbm, 1),
                 "auto in five times that": partial(beside_lightgbm, 5),
+                "auto 60 s": ours(size=LARGE, max_seconds=60),
                 **peers_at(LARGE, 60),
             },
         ),
