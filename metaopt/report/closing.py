@@ -74,7 +74,8 @@ def closing_table(results: Mapping[str, Any]) -> str:
     warnings = filter(None, (overfitting_warning(each, scale) for each in results["results"]))
     lines += [textwrap.fill(each, width=100, break_on_hyphens=False) for each in warnings]
     if verdict := results.get("verdict"):
-        lines += ["", textwrap.fill(f"{verdict}.", width=100, break_on_hyphens=False)]
+        verdict += " (by the test scores)." if "test" in kinds else "."
+        lines += ["", textwrap.fill(verdict, width=100, break_on_hyphens=False)]
     return "\n".join(lines)
 
 
