@@ -18,7 +18,7 @@ import metaopt
 from metaopt.cli import app
 from metaopt.coreference import BUILT_IN_FEATURES, LEARNED_FEATURES
 from metaopt.experiment import load_experiment, schema
-from metaopt.experiment.data import _find_files
+from metaopt.experiment.loading import find_files
 from metaopt.experiment.spaces import dimensions
 from metaopt.learners import LEARNERS
 from metaopt.metrics import METRICS
@@ -254,4 +254,4 @@ def test_an_experiment_finds_its_data_in_the_corpora_folder(path, shared, monkey
         pytest.skip("a script builds this data")
     for role in filter(lambda role: getattr(data, role), schema.ROLES):
         for dataset in data.datasets or [None]:
-            assert _find_files(experiment, role, dataset, fold=0)
+            assert find_files(experiment.path, experiment.file.data, role, dataset, fold=0)
