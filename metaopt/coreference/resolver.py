@@ -25,7 +25,7 @@ from metaopt.corpus import Chain, Document, Mention, suffix_of, write_corpus
 from metaopt.corpus.document import is_plain_span
 from metaopt.errors import UserError, notify
 from metaopt.metrics import Comparison, Decisions, Metric, compare
-from metaopt.metrics.scoring import STANDARD, choose_metrics, figures, signature
+from metaopt.metrics.scoring import STANDARD, figures, reported_metrics, signature
 from metaopt.space import Values
 from metaopt.tasks import decoding, linking
 from metaopt.tasks.linking import Items
@@ -61,8 +61,8 @@ class Resolver(Reader):
 
     def scores(self, comparison: Comparison, further: Sequence[Metric]) -> dict[str, Any]:
         """A specialist's chains are partial, so cluster metrics are not reported for it."""
-        usual = choose_metrics(["pairwise"] if self.settings.np_type else [*STANDARD, "pairwise"])
-        metrics = list({metric.name: metric for metric in (*usual, *further)}.values())
+        usual = ["pairwise"] if self.settings.np_type else [*STANDARD, "pairwise"]
+        metrics = reported_metrics(usual, further)
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
         return {**scores, "signature": signature(self.settings.matching)}
 

@@ -157,6 +157,11 @@ def choose_metrics(
     return list(chosen.values())
 
 
+def reported_metrics(usual: Sequence[str], further: Sequence[Metric]) -> list[Metric]:
+    """Of two metrics with one name, such as Fβ for two betas, the later is reported."""
+    return list({each.name: each for each in (*choose_metrics(usual), *further)}.values())
+
+
 def signature(matching: Matching, beta: float = 1.0) -> str:
     weighting = "" if beta == 1 else f"|beta:{beta:g}"
     return f"{matching.signature}{weighting}|metaopt:{__version__}"

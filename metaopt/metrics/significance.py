@@ -146,15 +146,21 @@ def lead(metric: Metric, first: Counts, second: Counts, noise: float = 0.0) -> f
 
 def paired_error(metric: Metric, first: Counts, second: Counts) -> float:
     """Return the jackknife standard error of the difference between two scores."""
-    without_one = [metric.scores(each.sum(axis=0) - each) for each in (first, second)]
-    return math.sqrt((len(first) - 1) * np.var(without_one[0] - without_one[1]))
+    return _jackknife_error(leave_one_out(metric, first) - leave_one_out(metric, second))
 
 
 def standard_error(metric: Metric, counts: Counts) -> float:
     """Return the jackknife standard error of a score on one split, or 0 if it has no parts."""
-    if not metric.per_document:
-        return 0.0
-    return math.sqrt((len(counts) - 1) * np.var(metric.scores(counts.sum(axis=0) - counts)))
+    return _jackknife_error(leave_one_out(metric, counts)) if metric.per_document else 0.0
+
+
+def leave_one_out(metric: Metric, counts: Counts) -> Floats:
+    """Return the score without each row in turn."""
+    return metric.scores(counts.sum(axis=0) - counts)
+
+
+def _jackknife_error(left_out: Floats) -> float:
+    return math.sqrt((len(left_out) - 1) * np.var(left_out))
 
 
 def holm(p_values: Sequence[float]) -> list[float]:

@@ -176,7 +176,6 @@ class Model(Described):
         dict
             The figures of each metric by its name, as in `scores["muc"]["f1"]`.
         """
-        # Of two metrics with one name, such as Fβ for two betas, the later is reported.
         further = [*self._own_metrics, *choose_metrics(metrics)]
         return self.reader.scores(self.apply(data).comparison, further)
 

@@ -17,7 +17,7 @@ from metaopt._utils.arrays import Floats
 from metaopt.metrics import Counts, Metric
 from metaopt.metrics.classes import Constraint
 from metaopt.metrics.scale import SHARE, Scale
-from metaopt.metrics.significance import paired_error
+from metaopt.metrics.significance import leave_one_out, paired_error
 from metaopt.search.splits import disjoint_runs
 from metaopt.search.trial import Trial
 
@@ -139,7 +139,7 @@ def _without_outlier(metric: Metric, counts: Counts) -> float:
 
     One mistyped label can make most of the error, and more training data would not mend it.
     """
-    left_out = _defined(metric.scores(counts.sum(axis=0) - counts))
+    left_out = _defined(leave_one_out(metric, counts))
     squares = (left_out - left_out.mean()) ** 2
     others = squares.sum() - squares.max()
     return math.sqrt(2 * others / squares.sum()) if squares.max() > others else 1.0

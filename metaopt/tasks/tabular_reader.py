@@ -11,7 +11,7 @@ from metaopt._version import __version__
 from metaopt.learners import Column
 from metaopt.metrics import Comparison, Metric
 from metaopt.metrics.pooling import is_undefined
-from metaopt.metrics.scoring import choose_metrics, figures
+from metaopt.metrics.scoring import figures, reported_metrics
 from metaopt.tasks.columns import Encoder
 from metaopt.tasks.columns.fields import Category, Field, Number
 from metaopt.tasks.sheets import Sheet, Source, read_sheet, write_sheet
@@ -61,7 +61,7 @@ class TabularReader(Reader):
     def _scores(
         comparison: Comparison, usual: Sequence[str], further: Sequence[Metric], settings: str
     ) -> dict[str, Any]:
-        metrics = list({each.name: each for each in (*choose_metrics(usual), *further)}.values())
+        metrics = reported_metrics(usual, further)
         metrics = [metric for metric in metrics if not is_undefined(metric, comparison)]
         scores = figures(metrics, [metric.counts(comparison) for metric in metrics])
         return {**scores, "signature": f"{settings}|metaopt:{__version__}"}

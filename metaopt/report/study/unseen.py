@@ -191,9 +191,8 @@ class Unseen:
         low, high = sorted(self.dataset.scale.value(stored[end]) for end in ("low", "high"))
         return low, high
 
-    def _paired_error(self, first: System, second: System) -> float | None:
-        """Only a model and its own baseline are scored side by side."""
-        model, other = (second, first) if first.strategy == BUILT_IN else (first, second)
+    def _paired_error(self, model: System, other: System) -> float | None:
+        """Only a model and its own baseline, which comes second, are scored side by side."""
         errors = [(search.baseline or {}).get("lead_error", 0) for search in model.searches]
         return fmean(errors) if other.strategy == BUILT_IN and all(errors) else None
 
